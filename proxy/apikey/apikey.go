@@ -1,0 +1,70 @@
+// Package apikey makes and recognises trimset's keys. A key is a prefix that
+// names its scope, then 32 random base62 characters.
+package apikey
+
+import (
+	"crypto/rand"
+	"math/big"
+	"strings"
+)
+
+// A Scope says what a key may call.
+type Scope string
+
+// The scopes.
+const (
+	Proxy  Scope = "proxy"
+	Ingest Scope = "ingest"
+	Review Scope = "review"
+	Admin  Scope = "admin"
+)
+
+const (
+	prefixLen = len("tsp_")
+	secretLen = 32
+)
+
+// New returns a fresh key of the scope.
+func New(scope Scope) string {
+	keyspace := new(big.Int).Exp(big.NewInt(62), big.NewInt(secretLen), nil)
+	n, err := rand.Int(rand.Reader, keyspace)
+	if err != nil {
+		panic(err) // crypto/rand's own reader does not fail
+	}
+	secret := n.Text(62)
+	return "ts" + string(scope[0]) + "_" + strings.Repeat("0", secretLen-len(secret)) + secret
+}
+
+// ScopeOf returns the scope of key, or false if it is not shaped like a key.
+func ScopeOf(key []byte) (Scope, bool) {
+	if len(key) != prefixLen+secretLen {
+		return "", false
+	}
+	for _, c := range key[prefixLen:] {
+		if c-'0' > 9 && c|0x20-'a' > 'z'-'a' {
+			return "", false
+		}
+	}
+	return scopeOfPrefix(key)
+}
+
+// Resembles reports whether text begins as a key does. A mistyped key is still
+// a secret, and must not be passed on.
+func Resembles(text []byte) bool {
+	_, ok := scopeOfPrefix(text)
+	return ok
+}
+
+func scopeOfPrefix(text []byte) (Scope, bool) {
+	switch string(text[:min(prefixLen, len(text))]) {
+	case "tsp_":
+		return Proxy, true
+	case "tsi_":
+		return Ingest, true
+	case "tsr_":
+		return Review, true
+	case "tsa_":
+		return Admin, true
+	}
+	return "", false
+}

@@ -1,0 +1,89 @@
+package wire
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// A Label is an answer: a boolean, an option, or the index of a level. Labels
+// can be compared with ==, and true is not "true". The zero Label is null.
+type Label struct {
+	text string
+	json string
+}
+
+// StringLabel returns the option s, in Unicode NFC.
+func StringLabel(s string) Label {
+	s = norm.NFC.String(strings.ToValidUTF8(s, "\uFFFD"))
+	return Label{text: s, json: string(appendQuoted(make([]byte, 0, 64), []byte(s)))}
+}
+
+// BoolLabel returns a yes or a no, or a boolean option.
+func BoolLabel(b bool) Label { return bareLabel(strconv.FormatBool(b)) }
+
+// LevelLabel returns the level with the index i, counted from 0.
+func LevelLabel(i int) Label { return bareLabel(strconv.Itoa(i)) }
+
+func bareLabel(text string) Label { return Label{text: text, json: text} }
+
+// IsZero reports whether l is null.
+func (l Label) IsZero() bool { return l.json == "" }
+
+// Bool returns l's value if it is a boolean.
+func (l Label) Bool() (value, ok bool) {
+	return l.json == "true", l.json == "true" || l.json == "false"
+}
+
+// Level returns l's index if it is a level.
+func (l Label) Level() (index int, ok bool) {
+	if l.IsZero() || !isDigit(l.json[0]) {
+		return 0, false
+	}
+	index, err := strconv.Atoi(l.json)
+	return index, err == nil
+}
+
+// String returns l as plain text, in which true and "true" look alike.
+func (l Label) String() string { return l.text }
+
+// JSON returns l as canonical JSON.
+func (l Label) JSON() string {
+	if l.IsZero() {
+		return "null"
+	}
+	return l.json
+}
+
+// MarshalJSON implements json.Marshaler.
+func (l Label) MarshalJSON() ([]byte, error) { return []byte(l.JSON()), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (l *Label) UnmarshalJSON(data []byte) error {
+	s := scanner{src: data}
+	isNull := s.peek() == 'n'
+	label := s.label()
+	if s.finish() != nil || label.IsZero() && !isNull {
+		return fmt.Errorf("a label is a boolean, a string or a level from 0 to %d, not %.40s", MaxLevels-1, data)
+	}
+	*l = label
+	return nil
+}
+
+// label returns the next value as a Label, which is zero if it cannot be one.
+func (s *scanner) label() Label {
+	switch first := s.peek(); first {
+	case '"':
+		return StringLabel(string(s.text()))
+	case 't', 'f':
+		s.skip()
+		return BoolLabel(first == 't')
+	}
+	if f, ok := s.float(); ok && 0 <= f && f < MaxLevels && f == math.Trunc(f) {
+		return LevelLabel(int(f))
+	}
+	return Label{}
+}

@@ -1,0 +1,169 @@
+package wire
+
+import (
+	"errors"
+	"math"
+	"slices"
+)
+
+var errNoAnswers = errors.New("no answers")
+
+// maxWraps is how often gateways may have wrapped a reply in "result".
+const maxWraps = 2
+
+// A Reply is the body of a model's reply, read in place. Its slices are valid
+// until the body changes or Read is called again.
+type Reply struct {
+	Model   []byte   // text; empty when absent
+	Answers []Answer // one for each question asked, in the same order
+	Usage   Usage
+
+	s      scanner
+	values []float64 // backs the answers' probabilities
+	spaces [][]float64
+}
+
+// Usage is what a call used. What the reply does not state is negative.
+type Usage struct {
+	InputTokens  int64 // cached ones included
+	CachedTokens int64
+	OutputTokens int64
+	CostUSD      float64
+}
+
+var noUsage = Usage{InputTokens: -1, CachedTokens: -1, OutputTokens: -1, CostUSD: -1}
+
+// Read checks that body is JSON and reads the answers to the questions asked.
+// An answer that is missing or unusable is no error: it is just not valid.
+func (r *Reply) Read(f Format, body []byte, asked []Asked) error {
+	r.prepare(asked)
+	for range maxWraps + 1 {
+		answered, wrapped := r.readObject(f, body, asked)
+		switch err := r.s.finish(); {
+		case err != nil:
+			return err
+		case answered && longerThan(r.Model, MaxModelLen):
+			return errLongModel
+		case answered:
+			return nil
+		case wrapped == nil:
+			return errNoAnswers
+		}
+		body = wrapped
+	}
+	return errNoAnswers
+}
+
+// prepare gives each question room for its probabilities.
+func (r *Reply) prepare(asked []Asked) {
+	total := 0
+	for _, a := range asked {
+		if a.Question != nil {
+			total += a.Question.Len()
+		}
+	}
+	r.values = slices.Grow(r.values[:0], total)
+	r.Answers = slices.Grow(r.Answers[:0], len(asked))[:len(asked)]
+	r.spaces = r.spaces[:0]
+	free := r.values[:total]
+	for _, a := range asked {
+		n := 0
+		if a.Question != nil {
+			n = a.Question.Len()
+		}
+		r.spaces, free = append(r.spaces, free[:n:n]), free[n:]
+	}
+}
+
+// readObject reads one layer of a reply. It reports whether the answers are in
+// that layer, and returns its "result" member.
+func (r *Reply) readObject(f Format, body []byte, asked []Asked) (answered bool, wrapped []byte) {
+	r.Model, r.Usage = nil, noUsage
+	s := &r.s
+	s.reset(body)
+	for more := s.enter('{'); more; more = s.next('}') {
+		switch string(s.key()) {
+		case "answers":
+			clear(r.Answers)
+			if f == OpenAIDecisions {
+				answered = s.peek() == '['
+				r.readByPosition(asked)
+			} else {
+				answered = s.peek() == '{'
+				r.readByName(asked)
+			}
+		case "model":
+			r.Model = s.text()
+		case "usage":
+			r.Usage = readUsage(s)
+		case "result":
+			wrapped = s.raw()
+		default:
+			s.skip()
+		}
+	}
+	return answered, wrapped
+}
+
+func (r *Reply) readByPosition(asked []Asked) {
+	s := &r.s
+	for i, more := 0, s.enter('['); more; i, more = i+1, s.next(']') {
+		if i < len(asked) {
+			r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
+		} else {
+			s.skip()
+		}
+	}
+}
+
+func (r *Reply) readByName(asked []Asked) {
+	s := &r.s
+	for i, more := 0, s.enter('{'); more; i, more = i+1, s.next('}') {
+		// Answers mostly come in the order of the questions.
+		if name := s.key(); i >= len(asked) || asked[i].Name != string(name) {
+			i = slices.IndexFunc(asked, func(a Asked) bool { return a.Name == string(name) })
+		}
+		if i < 0 {
+			s.skip()
+			continue
+		}
+		r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
+		r.Answers[i].Refusal = false // this format has none, so the type is unknown
+	}
+}
+
+func readUsage(s *scanner) Usage {
+	u := noUsage
+	for more := s.enter('{'); more; more = s.next('}') {
+		switch string(s.key()) {
+		case "input_tokens":
+			u.InputTokens = readTokens(s)
+		case "output_tokens":
+			u.OutputTokens = readTokens(s)
+		case "input_tokens_details":
+			u.CachedTokens = -1
+			for more := s.enter('{'); more; more = s.next('}') {
+				if string(s.key()) == "cached_tokens" {
+					u.CachedTokens = readTokens(s)
+				} else {
+					s.skip()
+				}
+			}
+		case "cost":
+			u.CostUSD = -1
+			if cost, ok := s.float(); ok && cost >= 0 {
+				u.CostUSD = cost
+			}
+		default:
+			s.skip()
+		}
+	}
+	return u
+}
+
+func readTokens(s *scanner) int64 {
+	if n, ok := s.float(); ok && 0 <= n && n <= math.MaxUint32 && n == math.Trunc(n) {
+		return int64(n)
+	}
+	return -1
+}

@@ -1,0 +1,215 @@
+package wire
+
+import (
+	"errors"
+	"strconv"
+)
+
+var (
+	errSyntax = errors.New("malformed JSON")
+	errDepth  = errors.New("JSON nested more than " + strconv.Itoa(MaxDepth) + " deep")
+)
+
+// A scanner walks JSON once, in place, and checks its syntax as it goes. After
+// the first fault it stands at the end of the input, so that every loop ends
+// and callers need look only at what finish returns.
+//
+// Objects and arrays are read as
+//
+//	for more := s.enter('{'); more; more = s.next('}') {
+//		key := s.key()
+//		// consume exactly one value
+//	}
+type scanner struct {
+	src   []byte
+	pos   int
+	depth int
+	err   error
+
+	// decoded holds the strings that could not be returned in place. It only
+	// grows between resets, so that earlier results stay valid.
+	decoded []byte
+}
+
+func (s *scanner) reset(src []byte) {
+	*s = scanner{src: src, decoded: s.decoded[:0]}
+}
+
+func (s *scanner) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.pos = len(s.src)
+}
+
+// finish returns the first fault, counting anything left over as one.
+func (s *scanner) finish() error {
+	if s.peek(); s.pos < len(s.src) {
+		s.fail(errSyntax)
+	}
+	return s.err
+}
+
+// peek returns the next byte that is not white space, or 0 at the end.
+func (s *scanner) peek() byte {
+	for ; s.pos < len(s.src); s.pos++ {
+		if c := s.src[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+// enter steps into an object or array, as open says, and reports whether it
+// has a first element. It skips a value of any other kind.
+func (s *scanner) enter(open byte) bool {
+	if s.peek() != open {
+		s.skip()
+		return false
+	}
+	s.pos++
+	if s.depth >= MaxDepth {
+		s.fail(errDepth)
+		return false
+	}
+	if s.peek() == open+2 { // the closing bracket of either kind
+		s.pos++
+		return false
+	}
+	s.depth++
+	return true
+}
+
+// next reports whether another element follows, and steps out if none does.
+func (s *scanner) next(closing byte) bool {
+	switch s.peek() {
+	case ',':
+		s.pos++
+		return true
+	case closing:
+		s.pos++
+		s.depth--
+	default:
+		s.fail(errSyntax)
+	}
+	return false
+}
+
+// key returns a member's decoded name and moves to its value.
+func (s *scanner) key() []byte {
+	name := s.decode(s.quoted())
+	s.colon()
+	return name
+}
+
+func (s *scanner) colon() {
+	if s.peek() != ':' {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos++
+}
+
+// text returns the next value decoded if it is a string, and otherwise nil.
+func (s *scanner) text() []byte {
+	if s.peek() != '"' {
+		s.skip()
+		return nil
+	}
+	return s.decode(s.quoted())
+}
+
+// float returns the next value if it is a number that a float64 can hold.
+func (s *scanner) float() (float64, bool) {
+	if c := s.peek(); c != '-' && !isDigit(c) {
+		s.skip()
+		return 0, false
+	}
+	f, err := strconv.ParseFloat(string(s.number()), 64)
+	return f, err == nil
+}
+
+// raw returns the next value as it is written, or nil for null.
+func (s *scanner) raw() []byte {
+	first := s.peek()
+	start := s.pos
+	s.skip()
+	if first == 'n' || s.err != nil {
+		return nil
+	}
+	return s.src[start:s.pos]
+}
+
+func (s *scanner) skip() {
+	switch s.peek() {
+	case '"':
+		s.quoted()
+	case '{':
+		for more := s.enter('{'); more; more = s.next('}') {
+			s.quoted()
+			s.colon()
+			s.skip()
+		}
+	case '[':
+		for more := s.enter('['); more; more = s.next(']') {
+			s.skip()
+		}
+	case 't':
+		s.literal("true")
+	case 'f':
+		s.literal("false")
+	case 'n':
+		s.literal("null")
+	default:
+		s.number()
+	}
+}
+
+func (s *scanner) literal(word string) {
+	end := s.pos + len(word)
+	if end > len(s.src) || string(s.src[s.pos:end]) != word {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos = end
+}
+
+// number returns the number at the current position as it is written.
+func (s *scanner) number() []byte {
+	start := s.pos
+	s.accept('-')
+	if !s.accept('0') {
+		s.digits()
+	}
+	if s.accept('.') {
+		s.digits()
+	}
+	if s.accept('e') || s.accept('E') {
+		_ = s.accept('+') || s.accept('-')
+		s.digits()
+	}
+	return s.src[start:s.pos]
+}
+
+func (s *scanner) accept(c byte) bool {
+	if s.pos < len(s.src) && s.src[s.pos] == c {
+		s.pos++
+		return true
+	}
+	return false
+}
+
+// digits steps over one digit or more.
+func (s *scanner) digits() {
+	end := s.pos
+	for end < len(s.src) && isDigit(s.src[end]) {
+		end++
+	}
+	if end == s.pos {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos = end
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }

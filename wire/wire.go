@@ -1,0 +1,61 @@
+// Package wire turns the bytes of a call to a decision model into values: the
+// questions that were asked, the probabilities that came back, and the ids and
+// hashes that name them. It touches neither network nor disk.
+//
+// A [Request] and a [Reply] are read in place. Reusing one takes no allocation,
+// and what it holds is borrowed from the body that it read.
+//
+// The package is public API: a program that builds against one release builds
+// against every later one.
+package wire
+
+// A Format is the shape of a vendor's requests and replies.
+type Format string
+
+// The formats.
+const (
+	SystemOne       Format = "systemone"
+	OpenAIDecisions Format = "openai-decisions"
+	// Direct marks a record that came from no vendor's API. It has no bodies
+	// to read.
+	Direct Format = "direct"
+)
+
+// A Type is the kind of answer that a question takes.
+type Type string
+
+// The types.
+const (
+	Noul   Type = "noul"   // yes or no
+	Choice Type = "choice" // one of several options
+	Score  Type = "score"  // one of several ordered levels
+)
+
+// Limits. Lengths are in characters unless they say otherwise.
+const (
+	MaxDepth           = 256 // of nested JSON arrays and objects
+	MaxQuestions       = 1000
+	MaxOptions         = 255
+	MaxLevels          = 10
+	MaxDefinitionBytes = 1 << 20
+	MaxNameLen         = 128
+	MaxModelLen        = 256
+	MaxRefLen          = 256
+	MaxTags            = 20
+	MaxTagKeyLen       = 64
+	MaxTagValueLen     = 256
+)
+
+// typeNamed resolves the vendors' spellings of a type. It returns "" for one
+// that the contract lacks.
+func typeNamed(name []byte) Type {
+	switch string(name) {
+	case "noul", "bool", "boolean", "predicate":
+		return Noul
+	case "choice":
+		return Choice
+	case "score":
+		return Score
+	}
+	return ""
+}
