@@ -1,0 +1,200 @@
+// Package gate turns a model's answer into an action.
+//
+// A [Policy] calibrates the probabilities that one model gives for one
+// question, and compares the result with thresholds. A [Bundle] publishes a
+// project's active policies. [Load] checks a bundle and returns a [Gate],
+// whose Decide method gives the verdict on an answer.
+//
+// A verdict depends on the bundle and the call alone: the package reads no
+// clock, disk or network and draws no random number. Deciding never fails,
+// blocks or allocates. When no policy applies, the result is a default action
+// with the reason.
+package gate
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/wire"
+)
+
+// A Gate is a loaded bundle. It never changes, so it is safe for concurrent
+// use. A nil *Gate is an empty bundle.
+type Gate struct {
+	project  string
+	etag     string
+	warnings []error
+	byName   map[string]*entry
+	byID     map[string]*entry // includes questions that have a policy and no name
+}
+
+// An entry is what a bundle says about one question or family.
+type entry struct {
+	id            string
+	question      *wire.Question // nil without a readable definition
+	defaultAction Action
+	onSuspend     OnSuspend
+	policies      byModel
+}
+
+// byModel holds one question's policies. A model maps to nil when its policy
+// was ignored and there was no earlier one to keep.
+type byModel map[string]*BundlePolicy
+
+// A Call is one answer to decide on.
+type Call struct {
+	Name       string         // the key under which the question was asked
+	Question   *wire.Question // optional; without it, Name finds the question
+	Model      string         // the model that served the answer
+	DecisionID uuid.UUID      // draws the audit sample, so it must differ from call to call
+	Answer     wire.Answer
+	Default    Action // optional; takes the place of the bundle's default action
+	Stale      bool   // the bundle is older than the caller accepts
+}
+
+// Decide gives the verdict on c. It keeps no reference to c, and the result
+// shares memory only with g, c.Question and c.Default.
+func (g *Gate) Decide(c Call) Result {
+	e, named := g.find(c.Name, c.Question)
+	switch {
+	case e == nil && named != nil:
+		return named.fallBack(&c, ReasonQuestionChanged)
+	case e == nil:
+		return new(entry).fallBack(&c, ReasonNoPolicy)
+	case c.Answer.Refusal:
+		return e.fallBack(&c, ReasonRefusal)
+	}
+
+	q, raw := cmp.Or(c.Question, e.question), c.Answer.Probabilities
+	if q == nil || len(raw) == 0 || len(raw) != q.Len() {
+		return e.fallBack(&c, ReasonInvalidProbabilities)
+	}
+	sum, ok := wire.SumProbabilities(q.Type(), raw)
+	if !ok {
+		return e.fallBack(&c, ReasonInvalidProbabilities)
+	}
+
+	active, reason := e.policy(&c, q.Type())
+	if active == nil {
+		return e.fallBack(&c, reason)
+	}
+	p := active.Policy
+
+	var r Result
+	switch {
+	case Audited(c.DecisionID, p.AuditFraction):
+		r = Result{Action: Escalate, Source: SourceAudit, Audit: true}
+	case len(raw) <= shortAnswer:
+		var buf [shortAnswer]float64
+		p.apply(&r, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
+	default:
+		var buf [maxOptions]float64
+		p.apply(&r, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
+	}
+	r.PolicyVersion, r.PolicyFingerprint = p.Version, p.Fingerprint
+	r.GuaranteeStatus, r.DecisionID = active.GuaranteeStatus, c.DecisionID
+	return r
+}
+
+// shortAnswer spares most answers the clearing of a buffer for 255 options.
+const shortAnswer = 16
+
+// find returns the entry for a call's question, and the entry for its name.
+func (g *Gate) find(name string, q *wire.Question) (found, named *entry) {
+	if g == nil {
+		return nil, nil
+	}
+	named = g.byName[name]
+	if q == nil || named != nil && named.id == q.ID() {
+		return named, named
+	}
+	if found = g.byID[q.ID()]; found == nil && q.FamilyID() != "" {
+		found = g.byID[q.FamilyID()]
+	}
+	return found, named
+}
+
+// policy returns the policy that decides c, or the reason that none does.
+func (e *entry) policy(c *Call, t wire.Type) (*BundlePolicy, Reason) {
+	if c.Model == "" {
+		return nil, ReasonModelUnknown
+	}
+	active, listed := e.policies[c.Model]
+	switch {
+	case !listed:
+		for _, other := range e.policies {
+			if other != nil {
+				return nil, ReasonModelMismatch
+			}
+		}
+		return nil, ReasonNoPolicy
+	case active == nil || active.Policy.Type != t:
+		return nil, ReasonFingerprintMismatch
+	case c.Stale:
+		return nil, ReasonStalePolicy
+	case active.GuaranteeStatus == Suspended && e.onSuspend == OnSuspendDefault:
+		return nil, ReasonSuspended
+	}
+	return active, ""
+}
+
+func (e *entry) fallBack(c *Call, reason Reason) Result {
+	r := Result{
+		Action:     cmp.Or(c.Default, e.defaultAction, Escalate),
+		Source:     SourceDefault,
+		Reason:     reason,
+		DecisionID: c.DecisionID,
+	}
+	if reason == ReasonSuspended {
+		r.GuaranteeStatus = Suspended
+	}
+	return r
+}
+
+// Question returns the definition that the bundle gives for name, or nil.
+func (g *Gate) Question(name string) *wire.Question {
+	if e, _ := g.find(name, nil); e != nil {
+		return e.question
+	}
+	return nil
+}
+
+// ETag returns the hash of the bundle as it was received. For a damaged copy
+// it is not the one that the bundle states, so a conditional request made with
+// it fetches a fresh copy.
+func (g *Gate) ETag() string {
+	if g == nil {
+		return ""
+	}
+	return g.etag
+}
+
+// Warnings lists what Load found wrong with the bundle and worked around.
+func (g *Gate) Warnings() []error {
+	if g == nil {
+		return nil
+	}
+	return slices.Clone(g.warnings)
+}
+
+// Audited reports whether a decision falls in an audit sample of the given
+// fraction. A decision that is in one sample is in every larger one.
+func Audited(id uuid.UUID, fraction float64) bool {
+	if fraction <= 0 {
+		return false
+	}
+	// The id's text, which id.String would allocate.
+	text := [36]byte{8: '-', 13: '-', 18: '-', 23: '-'}
+	hex.Encode(text[0:], id[0:4])
+	hex.Encode(text[9:], id[4:6])
+	hex.Encode(text[14:], id[6:8])
+	hex.Encode(text[19:], id[8:10])
+	hex.Encode(text[24:], id[10:16])
+	hash := sha256.Sum256(text[:])
+	return float64(binary.BigEndian.Uint64(hash[:]))/(1<<64) < fraction
+}
