@@ -1,0 +1,60 @@
+package sheet
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Row is one record under the header. It stays valid as reading goes on.
+type Row struct {
+	Line  int // where the row begins in the file, from 1
+	cells []string
+	sheet *Reader
+}
+
+// Text returns a cell without its padding. A short row, and the column -1
+// that Reader.Column gives for an unknown name, read as empty.
+func (r Row) Text(column int) string {
+	if column < 0 || column >= len(r.cells) {
+		return ""
+	}
+	return r.cells[column]
+}
+
+var (
+	decimal = regexp.MustCompile(`^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$`)
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+)
+
+// Number reads a cell with a decimal point or comma, and perhaps an exponent or
+// a percent sign. It refuses 1,234, which could mean two things, except between
+// semicolons: spreadsheets use those where the comma is the decimal mark.
+func (r Row) Number(column int) (float64, error) {
+	cell := r.Text(column)
+	text, percent := strings.CutSuffix(cell, "%")
+	text = strings.TrimSpace(text)
+	switch {
+	case cell == "":
+		return 0, r.Errorf(column, "the cell is empty, and a number is needed")
+	case !decimal.MatchString(text):
+		return 0, r.Errorf(column, "%.40q is not a number", cell)
+	case grouped.MatchString(text) && r.sheet.csv.Comma != ';':
+		return 0, r.Errorf(column, "the comma in %q could mark decimals or thousands; use a decimal point", cell)
+	}
+	text = strings.Replace(text, ",", ".", 1)
+	if percent {
+		text += "e-2" // Dividing by 100 would round a second time.
+	}
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return 0, r.Errorf(column, "%.40q is not a number that can be used", cell)
+	}
+	return n, nil
+}
+
+// Errorf returns an error that begins with the line and the column of a cell.
+func (r Row) Errorf(column int, format string, args ...any) error {
+	return fmt.Errorf("line %d, column %d (%q): %w", r.Line, column+1, r.sheet.header[column], fmt.Errorf(format, args...))
+}
