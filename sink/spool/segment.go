@@ -1,0 +1,149 @@
+package spool
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	nameFormat = "%016x-%x.seg"
+	unfinished = ".new"
+)
+
+// A segment is one file of the spool. It holds no descriptor, and a map only
+// until it is sealed and synced, so a long backlog costs next to nothing.
+type segment struct {
+	path string
+	id   [16]byte
+	size int64  // of the file
+	end  int64  // of the records; past size if the file was cut short
+	mem  []byte // the whole file, or nil
+
+	// Guarded by Spool.disk.
+	cursor
+	synced     int64     // records before it are on disk
+	firstFreed time.Time // zero until a batch is freed
+}
+
+// createSegment makes a segment with all its blocks allocated, so that a full
+// disk is an error here and not a fault in write. It syncs nothing.
+func createSegment(dir string, seq uint64, size int64) (*segment, error) {
+	g := &segment{size: size, end: dataStart, cursor: cursor{dataStart, dataStart}}
+	rand.Read(g.id[:])
+	g.path = filepath.Join(dir, fmt.Sprintf(nameFormat, seq, g.id))
+
+	f, err := os.OpenFile(g.path+unfinished, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if err := g.initialise(f); err != nil {
+		return nil, fmt.Errorf("make %s: %w", g.path, errors.Join(err, g.unmap(), os.Remove(f.Name())))
+	}
+	return g, nil
+}
+
+func (g *segment) initialise(f *os.File) (err error) {
+	if err := allocate(f, g.size); err != nil {
+		return err
+	}
+	if err := writeCursor(f, g.cursor); err != nil {
+		return err
+	}
+	if g.mem, err = unix.Mmap(int(f.Fd()), 0, int(g.size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return err
+	}
+	return os.Rename(f.Name(), g.path)
+}
+
+// mark returns the bytes that start a frame at offset. They come of the random
+// id, so whoever supplies a record's content cannot plant a frame in it.
+func (g *segment) mark(offset int64) uint64 { return le.Uint64(g.id[:]) ^ uint64(offset) }
+
+// write adds a record for which there is room. It reports false if the map
+// faulted, as it does when the file is cut short or the disk fails under it.
+func (g *segment) write(record []byte, sum uint32) (ok bool) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() { ok = recover() == nil }()
+
+	start := g.end
+	g.end += frameSize(len(record))
+	putEnd(g.mem, g.end)
+	putFrame(g.mem[start:g.end], g.mark(start), record, sum)
+	return true
+}
+
+func writeCursor(f *os.File, c cursor) error {
+	header := c.header()
+	for _, offset := range []int64{0, pageSize} {
+		if _, err := f.WriteAt(header, offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readAt fills b, with zeros for whatever lies past the end of the file.
+func readAt(f *os.File, b []byte, offset int64) error {
+	n, err := f.ReadAt(b, offset)
+	if errors.Is(err, io.EOF) {
+		clear(b[n:])
+		return nil
+	}
+	return err
+}
+
+func (g *segment) withFile(do func(*os.File) error) error {
+	f, err := os.OpenFile(g.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(f), f.Close())
+}
+
+// sync puts on disk the cursor and the records, which reach at least to end.
+func (g *segment) sync(f *os.File, end int64) error {
+	if err := flush(f, g.mem); err != nil {
+		return fmt.Errorf("sync %s: %w", g.path, err)
+	}
+	if g.synced == 0 { // the file's name may not be on disk yet
+		dir, err := os.Open(filepath.Dir(g.path))
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(dir.Sync(), dir.Close()); err != nil {
+			return err
+		}
+	}
+	g.synced = max(g.synced, end)
+	return nil
+}
+
+func (g *segment) unmap() error {
+	if g.mem == nil {
+		return nil
+	}
+	mem := g.mem
+	g.mem = nil
+	return unix.Munmap(mem)
+}
+
+func (g *segment) remove() error {
+	return errors.Join(g.unmap(), unlessGone(os.Remove(g.path)))
+}
+
+func unlessGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
