@@ -5,8 +5,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
+
+// Exists reports whether dir is a spool, or a copy of a spool's segments.
+func Exists(dir string) bool {
+	entries, _ := os.ReadDir(dir) // what cannot be listed is no spool
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		return e.Name() == lockName || strings.HasSuffix(e.Name(), extension)
+	})
+}
 
 // recoverAll queues the segments of an earlier process. None of them takes
 // another record, so a range of one never changes its meaning.

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	nameFormat = "%016x-%x.seg"
+	extension  = ".seg"
+	nameFormat = "%016x-%x" + extension
 	unfinished = ".new"
 )
 

@@ -26,6 +26,7 @@ const (
 	// room for what goes with it.
 	MaxRecord = 40 << 20
 
+	lockName   = "spool.lock"
 	minLimit   = 256 << 10
 	maxSegment = 8 << 20
 )
@@ -74,7 +75,7 @@ func Open(dir string, limit int64, log *zap.Logger) (*Spool, error) {
 		limit:       limit,
 		segmentSize: min(limit/8, maxSegment) &^ (pageSize - 1),
 		log:         log,
-		lock:        flock.New(filepath.Join(dir, "lock")),
+		lock:        flock.New(filepath.Join(dir, lockName)),
 		wake:        make(chan struct{}, 1),
 		sealed:      make(chan struct{}, 1),
 		stop:        make(chan struct{}),

@@ -1,0 +1,185 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/dustin/go-humanize"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/spool"
+)
+
+const (
+	// batchInterval trades how soon SQL sees a decision against the parts that
+	// ClickHouse has to merge. A full segment does not wait for it.
+	batchInterval = 500 * time.Millisecond
+
+	insertTimeout = time.Minute
+	firstRetry    = 50 * time.Millisecond
+	slowestRetry  = time.Second
+	logInterval   = 30 * time.Second
+)
+
+// Run delivers the spool until ctx ends. It waits out any failure.
+func (s *Sink) Run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if _, err := s.deliverNext(ctx); err != nil {
+			return // ctx has ended; Drain or the next process repeats the batch
+		}
+		if !s.spool.Backlog() {
+			s.oldest.Store(0)
+			s.spool.Wait(ctx, batchInterval)
+		}
+	}
+}
+
+// Drain delivers until the spool is empty. If ctx ends first, the error says
+// what is left and why.
+func (s *Sink) Drain(ctx context.Context) error {
+	for {
+		found, err := s.deliverNext(ctx)
+		if err != nil {
+			return fmt.Errorf("drain the spool: %s of records are left: %w", humanize.IBytes(uint64(s.spool.Pending())), err)
+		}
+		if !found {
+			return nil
+		}
+	}
+}
+
+// deliverNext delivers and frees one batch, if there is one. It fails only
+// when ctx ends.
+func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
+	var batch *spool.Batch
+	err = s.retry(ctx, func() (err error) {
+		batch, err = s.spool.Next()
+		return err
+	})
+	if batch == nil {
+		return false, err
+	}
+
+	defer s.tables.reset()
+	unusable := s.gather(batch)
+	var refused []reject
+	stored := len(s.tables.decisions.sources)
+	for _, t := range s.tables.all {
+		rejects, err := s.insert(ctx, t, batch.Token)
+		if err != nil {
+			return true, err
+		}
+		if refused = append(refused, rejects...); t == s.tables.decisions {
+			stored -= len(rejects)
+		}
+	}
+
+	s.doubt = false
+
+	// Counted only now, as a batch that is cut short is gone through again.
+	s.setAside(slices.Concat(unusable, refused))
+	s.unusable.Add(uint64(len(unusable)))
+	s.refused.Add(uint64(len(refused)))
+	s.stored.Add(uint64(stored))
+	if err := s.spool.Free(); err != nil {
+		s.log.Error("cannot free delivered records", zap.Error(err))
+	}
+	return true, nil
+}
+
+// gather fills the tables, and returns the records that it could not decode.
+func (s *Sink) gather(batch *spool.Batch) (unusable []reject) {
+	dated := false
+	for _, record := range batch.Records {
+		if err := s.tables.add(record); err != nil {
+			unusable = append(unusable, reject{source: source{record: record}, err: err})
+		} else if r := &s.tables.record; !dated && r.Kind == row.KindCall {
+			s.oldest.Store(r.Call.Time.UnixMicro())
+			dated = true
+		}
+	}
+	return unusable
+}
+
+// insert stores t's rows, but for those that ClickHouse refuses, which it finds
+// by halving. A half's token follows from the whole's, so a batch that is
+// repeated after a crash meets the same tokens all the way down.
+func (s *Sink) insert(ctx context.Context, t *table, token string) ([]reject, error) {
+	var refusal error
+	err := s.retry(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, insertTimeout)
+		defer cancel()
+		err := s.insertOnce(ctx, t, token)
+		if err != nil && db.Refused(err) {
+			refusal = err
+			return nil
+		}
+		s.doubt = s.doubt || err != nil
+		return err
+	})
+	if refusal == nil {
+		return nil, err
+	}
+	if len(t.sources) == 1 {
+		return []reject{{table: t.name, source: t.sources[0], err: refusal}}, nil
+	}
+
+	var rejects []reject
+	sources, middle := slices.Clone(t.sources), len(t.sources)/2
+	for i, half := range [][]source{sources[:middle], sources[middle:]} {
+		if err := s.tables.only(t, half); err != nil {
+			return nil, err
+		}
+		more, err := s.insert(ctx, t, fmt.Sprint(token, "/", i))
+		if err != nil {
+			return nil, err
+		}
+		rejects = append(rejects, more...)
+	}
+	return rejects, nil
+}
+
+// retry calls try until it succeeds. If ctx ends first, it returns the most
+// telling error that it saw.
+func (s *Sink) retry(ctx context.Context, try func() error) error {
+	var cause error
+	var logged time.Time
+	for delay := firstRetry; ; delay = min(2*delay, slowestRetry) {
+		err := try()
+		if err == nil {
+			if !logged.IsZero() {
+				s.log.Info("delivery from the spool has resumed")
+			}
+			return nil
+		}
+		if cause == nil || ctx.Err() == nil {
+			cause = withoutValues(err)
+		}
+		if ctx.Err() == nil && time.Since(logged) > logInterval {
+			logged = time.Now()
+			s.log.Warn("cannot deliver from the spool, and will keep trying", zap.Error(cause))
+		}
+		select {
+		case <-ctx.Done():
+			return cause
+		case <-time.After(delay):
+		}
+	}
+}
+
+// withoutValues makes err fit for the log. When a constraint or a view fails,
+// ClickHouse's message quotes the row, so only the name of its error is kept.
+func withoutValues(err error) error {
+	e, ok := errors.AsType[*clickhouse.Exception](err)
+	if !ok {
+		return err
+	}
+	return fmt.Errorf("ClickHouse answered with error %w", proto.Error(e.Code))
+}
