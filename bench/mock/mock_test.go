@@ -182,7 +182,7 @@ func TestSettingsChangeWhileServing(t *testing.T) {
 }
 
 func TestReplay(t *testing.T) {
-	replay := must(mock.ReadReplay(strings.NewReader("Label;Owl;Dog;Cat\nDOG;0,1;0,7;0,2\n;0,5;0,25;0,25\n")))
+	replay := must(mock.ReadReplay(strings.NewReader("Label;Owl;Dog;Cat;Remarks\nDOG;0,1;0,7;0,2;checked\n;0,5;0,25;0,25\n")))
 	m := must(mock.New(mock.Settings{Replay: replay}))
 	first, second := []float64{0.2, 0.7, 0.1}, []float64{0.25, 0.25, 0.5}
 	for _, c := range []struct {

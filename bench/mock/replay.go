@@ -1,9 +1,11 @@
 package mock
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,72 +15,80 @@ import (
 	"trimset.dev/trimset/wire/sheet"
 )
 
-const maxReplayValues = 50_000_000
+const maxReplayCells = 20_000_000
 
 // A Replay holds a real model's answers. A state such as "row 17" or
 // {"row": 17} gets that row, counted from 1. Other states get the rows in turn.
 type Replay struct {
-	columns []string // folded
-	rows    [][]float64
-	labels  []string // folded
+	columns map[string]*column // by folded name
+	labels  []string           // folded, one for each row
 	turn    atomic.Uint64
 }
 
-var (
-	notProbabilities = []string{"", "label", "id", "ts", "external_ref"}
-	rowState         = regexp.MustCompile(`^(?:"row (\d+)"|\{"row":(\d+)\})$`)
-)
+type column struct {
+	values []float64
+	err    error // about the first cell that is no probability
+}
+
+var rowState = regexp.MustCompile(`^(?:"row (\d+)"|\{"row":(\d+)\})$`)
 
 // ReadReplay reads a CSV file with a column for each option or level index, or
 // p for the probability of yes, and perhaps a label column with the truth.
+// Columns that are mostly not probabilities, such as remarks, are passed over.
 func ReadReplay(file io.Reader) (*Replay, error) {
 	table, err := sheet.NewReader(file, "label", "p")
 	if err != nil {
 		return nil, err
 	}
 	var r Replay
-	var columns []int
-	for i, name := range table.Header() {
-		if name = sheet.Fold(name); !slices.Contains(notProbabilities, name) {
-			columns, r.columns = append(columns, i), append(r.columns, name)
-		}
-	}
-	label := table.Column("label")
+	label, columns := table.Column("label"), make([]column, len(table.Header()))
 	for row, err := range table.Rows() {
 		if err != nil {
 			return nil, err
 		}
-		if len(r.rows)*max(len(columns), 10) >= maxReplayValues {
-			return nil, fmt.Errorf("line %d: a replay of this width holds at most %d rows", row.Line, len(r.rows))
+		if r.Len()*len(columns) >= maxReplayCells {
+			return nil, fmt.Errorf("line %d: a replay holds at most %d cells", row.Line, maxReplayCells)
 		}
-		p, err := readProbabilities(row, columns)
-		if err != nil {
-			return nil, err
+		r.labels = append(r.labels, sheet.Fold(row.Text(label)))
+		for i := range columns {
+			columns[i].add(row, i)
 		}
-		r.rows, r.labels = append(r.rows, p), append(r.labels, sheet.Fold(row.Text(label)))
 	}
-	if len(r.rows) == 0 || len(columns) == 0 {
-		return nil, errors.New("found no probabilities; the file needs a header with p or the options, and rows under it")
+
+	r.columns = map[string]*column{}
+	usable, cause := false, errors.New("the file needs a header with p or the options, and rows under it")
+	for i, name := range table.Header() {
+		switch c := &columns[i]; {
+		case i == label || name == "" || r.Len() == 0:
+			continue
+		case c.err == nil:
+			usable = true
+		case 2*len(c.values) >= r.Len():
+			return nil, c.err
+		default:
+			cause = c.err
+		}
+		r.columns[sheet.Fold(name)] = &columns[i]
+	}
+	if !usable {
+		return nil, fmt.Errorf("found no probabilities: %w", cause)
 	}
 	return &r, nil
 }
 
-func readProbabilities(row sheet.Row, columns []int) ([]float64, error) {
-	p := make([]float64, len(columns))
-	for i, column := range columns {
-		var err error
-		if p[i], err = row.Number(column); err != nil {
-			return nil, err
-		}
-		if p[i] < 0 || p[i] > 1 {
-			return nil, row.Errorf(column, "%v is not a probability from 0 to 1", p[i])
-		}
+func (c *column) add(row sheet.Row, index int) {
+	p, err := row.Number(index)
+	if err == nil && (p < 0 || p > 1) {
+		err = row.Errorf(index, "%v is not a probability from 0 to 1", p)
 	}
-	return p, nil
+	if err == nil {
+		c.values = append(c.values, p)
+	}
+	c.err = cmp.Or(c.err, err)
 }
 
 // Len returns the number of rows.
-func (r *Replay) Len() int { return len(r.rows) }
+func (r *Replay) Len() int { return len(r.labels) }
 
 // named returns the index of the row that a canonical state names, or -1.
 func (r *Replay) named(state []byte) (int, error) {
@@ -87,37 +97,37 @@ func (r *Replay) named(state []byte) (int, error) {
 		return -1, nil
 	}
 	n, err := strconv.Atoi(string(m[1]) + string(m[2]))
-	if err != nil || n < 1 || n > len(r.rows) {
-		return 0, fmt.Errorf("the replayed file has rows 1 to %d", len(r.rows))
+	if err != nil || n < 1 || n > r.Len() {
+		return 0, fmt.Errorf("the replayed file has rows 1 to %d", r.Len())
 	}
 	return n - 1, nil
 }
 
-// pick returns the row that answers a call.
-func (r *Replay) pick(state []byte) ([]float64, error) {
-	i, err := r.named(state)
-	if err != nil {
-		return nil, err
+// pick returns the index of the row that answers a call.
+func (r *Replay) pick(state []byte) (int, error) {
+	row, err := r.named(state)
+	if row < 0 {
+		row = int((r.turn.Add(1) - 1) % uint64(r.Len()))
 	}
-	if i < 0 {
-		i = int((r.turn.Add(1) - 1) % uint64(len(r.rows)))
-	}
-	return r.rows[i], nil
+	return row, err
 }
 
-// answer puts a row in the question's order.
-func (r *Replay) answer(row []float64, q *wire.Question) ([]float64, error) {
+// answer returns a row's probabilities in the question's order.
+func (r *Replay) answer(row int, q *wire.Question) ([]float64, error) {
 	p := make([]float64, q.Len())
 	for i := range p {
 		name := "p"
 		if q.Type() != wire.Noul {
 			name = q.Label(i).String()
 		}
-		column := slices.Index(r.columns, sheet.Fold(name))
-		if column < 0 {
-			return nil, fmt.Errorf("the replayed file has no column %q, only %q", name, r.columns)
+		c := r.columns[sheet.Fold(name)]
+		if c == nil {
+			return nil, fmt.Errorf("the replayed file has no column %q, only %q", name, slices.Sorted(maps.Keys(r.columns)))
 		}
-		p[i] = row[column]
+		if c.err != nil {
+			return nil, fmt.Errorf("in the replayed file, %w", c.err)
+		}
+		p[i] = c.values[row]
 	}
 	return p, nil
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/wire"
 )
@@ -23,8 +24,8 @@ type Server struct {
 	*Model
 	URL string
 
-	http *http.Server
-	done chan error
+	http    *http.Server
+	serving errgroup.Group
 }
 
 // Start serves a new model at a TCP address, whose port may be 0.
@@ -41,16 +42,15 @@ func Start(address string, s Settings) (*Server, error) {
 		Model: m,
 		URL:   "http://" + listener.Addr().String(),
 		http:  &http.Server{Handler: m.Handler(), ReadHeaderTimeout: 10 * time.Second},
-		done:  make(chan error, 1),
 	}
-	go func() { server.done <- server.http.Serve(listener) }()
+	server.serving.Go(func() error { return server.http.Serve(listener) })
 	return server, nil
 }
 
-// Close drops every connection and waits for the listener to end. Call it once.
+// Close drops every connection and waits for the listener to end.
 func (s *Server) Close() error {
 	closeErr := s.http.Close()
-	if err := <-s.done; !errors.Is(err, http.ErrServerClosed) {
+	if err := s.serving.Wait(); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return closeErr

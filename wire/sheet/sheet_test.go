@@ -66,7 +66,7 @@ func TestFilesReadLikeTheCleanOne(t *testing.T) {
 
 func TestExpectedNameSettlesTheLayout(t *testing.T) {
 	for file, want := range map[string]string{
-		"p\n0,25\n0,5\n":                        "=0.25 =0.5",
+		"p\n0,25\n0,5\n":                       "=0.25 =0.5",
 		"Export, March\ntrue_label,p\ncat,1\n": "cat=1",
 	} {
 		if got, err := read(file, "p"); got != want {
