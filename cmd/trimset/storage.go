@@ -1,0 +1,93 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/adrg/xdg"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
+)
+
+// storageFlags say where the data is, for every command that touches it.
+type storageFlags struct {
+	DataDir string `env:"TRIMSET_DATA_DIR" placeholder:"DIR" help:"Folder of the spool, the snapshot and the embedded database (default: trimset in the user's data folder)."`
+	DSN     string `name:"clickhouse-dsn" env:"TRIMSET_CLICKHOUSE_DSN" placeholder:"DSN" help:"ClickHouse server to use in place of the embedded one."`
+	Engine  string `env:"TRIMSET_ENGINE" placeholder:"FILE" help:"Path of libchdb.so (default: fetched once through npm)."`
+}
+
+// AfterApply is kong's hook, so DataDir is set by the time a command runs.
+func (f *storageFlags) AfterApply() error {
+	if f.DataDir == "" {
+		f.DataDir = filepath.Join(xdg.DataHome, "trimset")
+	}
+	return nil
+}
+
+// open returns the database of a short command once its server answers, and a
+// function that closes it. The schema may not be there yet.
+func (f *storageFlags) open(ctx context.Context, log *zap.Logger) (*db.DB, func(), error) {
+	if f.DSN == "" {
+		e, leave, err := engine.Visit(ctx, f.engineConfig(log))
+		if err != nil {
+			return nil, nil, err
+		}
+		return openEmbedded(e, leave)
+	}
+	d, closeDB, err := f.openServer()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := d.Reach(ctx); err != nil {
+		closeDB()
+		return nil, nil, fmt.Errorf("reach the server in TRIMSET_CLICKHOUSE_DSN: %w", err)
+	}
+	return d, closeDB, nil
+}
+
+// supervise is open for a gateway, which must not wait for its database. The
+// embedded engine outlives ctx, and is kept running until it is closed.
+func (f *storageFlags) supervise(ctx context.Context, log *zap.Logger) (*db.DB, func(), error) {
+	if f.DSN != "" {
+		return f.openServer()
+	}
+	e, err := engine.Start(ctx, f.engineConfig(log))
+	if err != nil {
+		return nil, nil, err
+	}
+	return openEmbedded(e, e.Close)
+}
+
+func (f *storageFlags) engineDir() string { return filepath.Join(f.DataDir, "engine") }
+
+func (f *storageFlags) engineConfig(log *zap.Logger) engine.Config {
+	return engine.Config{Dir: f.engineDir(), Library: f.Engine, Log: log}
+}
+
+func (f *storageFlags) openServer() (*db.DB, func(), error) {
+	d, err := db.Open(f.DSN)
+	if err != nil {
+		return nil, nil, fmt.Errorf("TRIMSET_CLICKHOUSE_DSN: %w", err)
+	}
+	return d, func() { d.Close() }, nil
+}
+
+func openEmbedded(e *engine.Engine, stop func()) (*db.DB, func(), error) {
+	d, err := db.OpenAt(e.Access().DSN(db.DefaultName), func() string { return e.Access().NativeAddr() })
+	if err != nil {
+		stop()
+		return nil, nil, err
+	}
+	return d, func() { d.Close(); stop() }, nil
+}
+
+// noticeLog tells the user of a short command why it is taking long.
+func noticeLog() *zap.Logger {
+	plain := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{MessageKey: "message", EncodeDuration: zapcore.StringDurationEncoder})
+	return zap.New(zapcore.NewCore(plain, zapcore.Lock(os.Stderr), zap.InfoLevel))
+}

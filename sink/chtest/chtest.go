@@ -1,0 +1,90 @@
+// Package chtest gives tests real ClickHouse: a database of their own on an
+// engine that the test binary shares, or a whole engine to freeze and kill.
+package chtest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
+)
+
+var (
+	shared    = func() (*engine.Engine, error) { return nil, errors.New("TestMain must call chtest.Main") }
+	databases atomic.Int64
+)
+
+// Main runs the tests and exits. Call it from TestMain. The shared engine
+// starts when a test first asks for it.
+func Main(m *testing.M) {
+	stop := func() {}
+	shared = sync.OnceValues(func() (*engine.Engine, error) {
+		dir, err := os.MkdirTemp("", "chtest")
+		if err != nil {
+			return nil, err
+		}
+		e, err := start(dir)
+		stop = func() {
+			if e != nil {
+				e.Close()
+			}
+			os.RemoveAll(dir)
+		}
+		return e, err
+	})
+	code := m.Run()
+	stop()
+	os.Exit(code)
+}
+
+// DSN names a new database on the shared engine. Migrate creates it.
+func DSN(t testing.TB) string {
+	t.Helper()
+	e, err := shared()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e.Access().DSN(fmt.Sprintf("test_%d", databases.Add(1)))
+}
+
+// DB returns a new, migrated database on the shared engine.
+func DB(t testing.TB) *db.DB {
+	t.Helper()
+	return migrated(t, DSN(t))
+}
+
+func migrated(t testing.TB, dsn string) *db.DB {
+	t.Helper()
+	d, err := db.Open(dsn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { d.Close() })
+	if err := d.Migrate(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	return d
+}
+
+func start(dir string) (*engine.Engine, error) {
+	e, err := engine.Start(context.Background(), engine.Config{Dir: dir, Library: os.Getenv("TRIMSET_ENGINE"), Log: zap.NewNop()})
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	if err := e.Wait(ctx); err != nil {
+		e.Close()
+		return nil, err
+	}
+	return e, nil
+}

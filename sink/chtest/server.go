@@ -1,0 +1,92 @@
+package chtest
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
+)
+
+// A Server is an engine that belongs to one test and ends with it.
+// Call its methods from the test's goroutine.
+type Server struct {
+	t      testing.TB
+	dir    string
+	engine *engine.Engine
+}
+
+// Start returns a Server that answers. It does not need Main.
+func Start(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{t: t, dir: t.TempDir()}
+	t.Cleanup(s.Kill)
+	s.Restart()
+	return s
+}
+
+// Access returns the server's ports and passwords.
+func (s *Server) Access() engine.Access { return s.engine.Access() }
+
+// DSN names the server's database, not migrated.
+func (s *Server) DSN() string { return s.Access().DSN(db.DefaultName) }
+
+// DB returns a new connection to the server's database, migrated.
+func (s *Server) DB() *db.DB {
+	s.t.Helper()
+	return migrated(s.t, s.DSN())
+}
+
+// Freeze stops the process: connections are accepted and never answered.
+func (s *Server) Freeze() {
+	s.t.Helper()
+	pid := s.signal(syscall.SIGSTOP)
+	// The signal takes effect a moment after it is sent.
+	if _, err := syscall.Wait4(pid, nil, syscall.WUNTRACED, nil); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+// Thaw undoes Freeze.
+func (s *Server) Thaw() {
+	s.t.Helper()
+	s.signal(syscall.SIGCONT)
+}
+
+// Kill ends the process with SIGKILL. It stays dead until Restart.
+func (s *Server) Kill() {
+	if s.engine != nil {
+		s.engine.Close()
+	}
+}
+
+// Restart kills the process if it lives, starts another on the same data and
+// ports, and waits until it answers.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	e, err := start(s.dir)
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	s.engine = e
+}
+
+func (s *Server) signal(sig syscall.Signal) (pid int) {
+	s.t.Helper()
+	text, err := os.ReadFile(filepath.Join(s.dir, "pid"))
+	if err == nil {
+		pid, err = strconv.Atoi(strings.TrimSpace(string(text)))
+	}
+	if err == nil {
+		err = syscall.Kill(pid, sig)
+	}
+	if err != nil {
+		s.t.Fatalf("signal the engine: %v", err)
+	}
+	return pid
+}

@@ -1,0 +1,107 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	"github.com/google/uuid"
+)
+
+var (
+	// ErrNotFound means that no document has the key.
+	ErrNotFound = errors.New("no such document")
+	// ErrConflict means that the document is not at the version that was read.
+	ErrConflict = errors.New("the document was changed by someone else")
+)
+
+// A Key names a document. Project is zero for one that belongs to no project.
+type Key struct {
+	Kind    string
+	Project uuid.UUID
+	ID      string
+}
+
+// A Document is one version of what is stored under a key. Versions count from 1.
+type Document struct {
+	Key
+	Version uint64
+	Body    []byte
+}
+
+const whereKey = "kind = ? AND project_id = ? AND id = ?"
+
+// Get returns the newest version of a document, or ErrNotFound.
+func (d *DB) Get(ctx context.Context, key Key) (Document, error) {
+	docs, err := d.newest(ctx, whereKey, key.Kind, key.Project, key.ID)
+	if err != nil {
+		return Document{}, fmt.Errorf("read a %s document: %w", key.Kind, err)
+	}
+	if len(docs) == 0 {
+		return Document{}, ErrNotFound
+	}
+	return docs[0], nil
+}
+
+// List returns the newest version of a project's documents of one kind, in the order of their ids.
+func (d *DB) List(ctx context.Context, kind string, project uuid.UUID) ([]Document, error) {
+	docs, err := d.newest(ctx, "kind = ? AND project_id = ?", kind, project)
+	if err != nil {
+		return nil, fmt.Errorf("list %s documents: %w", kind, err)
+	}
+	return docs, nil
+}
+
+// Changed returns the newest version of each document of these kinds that known
+// lacks or has at another version. When there is none, it costs one query that
+// reads no bodies and returns one number.
+func (d *DB) Changed(ctx context.Context, known map[Key]uint64, kinds ...string) ([]Document, error) {
+	var ours, theirs uint64
+	for key, version := range known {
+		if slices.Contains(kinds, key.Kind) {
+			ours += uint64(crc32.ChecksumIEEE(fmt.Appendf(nil, "%s/%s/%s/%d", key.Kind, key.Project, key.ID, version)))
+		}
+	}
+	err := d.QueryRow(ctx, `
+		SELECT sum(CRC32(concat(kind, '/', toString(project_id), '/', id, '/', toString(newest))))
+		FROM (SELECT kind, project_id, id, max(version) AS newest FROM documents WHERE kind IN (?) GROUP BY kind, project_id, id)`,
+		kinds).Scan(&theirs)
+	if err != nil {
+		return nil, fmt.Errorf("look for changed documents: %w", err)
+	}
+	if ours == theirs {
+		return nil, nil
+	}
+	docs, err := d.newest(ctx, "kind IN (?)", kinds)
+	if err != nil {
+		return nil, fmt.Errorf("read changed documents: %w", err)
+	}
+	return slices.DeleteFunc(docs, func(doc Document) bool { return known[doc.Key] == doc.Version }), nil
+}
+
+// newest returns the current version of the documents that meet a condition on their keys.
+func (d *DB) newest(ctx context.Context, condition string, args ...any) ([]Document, error) {
+	rows, err := d.Query(ctx, `
+		SELECT kind, project_id, id, version, body FROM documents
+		WHERE (kind, project_id, id, version) IN (
+			SELECT kind, project_id, id, max(version) FROM documents WHERE `+condition+` GROUP BY kind, project_id, id)
+		ORDER BY kind, project_id, id, _block_number
+		LIMIT 1 BY kind, project_id, id`, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var docs []Document
+	for rows.Next() {
+		var doc Document
+		var body string
+		if err := rows.Scan(&doc.Kind, &doc.Project, &doc.ID, &doc.Version, &body); err != nil {
+			return nil, err
+		}
+		doc.Body = []byte(body)
+		docs = append(docs, doc)
+	}
+	return docs, rows.Err()
+}

@@ -1,0 +1,127 @@
+package db
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+)
+
+const (
+	maxBodyBytes  = 16 << 20
+	maxTokens     = 8   // tried for one version
+	maxUpdateRuns = 100 // of one Update's change
+)
+
+// Swap stores doc.Body as version doc.Version+1 and returns that version, or
+// ErrConflict if the document is no longer at doc.Version. Version 0 creates it.
+// After any other error the swap may or may not have happened.
+func (d *DB) Swap(ctx context.Context, doc Document) (Document, error) {
+	if err := d.swap(ctx, doc); err != nil {
+		return Document{}, fmt.Errorf("write a %s document: %w", doc.Kind, err)
+	}
+	doc.Version++
+	return doc, nil
+}
+
+func (d *DB) swap(ctx context.Context, doc Document) error {
+	if len(doc.Body) > maxBodyBytes {
+		return fmt.Errorf("it has %d bytes, and the limit is %d", len(doc.Body), maxBodyBytes)
+	}
+	var current uint64
+	if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
+		return err
+	}
+	if current != doc.Version {
+		return ErrConflict
+	}
+	doc.Version++
+	return d.claim(ctx, doc)
+}
+
+// claim inserts a version and reports whether this insert was its first.
+// Rivals share a token, so as a rule only one row is stored. If the token has
+// been forgotten there are more, and the block number tells which came first.
+func (d *DB) claim(ctx context.Context, doc Document) error {
+	writer := uuid.New()
+	for try := range maxTokens {
+		token := fmt.Sprintf("%x/%s/%x/%d/%d", doc.Kind, doc.Project, doc.ID, doc.Version, try)
+		if err := d.insert(Once(ctx, token), doc, writer); err != nil {
+			return err
+		}
+		var winner uuid.UUID
+		err := d.QueryRow(ctx, "SELECT writer FROM documents WHERE "+whereKey+" AND version = ? ORDER BY _block_number LIMIT 1",
+			doc.Kind, doc.Project, doc.ID, doc.Version).Scan(&winner)
+		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			continue // the token was spent by an insert that never committed
+		case err == nil && winner != writer:
+			return ErrConflict
+		}
+		return err
+	}
+	return fmt.Errorf("the server acknowledged version %d and does not have it", doc.Version)
+}
+
+func (d *DB) insert(ctx context.Context, doc Document, writer uuid.UUID) error {
+	batch, err := d.PrepareBatch(ctx, "INSERT INTO documents (kind, project_id, id, version, writer, body)")
+	if err != nil {
+		return err
+	}
+	defer batch.Close()
+	if err := batch.Append(doc.Kind, doc.Project, doc.ID, doc.Version, writer, string(doc.Body)); err != nil {
+		return err
+	}
+	return batch.Send()
+}
+
+// Update reads a JSON document, lets change edit it, and stores and returns the
+// result. If someone else wrote first it starts again, so change may run several
+// times. An error from change is returned as it is. Nothing is written then, nor
+// when change leaves the document as it was.
+func Update[T any](ctx context.Context, d *DB, key Key, change func(v *T, exists bool) error) (T, error) {
+	for run := 1; ; run++ {
+		v, err := updateOnce(ctx, d, key, change)
+		if !errors.Is(err, ErrConflict) || run == maxUpdateRuns {
+			return v, err
+		}
+		select {
+		case <-ctx.Done():
+			return v, ctx.Err()
+		case <-time.After(rand.N(time.Duration(min(run, 20)) * 10 * time.Millisecond)):
+		}
+	}
+}
+
+func updateOnce[T any](ctx context.Context, d *DB, key Key, change func(v *T, exists bool) error) (T, error) {
+	var v, none T
+	doc, err := d.Get(ctx, key)
+	exists := err == nil
+	if exists {
+		if err := json.Unmarshal(doc.Body, &v); err != nil {
+			return none, fmt.Errorf("decode a %s document: %w", key.Kind, err)
+		}
+	} else if !errors.Is(err, ErrNotFound) {
+		return none, err
+	}
+	if err := change(&v, exists); err != nil {
+		return none, err
+	}
+	body, err := json.Marshal(&v)
+	if err != nil {
+		return none, fmt.Errorf("encode a %s document: %w", key.Kind, err)
+	}
+	if bytes.Equal(body, doc.Body) {
+		return v, nil
+	}
+	if _, err := d.Swap(ctx, Document{Key: key, Version: doc.Version, Body: body}); err != nil {
+		return none, err
+	}
+	return v, nil
+}
