@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/db"
+)
+
+func init() {
+	register("projects", "Create and list projects, straight on the database.", &projectsCmd{})
+}
+
+type projectsCmd struct {
+	Create projectsCreateCmd `cmd:"" help:"Create a project and print its admin key, this once."`
+	List   projectsListCmd   `cmd:"" help:"List the projects."`
+}
+
+type projectsFlags struct {
+	storageFlags
+	JSON bool `help:"Print JSON."`
+}
+
+func (f *projectsFlags) withDB(ctx context.Context, use func(*db.DB) error) error {
+	d, closeDB, err := f.open(ctx, noticeLog())
+	if err != nil {
+		return err
+	}
+	defer closeDB()
+	if err := d.CheckSchema(ctx); err != nil {
+		return err
+	}
+	return use(d)
+}
+
+func (f *projectsFlags) print(value any, plain func(document []byte) error) error {
+	document, err := json.Marshal(value)
+	switch {
+	case err != nil:
+		return err
+	case f.JSON:
+		return display.JSON(os.Stdout, document)
+	}
+	return plain(document)
+}
+
+type projectsCreateCmd struct {
+	projectsFlags
+	Name    string `arg:"" help:"Lower-case letters, digits, '_', '.' and '-'."`
+	Recover bool   `help:"Give the existing project of that name another admin key."`
+}
+
+func (c *projectsCreateCmd) Run(ctx context.Context) error {
+	return c.withDB(ctx, func(d *db.DB) (err error) {
+		id, secret := uuid.New(), apikey.New(apikey.Admin)
+		key := project.NewKey(secret, "projects create")
+		if c.Recover {
+			id, err = project.Grant(ctx, d, c.Name, key)
+		} else if err = project.Create(ctx, d, id, c.Name, key); errors.Is(err, project.ErrExists) {
+			err = fmt.Errorf("%w (add --recover to give it another admin key)", err)
+		}
+		if err != nil {
+			return err
+		}
+		created := map[string]any{"project_id": id, "name": c.Name, "admin_key": secret}
+		return c.print(created, func(document []byte) error { return display.Fields(os.Stdout, document) })
+	})
+}
+
+type projectsListCmd struct{ projectsFlags }
+
+func (c *projectsListCmd) Run(ctx context.Context) error {
+	return c.withDB(ctx, func(d *db.DB) error {
+		projects, err := project.List(ctx, d)
+		if err != nil {
+			return err
+		}
+		items := make([]json.RawMessage, len(projects))
+		for i, p := range projects {
+			if items[i], err = json.Marshal(map[string]any{"project_id": p.ID, "name": p.Name, "created_at": p.CreatedAt}); err != nil {
+				return err
+			}
+		}
+		return c.print(map[string]any{"items": items}, func([]byte) error {
+			return display.Table(os.Stdout, items, "project_id", "name", "created_at")
+		})
+	})
+}

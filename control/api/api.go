@@ -1,0 +1,120 @@
+// Package api is the REST API: it checks keys and scopes, decodes requests and
+// writes replies and problems. What a route does lives in the package of its
+// resource, so that another front end can do the same.
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/fasthttp/router"
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control/directory"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+// timeout bounds a call's wait for the database.
+const timeout = 8 * time.Second
+
+// An API serves the routes from these services.
+type API struct {
+	Directory *directory.Directory
+	Projects  *project.Service
+	Questions *question.Service
+	Policies  *policy.Service
+	Log       *zap.Logger
+}
+
+// A Route is one operation of the API.
+type Route struct {
+	Method string
+	Path   string       // with parameters in braces
+	Scope  apikey.Scope // an admin key may call any route
+	handle handler
+}
+
+// A handler returns a value to send as JSON with status 200, or a reply for
+// anything else. An error that is not a problem is logged and sent as 503.
+type handler func(context.Context, *request) (any, error)
+
+// Routes returns every route.
+func (a *API) Routes() []Route {
+	return slices.Concat(a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes())
+}
+
+// Mount adds every route to r.
+func (a *API) Mount(r *router.Router) {
+	for _, route := range a.Routes() {
+		r.Handle(route.Method, route.Path, func(c *fasthttp.RequestCtx) {
+			err := a.serve(c, route)
+			if err == nil {
+				return
+			}
+			p, ok := errors.AsType[*problem.Error](err)
+			if !ok {
+				a.Log.Warn("an API call failed", zap.String("method", route.Method), zap.String("route", route.Path), zap.Error(err))
+				p = problem.Unavailable.Errorf("the database did not answer, and a change may or may not have been stored; try again shortly")
+			}
+			writeProblem(c, p)
+		})
+	}
+}
+
+func (a *API) serve(c *fasthttp.RequestCtx, route Route) error {
+	grant, err := a.authorize(&c.Request.Header, route.Scope)
+	if err != nil {
+		return err
+	}
+	// Not derived from c, which ends when a shutdown begins and is then reused.
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	value, err := route.handle(ctx, &request{Grant: grant, http: c})
+	if err != nil {
+		return err
+	}
+	return write(c, value)
+}
+
+func (a *API) authorize(h *fasthttp.RequestHeader, needed apikey.Scope) (*directory.Grant, error) {
+	key := header(h, "X-Trimset-Key")
+	if scheme, token, _ := bytes.Cut(header(h, "Authorization"), []byte(" ")); len(key) == 0 && bytes.EqualFold(scheme, []byte("Bearer")) {
+		key = bytes.TrimSpace(token)
+	}
+	if _, ok := apikey.ScopeOf(key); !ok {
+		return nil, problem.Unauthorized.Errorf("send a trimset key as Authorization: Bearer <key>")
+	}
+	grant, err := a.Directory.Grant(key)
+	switch {
+	case errors.Is(err, proxy.ErrUnknownKey):
+		return nil, problem.Unauthorized.Errorf("the key is unknown or revoked")
+	case err != nil:
+		return nil, problem.Unavailable.Errorf("this gateway does not know the key, and the database does not answer; try again shortly")
+	case grant.Scope != needed && grant.Scope != apikey.Admin:
+		return nil, problem.Forbidden.Errorf("this route needs a key with the %s scope, and this one has %s", needed, grant.Scope)
+	}
+	return grant, nil
+}
+
+// NotFound answers a request for a path that has no route.
+func NotFound(c *fasthttp.RequestCtx) {
+	// The path is not repeated, since it may hold a key.
+	writeProblem(c, problem.NotFound.Errorf("no route has this path"))
+}
+
+// MethodNotAllowed answers a request whose path has routes for other methods.
+func MethodNotAllowed(c *fasthttp.RequestCtx) {
+	writeProblem(c, problem.MethodNotAllowed.Errorf("this path takes other methods; see the Allow header"))
+}
+
+// TooLarge answers a request whose body the server would not read.
+func TooLarge(c *fasthttp.RequestCtx) { writeProblem(c, errTooLarge) }

@@ -1,0 +1,24 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+func (a *API) bundleRoutes() []Route {
+	return []Route{{"GET", "/v1/policies", apikey.Ingest, a.getBundle}}
+}
+
+func (a *API) getBundle(_ context.Context, r *request) (any, error) {
+	etag := `"` + r.ETag() + `"`
+	for tag := range strings.SplitSeq(string(header(&r.http.Request.Header, "If-None-Match")), ",") {
+		if tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/"); tag == "*" || strings.Trim(tag, `"`) == r.ETag() {
+			return reply{status: http.StatusNotModified, etag: etag}, nil
+		}
+	}
+	text, err := a.Directory.Bundle(r.Grant)
+	return reply{status: http.StatusOK, etag: etag, body: text}, err
+}

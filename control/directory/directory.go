@@ -1,0 +1,175 @@
+// Package directory tells the proxy and the API what a key opens, without the
+// database. It answers from a cache in front of a snapshot, which follows the
+// database and is kept on disk, so a known key outlasts any outage.
+package directory
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"sync/atomic"
+	"time"
+
+	"github.com/dgraph-io/ristretto/v2"
+	"github.com/goccy/go-json"
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	cachedKeys        = 10_000
+	cachedBundleBytes = 64 << 20
+)
+
+// Config is what a Directory needs.
+type Config struct {
+	DB        *db.DB
+	Path      string // of the snapshot's file
+	Secret    string // the root of the projects' state keys
+	Upstreams []project.Upstream
+	Log       *zap.Logger
+}
+
+// A Directory is safe for concurrent use.
+type Directory struct {
+	config  Config
+	current atomic.Pointer[snapshot]
+
+	// Cache keys carry the generation, so that an entry that is filled late is
+	// never found by a call that began after the change.
+	grants  *ristretto.Cache[uint64, *Grant]
+	bundles *ristretto.Cache[string, []byte]
+
+	database atomic.Int32              // untried, up or down
+	syncedAt atomic.Pointer[time.Time] // when the snapshot was last known to be right; nil if never
+
+	syncing *semaphore.Weighted // a lock that a context can give up on; guards the rest
+	known   map[db.Key]uint64   // versions in the snapshot; nil when everything must be read again
+	fetched documents           // by reads that ran out of time, so that a long first load gets there
+	triedAt time.Time           // when the last read of the database began
+	readAt  time.Time           // when the last one that worked began
+	saved   uint64              // the generation on disk
+}
+
+// Open loads the snapshot's file, if there is a good one. It does not touch
+// the database.
+func Open(c Config) (*Directory, error) {
+	grants, err := ristretto.NewCache(&ristretto.Config[uint64, *Grant]{
+		NumCounters: 10 * cachedKeys, MaxCost: cachedKeys, BufferItems: 64, IgnoreInternalCost: true,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("making the cache of keys: %w", err)
+	}
+	bundles, err := ristretto.NewCache(&ristretto.Config[string, []byte]{
+		NumCounters: 10_000, MaxCost: cachedBundleBytes, BufferItems: 64,
+	})
+	if err != nil {
+		grants.Close()
+		return nil, fmt.Errorf("making the cache of bundles: %w", err)
+	}
+	d := &Directory{config: c, grants: grants, bundles: bundles, syncing: semaphore.NewWeighted(1), fetched: documents{}}
+	d.current.Store(&snapshot{})
+	if err := d.restore(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		c.Log.Warn("cannot read the snapshot; keys will work once the database answers", zap.String("path", c.Path), zap.Error(err))
+	}
+	return d, nil
+}
+
+func (d *Directory) restore() error {
+	docs, savedAt, err := load(d.config.Path)
+	if err != nil {
+		return err
+	}
+	if err := d.apply(nil, docs, func(db.Key) (db.Document, error) { return db.Document{}, db.ErrNotFound }); err != nil {
+		return err
+	}
+	d.syncedAt.Store(&savedAt)
+	return nil
+}
+
+// Close stops the caches' goroutines. No other call may be under way.
+func (d *Directory) Close() {
+	d.grants.Close()
+	d.bundles.Close()
+}
+
+// Project implements proxy.Directory.
+func (d *Directory) Project(key []byte) (*proxy.Project, error) {
+	g, err := d.Grant(key)
+	if err != nil {
+		return nil, err
+	}
+	return g.tenant.project, nil
+}
+
+// Grant returns what a key opens. It fails with proxy.ErrUnknownKey, or with
+// another error when the key is not in the snapshot and the database is silent.
+func (d *Directory) Grant(key []byte) (*Grant, error) {
+	hash := project.HashOf(key)
+	g := d.lookUp(hash)
+	if g == nil {
+		// Another gateway may have made the key a moment ago.
+		if err := d.catchUp(); err != nil {
+			return nil, err
+		}
+		if g = d.lookUp(hash); g == nil {
+			return nil, proxy.ErrUnknownKey
+		}
+	}
+	// Reading first leaves the cache line shared among the cores.
+	if !g.usage.used.Load() {
+		g.usage.used.Store(true)
+	}
+	return g, nil
+}
+
+func (d *Directory) lookUp(hash project.Hash) *Grant {
+	s := d.current.Load()
+	slot := s.slot(hash)
+	if g, ok := d.grants.Get(slot); ok && g.hash == hash && g.generation == s.generation {
+		return g
+	}
+	g := s.keys[hash]
+	if g != nil {
+		d.grants.Set(slot, g, 1)
+	}
+	return g
+}
+
+// ETag returns the hash of the bundle of the key's project.
+func (g *Grant) ETag() string { return g.tenant.bundle.ETag }
+
+// Bundle returns the bundle of a key's project as JSON, which is shared and
+// must not be changed.
+func (d *Directory) Bundle(g *Grant) ([]byte, error) {
+	slot := fmt.Sprint(g.Actor.Project, "/", g.generation)
+	if text, ok := d.bundles.Get(slot); ok {
+		return text, nil
+	}
+	text, err := json.Marshal(&g.tenant.bundle)
+	if err != nil {
+		return nil, fmt.Errorf("writing the bundle: %w", err)
+	}
+	d.bundles.Set(slot, text, int64(len(text)))
+	return text, nil
+}
+
+// Status is the state of a Directory.
+type Status struct {
+	Ready      bool // it holds keys and bundles
+	DatabaseUp bool
+	BundleAge  time.Duration // since they were last known to be current
+}
+
+// Status never blocks.
+func (d *Directory) Status() Status {
+	s := Status{Ready: len(d.current.Load().tenants) > 0, DatabaseUp: d.database.Load() == up}
+	if at := d.syncedAt.Load(); at != nil {
+		s.BundleAge = max(0, time.Since(*at))
+	}
+	return s
+}

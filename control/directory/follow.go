@@ -1,0 +1,217 @@
+package directory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	pollInterval  = 2 * time.Second
+	retryInterval = 500 * time.Millisecond
+	pollTimeout   = 3 * time.Second
+
+	// Unknown keys, however many, cost the database one read in catchUpGap.
+	catchUpGap     = 50 * time.Millisecond
+	catchUpTimeout = time.Second
+
+	usageInterval = 5 * time.Minute
+)
+
+// What is known of the database.
+const (
+	untried = iota
+	up
+	down
+)
+
+var errDown = errors.New("the database does not answer")
+
+// Run follows the database until ctx ends.
+func (d *Directory) Run(ctx context.Context) {
+	for {
+		wait := pollInterval
+		if err := d.poll(ctx); err == nil {
+			d.reportUsage(ctx)
+		} else if wait = retryInterval; ctx.Err() == nil && d.database.Swap(down) != down {
+			d.config.Log.Warn("cannot follow the database; serving the last good keys and policies", zap.Error(err))
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (d *Directory) poll(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	return d.Sync(ctx)
+}
+
+// Sync brings the snapshot up to date with all that was stored before the call.
+func (d *Directory) Sync(ctx context.Context) error { return d.sync(ctx, 0) }
+
+func (d *Directory) catchUp() error {
+	if d.database.Load() == down {
+		return errDown
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), catchUpTimeout)
+	defer cancel()
+	return d.sync(ctx, catchUpGap)
+}
+
+// sync lets gap pass between two reads. Callers that wait together share one.
+func (d *Directory) sync(ctx context.Context, gap time.Duration) error {
+	calledAt := time.Now()
+	if err := d.syncing.Acquire(ctx, 1); err != nil {
+		return fmt.Errorf("waiting for the database: %w", err)
+	}
+	defer d.syncing.Release(1)
+	if d.readAt.After(calledAt) {
+		return nil
+	}
+	time.Sleep(gap - time.Since(d.triedAt))
+	d.triedAt = time.Now()
+	if err := d.readLocked(ctx); err != nil {
+		// What comes back may be a restored backup, whose versions mean nothing here.
+		d.known = nil
+		return fmt.Errorf("reading keys and policies: %w", err)
+	}
+	d.readAt = d.triedAt
+	clear(d.fetched)
+	d.syncedAt.Store(new(d.readAt))
+	if d.database.Swap(up) == down {
+		d.config.Log.Info("following the database")
+	}
+	d.saveLocked()
+	return nil
+}
+
+func (d *Directory) readLocked(ctx context.Context) error {
+	changed, err := d.config.DB.Changed(ctx, d.known, followed...)
+	if err != nil || len(changed) == 0 && d.known != nil {
+		return err
+	}
+	kept := d.current.Load().tenants
+	if d.known == nil {
+		kept, d.known = nil, map[db.Key]uint64{}
+	}
+	for _, doc := range changed {
+		d.known[doc.Key] = doc.Version
+	}
+	return d.apply(kept, changed, func(key db.Key) (doc db.Document, err error) {
+		doc, ok := d.fetched[key]
+		if ok {
+			return doc, nil
+		}
+		if doc, err = d.config.DB.Get(ctx, key); err == nil {
+			d.fetched[key] = doc
+		}
+		return doc, err
+	})
+}
+
+// apply publishes a snapshot of the kept tenants with some documents changed.
+func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fetch fetcher) error {
+	dirty := map[uuid.UUID]documents{}
+	for _, doc := range changed {
+		id, err := owner(doc)
+		if err != nil {
+			return err
+		}
+		if dirty[id] == nil {
+			dirty[id] = documents{}
+			if t := kept[id]; t != nil {
+				maps.Copy(dirty[id], t.sources)
+			}
+		}
+		dirty[id][doc.Key] = doc
+	}
+	current := d.current.Load()
+	tenants := map[uuid.UUID]*tenant{}
+	maps.Copy(tenants, kept)
+	for id, docs := range dirty {
+		held := docs
+		if t := current.tenants[id]; t != nil {
+			held = t.sources
+		}
+		t, err := d.build(id, docs, func(key db.Key) (db.Document, error) {
+			if doc, ok := held[key]; ok {
+				return doc, nil
+			}
+			return fetch(key)
+		})
+		if err != nil {
+			return fmt.Errorf("project %s: %w", id, err)
+		}
+		tenants[id] = t
+	}
+	d.current.Store(current.next(tenants))
+	// Entries of the old snapshot can no longer be found, but would keep it alive.
+	for hash := range current.keys {
+		d.grants.Del(current.slot(hash))
+	}
+	return nil
+}
+
+// owner returns the project that a document is about.
+func owner(doc db.Document) (uuid.UUID, error) {
+	if doc.Kind != project.Kind {
+		return doc.Project, nil
+	}
+	var p project.Project
+	if err := json.Unmarshal(doc.Body, &p); err != nil {
+		return uuid.Nil, fmt.Errorf("reading project %s: %w", doc.ID, err)
+	}
+	return p.ID, nil
+}
+
+// saveLocked does not fail a sync: a full disk must not hold up a revocation.
+func (d *Directory) saveLocked() {
+	s := d.current.Load()
+	if s.generation == d.saved {
+		return
+	}
+	if err := s.save(d.config.Path); err != nil {
+		d.config.Log.Error("cannot save the snapshot", zap.String("path", d.config.Path), zap.Error(err))
+		return
+	}
+	d.saved = s.generation
+}
+
+// reportUsage stores which keys are in use, at most once in usageInterval for each.
+func (d *Directory) reportUsage(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	due := map[*tenant][]*Grant{}
+	for _, g := range d.current.Load().keys {
+		if g.usage.used.Load() && time.Since(g.usage.reported) >= usageInterval {
+			due[g.tenant] = append(due[g.tenant], g)
+		}
+	}
+	for t, grants := range due {
+		ids := make([]uuid.UUID, len(grants))
+		for i, g := range grants {
+			ids[i] = g.Actor.KeyID
+		}
+		if err := t.stored.MarkUsed(ctx, d.config.DB, ids); err != nil {
+			d.config.Log.Debug("cannot store when keys were last used; will try again", zap.Error(err))
+			return
+		}
+		for _, g := range grants {
+			g.usage.used.Store(false)
+			g.usage.reported = time.Now()
+		}
+	}
+}

@@ -1,0 +1,164 @@
+package directory
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
+)
+
+// followed are the kinds of document that change. The definitions and policies
+// that they refer to never do, and are fetched once.
+var followed = []string{project.Kind, question.CatalogKind, policy.HistoryKind}
+
+type documents map[db.Key]db.Document
+
+// sorted gives bundles, and so their ETags, the same order on every gateway.
+func (docs documents) sorted() []db.Document {
+	return slices.SortedFunc(maps.Values(docs), func(a, b db.Document) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+// A tenant is one project, ready to serve. It never changes once built.
+type tenant struct {
+	sources documents // all that it was built from
+	stored  project.Project
+	bundle  gate.Bundle
+	project *proxy.Project
+}
+
+// A fetcher returns a document that never changes.
+type fetcher func(db.Key) (db.Document, error)
+
+// build makes a tenant from the followed documents among docs.
+func (d *Directory) build(id uuid.UUID, docs documents, fetch fetcher) (*tenant, error) {
+	key := wire.ProjectKey(d.config.Secret, id)
+	t := &tenant{
+		sources: documents{},
+		project: &proxy.Project{ID: id, Hasher: wire.NewStateHasher(key), AuditFractions: map[string]float64{}},
+		bundle: gate.Bundle{
+			ProjectID:    id,
+			GeneratedAt:  time.Now().Truncate(time.Second),
+			StateHashKey: gate.StateHashKey{Alg: "hmac-sha256/1", Key: key},
+			Questions:    map[string]gate.BundleQuestion{},
+		},
+	}
+	for _, doc := range docs.sorted() {
+		var err error
+		switch doc.Kind {
+		case project.Kind:
+			err = t.addProject(doc.Body, d.config.Upstreams)
+		case question.CatalogKind:
+			err = t.addCatalog(doc.Body, fetch)
+		case policy.HistoryKind:
+			err = t.addHistory(doc.Body, fetch)
+		default:
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading %s %s: %w", doc.Kind, doc.ID, err)
+		}
+		t.sources[doc.Key] = doc
+	}
+	if err := t.bundle.Seal(); err != nil {
+		return nil, err
+	}
+	// The proxy decides from the very bytes that an SDK would be sent.
+	text, err := json.Marshal(&t.bundle)
+	if err == nil {
+		t.project.Gate, err = gate.Load(text, nil)
+	}
+	return t, err
+}
+
+func (t *tenant) addProject(body []byte, upstreams []project.Upstream) error {
+	if err := json.Unmarshal(body, &t.stored); err != nil {
+		return err
+	}
+	view, err := t.stored.View(upstreams)
+	if err != nil {
+		return err
+	}
+	p, settings := t.project, view.Settings
+	p.Upstream = view.Upstream()
+	p.Timeout = time.Duration(settings.Upstream.TimeoutMS) * time.Millisecond
+	p.ServerCredentials = settings.Upstream.Credentials == project.ServerCredentials
+	p.MaxBody = settings.ProxyMaxBodyMB << 20
+	p.StoreRawState = settings.Privacy.StoreRawState
+	p.Prices = make(map[string]proxy.Price, len(settings.Prices))
+	for model, price := range settings.Prices {
+		p.Prices[model] = proxy.Price{Input: price.Input, CachedInput: *price.CachedInput, Output: price.Output}
+	}
+	if allowed := settings.Privacy.TagAllowlist; allowed != nil {
+		p.TagAllowlist = make(map[string]bool, len(allowed))
+		for _, key := range allowed {
+			p.TagAllowlist[key] = true
+		}
+	}
+	return nil
+}
+
+func (t *tenant) addCatalog(body []byte, fetch fetcher) error {
+	var catalog question.Catalog
+	if err := json.Unmarshal(body, &catalog); err != nil {
+		return err
+	}
+	for id, entry := range catalog.Entries {
+		q := new(wire.Question)
+		if err := t.read(fetch, question.DefinitionKey(t.project.ID, id), q); err != nil {
+			return err
+		}
+		settings, err := entry.Settings(q)
+		if err != nil {
+			return err
+		}
+		if settings.AuditFraction > 0 {
+			t.project.AuditFractions[id] = settings.AuditFraction
+		}
+		if entry.Name != "" {
+			t.bundle.Questions[entry.Name] = gate.BundleQuestion{
+				QuestionID: id, Definition: q, DefaultAction: settings.DefaultAction, OnSuspend: settings.OnSuspend,
+			}
+		}
+	}
+	return nil
+}
+
+func (t *tenant) addHistory(body []byte, fetch fetcher) error {
+	var history policy.History
+	if err := json.Unmarshal(body, &history); err != nil {
+		return err
+	}
+	active := history.Active()
+	if active == nil {
+		return nil
+	}
+	p := new(gate.Policy)
+	if err := t.read(fetch, policy.Key(t.project.ID, active.PolicyID), p); err != nil {
+		return err
+	}
+	t.bundle.Policies = append(t.bundle.Policies, gate.BundlePolicy{Policy: p, GuaranteeStatus: active.GuaranteeStatus(p)})
+	return nil
+}
+
+func (t *tenant) read(fetch fetcher, key db.Key, v any) error {
+	doc, err := fetch(key)
+	if err != nil {
+		return fmt.Errorf("fetching %s %s: %w", key.Kind, key.ID, err)
+	}
+	t.sources[key] = doc
+	return json.Unmarshal(doc.Body, v)
+}

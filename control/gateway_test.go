@@ -1,0 +1,266 @@
+package control_test
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest"
+
+	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
+
+var upstreams = []control.Upstream{
+	{Name: "zev", Format: wire.SystemOne},
+	{Name: "openai", Format: wire.OpenAIDecisions, ServerKey: true},
+	{Name: "acme-only", Format: wire.SystemOne, Projects: []string{"acme"}},
+}
+
+// A gateway is a Plane with its API, called with one project's admin key.
+type gateway struct {
+	*control.Plane
+	t       testing.TB
+	config  control.Config
+	handler fasthttp.RequestHandler
+	key     string
+}
+
+func open(tb testing.TB, c control.Config, key string) gateway {
+	tb.Helper()
+	c.Secret, c.Log = "a test's secret", zaptest.NewLogger(tb, zaptest.Level(zap.WarnLevel))
+	plane, err := control.Open(c)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(plane.Close)
+	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	plane.Mount(r)
+	return gateway{Plane: plane, t: tb, config: c, handler: r.Handler, key: key}
+}
+
+// start returns the first gateway on a database. It does not poll unless run.
+func start(tb testing.TB, d *db.DB) gateway {
+	tb.Helper()
+	g := open(tb, control.Config{DB: d, DataDir: tb.TempDir(), Upstreams: upstreams}, apikey.New(apikey.Admin))
+	if _, err := g.Bootstrap(tb.Context(), g.key); err != nil {
+		tb.Fatal(err)
+	}
+	return g
+}
+
+// peer returns another gateway on the same database.
+func (g gateway) peer() gateway {
+	c := g.config
+	c.DataDir = g.t.TempDir()
+	return open(g.t, c, g.key)
+}
+
+func (g gateway) run() gateway {
+	ctx, cancel := context.WithCancel(context.Background())
+	var wg sync.WaitGroup
+	wg.Go(func() { g.Run(ctx) })
+	g.t.Cleanup(func() { cancel(); wg.Wait() })
+	return g
+}
+
+func (g gateway) as(key string) gateway {
+	g.key = key
+	return g
+}
+
+func (g gateway) newProject(name string) gateway {
+	key := apikey.New(apikey.Admin)
+	if err := project.Create(g.t.Context(), g.config.DB, uuid.New(), name, project.NewKey(key, "")); err != nil {
+		g.t.Fatal(err)
+	}
+	return g.as(key)
+}
+
+func (g gateway) project() *proxy.Project {
+	g.t.Helper()
+	p, err := g.Directory().Project([]byte(g.key))
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	return p
+}
+
+type reply struct {
+	*fasthttp.Response
+	t    testing.TB
+	line string
+}
+
+// call sends a request such as "GET keys". A relative path is under /v1/admin.
+func (g gateway) call(line, body string, headers ...string) reply {
+	method, path, _ := strings.Cut(line, " ")
+	if path[0] != '/' {
+		path = "/v1/admin/" + path
+	}
+	c := new(fasthttp.RequestCtx)
+	c.Request.Header.SetMethod(method)
+	c.Request.SetRequestURI(path)
+	c.Request.Header.Set("Authorization", "Bearer "+g.key)
+	for i := 0; i < len(headers); i += 2 {
+		c.Request.Header.Set(headers[i], headers[i+1])
+	}
+	c.Request.SetBodyString(body)
+	g.handler(c)
+	return reply{&c.Response, g.t, fmt.Sprintf("%s %.200s", line, body)}
+}
+
+// get returns the text of the value at a dotted path. "#" is a length.
+func (r reply) get(path string) string {
+	var v any
+	if err := json.Unmarshal(r.Body(), &v); err != nil {
+		return "not JSON"
+	}
+	for step := range strings.SplitSeq(path, ".") {
+		switch node := v.(type) {
+		case map[string]any:
+			var ok bool
+			if v, ok = node[step]; !ok {
+				return "absent"
+			}
+		case []any:
+			if step == "#" {
+				return strconv.Itoa(len(node))
+			}
+			i, err := strconv.Atoi(step)
+			if err != nil || i >= len(node) {
+				return "absent"
+			}
+			v = node[i]
+		default:
+			return "absent"
+		}
+	}
+	if v == nil {
+		return "null"
+	}
+	return fmt.Sprint(v)
+}
+
+// is checks the status, and members given as "path=value".
+func (r reply) is(status int, members ...string) reply {
+	r.t.Helper()
+	if r.StatusCode() != status {
+		r.t.Errorf("%s: status %d, want %d: %s", r.line, r.StatusCode(), status, r.Body())
+		return r
+	}
+	for _, member := range members {
+		path, want, _ := strings.Cut(member, "=")
+		if got := r.get(path); got != want {
+			r.t.Errorf("%s: %s is %s, want %s", r.line, path, got, want)
+		}
+	}
+	return r
+}
+
+func problem(slug string) string { return "type=https://trimset.dev/problems/" + slug }
+
+// ask stores one decision on a question, given as a System One request has it.
+func (g gateway) ask(name, spec string) *wire.Question {
+	g.t.Helper()
+	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"q":`+spec+`}`))
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	q := asked[0].Question
+	now := time.Now()
+	err = sink.Insert(g.t.Context(), g.config.DB, []row.Call{{
+		Project: g.project().ID, Time: now, Format: wire.SystemOne, ModelRequested: "zev", ModelServed: "zev-1",
+		Decisions: []row.Decision{{ID: wire.NewDecisionID(now), Question: q, QuestionName: name}},
+	}})
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	return q
+}
+
+func yesNo(instructions string) string {
+	return `{"type":"noul","instructions":"` + instructions + `"}`
+}
+
+func tools(options string) string {
+	return `{"type":"choice","instructions":"Which tool?","options":[` + options + `]}`
+}
+
+const (
+	acceptRule = `{"id":"accept","action":"ACCEPT","scalar":"p","op":"lt","threshold":0.1}`
+	selectRule = `{"id":"select","action":"SELECT","scalar":"top","op":"ge","threshold":0.8}`
+)
+
+func manual(question, rule string) string {
+	return `{"question":"` + question + `","model_served":"zev-1","rules":[` + rule + `]}`
+}
+
+// policy makes a draft, takes it through some actions and returns its id.
+func (g gateway) policy(question, rule string, actions ...string) string {
+	g.t.Helper()
+	id := g.call("POST policies", manual(question, rule)).is(201, "state=draft").get("policy.policy_id")
+	for _, action := range actions {
+		g.move(id, action).is(200)
+	}
+	return id
+}
+
+var toActive = []string{"submit", "approve", "activate"}
+
+func (g gateway) move(id, action string) reply {
+	return g.call("POST policies/"+id+"/transitions", `{"action":"`+action+`","reason":"because"}`)
+}
+
+// verdict returns what the proxy would say, as "ACTION vN" or "ACTION reason".
+func (g gateway) verdict(name string, q *wire.Question, probabilities ...float64) string {
+	r := g.project().Gate.Decide(gate.Call{
+		Name: name, Question: q, Model: "zev-1", DecisionID: uuid.New(), Answer: wire.Answer{Probabilities: probabilities},
+	})
+	if r.Source == gate.SourcePolicy {
+		return fmt.Sprintf("%s v%d", r.Action, r.PolicyVersion)
+	}
+	return fmt.Sprintf("%s %s", r.Action, r.Reason)
+}
+
+func equal[T comparable](tb testing.TB, what string, got, want T) {
+	tb.Helper()
+	if got != want {
+		tb.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func together(n int, do func(i int)) {
+	var wg sync.WaitGroup
+	for i := range n {
+		wg.Go(func() { do(i) })
+	}
+	wg.Wait()
+}

@@ -1,0 +1,147 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
+)
+
+// HistoryKind is the kind of the documents that hold a History.
+const HistoryKind = "policy_history"
+
+// A State is where a policy stands in its life.
+type State string
+
+// The states.
+const (
+	Draft    State = "draft"
+	Proposed State = "proposed"
+	Approved State = "approved"
+	Active   State = "active"
+	Rejected State = "rejected"
+	Retired  State = "retired"
+)
+
+var states = []State{Draft, Proposed, Approved, Active, Rejected, Retired}
+
+// A History holds the states of all policy versions for a question and model.
+// It is one document, so that at most one of them is ever active.
+type History struct {
+	Schema      string    `json:"schema"`
+	QuestionID  string    `json:"question_id"`
+	ModelServed string    `json:"model_served"`
+	Versions    []Version `json:"versions"` // version n is at index n-1
+}
+
+// A Version is all that can change about a policy. The policy itself is stored
+// at Key before a History lists it.
+type Version struct {
+	PolicyID    uuid.UUID   `json:"policy_id"`
+	State       State       `json:"state"`
+	SuspendedBy []uuid.UUID `json:"suspended_by,omitempty"` // the reports that suspend its guarantee
+	Events      []Event     `json:"events"`                 // the first is its creation
+}
+
+// An Event is one step in a policy's life.
+type Event struct {
+	From   *State    `json:"from_state"`
+	To     State     `json:"to_state"`
+	KeyID  uuid.UUID `json:"key_id"`
+	Reason *string   `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// Key returns the key of the document that holds a policy.
+func Key(project, id uuid.UUID) db.Key {
+	return db.Key{Kind: "policy", Project: project, ID: id.String()}
+}
+
+func historyKey(project uuid.UUID, p *gate.Policy) db.Key {
+	return db.Key{Kind: HistoryKind, Project: project, ID: p.QuestionID + "/" + p.ModelServed}
+}
+
+// Active returns the active version, or nil.
+func (h *History) Active() *Version {
+	return h.first(func(v Version) bool { return v.State == Active })
+}
+
+func (h *History) version(id uuid.UUID) (*Version, error) {
+	if v := h.first(func(v Version) bool { return v.PolicyID == id }); v != nil {
+		return v, nil
+	}
+	return nil, notFound(id)
+}
+
+func (h *History) first(matches func(Version) bool) *Version {
+	if i := slices.IndexFunc(h.Versions, matches); i >= 0 {
+		return &h.Versions[i]
+	}
+	return nil
+}
+
+// GuaranteeStatus says whether the guarantee of p, the version's policy, holds.
+func (v *Version) GuaranteeStatus(p *gate.Policy) gate.GuaranteeStatus {
+	if len(v.SuspendedBy) > 0 {
+		return gate.Suspended
+	}
+	return p.Guarantee.Status
+}
+
+// move also ends a suspension, which only a policy that stays active can have.
+func (v *Version) move(to State, keyID uuid.UUID, reason string) {
+	event := Event{From: new(v.State), To: to, KeyID: keyID, At: change.Now()}
+	if reason != "" {
+		event.Reason = &reason
+	}
+	v.State, v.SuspendedBy, v.Events = to, nil, append(v.Events, event)
+}
+
+type step struct {
+	from        []State
+	to          State
+	needsReason bool
+}
+
+var steps = map[string]step{
+	"submit":   {from: []State{Draft}, to: Proposed},
+	"approve":  {from: []State{Proposed}, to: Approved},
+	"activate": {from: []State{Approved}, to: Active},
+	"reject":   {from: []State{Draft, Proposed, Approved}, to: Rejected, needsReason: true},
+	"retire":   {from: []State{Active}, to: Retired, needsReason: true},
+	"resume":   {from: []State{Active}, to: Active, needsReason: true},
+}
+
+// apply makes a valid transition of v, which is one of h's versions.
+func (h *History) apply(v *Version, t Transition, keyID uuid.UUID) error {
+	step := steps[t.Action]
+	switch {
+	case !slices.Contains(step.from, v.State):
+		return problem.IllegalTransition.Errorf("the policy is %s, and %s takes one that is %s", v.State, t.Action, either(step.from))
+	case t.Action == "resume" && len(v.SuspendedBy) == 0:
+		return problem.IllegalTransition.Errorf("the policy is not suspended")
+	}
+	if old := h.Active(); t.Action == "activate" && old != nil {
+		old.move(Retired, keyID, "replaced by "+v.PolicyID.String())
+	}
+	v.move(step.to, keyID, t.Reason)
+	return nil
+}
+
+func either(states []State) string {
+	words := make([]string, len(states))
+	for i, s := range states {
+		words[i] = string(s)
+	}
+	return strings.Join(words, " or ")
+}
+
+func notFound(id uuid.UUID) error {
+	return problem.NotFound.Errorf("this project has no policy %s", id)
+}

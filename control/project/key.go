@@ -1,0 +1,150 @@
+package project
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+const (
+	maxKeys   = 1000 // revoked keys are forgotten, oldest first, to stay within it
+	prefixLen = 8
+)
+
+// KeyInfo is what anyone with an admin key may know of a key.
+type KeyInfo struct {
+	ID        uuid.UUID    `json:"key_id"`
+	Scope     apikey.Scope `json:"scope"`
+	Label     string       `json:"label"`
+	Prefix    string       `json:"prefix"`
+	CreatedAt time.Time    `json:"created_at"`
+	RevokedAt *time.Time   `json:"revoked_at"`
+}
+
+// A StoredKey is a key as its project holds it.
+type StoredKey struct {
+	KeyInfo
+	Hash Hash `json:"sha256"`
+}
+
+// A Key is a key as the API shows it.
+type Key struct {
+	KeyInfo
+	LastUsedAt *time.Time `json:"last_used_at"`
+	Secret     string     `json:"secret,omitempty"` // only when it has just been made
+}
+
+// A Hash stands for a key. Keys hold 190 random bits, so a fast hash is enough.
+type Hash [sha256.Size]byte
+
+// HashOf returns the hash of a key.
+func HashOf(secret []byte) Hash { return sha256.Sum256(secret) }
+
+// MarshalText gives the hash in hexadecimal.
+func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
+
+// UnmarshalText reads what MarshalText wrote.
+func (h *Hash) UnmarshalText(text []byte) error {
+	if len(text) != hex.EncodedLen(len(h)) {
+		return hex.ErrLength
+	}
+	_, err := hex.Decode(h[:], text)
+	return err
+}
+
+// NewKey returns the stored form of secret, which must be a well-formed key.
+func NewKey(secret, label string) StoredKey {
+	scope, _ := apikey.ScopeOf([]byte(secret))
+	return StoredKey{
+		KeyInfo: KeyInfo{ID: uuid.New(), Scope: scope, Label: label, Prefix: secret[:prefixLen], CreatedAt: change.Now()},
+		Hash:    HashOf([]byte(secret)),
+	}
+}
+
+// A KeyRequest asks for a new key.
+type KeyRequest struct {
+	Scope apikey.Scope `json:"scope"`
+	Label string       `json:"label,omitempty"`
+}
+
+// CreateKey makes a key and returns it with its secret, which is not kept.
+func (s *Service) CreateKey(ctx context.Context, a change.Actor, r KeyRequest) (Key, error) {
+	if err := cmp.Or(
+		strict.OneOf("/scope", r.Scope, apikey.Proxy, apikey.Ingest, apikey.Review, apikey.Admin),
+		strict.Line("/label", r.Label, 0, 128),
+	); err != nil {
+		return Key{}, err
+	}
+	secret := apikey.New(r.Scope)
+	key := NewKey(secret, r.Label)
+	err := s.update(ctx, a, func(p *Project) error {
+		if len(p.Keys) >= maxKeys {
+			i := slices.IndexFunc(p.Keys, func(k StoredKey) bool { return k.RevokedAt != nil })
+			if i < 0 {
+				return problem.Invalid.Errorf("a project has at most %d keys; revoke one first", maxKeys)
+			}
+			p.Keys = slices.Delete(p.Keys, i, i+1)
+		}
+		p.Keys = append(p.Keys, key)
+		return nil
+	})
+	if err != nil {
+		return Key{}, err
+	}
+	return Key{KeyInfo: key.KeyInfo, Secret: secret},
+		s.Changed(ctx, change.Change{Actor: a, Action: "key.create", Target: key.ID.String(), After: key.KeyInfo})
+}
+
+// RevokeKey ends a key for good. Revoking it again changes nothing.
+func (s *Service) RevokeKey(ctx context.Context, a change.Actor, id uuid.UUID) error {
+	var before, after KeyInfo
+	err := s.update(ctx, a, func(p *Project) error {
+		i := slices.IndexFunc(p.Keys, func(k StoredKey) bool { return k.ID == id })
+		if i < 0 {
+			return problem.NotFound.Errorf("this project has no key %s", id)
+		}
+		key := &p.Keys[i].KeyInfo
+		before = *key
+		key.RevokedAt = cmp.Or(key.RevokedAt, new(change.Now()))
+		after = *key
+		if !slices.ContainsFunc(p.Keys, func(k StoredKey) bool { return k.Scope == apikey.Admin && k.RevokedAt == nil }) {
+			return problem.IllegalTransition.Errorf("the last admin key cannot be revoked; create another first")
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return s.Changed(ctx, change.Change{Actor: a, Action: "key.revoke", Target: id.String(), Before: before, After: after})
+}
+
+// Keys lists the keys of the actor's project, revoked ones included.
+func (s *Service) Keys(ctx context.Context, a change.Actor, r page.Request) (page.List[Key], error) {
+	p, err := s.load(ctx, a)
+	if err != nil {
+		return page.List[Key]{}, err
+	}
+	used, err := s.lastUsed(ctx, a.Project)
+	if err != nil {
+		return page.List[Key]{}, err
+	}
+	keys := make([]Key, len(p.Keys))
+	for i, k := range p.Keys {
+		keys[i].KeyInfo = k.KeyInfo
+		if at, ok := used[k.ID.String()]; ok {
+			keys[i].LastUsedAt = &at
+		}
+	}
+	return page.Of(keys, r, func(k Key) page.Position { return page.Position{Time: k.CreatedAt, ID: k.ID.String()} }), nil
+}

@@ -1,0 +1,142 @@
+// Package project keeps projects, their settings and their keys. All three are
+// one document, so a project never exists without a live admin key.
+package project
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/sink/db"
+)
+
+// Kind is the kind of the documents that hold a Project. They are keyed by
+// name alone, which is what makes names unique.
+const Kind = "project"
+
+const schema = "project/1"
+
+// A Project is a tenant, as it is stored.
+type Project struct {
+	Schema    string                   `json:"schema"`
+	ID        uuid.UUID                `json:"project_id"`
+	Name      string                   `json:"name"`
+	CreatedAt time.Time                `json:"created_at"`
+	Settings  strict.Overlay[Settings] `json:"settings"`
+	Keys      []StoredKey              `json:"keys"`
+}
+
+// A View is a project as its admins see it.
+type View struct {
+	ID        uuid.UUID `json:"project_id"`
+	Name      string    `json:"name"`
+	Settings  Settings  `json:"settings"`
+	Available Available `json:"available"`
+}
+
+// Available lists what the operator lets a project choose from.
+type Available struct {
+	Upstreams     []Upstream     `json:"upstreams"`
+	AlertChannels []AlertChannel `json:"alert_channels"`
+}
+
+// An AlertChannel is a destination for alerts that the operator defined.
+type AlertChannel struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+}
+
+// View returns the project with its defaults filled in, given all the
+// upstreams that the operator defined.
+func (p *Project) View(upstreams []Upstream) (View, error) {
+	available := p.available(upstreams)
+	settings, err := resolve(p.Settings, available)
+	return View{
+		ID: p.ID, Name: p.Name, Settings: settings,
+		Available: Available{Upstreams: available, AlertChannels: []AlertChannel{}},
+	}, err
+}
+
+// A Service reads and changes projects.
+type Service struct {
+	DB        *db.DB
+	Upstreams []Upstream
+	Changed   change.Hook
+}
+
+// Get returns the actor's project.
+func (s *Service) Get(ctx context.Context, a change.Actor) (View, error) {
+	p, err := s.load(ctx, a)
+	if err != nil {
+		return View{}, err
+	}
+	return p.View(s.Upstreams)
+}
+
+// Patch applies a JSON merge patch to the settings of the actor's project.
+func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View, error) {
+	var before, after View
+	err := s.update(ctx, a, func(p *Project) (err error) {
+		if before, err = p.View(s.Upstreams); err != nil {
+			return err
+		}
+		if p.Settings, err = p.Settings.Patch("", patch, maxSettingsBytes); err != nil {
+			return err
+		}
+		if after, err = p.View(s.Upstreams); err != nil {
+			return err
+		}
+		// An upstream that the operator took away does not hold up other changes.
+		was, is := before.Settings.Upstream, after.Settings.Upstream
+		if was.Name != is.Name || was.Credentials != is.Credentials {
+			if err := is.validate(after.Available.Upstreams); err != nil {
+				return err
+			}
+		}
+		return after.Settings.validate()
+	})
+	if err != nil {
+		return View{}, err
+	}
+	return after, s.Changed(ctx, change.Change{
+		Actor: a, Action: "project.update", Target: a.Project.String(), Before: before.Settings, After: after.Settings,
+	})
+}
+
+func documentKey(name string) db.Key { return db.Key{Kind: Kind, ID: name} }
+
+func (s *Service) load(ctx context.Context, a change.Actor) (Project, error) {
+	var p Project
+	doc, err := s.DB.Get(ctx, documentKey(a.ProjectName))
+	if err == nil {
+		err = json.Unmarshal(doc.Body, &p)
+	}
+	if err != nil {
+		return p, fmt.Errorf("reading project %s: %w", a.ProjectName, err)
+	}
+	return p, p.is(a)
+}
+
+func (s *Service) update(ctx context.Context, a change.Actor, edit func(*Project) error) error {
+	_, err := db.Update(ctx, s.DB, documentKey(a.ProjectName), func(p *Project, _ bool) error {
+		if err := p.is(a); err != nil {
+			return err
+		}
+		return edit(p)
+	})
+	return err
+}
+
+// is guards against a key from a snapshot of another database.
+func (p *Project) is(a change.Actor) error {
+	if p.ID != a.Project {
+		return problem.Unauthorized.Errorf("the key's project is not in the database")
+	}
+	return nil
+}

@@ -1,0 +1,55 @@
+package project
+
+import (
+	"slices"
+	"strings"
+
+	"trimset.dev/trimset/wire"
+)
+
+// An Upstream is a model's address, as much of it as a project may know.
+type Upstream struct {
+	Name      string      `json:"name"`
+	Format    wire.Format `json:"format"`
+	ServerKey bool        `json:"server_key"`
+	Projects  []string    `json:"-"` // names or ids of those that may use it; empty for all
+}
+
+// available returns the upstreams that p may use, by name.
+func (p *Project) available(all []Upstream) []Upstream {
+	names := func(s string) bool { return strings.EqualFold(s, p.Name) || strings.EqualFold(s, p.ID.String()) }
+	allowed := []Upstream{}
+	for _, u := range all {
+		if len(u.Projects) == 0 || slices.ContainsFunc(u.Projects, names) {
+			allowed = append(allowed, u)
+		}
+	}
+	slices.SortFunc(allowed, func(a, b Upstream) int { return strings.Compare(a.Name, b.Name) })
+	return allowed
+}
+
+func findUpstream(upstreams []Upstream, name string) (Upstream, bool) {
+	i := slices.IndexFunc(upstreams, func(u Upstream) bool { return u.Name == name })
+	if i < 0 {
+		return Upstream{}, false
+	}
+	return upstreams[i], true
+}
+
+func defaultUpstream(available []Upstream) string {
+	if u, ok := findUpstream(available, "default"); ok {
+		return u.Name
+	}
+	if len(available) > 0 {
+		return available[0].Name
+	}
+	return ""
+}
+
+// Upstream returns the name of the upstream that takes the project's calls. It
+// is empty when the chosen one is gone or forbidden: a call carries the
+// caller's credentials, and must not go to another instead.
+func (v *View) Upstream() string {
+	u, _ := findUpstream(v.Available.Upstreams, v.Settings.Upstream.Name)
+	return u.Name
+}

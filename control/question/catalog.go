@@ -1,0 +1,106 @@
+package question
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+	"golang.org/x/text/unicode/norm"
+
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
+)
+
+// CatalogKind is the kind of the documents that hold a Catalog.
+const CatalogKind = "question_catalog"
+
+const maxEntries = 5000
+
+// A Catalog holds the questions of a project that someone has named or set up.
+// It is one document, so that no two questions can take one name.
+type Catalog struct {
+	Schema  string           `json:"schema"`
+	Entries map[string]Entry `json:"entries"` // by question id
+}
+
+// An Entry is what a Catalog says of a question. Its definition is stored at
+// DefinitionKey before the entry is.
+type Entry struct {
+	Name string                   `json:"name,omitempty"` // the pinned name
+	Set  strict.Overlay[Settings] `json:"settings"`
+}
+
+// Settings returns the settings of q, whose entry e is, with their defaults.
+func (e Entry) Settings(q *wire.Question) (Settings, error) { return e.Set.Over(defaults(q)) }
+
+// holder returns the id of the question that name is pinned to, or "". Names
+// are compared as a bundle's hash reads them.
+func (c *Catalog) holder(name string) string {
+	name = norm.NFC.String(name)
+	for id, e := range c.Entries {
+		if e.Name != "" && norm.NFC.String(e.Name) == name {
+			return id
+		}
+	}
+	return ""
+}
+
+func (c *Catalog) put(id string, e Entry) {
+	if e.Name == "" && (e.Set.Members == nil || string(e.Set.Members) == "{}") {
+		delete(c.Entries, id)
+		return
+	}
+	c.Entries[id] = e
+}
+
+func catalogKey(project uuid.UUID) db.Key { return db.Key{Kind: CatalogKind, Project: project} }
+
+// DefinitionKey returns the key of the document that holds the definition of a
+// question in a Catalog. Unlike the rows of traffic, it is never deleted.
+func DefinitionKey(project uuid.UUID, id string) db.Key {
+	return db.Key{Kind: "question", Project: project, ID: id}
+}
+
+func (s *Service) catalog(ctx context.Context, project uuid.UUID) (*Catalog, error) {
+	var c Catalog
+	doc, err := s.DB.Get(ctx, catalogKey(project))
+	if err == nil {
+		err = json.Unmarshal(doc.Body, &c)
+	}
+	if err != nil && !errors.Is(err, db.ErrNotFound) {
+		return nil, fmt.Errorf("reading the names of questions: %w", err)
+	}
+	return &c, nil
+}
+
+func (s *Service) updateCatalog(ctx context.Context, project uuid.UUID, edit func(*Catalog) error) (*Catalog, error) {
+	c, err := db.Update(ctx, s.DB, catalogKey(project), func(c *Catalog, exists bool) error {
+		if !exists {
+			*c = Catalog{Schema: "question_catalog/1", Entries: map[string]Entry{}}
+		}
+		if err := edit(c); err != nil {
+			return err
+		}
+		if len(c.Entries) > maxEntries {
+			return problem.Invalid.Errorf("at most %d questions can have a pinned name or settings; options_vary lets one stand for many", maxEntries)
+		}
+		return nil
+	})
+	return &c, err
+}
+
+func (s *Service) keepDefinition(ctx context.Context, project uuid.UUID, q *wire.Question) error {
+	key := DefinitionKey(project, q.ID())
+	_, err := s.DB.Get(ctx, key)
+	if errors.Is(err, db.ErrNotFound) {
+		_, err = s.DB.Swap(ctx, db.Document{Key: key, Body: []byte(q.Definition())})
+	}
+	if err != nil && !errors.Is(err, db.ErrConflict) {
+		return fmt.Errorf("keeping the definition of %s: %w", q.ID(), err)
+	}
+	return nil
+}

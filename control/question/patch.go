@@ -1,0 +1,176 @@
+package question
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/wire"
+)
+
+// A Patch changes a question. Each member is JSON, and nil when it is left alone.
+type Patch struct {
+	Name     json.RawMessage `json:"name,omitempty"`     // a string, or null to lift the pin
+	Settings json.RawMessage `json:"settings,omitempty"` // a merge patch, or null for the defaults
+}
+
+// Patch changes the question with the given name or id, and returns the one
+// that then has its name and settings: options_vary moves them to the family,
+// and back to the family's newest question.
+func (s *Service) Patch(ctx context.Context, a change.Actor, ref string, p Patch) (View, error) {
+	if p.Name == nil && p.Settings == nil {
+		return s.Get(ctx, a.Project, ref)
+	}
+	found, err := s.Find(ctx, a.Project, ref)
+	if err != nil {
+		return View{}, err
+	}
+	var from, to *wire.Question = found.Question, nil
+	var before, after Entry
+	catalog, err := s.updateCatalog(ctx, a.Project, func(c *Catalog) (err error) {
+		before = c.Entries[from.ID()]
+		if after.Set, err = p.applySettings(before.Set); err != nil {
+			return err
+		}
+		if to, err = s.destination(ctx, a.Project, from, after); err != nil {
+			return err
+		}
+		delete(c.Entries, from.ID())
+		// What the destination had set stays, unless this sets it too.
+		if held := c.Entries[to.ID()].Set; held.Members != nil {
+			if after.Set, err = held.Patch("/settings", after.Set.Members, maxSettingsBytes); err != nil {
+				return err
+			}
+		}
+		if after.Name, err = p.chooseName(c, to.ID(), before.Name, found.AskedAs); err != nil {
+			return err
+		}
+		if err := s.validate(ctx, a, to, before, after); err != nil {
+			return err
+		}
+		c.put(to.ID(), after)
+		return s.keepDefinition(ctx, a.Project, to)
+	})
+	if err != nil {
+		return View{}, err
+	}
+	if err := s.Changed(ctx, change.Change{Actor: a, Action: "question.update", Target: from.ID(), Before: before, After: after}); err != nil {
+		return View{}, err
+	}
+	return s.view(ctx, a.Project, catalog, to)
+}
+
+func (p Patch) applySettings(set strict.Overlay[Settings]) (strict.Overlay[Settings], error) {
+	switch string(p.Settings) {
+	case "":
+		return set, nil
+	case "null":
+		return strict.Overlay[Settings]{}, nil
+	}
+	return set.Patch("/settings", p.Settings, maxSettingsBytes)
+}
+
+// destination returns the question that entry e of q belongs to.
+func (s *Service) destination(ctx context.Context, project uuid.UUID, q *wire.Question, e Entry) (*wire.Question, error) {
+	settings, err := e.Settings(q)
+	switch {
+	case err != nil:
+		return nil, err
+	case settings.OptionsVary == q.IsFamily():
+		return q, nil
+	case q.Type() != wire.Choice:
+		return nil, problem.At("/settings/options_vary", "is for choice questions only")
+	case settings.OptionsVary:
+		return q.Family(), nil
+	}
+	member, err := s.newestMember(ctx, project, q.ID())
+	if err == nil && member == nil {
+		err = problem.At("/settings/options_vary", "cannot be false, since no list of options is on record")
+	}
+	return member, err
+}
+
+// chooseName returns the name to pin to question id. Only a name that the
+// patch sets can be refused: a new wording can be set up while the old one
+// still holds their key.
+func (p Patch) chooseName(c *Catalog, id, pinned, askedAs string) (string, error) {
+	if p.Name == nil {
+		if c.holder(askedAs) != "" {
+			askedAs = ""
+		}
+		return cmp.Or(pinned, c.Entries[id].Name, askedAs), nil
+	}
+	var name *string
+	if err := json.Unmarshal(p.Name, &name); err != nil {
+		return "", problem.At("/name", "must be a string or null")
+	}
+	if name == nil {
+		return "", nil
+	}
+	if holder := c.holder(*name); holder != "" && holder != id {
+		return "", problem.NameTaken.Errorf("the name %q is pinned to %s; rename that question first", *name, holder)
+	}
+	return *name, validateName(*name)
+}
+
+func validateName(name string) error {
+	if idPattern.MatchString(name) {
+		return problem.At("/name", "must not look like a question's id")
+	}
+	return strict.Line("/name", name, 1, wire.MaxNameLen)
+}
+
+func (s *Service) validate(ctx context.Context, a change.Actor, q *wire.Question, before, after Entry) error {
+	was, err := before.Settings(q)
+	if err != nil {
+		return err
+	}
+	is, err := after.Settings(q)
+	if err != nil {
+		return err
+	}
+	if name := is.Shadow.Upstream; name != nil && (was.Shadow.Upstream == nil || *was.Shadow.Upstream != *name) {
+		p, err := s.Projects.Get(ctx, a)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(p.Available.Upstreams, func(u project.Upstream) bool { return u.Name == *name }) {
+			return problem.At("/settings/shadow/upstream", "must be one of the project's available upstreams")
+		}
+	}
+	return is.validate(q)
+}
+
+// Pin pins the key that a question is asked under to it, unless it has a
+// pinned name. It takes the key from another wording, but not from the
+// question's own family, which stands for other lists too.
+func (s *Service) Pin(ctx context.Context, a change.Actor, f Found) error {
+	if f.Entry.Name != "" || f.AskedAs == "" {
+		return nil
+	}
+	if err := s.keepDefinition(ctx, a.Project, f.Question); err != nil {
+		return err
+	}
+	id := f.Question.ID()
+	var was, is string
+	_, err := s.updateCatalog(ctx, a.Project, func(c *Catalog) error {
+		was = c.holder(f.AskedAs)
+		if c.Entries[id].Name == "" && (was == "" || was != f.Question.FamilyID()) {
+			c.put(was, Entry{Set: c.Entries[was].Set})
+			c.put(id, Entry{Name: f.AskedAs, Set: c.Entries[id].Set})
+		}
+		is = c.holder(f.AskedAs)
+		return nil
+	})
+	if err != nil || is == was {
+		return err
+	}
+	return s.Changed(ctx, change.Change{Actor: a, Action: "name.pin", Target: f.AskedAs, Before: orNull(was), After: is})
+}

@@ -1,0 +1,111 @@
+// Package question lists a project's questions, and keeps their names and
+// settings. Questions come from traffic. A name means the newest question that
+// was asked under that key, until it is pinned to one.
+package question
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
+)
+
+// A Service reads and changes questions.
+type Service struct {
+	DB       *db.DB
+	Projects *project.Service
+	Changed  change.Hook
+}
+
+// A Found is the question that a name or an id stands for.
+type Found struct {
+	Question *wire.Question
+	Entry    Entry  // zero unless it is in the catalog
+	AskedAs  string // the key that a pin would take, or ""
+}
+
+var idPattern = regexp.MustCompile(`^q_[0-9a-f]{32}$`)
+
+// Find returns the question with the given name or id.
+func (s *Service) Find(ctx context.Context, project uuid.UUID, ref string) (Found, error) {
+	catalog, err := s.catalog(ctx, project)
+	if err != nil {
+		return Found{}, err
+	}
+	return s.find(ctx, project, catalog, ref)
+}
+
+func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog, ref string) (f Found, err error) {
+	t := traffic{s.DB, project}
+	id := ref
+	if !idPattern.MatchString(ref) {
+		f.AskedAs = ref
+		if id = catalog.holder(ref); id == "" && ref != "" && utf8.RuneCountInString(ref) <= wire.MaxNameLen {
+			if id, err = t.newest(ctx, "question_name", ref); err != nil {
+				return f, err
+			}
+		}
+	}
+	if f.Question, err = s.definition(ctx, project, id); err != nil {
+		return f, err
+	}
+	if f.Question == nil {
+		return f, problem.NotFound.Errorf("this project has no question %.200q; "+
+			"a question exists a second or two after it is first asked through the proxy", ref)
+	}
+	f.Entry = catalog.Entries[id]
+	if f.AskedAs == "" {
+		sightings, err := t.sightings(ctx, f.Question)
+		if err != nil {
+			return f, err
+		}
+		f.AskedAs = firstKey(sightings[id])
+	}
+	if validateName(f.AskedAs) != nil {
+		f.AskedAs = ""
+	}
+	return f, nil
+}
+
+// definition returns the question or family with the given id, or nil.
+func (s *Service) definition(ctx context.Context, project uuid.UUID, id string) (*wire.Question, error) {
+	if id == "" {
+		return nil, nil
+	}
+	doc, err := s.DB.Get(ctx, DefinitionKey(project, id))
+	if err == nil {
+		return wire.ParseQuestion(doc.Body)
+	}
+	if !errors.Is(err, db.ErrNotFound) {
+		return nil, fmt.Errorf("reading the definition of %s: %w", id, err)
+	}
+	asked, err := traffic{s.DB, project}.definitions(ctx, id)
+	if err != nil || asked[id] != nil {
+		return asked[id], err
+	}
+	member, err := s.newestMember(ctx, project, id)
+	if member == nil {
+		return nil, err
+	}
+	return member.Family(), nil
+}
+
+// newestMember returns the last question of a family to appear, or nil.
+func (s *Service) newestMember(ctx context.Context, project uuid.UUID, familyID string) (*wire.Question, error) {
+	t := traffic{s.DB, project}
+	id, err := t.newest(ctx, "family_id", familyID)
+	if err != nil || id == "" {
+		return nil, err
+	}
+	asked, err := t.definitions(ctx, id)
+	return asked[id], err
+}

@@ -1,0 +1,133 @@
+package question
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/wire"
+)
+
+// A View is a question as the API shows it.
+type View struct {
+	ID         string         `json:"question_id"`
+	Name       *string        `json:"name"` // nil when its key now means another question
+	Pinned     bool           `json:"pinned"`
+	AskedAs    *string        `json:"asked_as"`
+	Type       wire.Type      `json:"type"`
+	Definition *wire.Question `json:"definition"`
+	FirstSeen  *time.Time     `json:"first_seen"`
+	Models     []Model        `json:"models"`
+	PreviousID *string        `json:"previous_question_id"`
+	Settings   Settings       `json:"settings"`
+}
+
+// A Model is one that has answered a question.
+type Model struct {
+	Requested string    `json:"model_requested"`
+	Served    string    `json:"model_served"`
+	FirstSeen time.Time `json:"first_seen"`
+}
+
+// Get returns the question with the given name or id.
+func (s *Service) Get(ctx context.Context, project uuid.UUID, ref string) (View, error) {
+	catalog, err := s.catalog(ctx, project)
+	if err != nil {
+		return View{}, err
+	}
+	found, err := s.find(ctx, project, catalog, ref)
+	if err != nil {
+		return View{}, err
+	}
+	return s.view(ctx, project, catalog, found.Question)
+}
+
+// List returns a page of the questions that have been asked, with the families
+// that are in the catalog.
+func (s *Service) List(ctx context.Context, project uuid.UUID, r page.Request) (list page.List[View], err error) {
+	catalog, err := s.catalog(ctx, project)
+	if err != nil {
+		return list, err
+	}
+	t := traffic{s.DB, project}
+	rows, err := t.list(ctx, slices.Collect(maps.Keys(catalog.Entries)), r)
+	if err != nil {
+		return list, err
+	}
+	cut := page.Of(rows, r, func(l listed) page.Position { return page.Position{Time: l.Seen, ID: l.ID} })
+	ids := make([]string, len(cut.Items))
+	for i, row := range cut.Items {
+		ids[i] = row.ID
+	}
+	asked, err := t.definitions(ctx, ids...)
+	if err != nil {
+		return list, err
+	}
+	var questions []*wire.Question
+	for _, id := range ids {
+		q := asked[id]
+		if q == nil {
+			if q, err = s.definition(ctx, project, id); err != nil {
+				return list, err
+			}
+		}
+		if q != nil {
+			questions = append(questions, q)
+		}
+	}
+	list.NextCursor = cut.NextCursor
+	list.Items, err = s.views(ctx, project, catalog, questions)
+	return list, err
+}
+
+func (s *Service) view(ctx context.Context, project uuid.UUID, catalog *Catalog, q *wire.Question) (View, error) {
+	views, err := s.views(ctx, project, catalog, []*wire.Question{q})
+	if err != nil {
+		return View{}, err
+	}
+	return views[0], nil
+}
+
+func (s *Service) views(ctx context.Context, project uuid.UUID, catalog *Catalog, questions []*wire.Question) ([]View, error) {
+	t := traffic{s.DB, project}
+	sightings, err := t.sightings(ctx, questions...)
+	if err != nil {
+		return nil, err
+	}
+	wordings, err := t.neighbours(ctx, slices.Collect(maps.Keys(sightings)))
+	if err != nil {
+		return nil, err
+	}
+	views := make([]View, len(questions))
+	for i, q := range questions {
+		entry, key := catalog.Entries[q.ID()], firstKey(sightings[q.ID()])
+		around, asked := wordings[wording{key, q.ID()}]
+		v := View{
+			ID: q.ID(), Name: orNull(entry.Name), Pinned: entry.Name != "", AskedAs: orNull(key),
+			Type: q.Type(), Definition: q, Models: []Model{}, PreviousID: orNull(around.previous),
+		}
+		if !v.Pinned && asked && around.next == "" && catalog.holder(key) == "" {
+			v.Name = &key
+		}
+		for _, seen := range sightings[q.ID()] {
+			v.Models = append(v.Models, Model{seen.ModelRequested, seen.ModelServed, seen.Seen.UTC()})
+			v.FirstSeen = &v.Models[0].FirstSeen
+		}
+		if v.Settings, err = entry.Settings(q); err != nil {
+			return nil, err
+		}
+		views[i] = v
+	}
+	return views, nil
+}
+
+func orNull(s string) *string {
+	if s == "" {
+		return nil
+	}
+	return &s
+}
