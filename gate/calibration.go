@@ -62,7 +62,7 @@ func (c Calibration) MarshalJSON() ([]byte, error) {
 // nothing, when the probabilities are invalid. c must be valid for t.
 func (c *Calibration) Append(dst []float64, t wire.Type, probabilities []float64) ([]float64, bool) {
 	sum, ok := wire.SumProbabilities(t, probabilities)
-	if !ok || len(probabilities) == 0 {
+	if !ok {
 		return dst, false
 	}
 	return c.apply(dst, t, probabilities, sum), true

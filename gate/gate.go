@@ -71,7 +71,7 @@ func (g *Gate) Decide(c Call) Result {
 	}
 
 	q, raw := cmp.Or(c.Question, e.question), c.Answer.Probabilities
-	if q == nil || len(raw) == 0 || len(raw) != q.Len() {
+	if q == nil || len(raw) != q.Len() {
 		return e.fallBack(&c, ReasonInvalidProbabilities)
 	}
 	sum, ok := wire.SumProbabilities(q.Type(), raw)
@@ -93,7 +93,7 @@ func (g *Gate) Decide(c Call) Result {
 		var buf [shortAnswer]float64
 		p.apply(&r, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
 	default:
-		var buf [maxOptions]float64
+		var buf [wire.MaxOptions]float64
 		p.apply(&r, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
 	}
 	r.PolicyVersion, r.PolicyFingerprint = p.Version, p.Fingerprint

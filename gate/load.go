@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,27 +11,6 @@ import (
 
 	"trimset.dev/trimset/wire"
 )
-
-// receivedBundle defers the parts of a bundle that may fail one by one.
-type receivedBundle struct {
-	Schema    string                      `json:"schema"`
-	ProjectID string                      `json:"project_id"`
-	ETag      string                      `json:"etag"`
-	Questions map[string]receivedQuestion `json:"questions"`
-	Policies  []receivedPolicy            `json:"policies"`
-}
-
-type receivedQuestion struct {
-	QuestionID    string          `json:"question_id"`
-	Definition    json.RawMessage `json:"definition"`
-	DefaultAction string          `json:"default_action"`
-	OnSuspend     OnSuspend       `json:"on_suspend"`
-}
-
-type receivedPolicy struct {
-	Policy          json.RawMessage `json:"policy"`
-	GuaranteeStatus GuaranteeStatus `json:"guarantee_status"`
-}
 
 // Load reads a bundle, and fails only when bundleJSON is not one. It ignores
 // members that it does not know, and keeps no reference to the bytes.
@@ -99,9 +79,9 @@ func (g *Gate) addQuestion(name string, received receivedQuestion) {
 	e.onSuspend = received.OnSuspend
 
 	var err error
-	if e.question, err = wire.ParseQuestion(received.Definition); err != nil {
+	if e.question, err = readDefinition(received.Definition); err != nil {
 		g.warn("the definition of question %q is ignored: %w", name, err)
-	} else if e.question.ID() != e.id {
+	} else if hash, err := hashObject(received.Definition); err != nil || e.id != "q_"+hash[:32] {
 		g.warn("the definition of question %q does not match its id", name)
 	}
 	if received.DefaultAction != "" {
@@ -135,7 +115,7 @@ func (g *Gate) addPolicy(received receivedPolicy) error {
 	case held != nil:
 		return errors.New("an earlier policy is for the same question and model")
 	}
-	e.policies[head.ModelServed] = &BundlePolicy{Policy: p, GuaranteeStatus: received.GuaranteeStatus}
+	e.policies[head.ModelServed] = &BundlePolicy{Policy: p, GuaranteeStatus: cmp.Or(received.GuaranteeStatus, NoGuarantee)}
 	return nil
 }
 
@@ -148,41 +128,4 @@ func (g *Gate) inherit(previous *Gate) {
 			}
 		}
 	}
-}
-
-// readPolicy checks a policy as received, and decodes what a verdict needs.
-func readPolicy(data []byte) (*Policy, error) {
-	// Decoding the canonical form leaves nothing in use that was not hashed,
-	// such as the first of two members with one name.
-	canonical, err := wire.AppendCanonical(nil, data)
-	if err != nil {
-		return nil, err
-	}
-	hash, err := hashObject(canonical, "fingerprint")
-	if err != nil {
-		return nil, err
-	}
-	var in struct {
-		Schema         string       `json:"schema"`
-		Type           wire.Type    `json:"type"`
-		Version        int          `json:"version"`
-		Calibration    Calibration  `json:"calibration"`
-		Rules          []Rule       `json:"rules"`
-		OptionActions  []wire.Label `json:"option_actions"`
-		FallbackAction Action       `json:"fallback_action"`
-		AuditFraction  float64      `json:"audit_fraction"`
-		Fingerprint    string       `json:"fingerprint"`
-	}
-	if err := json.Unmarshal(canonical, &in); err != nil {
-		return nil, err
-	}
-	if in.Fingerprint != fingerprintPrefix+hash {
-		return nil, errors.New("it does not match its fingerprint")
-	}
-	p := &Policy{
-		Schema: in.Schema, Type: in.Type, Version: in.Version,
-		Calibration: in.Calibration, Rules: in.Rules, OptionActions: in.OptionActions,
-		FallbackAction: in.FallbackAction, AuditFraction: in.AuditFraction, Fingerprint: in.Fingerprint,
-	}
-	return p, p.checkDecides()
 }

@@ -115,7 +115,7 @@ func (s *Scalar) UnmarshalJSON(data []byte) error {
 	object, _ := value.(map[string]any)
 	level, isTail := object["tail_ge"].(float64)
 	switch {
-	case isTail && within(level, 0, maxLevels-1) && level == float64(int(level)):
+	case isTail && within(level, 0, wire.MaxLevels-1) && level == float64(int(level)):
 		*s = Tail(int(level))
 	case value == "p":
 		*s = ScalarP

@@ -13,12 +13,8 @@ import (
 )
 
 const (
-	maxOptions       = 255
-	maxLevels        = 10
 	maxRules         = 2
 	maxAuditFraction = 0.5
-	maxNameLength    = 128
-	maxModelLength   = 256
 )
 
 var questionID = regexp.MustCompile(`^q_[0-9a-f]{32}$`)
@@ -32,10 +28,10 @@ func (p *Policy) Validate() error {
 	switch {
 	case !questionID.MatchString(p.QuestionID):
 		return fmt.Errorf("question_id %q is not q_ and 32 hex digits", p.QuestionID)
-	case utf8.RuneCountInString(p.QuestionName) > maxNameLength:
-		return fmt.Errorf("question_name has over %d characters", maxNameLength)
-	case p.ModelServed == "" || utf8.RuneCountInString(p.ModelServed) > maxModelLength:
-		return fmt.Errorf("model_served must have 1 to %d characters", maxModelLength)
+	case utf8.RuneCountInString(p.QuestionName) > wire.MaxNameLen:
+		return fmt.Errorf("question_name has over %d characters", wire.MaxNameLen)
+	case p.ModelServed == "" || utf8.RuneCountInString(p.ModelServed) > wire.MaxModelLen:
+		return fmt.Errorf("model_served must have 1 to %d characters", wire.MaxModelLen)
 	case len(p.OptionActions) > 0 && p.Type != wire.Choice:
 		return errors.New("option_actions is for choice questions only")
 	case p.Calibration.hasStrayFields():
@@ -96,7 +92,7 @@ func (r *Rule) checkDecides(t wire.Type) error {
 		return fmt.Errorf("action %q is not ACCEPT, BLOCK or SELECT", r.Action)
 	case r.Op != Below && r.Op != AtLeast:
 		return fmt.Errorf("op %q is not lt or ge", r.Op)
-	case r.Scalar != ScalarP && r.Scalar != ScalarTop && (!isTail || level >= maxLevels):
+	case r.Scalar != ScalarP && r.Scalar != ScalarTop && (!isTail || level >= wire.MaxLevels):
 		return errScalar
 	case (r.Scalar == ScalarP) != (t == wire.Noul), isTail && t != wire.Score:
 		return fmt.Errorf("a %s question has no scalar %s", t, r.Scalar)
@@ -133,8 +129,8 @@ func (r *Rule) options() []wire.Label {
 }
 
 func checkOptions(options []wire.Label) error {
-	if len(options) > maxOptions {
-		return fmt.Errorf("at most %d options are allowed", maxOptions)
+	if len(options) > wire.MaxOptions {
+		return fmt.Errorf("at most %d options are allowed", wire.MaxOptions)
 	}
 	for i, option := range options {
 		if _, isLevel := option.Level(); isLevel || option.IsZero() {
@@ -260,11 +256,7 @@ func (p *Policy) Fits(q *wire.Question) error {
 
 func hasOptions(q *wire.Question, options []wire.Label) error {
 	for _, option := range options {
-		found := false
-		for i := 0; i < q.Len() && !found; i++ {
-			found = q.Label(i) == option
-		}
-		if !found {
+		if q.Index(option) < 0 {
 			return fmt.Errorf("the question has no option %s", option.JSON())
 		}
 	}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/client"
+)
+
+func init() { register("keys", "List, create and revoke the project's keys.", &keysCmd{}) }
+
+type keysCmd struct {
+	List   keysListCmd   `cmd:"" help:"List the keys."`
+	Create keysCreateCmd `cmd:"" help:"Create a key. Its secret is shown this once."`
+	Revoke keysRevokeCmd `cmd:"" help:"Revoke a key for good."`
+}
+
+type keysListCmd struct{ listFlags }
+
+func (c *keysListCmd) Run(ctx context.Context) error {
+	return c.list(ctx, client.Admin("keys"), nil, "key_id", "scope", "prefix", "label", "created_at", "last_used_at", "revoked_at")
+}
+
+type keysCreateCmd struct {
+	apiFlags
+	Scope string `required:"" enum:"proxy,ingest,review,admin" help:"What the key may do: ${enum}."`
+	Label string `help:"What the key is for."`
+}
+
+func (c *keysCreateCmd) Run(ctx context.Context) error {
+	return c.show(func(api *client.Client) (json.RawMessage, error) {
+		return client.Post[json.RawMessage](ctx, api, client.Admin("keys"), map[string]string{"scope": c.Scope, "label": c.Label})
+	})
+}
+
+type keysRevokeCmd struct {
+	apiFlags
+	ID string `arg:"" help:"The key's id, from 'trimset keys list'."`
+}
+
+func (c *keysRevokeCmd) Run(ctx context.Context) error {
+	return c.show(func(api *client.Client) (json.RawMessage, error) {
+		if err := client.Delete(ctx, api, client.Admin("keys", c.ID)); err != nil {
+			return nil, err
+		}
+		return json.Marshal(map[string]any{"key_id": c.ID, "revoked": true})
+	})
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"errors"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/client"
+)
+
+func init() {
+	register("questions", "List the questions seen, and name and configure them.", &questionsCmd{})
+}
+
+type questionsCmd struct {
+	List questionsListCmd `cmd:"" help:"List the questions."`
+	Show questionsShowCmd `cmd:"" help:"Show a question's definition, models and settings."`
+	Set  questionsSetCmd  `cmd:"" help:"Change a question's name or settings."`
+}
+
+type questionsListCmd struct{ listFlags }
+
+func (c *questionsListCmd) Run(ctx context.Context) error {
+	return c.list(ctx, client.Admin("questions"), nil, "question_id", "name", "type", "first_seen", "models.model_served")
+}
+
+type questionsShowCmd struct {
+	apiFlags
+	Question string `arg:"" help:"A name or an id."`
+}
+
+func (c *questionsShowCmd) Run(ctx context.Context) error {
+	return c.get(ctx, client.Admin("questions", c.Question))
+}
+
+type questionsSetCmd struct {
+	apiFlags
+	Question string   `arg:"" help:"A name or an id."`
+	Settings []string `arg:"" optional:"" sep:"none" name:"setting=value" help:"Such as default_action=BLOCK, options_vary=true or review.deadline_days=5. null restores a default."`
+	Name     string   `help:"Pin this name to the question."`
+}
+
+func (c *questionsSetCmd) Run(ctx context.Context) error {
+	settings, err := client.MergePatch(c.Settings)
+	if err != nil {
+		return err
+	}
+	patch := map[string]any{}
+	if len(settings) > 0 {
+		patch["settings"] = settings
+	}
+	if c.Name != "" {
+		patch["name"] = c.Name
+	}
+	if len(patch) == 0 {
+		return errors.New("nothing to change; give --name or SETTING=VALUE")
+	}
+	return c.show(func(api *client.Client) (json.RawMessage, error) {
+		return client.Patch[json.RawMessage](ctx, api, client.Admin("questions", c.Question), patch)
+	})
+}

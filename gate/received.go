@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/wire"
+)
+
+// receivedBundle defers the parts of a bundle that may fail one by one.
+type receivedBundle struct {
+	Schema    string                      `json:"schema"`
+	ProjectID string                      `json:"project_id"`
+	ETag      string                      `json:"etag"`
+	Questions map[string]receivedQuestion `json:"questions"`
+	Policies  []receivedPolicy            `json:"policies"`
+}
+
+type receivedQuestion struct {
+	QuestionID    string          `json:"question_id"`
+	Definition    json.RawMessage `json:"definition"`
+	DefaultAction string          `json:"default_action"`
+	OnSuspend     OnSuspend       `json:"on_suspend"`
+}
+
+type receivedPolicy struct {
+	Policy          json.RawMessage `json:"policy"`
+	GuaranteeStatus GuaranteeStatus `json:"guarantee_status"`
+}
+
+// readDefinition parses a question less its unknown members, which
+// wire.ParseQuestion would refuse.
+func readDefinition(data []byte) (*wire.Question, error) {
+	var known struct {
+		Schema       string          `json:"schema"`
+		Type         wire.Type       `json:"type"`
+		Instructions json.RawMessage `json:"instructions"`
+		Noul         *struct {
+			True  json.RawMessage `json:"true"`
+			False json.RawMessage `json:"false"`
+		} `json:"noul,omitempty"`
+		Options *[]struct {
+			Value       json.RawMessage `json:"value"`
+			Description json.RawMessage `json:"description"`
+		} `json:"options,omitempty"`
+		Levels []struct {
+			Label       json.RawMessage `json:"label"`
+			Description json.RawMessage `json:"description"`
+		} `json:"levels,omitempty"`
+	}
+	if err := json.Unmarshal(data, &known); err != nil {
+		return nil, err
+	}
+	definition, err := json.Marshal(known)
+	if err != nil {
+		return nil, err
+	}
+	return wire.ParseQuestion(definition)
+}
+
+// readPolicy checks a policy as received, and decodes what a verdict needs.
+func readPolicy(data []byte) (*Policy, error) {
+	// Decoding the canonical form leaves nothing in use that was not hashed,
+	// such as the first of two members with one name.
+	canonical, err := wire.AppendCanonical(nil, data)
+	if err != nil {
+		return nil, err
+	}
+	hash, err := hashObject(canonical, "fingerprint")
+	if err != nil {
+		return nil, err
+	}
+	var in struct {
+		Schema         string       `json:"schema"`
+		Type           wire.Type    `json:"type"`
+		Version        int          `json:"version"`
+		Calibration    Calibration  `json:"calibration"`
+		Rules          []Rule       `json:"rules"`
+		OptionActions  []wire.Label `json:"option_actions"`
+		FallbackAction Action       `json:"fallback_action"`
+		AuditFraction  float64      `json:"audit_fraction"`
+		Fingerprint    string       `json:"fingerprint"`
+	}
+	if err := json.Unmarshal(canonical, &in); err != nil {
+		return nil, err
+	}
+	if in.Fingerprint != fingerprintPrefix+hash {
+		return nil, errors.New("it does not match its fingerprint")
+	}
+	p := &Policy{
+		Schema: in.Schema, Type: in.Type, Version: in.Version,
+		Calibration: in.Calibration, Rules: in.Rules, OptionActions: in.OptionActions,
+		FallbackAction: in.FallbackAction, AuditFraction: in.AuditFraction, Fingerprint: in.Fingerprint,
+	}
+	if err := p.checkDecides(); err != nil {
+		return nil, err
+	}
+	return p, checkNumbersGiven(canonical)
+}
+
+// checkNumbersGiven finds the required numbers that decoding took for 0.
+func checkNumbersGiven(policy []byte) error {
+	var in struct {
+		Calibration struct {
+			Method Method
+			A, B   *float64
+		}
+		Rules []struct {
+			Threshold *float64
+			PerOption []struct{ Threshold *float64 } `json:"per_option"`
+		}
+	}
+	if err := json.Unmarshal(policy, &in); err != nil {
+		return err
+	}
+	if c := in.Calibration; c.Method == Platt && (c.A == nil || c.B == nil) {
+		return errors.New("calibration: a or b is missing")
+	}
+	for i, rule := range in.Rules {
+		given := rule.Threshold != nil
+		for _, option := range rule.PerOption {
+			given = given && option.Threshold != nil
+		}
+		if !given {
+			return fmt.Errorf("rules[%d]: a threshold is missing", i)
+		}
+	}
+	return nil
+}
