@@ -1,0 +1,159 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/fasthttp/router"
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/wire"
+)
+
+// serveAPI starts a control plane whose project has been asked the questions,
+// and points TRIMSET_URL and TRIMSET_KEY at it.
+func serveAPI(t *testing.T, questions string) {
+	t.Helper()
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	database := chtest.Start(t).DB()
+	plane, err := control.Open(control.Config{
+		DB: database, DataDir: t.TempDir(), Secret: "test", Log: zap.NewNop(),
+		Upstreams: []control.Upstream{{Name: "default", Format: wire.SystemOne}},
+	})
+	check(err)
+	t.Cleanup(plane.Close)
+	keys, err := plane.Bootstrap(t.Context(), "")
+	check(err)
+	project, err := plane.Directory().Project([]byte(keys.Admin))
+	check(err)
+
+	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(questions))
+	check(err)
+	for _, a := range asked {
+		q := a.Question
+		check(database.Exec(t.Context(), `INSERT INTO question_rows (project_id, question_id, family_id, type, definition) VALUES (?, ?, ?, ?, ?)`,
+			project.ID, q.ID(), q.FamilyID(), string(q.Type()), q.Definition()))
+		check(database.Exec(t.Context(), `INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, model_requested, model_served)
+			VALUES (?, now64(6), generateUUIDv7(), ?, ?, ?, 'm', 'm')`, project.ID, q.ID(), q.FamilyID(), a.Name))
+	}
+
+	routes := router.New()
+	plane.Mount(routes)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(err)
+	server, stopped := &fasthttp.Server{Handler: routes.Handler}, make(chan error, 1)
+	go func() { stopped <- server.Serve(listener) }()
+	t.Cleanup(func() {
+		check(server.Shutdown())
+		check(<-stopped)
+	})
+	t.Setenv("TRIMSET_URL", "http://"+listener.Addr().String())
+	t.Setenv("TRIMSET_KEY", keys.Admin)
+}
+
+// runLine runs a command line in this process, with its output in the file
+// "out". It returns that output, followed by the error if there is one.
+func runLine(t *testing.T, line string) string {
+	t.Helper()
+	out, err := os.Create("out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer out.Close()
+	defer func(args []string, stdout *os.File) { os.Args, os.Stdout = args, stdout }(os.Args, os.Stdout)
+	os.Args, os.Stdout = strings.Fields("trimset "+line), out
+	failure := run()
+	printed, err := os.ReadFile("out")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if failure != nil {
+		printed = fmt.Appendf(printed, "failed: %v", failure)
+	}
+	return string(printed)
+}
+
+func TestAPICommands(t *testing.T) {
+	serveAPI(t, `{
+		"spam": {"type": "noul", "instructions": "Is it spam?\u001b[2J"},
+		"a/b":  {"type": "choice", "instructions": "Which tool?", "options": ["search", "shell"]},
+		"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]}}`)
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"draft.json": "\uFEFF" + `{"question": "spam", "model_served": "m", "rules": [{"id": "block", "action": "BLOCK", "scalar": "p", "op": "ge", "threshold": 0.5}]}`,
+		"typo.json":  `{"question": "spam", "model_served": "m", "rules": [{"id": "block", "action": "BLOCK", "scalar": "p", "op": "ge"}]}`,
+		"answers.jsonl": `{"question": "spam", "model_served": "m", "p": 0.95}
+			{"question": "spam", "model_served": "other", "p": 0.95}
+			{"question": "risk", "model_served": "m", "probabilities": [0.95, 0.05, 0]}
+			{"question": "tool", "model_served": "m", "probabilities": [0, 1], "question_def": {"instructions": "Which tool?", "options": ["mail", "browse"]}}`,
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	// Each step may capture an id, which later steps use as ID.
+	var id string
+	for _, step := range []struct{ line, want, saveAs string }{
+		{line: "keys create --scope ingest --label ci", want: `key_id +(\S+).*secret +tsi_\w{32}\n`},
+		{line: "keys revoke ID", want: `revoked +true`},
+		{line: "keys list", want: `^KEY_ID +SCOPE.*ingest +tsi_\S+ +ci +\S+Z +- +\S+Z\n`},
+		{line: "keys list --json --limit 1", want: `^{\s+"items": \[\s+{[^{]+}\s+]\s+}\n$`},
+
+		{line: "questions list", want: `q_\w+ +spam +noul +\S+Z +m\n`},
+		{line: "questions show spam", want: `instructions +Is it spam\?\\x1b\[2J\n`},
+		{line: "questions show nothing", want: `^failed: .*nothing`},
+		{line: "questions set spam", want: `^failed: nothing to change`},
+		{line: "questions set spam default_action=BLOCK review.deadline_days=5", want: `default_action +BLOCK.*deadline_days +5\n`},
+		{line: "questions set spam colour=red", want: `^failed: .*colour`},
+		{line: "questions set a/b --name tool options_vary=true", want: `name +tool.*options_vary +true`},
+
+		{line: "policies create typo.json", want: `^failed: .*threshold`},
+		{line: "policies create draft.json --json", want: `"policy_id": "(\S+)".*"state": "draft"`},
+		{line: "policies activate ID", want: `^failed: .*draft`},
+		{line: "policies submit ID", want: `\nstate +proposed`},
+		{line: "policies approve ID", want: `\nstate +approved`},
+		{line: "policies activate ID", want: `\nstate +active`},
+		{line: "policies resume ID --reason test", want: `^failed: .*suspen`},
+		{line: "policies retire ID", want: `^failed: .*reason`},
+		{line: "policies retire ID --reason replaced", want: `\nstate +retired`},
+		{line: "policies show ID", want: `reason: replaced`},
+		{line: "policies create draft.json --block-from 0.6", want: `policy_id +(\S+).*threshold: 0.6`},
+		{line: "policies reject ID --reason no", want: `\nstate +rejected`},
+		{line: "policies create --question spam --model m --accept-below 0.1 --block-from 0.9 --activate", want: `\nstate +active`},
+		{line: "policies create --question tool --model m --select-from 0.9 --block-option shell --activate", want: `\nstate +active`},
+		{line: "policies create --question risk --model m --accept-below 0.1 --accept-level 1 --activate", want: `\nstate +active`},
+		{line: "policies list --question spam --state active", want: `^POLICY_ID[^\n]+\n\S+ +spam +m +3 +active +none +\S+\n$`},
+
+		{line: "policies bundle", want: `"schema": "bundle/1"`, saveAs: "bundle.json"},
+		{line: "gate --bundle bundle.json --default spam=ACCEPT answers.jsonl", want: `^{"action":"BLOCK".*\n{"action":"ACCEPT".*model_mismatch.*\n{"action":"ACCEPT".*\n{"action":"SELECT:browse".*}\n$`},
+		{line: "gate --bundle bundle.json --default spam=allow answers.jsonl", want: `^failed: --default`},
+		{line: "gate --bundle draft.json answers.jsonl", want: `^failed: draft.json: .*policies bundle`},
+	} {
+		got := runLine(t, strings.ReplaceAll(step.line, "ID", id))
+		match := regexp.MustCompile("(?s)" + step.want).FindStringSubmatch(got)
+		if match == nil {
+			t.Fatalf("trimset %s\ngot:\n%s\nwant: %s", step.line, got, step.want)
+		}
+		t.Logf("trimset %s\n%s", step.line, got)
+		if len(match) > 1 {
+			id = match[1]
+		}
+		if step.saveAs != "" {
+			if err := os.Rename("out", step.saveAs); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+}
