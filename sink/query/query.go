@@ -27,7 +27,7 @@ func Run(ctx context.Context, d *db.DB, w io.Writer, statement, format string) e
 	if err != nil {
 		return err
 	}
-	options.Settings["readonly"] = 2 // unlike 1, it lets a query have a SETTINGS clause
+	options.Settings["readonly"] = 1 // 2 would allow INSERT INTO FUNCTION
 	options.Settings["cancel_http_readonly_queries_on_client_close"] = 1
 	options.Settings["output_format_pretty_color"] = 0
 	conn, err := clickhouse.Open(options)
@@ -67,11 +67,13 @@ func overHTTP(ctx context.Context, d *db.DB) (*clickhouse.Options, error) {
 	if err := d.QueryRow(ctx, "SELECT getServerPort(?)", name).Scan(&port); err != nil {
 		return nil, fmt.Errorf("ask the server for its %s, which formats results: %w", name, oneLine(err))
 	}
-	hosts := options.Addr
-	options.Protocol, options.Addr, options.Compression = clickhouse.HTTP, nil, nil
-	for _, addr := range hosts {
-		host, _, _ := net.SplitHostPort(addr) // db.Open checked it
-		options.Addr = append(options.Addr, net.JoinHostPort(host, strconv.Itoa(int(port))))
+	web := &clickhouse.Options{
+		Protocol: clickhouse.HTTP, Auth: options.Auth, TLS: options.TLS, Settings: options.Settings,
+		DialTimeout: options.DialTimeout, ReadTimeout: options.ReadTimeout,
 	}
-	return options, nil
+	for _, addr := range options.Addr {
+		host, _, _ := net.SplitHostPort(addr) // db.Open checked it
+		web.Addr = append(web.Addr, net.JoinHostPort(host, strconv.Itoa(int(port))))
+	}
+	return web, nil
 }
