@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/fasthttp/router"
-	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/api"
@@ -86,12 +85,3 @@ func (p *Plane) Status() Status { return p.directory.Status() }
 
 // Mount adds the REST API to r.
 func (p *Plane) Mount(r *router.Router) { p.api.Mount(r) }
-
-// NotFound answers a request for a path that has no route.
-func NotFound(c *fasthttp.RequestCtx) { api.NotFound(c) }
-
-// MethodNotAllowed answers a request whose path has routes for other methods.
-func MethodNotAllowed(c *fasthttp.RequestCtx) { api.MethodNotAllowed(c) }
-
-// TooLarge answers a request whose body the server would not read.
-func TooLarge(c *fasthttp.RequestCtx) { api.TooLarge(c) }

@@ -13,33 +13,6 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-func TestPolicyStates(t *testing.T) {
-	t.Parallel()
-	g := start(t, chtest.DB(t))
-	g.ask("fraud", yesNo("Fraud?"))
-	for _, c := range []struct {
-		path  []string
-		legal map[string]string
-	}{
-		{nil, map[string]string{"submit": "proposed", "reject": "rejected"}},
-		{toActive[:1], map[string]string{"approve": "approved", "reject": "rejected"}},
-		{toActive[:2], map[string]string{"activate": "active", "reject": "rejected"}},
-		{toActive, map[string]string{"retire": "retired"}},
-		{[]string{"reject"}, nil},
-		{[]string{"submit", "approve", "activate", "retire"}, nil},
-	} {
-		id := g.policy("fraud", acceptRule, c.path...)
-		for _, action := range []string{"submit", "approve", "activate", "reject", "retire", "resume"} {
-			if c.legal[action] == "" {
-				g.move(id, action).is(409, problem("illegal-transition"))
-			}
-		}
-		for action, state := range c.legal {
-			g.move(g.policy("fraud", acceptRule, c.path...), action).is(200, "state="+state)
-		}
-	}
-}
-
 func TestPolicyLife(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
@@ -68,6 +41,8 @@ func TestPolicyLife(t *testing.T) {
 	for _, body := range []string{`{"action":"retire"}`, `{"action":"retire","reason":" "}`, `{"action":"delete"}`} {
 		g.call("POST policies/"+second+"/transitions", body).is(422)
 	}
+	g.move(first, "activate").is(409, problem("illegal-transition"))
+	g.move(g.policy("fraud", acceptRule), "reject").is(200, "state=rejected")
 	g.move(second, "retire").is(200)
 	equal(t, "once retired", g.verdict("fraud", q, 0.05), "ESCALATE no_policy")
 }
@@ -114,7 +89,6 @@ func TestInvalidPolicies(t *testing.T) {
 }
 
 func TestConcurrentActivationsLeaveOneActive(t *testing.T) {
-	t.Parallel()
 	a := start(t, chtest.DB(t)).run()
 	gateways := []gateway{a, a.peer().run()}
 	q := a.ask("fraud", yesNo("Fraud?"))

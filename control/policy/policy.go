@@ -9,10 +9,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
@@ -33,6 +35,23 @@ type Service struct {
 	DB        *db.DB
 	Questions *question.Service
 	Changed   change.Hook
+
+	writers sync.Map // by project id, a *semaphore.Weighted of size 1
+}
+
+// update edits the history of p. A project's writers on one gateway take turns,
+// which costs far less than having all but one of them lose a swap and retry.
+func (s *Service) update(ctx context.Context, project uuid.UUID, p *gate.Policy, edit func(*History) error) (History, error) {
+	stored, _ := s.writers.LoadOrStore(project, semaphore.NewWeighted(1))
+	turn := stored.(*semaphore.Weighted)
+	if err := turn.Acquire(ctx, 1); err != nil {
+		return History{}, fmt.Errorf("waiting for other changes to policies: %w", err)
+	}
+	defer turn.Release(1)
+	return db.Update(ctx, s.DB, historyKey(project, p), func(h *History, _ bool) error {
+		h.Schema, h.QuestionID, h.ModelServed = "policy_history/1", p.QuestionID, p.ModelServed
+		return edit(h)
+	})
 }
 
 // A Manual is a policy as someone writes it by hand.
@@ -73,10 +92,7 @@ func (s *Service) draft(ctx context.Context, a change.Actor, f question.Found, p
 	p.PolicyID, p.QuestionID, p.Type = uuid.New(), f.Question.ID(), f.Question.Type()
 	p.QuestionName = cmp.Or(f.Entry.Name, f.AskedAs)
 	body := db.Document{Key: Key(a.Project, p.PolicyID)}
-	h, err := db.Update(ctx, s.DB, historyKey(a.Project, p), func(h *History, exists bool) (err error) {
-		if !exists {
-			*h = History{Schema: "policy_history/1", QuestionID: p.QuestionID, ModelServed: p.ModelServed}
-		}
+	h, err := s.update(ctx, a.Project, p, func(h *History) (err error) {
 		if len(h.Versions) >= maxVersions {
 			return problem.Invalid.Errorf("a question has at most %d policies for one model", maxVersions)
 		}
@@ -129,8 +145,15 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 	if err != nil {
 		return View{}, err
 	}
+	var toPin question.Found
+	if t.Action == "activate" {
+		if toPin, err = s.Questions.Find(ctx, a.Project, p.QuestionID); err != nil {
+			return View{}, err
+		}
+		toPin.AskedAs = cmp.Or(p.QuestionName, toPin.AskedAs)
+	}
 	var before, after Version
-	_, err = db.Update(ctx, s.DB, historyKey(a.Project, p), func(h *History, _ bool) error {
+	_, err = s.update(ctx, a.Project, p, func(h *History) error {
 		v, err := h.version(id)
 		if err != nil {
 			return err
@@ -144,7 +167,7 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 			return nil
 		}
 		// The pin goes first, because it can be repeated and activating cannot.
-		return s.pin(ctx, a, p)
+		return s.Questions.Pin(ctx, a, toPin)
 	})
 	if err != nil {
 		return View{}, err
@@ -152,13 +175,4 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 	return after.view(p), s.Changed(ctx, change.Change{
 		Actor: a, Action: "policy." + t.Action, Target: id.String(), Before: before, After: after,
 	})
-}
-
-func (s *Service) pin(ctx context.Context, a change.Actor, p *gate.Policy) error {
-	found, err := s.Questions.Find(ctx, a.Project, p.QuestionID)
-	if err != nil {
-		return err
-	}
-	found.AskedAs = cmp.Or(p.QuestionName, found.AskedAs)
-	return s.Questions.Pin(ctx, a, found)
 }
