@@ -66,10 +66,10 @@ func record(s *sink.Sink, refs ...string) {
 	}
 }
 
-func open(t testing.TB, c sink.Config) *sink.Sink {
-	t.Helper()
+func open(tb testing.TB, c sink.Config) *sink.Sink {
+	tb.Helper()
 	if c.Dir == "" {
-		c.Dir = t.TempDir()
+		c.Dir = tb.TempDir()
 	}
 	if c.MaxBytes == 0 {
 		c.MaxBytes = 1 << 30
@@ -78,7 +78,7 @@ func open(t testing.TB, c sink.Config) *sink.Sink {
 		c.Log = zap.NewNop()
 	}
 	s := must(sink.Open(c))
-	t.Cleanup(func() { s.Close() })
+	tb.Cleanup(func() { s.Close() })
 	return s
 }
 
@@ -89,12 +89,12 @@ func run(t *testing.T, s *sink.Sink) {
 	t.Cleanup(wg.Wait)
 }
 
-func drain(t testing.TB, s *sink.Sink) {
-	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+func drain(tb testing.TB, s *sink.Sink) {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(tb.Context(), 30*time.Second)
 	defer cancel()
 	if err := s.Drain(ctx); err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 }
 
@@ -108,12 +108,12 @@ func eventually(t *testing.T, what string, done func() bool) {
 }
 
 // expect checks the text of one SQL value, which may be a tuple.
-func expect(t testing.TB, d *db.DB, value, from, want string) {
-	t.Helper()
+func expect(tb testing.TB, d *db.DB, value, from, want string) {
+	tb.Helper()
 	var got string
-	check(d.QueryRow(t.Context(), "SELECT toString("+value+") FROM "+from).Scan(&got))
+	check(d.QueryRow(tb.Context(), "SELECT toString("+value+") FROM "+from).Scan(&got))
 	if got != want {
-		t.Errorf("%s FROM %s\ngot  %s\nwant %s", value, from, got, want)
+		tb.Errorf("%s FROM %s\ngot  %s\nwant %s", value, from, got, want)
 	}
 }
 

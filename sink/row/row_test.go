@@ -16,11 +16,11 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden records")
 
-func example(t testing.TB) row.Call {
-	t.Helper()
+func example(tb testing.TB) row.Call {
+	tb.Helper()
 	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"team":{"instructions":"Which team?","options":["billing","sales"]}}`))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	q := asked[0].Question
 	return row.Call{

@@ -33,18 +33,18 @@ func check(err error) {
 	}
 }
 
-func open(t testing.TB, dir string, limit int64) *spool.Spool {
-	t.Helper()
+func open(tb testing.TB, dir string, limit int64) *spool.Spool {
+	tb.Helper()
 	s := must(spool.Open(dir, limit, zap.NewNop()))
-	t.Cleanup(func() { s.Close() })
+	tb.Cleanup(func() { s.Close() })
 	return s
 }
 
-func add(t testing.TB, s *spool.Spool, records ...string) {
-	t.Helper()
+func add(tb testing.TB, s *spool.Spool, records ...string) {
+	tb.Helper()
 	for _, r := range records {
 		if !s.Append([]byte(r)) {
-			t.Fatalf("a record of %d bytes was dropped", len(r))
+			tb.Fatalf("a record of %d bytes was dropped", len(r))
 		}
 	}
 }
