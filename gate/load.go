@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/goccy/go-json"
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/wire"
 )
@@ -48,13 +49,15 @@ func Load(bundleJSON []byte, previous *Gate) (*Gate, error) {
 	for _, name := range slices.Sorted(maps.Keys(b.Questions)) {
 		g.addQuestion(name, b.Questions[name])
 	}
+	ignored := map[uuid.UUID]bool{}
 	for i, received := range b.Policies {
-		if err := g.addPolicy(received); err != nil {
+		if id, err := g.addPolicy(received); err != nil {
+			ignored[id] = id != uuid.Nil
 			g.warn("policies[%d] is ignored: %w", i, err)
 		}
 	}
 	if previous != nil && previous.project == g.project {
-		g.inherit(previous)
+		g.inherit(previous, ignored)
 	}
 	return g, nil
 }
@@ -91,40 +94,54 @@ func (g *Gate) addQuestion(name string, received receivedQuestion) {
 	}
 }
 
-func (g *Gate) addPolicy(received receivedPolicy) error {
+// addPolicy returns the policy's id, if it can be read, even with an error.
+func (g *Gate) addPolicy(received receivedPolicy) (uuid.UUID, error) {
 	var head struct {
+		PolicyID    string `json:"policy_id"`
 		QuestionID  string `json:"question_id"`
 		ModelServed string `json:"model_served"`
 	}
 	if err := json.Unmarshal(received.Policy, &head); err != nil {
-		return err
+		return uuid.Nil, err
 	}
-	e := g.byID[head.QuestionID]
-	if e == nil {
-		e = g.addEntry(head.QuestionID)
-	}
+	id, _ := uuid.Parse(head.PolicyID) // No verdict depends on it.
+	e := g.entryFor(head.QuestionID)
 	held := e.policies[head.ModelServed]
 	e.policies[head.ModelServed] = held // lists the model even if the policy fails
 
 	p, err := readPolicy(received.Policy)
 	switch {
 	case err != nil:
-		return err
+		return id, err
 	case e.question != nil && e.question.Type() != p.Type:
-		return p.Fits(e.question)
+		return id, p.Fits(e.question)
 	case held != nil:
-		return errors.New("an earlier policy is for the same question and model")
+		return id, errors.New("an earlier policy is for the same question and model")
 	}
+	p.PolicyID = id
 	e.policies[head.ModelServed] = &BundlePolicy{Policy: p, GuaranteeStatus: cmp.Or(received.GuaranteeStatus, NoGuarantee)}
-	return nil
+	return id, nil
 }
 
-// inherit fills the places of ignored policies from an earlier gate.
-func (g *Gate) inherit(previous *Gate) {
-	for id, e := range g.byID {
-		for model, active := range e.policies {
-			if before := previous.byID[id]; active == nil && before != nil {
-				e.policies[model] = before.policies[model]
+func (g *Gate) entryFor(id string) *entry {
+	if e := g.byID[id]; e != nil {
+		return e
+	}
+	return g.addEntry(id)
+}
+
+// inherit keeps the earlier policies that ignored ones would have replaced. It
+// also goes by policy id, since the damage may be in the question or the model.
+func (g *Gate) inherit(previous *Gate, ignored map[uuid.UUID]bool) {
+	for id, before := range previous.byID {
+		for model, good := range before.policies {
+			var current byModel
+			if e := g.byID[id]; e != nil {
+				current = e.policies
+			}
+			active, listed := current[model]
+			if good != nil && active == nil && (listed || ignored[good.Policy.PolicyID]) {
+				g.entryFor(id).policies[model] = good
 			}
 		}
 	}

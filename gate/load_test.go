@@ -114,6 +114,20 @@ func TestLoadKeepsTheLastGoodPolicy(t *testing.T) {
 	}
 }
 
+func TestLoadKeepsAPolicyWhoseAddressIsDamaged(t *testing.T) {
+	p := policy(spam, accept)
+	p.PolicyID = uuid.New()
+	b := bundle(p)
+	previous := load(t, b)
+	for _, field := range []*string{&p.ModelServed, &p.QuestionID} {
+		*field += "x"
+		g := must(gate.Load(encode(b), previous))
+		if got := summary(g.Decide(ask("spam", 0.1))); got != "ACCEPT policy 0.1" {
+			t.Errorf("with %s: got %s", *field, got)
+		}
+	}
+}
+
 func TestLoadIgnoresAPolicyOfAnotherType(t *testing.T) {
 	p := policy(desk, selectAt)
 	p.QuestionID = reworded.ID()
