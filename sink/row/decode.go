@@ -166,6 +166,12 @@ func (r *reader) bytes() []byte {
 }
 
 func (r *reader) text() string {
+	// Nearly every text has a length of one byte.
+	if rest := r.data[r.at:]; len(rest) > 0 && rest[0] < 0x80 && int(rest[0]) < len(rest) {
+		b := rest[1:][:rest[0]]
+		r.at += 1 + len(b)
+		return unsafe.String(unsafe.SliceData(b), len(b))
+	}
 	b := r.bytes()
 	return unsafe.String(unsafe.SliceData(b), len(b))
 }
