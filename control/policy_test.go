@@ -93,7 +93,11 @@ func TestConcurrentActivationsLeaveOneActive(t *testing.T) {
 	gateways := []gateway{a, a.peer().run()}
 	q := a.ask("fraud", yesNo("Fraud?"))
 	ids := make([]string, 8)
-	together(len(ids), func(i int) { ids[i] = gateways[i%2].policy("fraud", acceptRule, "submit", "approve") })
+	together(len(gateways), func(first int) {
+		for i := first; i < len(ids); i += len(gateways) {
+			ids[i] = gateways[first].policy("fraud", acceptRule, "submit", "approve")
+		}
+	})
 	together(len(ids), func(i int) { gateways[i%2].move(ids[i], "activate").is(200) })
 
 	all := a.call("GET policies", "").is(200, "items.#=8")
