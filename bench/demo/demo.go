@@ -20,7 +20,6 @@ import (
 
 const (
 	calls     = 1000
-	shown     = 6
 	threshold = 0.9
 
 	query = `SELECT verdict, count() AS decisions, round(avg(top_probability), 3) AS mean_probability
@@ -52,14 +51,14 @@ func Run(ctx context.Context, c Config) (err error) {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}()
 
-	model, err := mock.Start("127.0.0.1:0", mock.Settings{Drift: 0.1})
+	model, err := mock.Start("127.0.0.1:0", mock.Settings{})
 	if err != nil {
 		return err
 	}
 	defer model.Close()
 	d := demo{Config: c}
 	d.say("The model in this demo is a stand-in, and all of its numbers are synthetic.\n")
-	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches the engine, 178 MB.)\n")
+	d.say("1. Start a gateway with its embedded ClickHouse.\n   (A machine's first start fetches the engine, 178 MB.)\n")
 	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL}); err != nil {
 		return err
 	}
@@ -77,7 +76,7 @@ func Run(ctx context.Context, c Config) (err error) {
 func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.Out, format+"\n", args...) }
 
 func (d *demo) relay(ctx context.Context) error {
-	d.say("2. Ask which department a bank customer needs. The reply is the model's, byte for byte, and with no policy yet the case goes to a person.\n")
+	d.say("2. Ask which department a bank customer needs.\n   The reply is the model's, byte for byte, and with no policy yet the case goes to a person.\n")
 	reply, err := d.gateway.Ask(ctx, traffic.Request(traffic.State(0)))
 	if err != nil {
 		return err
@@ -88,20 +87,22 @@ func (d *demo) relay(ctx context.Context) error {
 }
 
 func (d *demo) gate(ctx context.Context) error {
-	d.say("3. Activate a hand-written policy, \"take the model's choice at a probability of %v or more\", and send %d calls.\n", threshold, calls)
+	d.say("3. Activate a hand-written policy, \"take the model's choice at a probability of %v or more\", and send %d calls.\n   The first reply with each action:\n", threshold, calls)
 	if err := d.gateway.Activate(ctx, rig.Policy{Question: traffic.Question, Model: mock.DefaultVersion, Threshold: threshold}); err != nil {
 		return err
 	}
 	table := tabwriter.NewWriter(d.Out, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\tmodel's choice\tprobability\tX-Trimset-Action\tX-Trimset-Source")
+	shown := map[string]bool{}
 	for n := 1; n <= calls; n++ {
 		reply, err := d.gateway.Ask(ctx, traffic.Request(traffic.State(n)))
 		if err != nil {
 			return err
 		}
-		if n > shown {
+		if shown[reply.Action] {
 			continue
 		}
+		shown[reply.Action] = true
 		var body struct {
 			Answers map[string]struct {
 				Choice     string
@@ -118,7 +119,7 @@ func (d *demo) gate(ctx context.Context) error {
 }
 
 func (d *demo) count(ctx context.Context) error {
-	d.say("   ...\n\n4. Every decision is a row in ClickHouse.\n\n   %s\n", strings.ReplaceAll(query, "\n", "\n   "))
+	d.say("\n4. Every decision is a row in ClickHouse.\n\n   %s\n", strings.ReplaceAll(query, "\n", "\n   "))
 	if _, err := d.gateway.Drained(ctx); err != nil {
 		return err
 	}

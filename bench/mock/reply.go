@@ -3,6 +3,7 @@ package mock
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/goccy/go-json"
 
@@ -115,6 +116,9 @@ func (s *Settings) probabilities(state []byte, asked []wire.Asked) ([][]float64,
 // summarize fills in what both formats say besides the probabilities.
 func summarize(q *wire.Question, p []float64) answer {
 	top, confidence := q.Top(p)
+	if q.Type() != wire.Noul {
+		confidence = slices.Max(p) // As listed, where Top divides by the sum.
+	}
 	a := answer{Type: string(q.Type()), Confidence: round(confidence)}
 	if q.Type() != wire.Score {
 		a.Choice = &top

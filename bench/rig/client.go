@@ -137,11 +137,11 @@ func (g *Gateway) Drained(ctx context.Context) (m Metrics, err error) {
 	return m, err
 }
 
-// SQL returns what "trimset sql" prints for a query: tab-separated rows, unless
-// the flags say otherwise. The gateway need not be running.
-func (g *Gateway) SQL(ctx context.Context, query string, flags ...string) (string, error) {
+// SQL returns what "trimset sql" prints for a query: tab-separated rows.
+// The gateway need not be running.
+func (g *Gateway) SQL(ctx context.Context, query string) (string, error) {
 	var stderr Output
-	cmd := g.Command(ctx, append([]string{"sql", query}, flags...)...)
+	cmd := g.Command(ctx, "sql", query)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
