@@ -1,0 +1,186 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/bench/traffic"
+)
+
+// Each rival is one process that keeps its connections alive on both sides and
+// logs nothing.
+const (
+	nginxConfig = `
+daemon off;
+master_process off;
+pid {dir}/pid;
+events { worker_connections 1000; }
+http {
+	access_log off;
+	keepalive_requests 1000000000;
+	client_body_temp_path {dir};
+	proxy_temp_path {dir};
+	fastcgi_temp_path {dir};
+	uwsgi_temp_path {dir};
+	scgi_temp_path {dir};
+	{site}
+}`
+	upstreamSite = `
+	server {
+		listen {listen};
+		default_type application/json;
+		return 200 '` + traffic.Reply + `';
+	}`
+	relaySite = `
+	upstream model {
+		server {upstream};
+		keepalive 128;
+		keepalive_requests 1000000000;
+	}
+	server {
+		listen {listen};
+		location / {
+			proxy_pass http://model;
+			proxy_http_version 1.1;
+			proxy_set_header Connection "";
+		}
+	}`
+	haproxyConfig = `
+global
+	nbthread 1
+	maxconn 400
+defaults
+	mode http
+	timeout connect 5s
+	timeout client 60s
+	timeout server 60s
+listen relay
+	bind {listen}
+	http-reuse always
+	server model {upstream}
+`
+)
+
+// A target is a server that calls can be sent to.
+type target struct {
+	name    string
+	address string
+	pid     int
+}
+
+// A stage is everything that runs during the benchmark.
+type stage struct {
+	dir                               string
+	upstream, nginx, haproxy, trimset target
+	gateway                           *rig.Gateway
+	enginePID                         int
+	cleanups                          []func()
+}
+
+func (s *stage) open(ctx context.Context, binary string) (err error) {
+	if err := checkMachine(); err != nil {
+		return err
+	}
+	if err := pin(ctx, os.Getpid(), loadCore); err != nil {
+		return err
+	}
+	if s.dir, err = os.MkdirTemp("", "trimset-bench-"); err != nil {
+		return err
+	}
+	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(s.dir) })
+
+	nginx := []string{"nginx", "-e", "stderr", "-c"}
+	if s.upstream, err = s.serve(ctx, "upstream", loadCore, strings.Replace(nginxConfig, "{site}", upstreamSite, 1), nginx); err != nil {
+		return err
+	}
+	if s.nginx, err = s.serve(ctx, "nginx", proxyCore, strings.Replace(nginxConfig, "{site}", relaySite, 1), nginx); err != nil {
+		return err
+	}
+	if s.haproxy, err = s.serve(ctx, "HAProxy", proxyCore, haproxyConfig, []string{"haproxy", "-db", "-f"}); err != nil {
+		return err
+	}
+	if err := s.startGateway(ctx, binary); err != nil {
+		return err
+	}
+	return os.WriteFile(s.scriptPath(), wrkScript(s.gateway.ProxyKey), 0o600)
+}
+
+func (s *stage) close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+}
+
+func (s *stage) scriptPath() string { return filepath.Join(s.dir, "calls.lua") }
+
+// serve runs argv, followed by the path of its configuration, on a free port.
+func (s *stage) serve(ctx context.Context, name, core, config string, argv []string) (target, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return target{}, err
+	}
+	address := listener.Addr().String()
+	listener.Close()
+
+	dir, err := os.MkdirTemp(s.dir, name)
+	if err != nil {
+		return target{}, err
+	}
+	path := filepath.Join(dir, "config")
+	config = strings.NewReplacer("{dir}", dir, "{listen}", address, "{upstream}", s.upstream.address).Replace(config)
+	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
+		return target{}, err
+	}
+	var stderr rig.Output
+	cmd := pinned(ctx, core, append(argv, path)...)
+	cmd.Stderr = &stderr
+	process, err := rig.Spawn(cmd)
+	if err != nil {
+		return target{}, err
+	}
+	s.cleanups = append(s.cleanups, func() { _ = process.End(syscall.SIGTERM) })
+	return target{name, address, process.PID()}, rig.Until(ctx, 10*time.Second, name+" to listen", func() (bool, error) {
+		if process.Exited() {
+			return false, fmt.Errorf("it ended: %s", stderr.LastLine())
+		}
+		conn, err := net.Dial("tcp", address)
+		return err == nil && conn.Close() == nil, nil
+	})
+}
+
+func (s *stage) startGateway(ctx context.Context, binary string) error {
+	g, err := rig.Start(ctx, rig.Config{
+		Binary:   binary,
+		DataDir:  filepath.Join(s.dir, "data"),
+		Upstream: "http://" + s.upstream.address,
+		Wrapper:  []string{"taskset", "-c", proxyCore},
+	})
+	if err != nil {
+		return err
+	}
+	s.cleanups = append(s.cleanups, g.Close)
+	s.gateway, s.trimset = g, target{"trimset", strings.TrimPrefix(g.URL, "http://"), g.PID()}
+	if s.enginePID, err = g.EnginePID(); err != nil {
+		return err
+	}
+	if err := pin(ctx, s.enginePID, databaseCores()); err != nil {
+		return err
+	}
+	if _, err := g.Ask(ctx, traffic.Request(traffic.State(0))); err != nil {
+		return err
+	}
+	return g.Activate(ctx, rig.Policy{Question: traffic.Question, Model: traffic.Model, Threshold: 0.9})
+}
+
+// gatedRows counts the stored decisions that the policy made.
+func (s *stage) gatedRows(ctx context.Context) (int, error) {
+	return s.gateway.Count(ctx, "action_source = 'policy' AND verdict = 'SELECT:card_swallowed'")
+}

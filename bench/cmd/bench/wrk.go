@@ -1,0 +1,56 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"trimset.dev/trimset/bench/traffic"
+)
+
+const connections = 64
+
+// wrkScript sends every proxy the same bytes: the reference call, with a
+// number in its state that goes up by one each time.
+func wrkScript(key string) []byte {
+	return fmt.Appendf(nil, `
+local head, tail, n
+
+function init(args)
+	n = tonumber(args[1])
+	local headers = {["Content-Type"] = "application/json", ["X-Trimset-Key"] = %q}
+	head, tail = wrk.format("POST", %q, headers, %q):match("^(.*Customer )000000000(.*)$")
+end
+
+function request()
+	n = n + 1
+	return head .. string.format("%%09d", n) .. tail
+end
+
+function done(summary)
+	local e = summary.errors
+	print("totals", summary.requests, e.connect + e.read + e.write + e.status + e.timeout)
+end
+`, key, traffic.Path, traffic.Request(traffic.State(0)))
+}
+
+// saturate loads a target with wrk, numbering the states from first, and
+// returns how many replies came. A failed call is an error.
+func (s *stage) saturate(ctx context.Context, t target, d time.Duration, first int) (int, error) {
+	out, err := pinned(ctx, loadCore, "wrk", "-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", int(d.Seconds())),
+		"--timeout", "10s", "-s", s.scriptPath(), "http://"+t.address, "--", strconv.Itoa(first)).CombinedOutput()
+	var replies, failures int
+	if err == nil {
+		_, totals, _ := bytes.Cut(out, []byte("totals"))
+		_, err = fmt.Sscan(string(totals), &replies, &failures)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("running wrk against %s: %w: %s", t.name, err, out)
+	}
+	if failures > 0 || replies == 0 {
+		return 0, fmt.Errorf("%s answered %d calls, with %d failures", t.name, replies, failures)
+	}
+	return replies, nil
+}
