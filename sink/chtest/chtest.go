@@ -47,30 +47,30 @@ func Main(m *testing.M) {
 }
 
 // DSN names a new database on the shared engine. Migrate creates it.
-func DSN(t testing.TB) string {
-	t.Helper()
+func DSN(tb testing.TB) string {
+	tb.Helper()
 	e, err := shared()
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return e.Access().DSN(fmt.Sprintf("test_%d", databases.Add(1)))
 }
 
 // DB returns a new, migrated database on the shared engine.
-func DB(t testing.TB) *db.DB {
-	t.Helper()
-	return migrated(t, DSN(t))
+func DB(tb testing.TB) *db.DB {
+	tb.Helper()
+	return migrated(tb, DSN(tb))
 }
 
-func migrated(t testing.TB, dsn string) *db.DB {
-	t.Helper()
+func migrated(tb testing.TB, dsn string) *db.DB {
+	tb.Helper()
 	d, err := db.Open(dsn)
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
-	t.Cleanup(func() { d.Close() })
-	if err := d.Migrate(t.Context()); err != nil {
-		t.Fatal(err)
+	tb.Cleanup(func() { d.Close() })
+	if err := d.Migrate(tb.Context()); err != nil {
+		tb.Fatal(err)
 	}
 	return d
 }

@@ -15,16 +15,16 @@ import (
 // A Server is an engine that belongs to one test and ends with it.
 // Call its methods from the test's goroutine.
 type Server struct {
-	t      testing.TB
+	tb     testing.TB
 	dir    string
 	engine *engine.Engine
 }
 
 // Start returns a Server that answers. It does not need Main.
-func Start(t testing.TB) *Server {
-	t.Helper()
-	s := &Server{t: t, dir: t.TempDir()}
-	t.Cleanup(s.Kill)
+func Start(tb testing.TB) *Server {
+	tb.Helper()
+	s := &Server{tb: tb, dir: tb.TempDir()}
+	tb.Cleanup(s.Kill)
 	s.Restart()
 	return s
 }
@@ -37,23 +37,23 @@ func (s *Server) DSN() string { return s.Access().DSN(db.DefaultName) }
 
 // DB returns a new connection to the server's database, migrated.
 func (s *Server) DB() *db.DB {
-	s.t.Helper()
-	return migrated(s.t, s.DSN())
+	s.tb.Helper()
+	return migrated(s.tb, s.DSN())
 }
 
 // Freeze stops the process: connections are accepted and never answered.
 func (s *Server) Freeze() {
-	s.t.Helper()
+	s.tb.Helper()
 	pid := s.signal(syscall.SIGSTOP)
 	// The signal takes effect a moment after it is sent.
 	if _, err := syscall.Wait4(pid, nil, syscall.WUNTRACED, nil); err != nil {
-		s.t.Fatal(err)
+		s.tb.Fatal(err)
 	}
 }
 
 // Thaw undoes Freeze.
 func (s *Server) Thaw() {
-	s.t.Helper()
+	s.tb.Helper()
 	s.signal(syscall.SIGCONT)
 }
 
@@ -67,17 +67,17 @@ func (s *Server) Kill() {
 // Restart kills the process if it lives, starts another on the same data and
 // ports, and waits until it answers.
 func (s *Server) Restart() {
-	s.t.Helper()
+	s.tb.Helper()
 	s.Kill()
 	e, err := start(s.dir)
 	if err != nil {
-		s.t.Fatal(err)
+		s.tb.Fatal(err)
 	}
 	s.engine = e
 }
 
 func (s *Server) signal(sig syscall.Signal) (pid int) {
-	s.t.Helper()
+	s.tb.Helper()
 	text, err := os.ReadFile(filepath.Join(s.dir, "pid"))
 	if err == nil {
 		pid, err = strconv.Atoi(strings.TrimSpace(string(text)))
@@ -86,7 +86,7 @@ func (s *Server) signal(sig syscall.Signal) (pid int) {
 		err = syscall.Kill(pid, sig)
 	}
 	if err != nil {
-		s.t.Fatalf("signal the engine: %v", err)
+		s.tb.Fatalf("signal the engine: %v", err)
 	}
 	return pid
 }
