@@ -24,7 +24,7 @@ func (s shape) check(value any, t reflect.Type, at string) error {
 	if t == reflect.TypeFor[json.RawMessage]() {
 		return nil
 	}
-	if target, ok := reflect.New(t).Interface().(json.Unmarshaler); ok {
+	if target, ok := reflect.TypeAssert[json.Unmarshaler](reflect.New(t)); ok {
 		return checkByDecoding(value, target, at)
 	}
 	switch t.Kind() {
