@@ -1,0 +1,79 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/valyala/fasthttp"
+
+	"trimset.dev/trimset/wire"
+)
+
+// A failure is one of trimset's own errors, in the shape that each vendor's
+// client library reads.
+type failure struct {
+	status            int
+	code              string
+	systemOne, openAI string
+}
+
+var (
+	failNoKey       = newFailure(401, "unauthorized", "no key: send a proxy key in X-Trimset-Key, or put /p/<key> in the base URL")
+	failBadKey      = newFailure(401, "unauthorized", "the key is unknown or revoked")
+	failReviewKey   = newFailure(403, "forbidden", "a review key cannot call the model: use a proxy key")
+	failKeyInPath   = newFailure(403, "forbidden", "only a proxy key may stand in the path, because URLs get logged")
+	failNoUpstream  = newFailure(403, "forbidden", "the project's upstream is not defined or not open to it: set upstream.name in its settings")
+	failTooLarge    = newFailure(413, "too_large", "the request is larger than the project's proxy_max_body_mb")
+	failUpstream    = newFailure(502, "upstream_failed", "the model could not be reached, or its reply broke off")
+	failLargeReply  = newFailure(502, "reply_too_large", "the model's reply is larger than 32 MiB")
+	failUnavailable = newFailure(503, "unavailable", "the key cannot be checked while the database does not answer")
+	failTimeout     = newFailure(504, "upstream_timeout", "the model did not answer within the project's upstream.timeout_ms")
+)
+
+// newFailure takes plain ASCII, which Go and JSON quote alike.
+func newFailure(status int, code, message string) *failure {
+	message = "trimset: " + message
+	return &failure{
+		status:    status,
+		code:      code,
+		systemOne: fmt.Sprintf(`{"error":%q,"detail":%[1]q}`, message),
+		openAI:    fmt.Sprintf(`{"error":{"message":%q,"type":"trimset_error","code":%q}}`, message, code),
+	}
+}
+
+func upstreamFailure(err error) *failure {
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
+		return failTimeout
+	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+		return failLargeReply
+	}
+	return failUpstream
+}
+
+// fail answers with f. project is nil while it is not known.
+func (p *Proxy) fail(ctx *fasthttp.RequestCtx, project *Project, f *failure) {
+	_, path := splitKeyPath(ctx.URI().PathOriginal())
+	openAI := string(path) == openAIPath
+	if project != nil && p.upstreams[project.Upstream] != nil {
+		openAI = p.upstreams[project.Upstream].Format == wire.OpenAIDecisions
+	}
+
+	ctx.Response.Reset()
+	ctx.SetStatusCode(f.status)
+	ctx.SetContentType("application/json")
+	if openAI {
+		ctx.SetBodyString(f.openAI)
+	} else {
+		ctx.SetBodyString(f.systemOne)
+	}
+	switch f.status {
+	case fasthttp.StatusUnauthorized:
+		ctx.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
+	case fasthttp.StatusServiceUnavailable:
+		ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+	}
+	p.meter.failures.add(f.code)
+}

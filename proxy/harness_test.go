@@ -1,0 +1,267 @@
+package proxy_test
+
+import (
+	"cmp"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+)
+
+const (
+	teamQuestion = `"team":{"instructions":"Which team?","options":["billing","a b/é","tech"]}`
+	teamRequest  = `{"state":"charged twice","questions":{` + teamQuestion + `}}`
+	teamAnswer   = `"team":{"probabilities":{"billing":0.9,"a b/é":0.075,"tech":0.025}}`
+	teamReply    = `{"model":"m","answers":{` + teamAnswer + `}}`
+)
+
+var (
+	proxyKey, ingestKey = apikey.New(apikey.Proxy), apikey.New(apikey.Ingest)
+	reviewKey, adminKey = apikey.New(apikey.Review), apikey.New(apikey.Admin)
+	unknownKey          = apikey.New(apikey.Proxy)
+	uncheckableKey      = apikey.New(apikey.Proxy)
+)
+
+// A harness is a proxy between a real HTTP client and a real HTTP server.
+// Change project, upstream or tls before start.
+type harness struct {
+	*testing.T
+	project  proxy.Project
+	upstream upstream.Config
+	tls      *tls.Config
+	model    *httptest.Server
+	client   *http.Client
+	url      string
+	logs     *observer.ObservedLogs
+
+	mu       sync.Mutex
+	received []message
+	recorded []row.Call
+}
+
+// A message is a request or a reply with its body read.
+type message struct {
+	status       int
+	target, host string
+	header       http.Header
+	body         string
+}
+
+func newHarness(t *testing.T, model http.HandlerFunc) *harness {
+	t.Helper()
+	h := &harness{
+		T:        t,
+		project:  testProject(t, gate.NoGuarantee, 0),
+		upstream: upstream.Config{Name: "default", Format: wire.SystemOne},
+		client:   &http.Client{Transport: &http.Transport{DisableCompression: true}},
+	}
+	h.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	h.model = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		h.mu.Lock()
+		h.received = append(h.received, message{target: r.Method + " " + r.RequestURI, host: r.Host, header: r.Header, body: string(body)})
+		h.mu.Unlock()
+		model(w, r)
+	}))
+	t.Cleanup(h.model.Close)
+	u, _ := url.Parse(h.model.URL)
+	h.upstream.URLs = []*url.URL{u}
+	return h
+}
+
+// answering is a model with a fixed reply. header holds names and values in turn.
+func answering(body string, header ...string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		for pair := range slices.Chunk(header, 2) {
+			w.Header().Add(pair[0], pair[1])
+		}
+		_, _ = io.WriteString(w, body)
+	}
+}
+
+// testProject has a policy, version 7, that selects a team from 0.8 up for the model m.
+func testProject(t testing.TB, status gate.GuaranteeStatus, auditFraction float64) proxy.Project {
+	t.Helper()
+	q := team(t)
+	policy := &gate.Policy{
+		Schema: gate.PolicySchema, PolicyID: uuid.New(), QuestionID: q.ID(), ModelServed: "m", Type: wire.Choice, Version: 7,
+		CreatedAt: time.Now().UTC(), Calibration: gate.Calibration{Method: gate.Identity},
+		Rules:          []gate.Rule{{ID: "select", Action: gate.Select, Scalar: gate.ScalarTop, Op: gate.AtLeast, Threshold: 0.8}},
+		FallbackAction: gate.Escalate, AuditFraction: auditFraction, Guarantee: gate.Guarantee{Status: gate.NoGuarantee, Reason: "manual"},
+	}
+	bundle := gate.Bundle{
+		Schema:    gate.BundleSchema,
+		Questions: map[string]gate.BundleQuestion{"team": {QuestionID: q.ID(), Definition: q, DefaultAction: gate.Block}},
+		Policies:  []gate.BundlePolicy{{Policy: policy, GuaranteeStatus: status}},
+	}
+	sealed := errors.Join(policy.Seal(), bundle.Seal())
+	text, marshalled := json.Marshal(bundle)
+	g, err := gate.Load(text, nil)
+	if err := errors.Join(sealed, marshalled, err); err != nil || len(g.Warnings()) > 0 {
+		t.Fatal(err, g.Warnings())
+	}
+	return proxy.Project{ID: uuid.New(), Gate: g, Hasher: wire.NewStateHasher([]byte("k")), Upstream: "default", Timeout: time.Minute, MaxBody: 8 << 20}
+}
+
+func team(t testing.TB) *wire.Question {
+	t.Helper()
+	asked, err := wire.ParseQuestions(wire.SystemOne, []byte("{"+teamQuestion+"}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return asked[0].Question
+}
+
+func (h *harness) Project(key []byte) (*proxy.Project, error) {
+	switch string(key) {
+	case unknownKey:
+		return nil, proxy.ErrUnknownKey
+	case uncheckableKey:
+		return nil, errors.New("the database is down")
+	}
+	return &h.project, nil
+}
+
+// Record copies c, whose strings are borrowed.
+func (h *harness) Record(c *row.Call) {
+	kept := *c
+	kept.ModelRequested, kept.ModelServed = strings.Clone(c.ModelRequested), strings.Clone(c.ModelServed)
+	kept.ExternalRef, kept.RawState = strings.Clone(c.ExternalRef), slices.Clone(c.RawState)
+	kept.Tags, kept.Decisions = nil, slices.Clone(c.Decisions)
+	for _, tag := range c.Tags {
+		kept.Tags = append(kept.Tags, row.Tag{Key: strings.Clone(tag.Key), Value: strings.Clone(tag.Value)})
+	}
+	for i, d := range c.Decisions {
+		kept.Decisions[i].Probabilities = slices.Clone(d.Probabilities)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.recorded = append(h.recorded, kept)
+}
+
+func (h *harness) start() *harness {
+	core, logs := observer.New(zap.DebugLevel)
+	p, err := proxy.New(proxy.Config{
+		Upstreams: []upstream.Config{h.upstream}, Directory: h, Recorder: h, Log: zap.New(core),
+		Status: func() proxy.Status { return proxy.Status{Ready: true, Spool: proxy.SpoolStatus{Dropped: 3}} },
+	})
+	ln, listenErr := proxy.Listen("127.0.0.1:0", h.tls)
+	if err := errors.Join(err, listenErr); err != nil {
+		h.Fatal(err)
+	}
+	status := func(code int) fasthttp.RequestHandler {
+		return func(ctx *fasthttp.RequestCtx) { ctx.Error("not the proxy's", code) }
+	}
+	r := proxy.NewRouter(status(404), status(405))
+	p.MountRelay(r)
+	p.MountStatus(r)
+	server := p.NewServer(r, status(413))
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(ln) })
+	h.Cleanup(func() {
+		h.client.CloseIdleConnections()
+		_ = server.Shutdown()
+		_ = ln.Close()
+		serving.Wait()
+		p.Close()
+	})
+	h.url, h.logs = "http://"+ln.Addr().String(), logs
+	return h
+}
+
+// send makes a call, such as "POST /", with no header but those given.
+func (h *harness) send(target, body string, header ...string) message {
+	h.Helper()
+	method, path, _ := strings.Cut(target, " ")
+	req, err := http.NewRequest(method, h.url+path, strings.NewReader(body))
+	if err != nil {
+		h.Fatal(err)
+	}
+	req.Header["User-Agent"] = nil
+	for pair := range slices.Chunk(header, 2) {
+		req.Header[pair[0]] = append(req.Header[pair[0]], pair[1])
+	}
+	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
+	if req.Header.Get("Transfer-Encoding") != "" {
+		req.ContentLength = -1
+	}
+	resp, err := h.client.Do(req)
+	if err != nil {
+		h.Fatal(err)
+	}
+	defer resp.Body.Close()
+	reply, err := io.ReadAll(resp.Body)
+	if err != nil {
+		h.Fatal(err)
+	}
+	return message{status: resp.StatusCode, header: resp.Header, body: string(reply)}
+}
+
+// ask makes a call with the proxy key, which must succeed.
+func (h *harness) ask(body string, header ...string) message {
+	h.Helper()
+	reply := h.send("POST /v1/systemone", body, append(header, "X-Trimset-Key", proxyKey)...)
+	if reply.status != http.StatusOK {
+		h.Fatalf("got %d %s", reply.status, reply.body)
+	}
+	return reply
+}
+
+func (h *harness) seen() ([]message, []row.Call) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.received), slices.Clone(h.recorded)
+}
+
+func (h *harness) lastReceived() message {
+	h.Helper()
+	received, _ := h.seen()
+	if len(received) == 0 {
+		h.Fatal("the model received nothing")
+	}
+	return received[len(received)-1]
+}
+
+func (h *harness) records(want int) []row.Call {
+	h.Helper()
+	_, recorded := h.seen()
+	if len(recorded) != want {
+		h.Fatalf("%d calls were recorded, want %d", len(recorded), want)
+	}
+	return recorded
+}
+
+// counted fails unless /metrics has the line, less its "trimset_".
+func (h *harness) counted(line string) {
+	h.Helper()
+	if text := h.send("GET /metrics", "", "Accept", "text/plain").body; !strings.Contains(text, "\ntrimset_"+line+"\n") {
+		h.Errorf("the metrics lack %s:\n%s", line, text)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s = %.300v, want %.300v", what, got, want)
+	}
+}

@@ -1,0 +1,143 @@
+package proxy
+
+import (
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+)
+
+// judge gates and records the answers of a reply that arrived at the given
+// time, and only then adds the verdicts to it.
+func (c *call) judge(at time.Time, latency time.Duration) {
+	defer c.countUnreadable()
+	defer c.contain()
+	if c.readRequest(); c.unreadable != "" {
+		return
+	}
+	body := c.ctx.Response.Body()
+	if encoding := c.ctx.Response.Header.ContentEncoding(); len(encoding) > 0 {
+		c.decoding <- struct{}{}
+		defer c.doneDecoding()
+		if body = c.decompress(encoding, body, upstream.MaxReplyBytes, largeReply, badReplyEncoding); c.unreadable != "" {
+			return
+		}
+	}
+	if c.readReply(body); c.unreadable != "" {
+		return
+	}
+
+	c.record.Time = at
+	c.record.RequestID = wire.NewDecisionID(at)
+	c.record.LatencyMS = row.Some(float64(latency.Microseconds()) / 1e3)
+	c.verdicts = c.verdicts[:0]
+	for i, asked := range c.asked {
+		verdict := c.decide(asked, c.reply.Answers[i])
+		c.verdicts = append(c.verdicts, verdict)
+		c.meter.verdicts.add(&verdict)
+	}
+	c.meter.addTokens(c.reply.Usage)
+	if len(c.record.Decisions) > 0 {
+		c.shareUsage()
+		c.recorder.Record(&c.record)
+	}
+
+	c.addVerdictHeaders()
+	if c.bodyVerdicts {
+		c.addVerdictsToBody(body)
+	}
+}
+
+func (c *call) countUnreadable() {
+	if c.unreadable != "" {
+		c.meter.unreadable.add(c.unreadable)
+	}
+}
+
+// decide gates one answer, and adds it to the record if it is valid.
+func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
+	id := wire.NewDecisionID(c.record.Time)
+	v := c.project.Gate.Decide(gate.Call{
+		Name:       asked.Name,
+		Question:   asked.Question,
+		Model:      c.record.ModelServed,
+		DecisionID: id,
+		Answer:     answer,
+	})
+	if !answer.Valid() {
+		// The gate may have stopped at an earlier reason, such as no_policy.
+		return gate.Result{Action: v.Action, Source: gate.SourceDefault, Reason: gate.ReasonInvalidProbabilities}
+	}
+
+	d := row.Decision{
+		ID:                id,
+		Question:          asked.Question,
+		QuestionName:      asked.Name,
+		Probabilities:     answer.Probabilities,
+		Verdict:           string(v.Action),
+		VerdictReason:     string(v.Reason),
+		Scalar:            row.Optional[float64]{Value: v.Scalar, Valid: v.HasScalar},
+		GuaranteeStatus:   string(v.GuaranteeStatus),
+		PolicyVersion:     uint32(v.PolicyVersion),
+		PolicyFingerprint: v.PolicyFingerprint,
+		Audit:             v.Audit,
+	}
+	if v.Source != gate.SourceDefault {
+		d.ActionTaken, d.ActionSource = string(v.Action), string(v.Source)
+	} else if !answer.Refusal {
+		d.Audit = c.project.audits(asked.Question, id)
+	}
+	c.record.Decisions = append(c.record.Decisions, d)
+	return v
+}
+
+// audits reports whether a decision that no policy covers is in the audit sample.
+func (p *Project) audits(q *wire.Question, id uuid.UUID) bool {
+	fraction, ok := p.AuditFractions[q.ID()]
+	if !ok {
+		fraction = p.AuditFractions[q.FamilyID()]
+	}
+	return fraction > 0 && gate.Audited(id, fraction)
+}
+
+// shareUsage divides the call's tokens and cost among its decisions, so that
+// sums over them come out right.
+func (c *call) shareUsage() {
+	usage, cost := c.reply.Usage, c.cost()
+	n := int64(len(c.record.Decisions))
+	for i := range n {
+		share := func(tokens int64) row.Optional[uint32] {
+			return row.Optional[uint32]{Value: uint32((max(tokens, 0) + n - 1 - i) / n), Valid: tokens >= 0}
+		}
+		d := &c.record.Decisions[i]
+		d.InputTokens, d.CachedTokens, d.OutputTokens = share(usage.InputTokens), share(usage.CachedTokens), share(usage.OutputTokens)
+		if cost >= 0 {
+			d.CostUSD = row.Some(cost / float64(n))
+		}
+	}
+}
+
+// cost returns what the call cost in US dollars, or less than 0 if that is not
+// known. The price is that of the first name that has one: the model that
+// served with its revision, the same without it, the model requested.
+func (c *call) cost() float64 {
+	usage := c.reply.Usage
+	if len(c.project.Prices) == 0 || usage.InputTokens < 0 && usage.OutputTokens < 0 {
+		return usage.CostUSD
+	}
+	served := c.record.ModelServed
+	unrevised := strings.TrimSuffix(strings.TrimSuffix(served, c.model.Revision), "@")
+	for _, model := range [...]string{served, unrevised, c.record.ModelRequested} {
+		if price, ok := c.project.Prices[model]; ok {
+			input, output := float64(max(usage.InputTokens, 0)), float64(max(usage.OutputTokens, 0))
+			cached := min(float64(max(usage.CachedTokens, 0)), input)
+			return ((input-cached)*price.Input + cached*price.CachedInput + output*price.Output) / 1e6
+		}
+	}
+	return usage.CostUSD
+}

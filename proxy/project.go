@@ -1,0 +1,47 @@
+package proxy
+
+import (
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
+)
+
+// ErrUnknownKey is a Directory's answer to a key that was never issued or is
+// revoked.
+var ErrUnknownKey = errors.New("unknown or revoked key")
+
+// A Directory knows the keys and the projects that they open.
+type Directory interface {
+	// Project returns the project of a well-formed key of any scope. It fails
+	// with ErrUnknownKey, or with another error when it cannot tell. For a
+	// known key it neither blocks nor allocates, and it never keeps key.
+	Project(key []byte) (*Project, error)
+}
+
+// A Project is what the proxy needs to serve one project's calls. It is not
+// changed once a Directory has returned it.
+type Project struct {
+	ID     uuid.UUID
+	Gate   *gate.Gate
+	Hasher *wire.StateHasher // wire.NewStateHasher of the wire.ProjectKey
+
+	Upstream          string // a name that the operator defined, in lower case
+	Timeout           time.Duration
+	ServerCredentials bool // the operator's key replaces the caller's Authorization
+	MaxBody           int  // bytes
+
+	Prices        map[string]Price // by model
+	StoreRawState bool
+	TagAllowlist  map[string]bool // nil allows every tag
+
+	// AuditFractions holds, by question or family id, the share of decisions
+	// to mark for audit while no policy applies.
+	AuditFractions map[string]float64
+}
+
+// A Price is what a model charges, in US dollars per million tokens.
+type Price struct{ Input, CachedInput, Output float64 }

@@ -1,0 +1,141 @@
+// Package proxy is the hot path. It relays a call to the project's model, gates
+// each answer, and hands the decisions to a Recorder before the reply leaves.
+//
+// The relay never depends on the rest: whatever cannot be read or recorded is
+// counted, and the model's reply still reaches the caller unchanged.
+package proxy
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/fasthttp/router"
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink/row"
+)
+
+// A Recorder takes the decisions of a call.
+type Recorder interface {
+	// Record returns once the decisions would survive the death of the process.
+	// It does not wait for the database, and keeps nothing that c refers to.
+	Record(c *row.Call)
+}
+
+// Config is what a Proxy is made of.
+type Config struct {
+	Upstreams []upstream.Config
+	Directory Directory
+	Recorder  Recorder
+	Status    func() Status
+	Log       *zap.Logger
+}
+
+// A Proxy serves the relayed routes, and /health, /ready and /metrics.
+type Proxy struct {
+	directory Directory
+	recorder  Recorder
+	status    func() Status
+	log       *zap.Logger
+
+	upstreams map[string]*upstream.Client
+	questions *questionCache
+	meter     *meter
+	calls     sync.Pool
+	// decoding admits a few compressed bodies at a time, because a tiny one
+	// can expand to the whole limit.
+	decoding chan struct{}
+}
+
+// New returns a Proxy. Close releases it.
+func New(config Config) (*Proxy, error) {
+	questions, err := newQuestionCache()
+	if err != nil {
+		return nil, fmt.Errorf("making the question cache: %w", err)
+	}
+	// A failing model would otherwise write a line for every call.
+	sampled := zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		return zapcore.NewSamplerWithOptions(core, 10*time.Second, 1, 0)
+	})
+	p := &Proxy{
+		directory: config.Directory,
+		recorder:  config.Recorder,
+		status:    config.Status,
+		log:       config.Log.WithOptions(sampled),
+		upstreams: make(map[string]*upstream.Client),
+		questions: questions,
+		meter:     newMeter(),
+		decoding:  make(chan struct{}, runtime.GOMAXPROCS(0)),
+	}
+	p.calls.New = func() any { return newCall(p) }
+	for _, u := range config.Upstreams {
+		p.upstreams[u.Name] = upstream.NewClient(u)
+	}
+	return p, nil
+}
+
+// keyPrefix is the route for clients that can only change their base URL.
+const keyPrefix = "/p/{key}"
+
+// decisionPaths are the paths on which vendors take questions.
+var decisionPaths = []string{"/v1/systemone", "/", "/v3/compat/v1/systemone", openAIPath}
+
+const openAIPath = "/v1/decisions"
+
+// MountRelay adds the routes that reach a model.
+func (p *Proxy) MountRelay(r *router.Router) {
+	for _, path := range decisionPaths {
+		r.POST(path, p.relay)
+		r.POST(keyPrefix+path, p.relay)
+	}
+	r.GET("/v1/models", p.relay)
+	for _, path := range []string{"/v1/models", "/health", "/metrics"} {
+		r.GET(keyPrefix+path, p.relay)
+	}
+	// The router cannot hold both /p/{key} and /p/{key}/.
+	notFound := r.NotFound
+	r.NotFound = func(ctx *fasthttp.RequestCtx) {
+		if ctx.IsPost() && isDecisionPath(ctx.URI().PathOriginal()) {
+			p.relay(ctx)
+		} else {
+			notFound(ctx)
+		}
+	}
+}
+
+// An idle connection to a model is closed after one to two sweeps.
+const idleSweep = 45 * time.Second
+
+// Run does the proxy's housekeeping until ctx ends.
+func (p *Proxy) Run(ctx context.Context) {
+	step, sweep := time.Tick(meterStep), time.Tick(idleSweep)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-step:
+			p.meter.step()
+		case <-sweep:
+			p.closeIdle()
+		}
+	}
+}
+
+// Close closes the connections to the models. No call may be under way.
+func (p *Proxy) Close() {
+	p.closeIdle()
+	p.closeIdle()
+	p.questions.close()
+}
+
+func (p *Proxy) closeIdle() {
+	for _, u := range p.upstreams {
+		u.CloseIdle()
+	}
+}

@@ -1,0 +1,78 @@
+package proxy_test
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"sync"
+	"testing"
+
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/wire"
+)
+
+// BenchmarkCall relays, parses, hashes, gates and spools a call whose state
+// changes each time. The allocations are those of the whole process, the
+// stand-in model and the caller included. Nothing drains the spool.
+func BenchmarkCall(b *testing.B) {
+	reply := []byte(teamReply)
+	model := serve(b, &fasthttp.Server{Handler: func(ctx *fasthttp.RequestCtx) { ctx.Success("application/json", reply) }})
+	spool, err := sink.Open(sink.Config{Dir: b.TempDir(), MaxBytes: 4 << 30, Log: zap.NewNop()})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { spool.Close() })
+	p, err := proxy.New(proxy.Config{
+		Upstreams: []upstream.Config{{Name: "default", Format: wire.SystemOne, URLs: []*url.URL{{Scheme: "http", Host: model}}}},
+		Directory: &harness{project: testProject(b, gate.NoGuarantee, 0.02)}, Recorder: spool, Log: zap.NewNop(),
+	})
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(p.Close)
+	r := proxy.NewRouter(nil, nil)
+	p.MountRelay(r)
+	conn, err := net.Dial("tcp", serve(b, p.NewServer(r, nil)))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer conn.Close()
+
+	request := fmt.Appendf(nil, "POST /v1/systemone HTTP/1.1\r\nHost: x\r\nX-Trimset-Key: %s\r\nX-Trimset-Tags: a=b%%20c\r\n"+
+		"X-Trimset-External-Ref: 1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", proxyKey, len(teamRequest), teamRequest)
+	state := request[bytes.Index(request, []byte("charged twice")):]
+	replies := bufio.NewReader(conn)
+	var resp fasthttp.Response
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		fasthttp.AppendUint(state[:0], i)
+		_, err := conn.Write(request)
+		if err := errors.Join(err, resp.Read(replies)); err != nil || !bytes.HasSuffix(resp.Header.Peek("X-Trimset-Source"), []byte(";v=7")) {
+			b.Fatal(err, resp.String())
+		}
+	}
+	if stats := spool.Stats(); stats.Bytes == 0 || stats.Dropped > 0 {
+		b.Fatalf("not every call was spooled: %+v", stats)
+	}
+}
+
+func serve(b *testing.B, server *fasthttp.Server) (addr string) {
+	b.Helper()
+	ln, err := proxy.Listen("127.0.0.1:0", nil)
+	if err != nil {
+		b.Fatal(err)
+	}
+	var serving sync.WaitGroup
+	serving.Go(func() { _ = server.Serve(ln) })
+	b.Cleanup(func() { _ = server.Shutdown(); serving.Wait() })
+	return ln.Addr().String()
+}

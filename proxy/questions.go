@@ -1,0 +1,61 @@
+package proxy
+
+import (
+	"hash/maphash"
+
+	"github.com/dgraph-io/ristretto/v2"
+
+	"trimset.dev/trimset/wire"
+)
+
+const (
+	questionCacheBytes = 32 << 20
+	// A parsed question takes about this much besides its definition.
+	questionOverhead, optionOverhead = 512, 128
+)
+
+// A questionCache maps the raw bytes of a request's questions to their parsed
+// form, so that a repeated question is neither parsed nor hashed again.
+type questionCache struct {
+	seed  maphash.Seed
+	cache *ristretto.Cache[uint64, *parsedQuestions]
+}
+
+type parsedQuestions struct {
+	format wire.Format
+	raw    string
+	asked  []wire.Asked
+}
+
+func newQuestionCache() (*questionCache, error) {
+	cache, err := ristretto.NewCache(&ristretto.Config[uint64, *parsedQuestions]{
+		MaxCost:     questionCacheBytes,
+		NumCounters: 10 * questionCacheBytes / (2 * questionOverhead),
+		BufferItems: 64,
+	})
+	return &questionCache{seed: maphash.MakeSeed(), cache: cache}, err
+}
+
+// parse is wire.ParseQuestions. The result is shared and must not be changed.
+func (q *questionCache) parse(format wire.Format, raw []byte) ([]wire.Asked, error) {
+	key := maphash.Bytes(q.seed, raw)
+	if hit, ok := q.cache.Get(key); ok && hit.format == format && hit.raw == string(raw) {
+		return hit.asked, nil
+	}
+	asked, err := wire.ParseQuestions(format, raw)
+	if err != nil {
+		return nil, err
+	}
+	cost := len(raw)
+	for _, a := range asked {
+		if cost += questionOverhead; a.Question != nil {
+			cost += 2*len(a.Question.Definition()) + optionOverhead*a.Question.Len()
+		}
+	}
+	if cost < questionCacheBytes/32 {
+		q.cache.Set(key, &parsedQuestions{format: format, raw: string(raw), asked: asked}, int64(cost))
+	}
+	return asked, nil
+}
+
+func (q *questionCache) close() { q.cache.Close() }

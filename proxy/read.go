@@ -1,0 +1,114 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+)
+
+// unreadable is why a call gave no records. It is empty for one that did.
+type unreadable = string
+
+const (
+	badRequestEncoding unreadable = "request_encoding"
+	largeRequest       unreadable = "request_too_large"
+	badRequest         unreadable = "request_malformed"
+	badReplyEncoding   unreadable = "reply_encoding"
+	largeReply         unreadable = "reply_too_large"
+	badReply           unreadable = "reply_malformed"
+	internalError      unreadable = "internal_error"
+)
+
+// readRequest parses the request and hashes its state, once. It normally runs
+// while the model works, so that the caller does not wait for it.
+func (c *call) readRequest() {
+	if c.requestRead {
+		return
+	}
+	c.requestRead = true
+	defer c.contain()
+
+	h := &c.ctx.Request.Header
+	body := c.out.Body
+	if encoding := h.ContentEncoding(); len(encoding) > 0 {
+		c.decoding <- struct{}{}
+		defer c.doneDecoding()
+		if body = c.decompress(encoding, body, c.project.MaxBody, largeRequest, badRequestEncoding); c.unreadable != "" {
+			return
+		}
+	}
+	body, err := wire.JSONPart(borrow(h.ContentType()), body)
+	if err == nil {
+		err = c.request.Read(c.model.Format, body)
+	}
+	if err == nil {
+		c.asked, err = c.questions.parse(c.model.Format, c.request.Questions)
+	}
+	if err != nil {
+		c.unreadable = badRequest
+		return
+	}
+
+	c.record.ModelRequested = c.model.Name
+	if len(c.request.Model) > 0 {
+		c.record.ModelRequested = c.keep(c.request.Model)
+	}
+	// A state with a number beyond float64 has no canonical form, and no hash.
+	if sum, err := c.project.Hasher.Sum(c.request.State); err == nil {
+		c.record.StateHash = row.Some(sum)
+	}
+	if c.project.StoreRawState && c.request.State != nil {
+		start := len(c.text)
+		c.keep(c.request.State)
+		c.record.RawState = c.text[start:]
+	}
+}
+
+// readReply parses the reply's JSON, which is body.
+func (c *call) readReply(body []byte) {
+	if c.reply.Read(c.model.Format, body, c.asked) != nil {
+		c.unreadable = badReply
+		return
+	}
+	served := c.record.ModelRequested
+	if len(c.reply.Model) > 0 {
+		served = borrow(c.reply.Model)
+	}
+	if c.model.Revision != "" {
+		start := len(c.text)
+		c.text = append(append(append(c.text, served...), '@'), c.model.Revision...)
+		served = borrow(c.text[start:])
+	}
+	c.record.ModelServed = served
+}
+
+// decompress returns body's content, which is valid until doneDecoding.
+func (c *call) decompress(encoding, body []byte, limit int, tooLarge, corrupt unreadable) []byte {
+	var err error
+	switch c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, limit); {
+	case errors.Is(err, wire.ErrTooLarge):
+		c.unreadable = tooLarge
+	case err != nil:
+		c.unreadable = corrupt
+	}
+	return c.decoded
+}
+
+func (c *call) doneDecoding() {
+	if cap(c.decoded) > maxPooledBytes {
+		c.decoded, c.request, c.reply = nil, wire.Request{}, wire.Reply{}
+	}
+	<-c.decoding
+}
+
+// contain is deferred so that a bug in reading a call cannot stop its relay.
+func (c *call) contain() {
+	if cause := recover(); cause != nil {
+		c.unreadable = internalError
+		c.log.Error("reading a call panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
+	}
+}

@@ -1,0 +1,67 @@
+package proxy
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/fasthttp/router"
+	"github.com/goccy/go-json"
+	"github.com/valyala/fasthttp"
+)
+
+// Status is the state of the parts around the proxy.
+type Status struct {
+	Ready      bool // keys and bundles are held, and the process is not stopping
+	DatabaseUp bool
+	BundleAge  time.Duration // since the database last confirmed the bundles
+	Spool      SpoolStatus
+}
+
+// SpoolStatus is what waits for the database, and what became of the rest.
+type SpoolStatus struct {
+	Bytes      int64   `json:"bytes"`
+	AgeSeconds float64 `json:"age_seconds"`
+	Stored     uint64  `json:"stored"`
+	Dropped    uint64  `json:"dropped"`
+	Corrupt    uint64  `json:"corrupt"`
+	Refused    uint64  `json:"refused"`
+}
+
+// MountStatus adds /health, /ready and /metrics. They need no key, so they name
+// nothing of any project.
+func (p *Proxy) MountStatus(r *router.Router) {
+	r.GET("/health", func(ctx *fasthttp.RequestCtx) { writeJSON(ctx, map[string]string{"status": "ok"}) })
+	r.GET("/ready", p.serveReady)
+	r.GET("/metrics", p.serveMetrics)
+}
+
+func (p *Proxy) serveReady(ctx *fasthttp.RequestCtx) {
+	status := p.status()
+	if !status.Ready {
+		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
+	}
+	writeJSON(ctx, map[string]bool{"ready": status.Ready, "database": status.DatabaseUp})
+}
+
+func (p *Proxy) serveMetrics(ctx *fasthttp.RequestCtx) {
+	report := p.meter.report(p.status())
+	accept := ctx.Request.Header.Peek(fasthttp.HeaderAccept)
+	ctx.Response.Header.Set(fasthttp.HeaderVary, fasthttp.HeaderAccept)
+	// Some HTTP libraries ask for "application/json, text/plain" by default.
+	scraper := bytes.Contains(accept, []byte("text/plain")) || bytes.Contains(accept, []byte("openmetrics"))
+	if !scraper || bytes.HasPrefix(accept, []byte("application/json")) {
+		writeJSON(ctx, report)
+		return
+	}
+	ctx.SetContentType("text/plain; version=0.0.4; charset=utf-8")
+	report.writePrometheus(ctx)
+}
+
+func writeJSON(ctx *fasthttp.RequestCtx, v any) {
+	body, err := json.Marshal(v)
+	if err != nil {
+		ctx.Error(err.Error(), fasthttp.StatusInternalServerError)
+		return
+	}
+	ctx.Success("application/json", body)
+}

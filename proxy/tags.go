@@ -1,0 +1,111 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/hex"
+	"slices"
+	"unicode/utf8"
+	"unsafe"
+
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+)
+
+// borrow views b as a string, which is valid for as long as b does not change.
+func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// keep copies b into the call's text. The string is valid until the call ends.
+func (c *call) keep(b []byte) string {
+	start := len(c.text)
+	c.text = append(c.text, b...)
+	return borrow(c.text[start:])
+}
+
+func isText(s string, maxCharacters int) bool {
+	return utf8.ValidString(s) && (len(s) <= maxCharacters || utf8.RuneCountInString(s) <= maxCharacters)
+}
+
+func (c *call) readRef(value []byte) {
+	if ref := borrow(value); isText(ref, wire.MaxRefLen) {
+		c.record.ExternalRef = ref
+	} else {
+		c.meter.malformed.add(malformedRef)
+	}
+}
+
+// readTags reads percent-encoded key=value pairs. A bad one costs only itself,
+// and of two with one key the last counts.
+func (c *call) readTags(pairs []byte) {
+	for len(pairs) > 0 {
+		var pair []byte
+		pair, pairs, _ = bytes.Cut(pairs, []byte(","))
+		if pair = bytes.TrimSpace(pair); len(pair) > 0 && !c.readTag(pair) {
+			c.meter.malformed.add(malformedTag)
+		}
+	}
+}
+
+func (c *call) readTag(pair []byte) (wellFormed bool) {
+	rawKey, rawValue, paired := bytes.Cut(pair, []byte("="))
+	key, keyOK := c.percentDecode(rawKey)
+	value, valueOK := c.percentDecode(rawValue)
+	if !paired || !keyOK || !valueOK || !isTagKey(key) || !isText(value, wire.MaxTagValueLen) {
+		return false
+	}
+	tags := c.record.Tags
+	switch i := slices.IndexFunc(tags, func(t row.Tag) bool { return t.Key == key }); {
+	case c.project.TagAllowlist != nil && !c.project.TagAllowlist[key]:
+	case i >= 0:
+		tags[i].Value = value
+	case len(tags) == wire.MaxTags:
+		return false
+	default:
+		c.record.Tags = append(tags, row.Tag{Key: key, Value: value})
+	}
+	return true
+}
+
+func isTagKey(key string) bool {
+	for i := range len(key) {
+		if !isUnreserved(key[i]) || key[i] == '~' {
+			return false
+		}
+	}
+	return len(key) > 0 && len(key) <= wire.MaxTagKeyLen
+}
+
+// isUnreserved reports whether RFC 3986 lets b stand for itself.
+func isUnreserved(b byte) bool {
+	return b|0x20-'a' <= 'z'-'a' || b-'0' <= 9 || b == '-' || b == '.' || b == '_' || b == '~'
+}
+
+// percentDecode is url.PathUnescape into the call's text, with no allocation.
+func (c *call) percentDecode(b []byte) (text string, ok bool) {
+	start := len(c.text)
+	for {
+		plain, rest, escaped := bytes.Cut(b, []byte("%"))
+		if c.text = append(c.text, plain...); !escaped {
+			return borrow(c.text[start:]), true
+		}
+		if len(rest) < 2 {
+			return "", false
+		}
+		var err error
+		if c.text, err = hex.AppendDecode(c.text, rest[:2]); err != nil {
+			return "", false
+		}
+		b = rest[2:]
+	}
+}
+
+func appendPercentEncoded(dst []byte, s string) []byte {
+	const digits = "0123456789ABCDEF"
+	for i := range len(s) {
+		if b := s[i]; isUnreserved(b) {
+			dst = append(dst, b)
+		} else {
+			dst = append(dst, '%', digits[b>>4], digits[b&0xF])
+		}
+	}
+	return dst
+}

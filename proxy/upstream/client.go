@@ -1,0 +1,148 @@
+package upstream
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+// Limits on a reply.
+const (
+	MaxReplyBytes  = 32 << 20
+	MaxHeaderBytes = 64<<10 + 4<<10 // 64 KiB of headers, and the line before them
+)
+
+const (
+	// asideFor is how long a replica that took no connection is passed over.
+	asideFor = 5 * time.Second
+	// replicaDialTime bounds a dial while there is another replica to try.
+	replicaDialTime = 2 * time.Second
+	// statusOverloaded is the status with which some vendors turn a call away.
+	statusOverloaded = 529
+)
+
+// A Request is a call to send. It may be reused, which keeps its buffers.
+type Request struct {
+	Method []byte
+	Target []byte // path and query, without the upstream's own prefix
+	Header []byte // lines that end in CRLF, without Host and Content-Length
+	Body   []byte
+	// Meanwhile runs once the request is written, while the model works. It may
+	// run more than once, or never.
+	Meanwhile func()
+
+	message []byte
+	records []byte // message, encrypted
+	untried []*replica
+}
+
+// A Client calls one upstream. It is safe for concurrent use.
+type Client struct {
+	Config
+
+	replicas []*replica
+	turn     atomic.Uint32 // spreads calls over replicas that are equally busy
+}
+
+// NewClient returns a client that connects when it is first called.
+func NewClient(config Config) *Client {
+	c := &Client{Config: config}
+	for _, u := range config.URLs {
+		c.replicas = append(c.replicas, newReplica(u, config.Roots))
+	}
+	return c
+}
+
+// Do sends req and reads the whole reply into resp, by the deadline. If a
+// replica takes no connection or turns the call away, the next one is tried.
+func (c *Client) Do(req *Request, resp *fasthttp.Response, deadline time.Time) error {
+	if len(c.replicas) == 1 {
+		return c.replicas[0].do(req, resp, deadline, deadline)
+	}
+
+	first := int(c.turn.Add(1) % uint32(len(c.replicas)))
+	req.untried = append(append(req.untried[:0], c.replicas[first:]...), c.replicas[:first]...)
+	answered := false
+	for {
+		now := time.Now()
+		r := req.takeLeastBusy(now)
+		last := len(req.untried) == 0
+		dialBy := deadline
+		if !last {
+			dialBy = now.Add(min(replicaDialTime, deadline.Sub(now)/2))
+		}
+		r.busy.Add(1)
+		err := r.do(req, resp, dialBy, deadline)
+		r.busy.Add(-1)
+
+		switch _, unreached := errors.AsType[*dialError](err); {
+		case unreached:
+			r.asideUntil.Store(time.Now().Add(asideFor).UnixNano())
+			if last && answered {
+				return nil // an earlier replica's refusal says more than this failure
+			}
+		case err == nil && turnedAway(resp.StatusCode()):
+			answered = true
+		default:
+			return err
+		}
+		if last {
+			return err
+		}
+	}
+}
+
+// takeLeastBusy removes the best replica from those that are untried. One that
+// is set aside comes after all the others.
+func (req *Request) takeLeastBusy(now time.Time) *replica {
+	load := func(r *replica) int64 {
+		if r.asideUntil.Load() > now.UnixNano() {
+			return r.busy.Load() + 1<<32
+		}
+		return r.busy.Load()
+	}
+	best := 0
+	for i, r := range req.untried {
+		if load(r) < load(req.untried[best]) {
+			best = i
+		}
+	}
+	r := req.untried[best]
+	req.untried = slices.Delete(req.untried, best, best+1)
+	return r
+}
+
+func turnedAway(status int) bool {
+	return status == fasthttp.StatusTooManyRequests || status == fasthttp.StatusServiceUnavailable || status == statusOverloaded
+}
+
+// CloseIdle closes the connections that have not been used since the last time
+// that it was called. Calling it twice closes all that are idle.
+func (c *Client) CloseIdle() {
+	for _, r := range c.replicas {
+		r.closeIdle()
+	}
+}
+
+// Cause describes an error from Do for a log. fasthttp's own errors can quote
+// what the upstream sent, which may echo a state or a key.
+func Cause(err error) string {
+	if e, ok := errors.AsType[*dialError](err); ok {
+		return e.Error()
+	}
+	if e, ok := errors.AsType[*net.OpError](err); ok {
+		return e.Error()
+	}
+	for _, known := range []error{io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded, fasthttp.ErrBodyTooLarge} {
+		if errors.Is(err, known) {
+			return known.Error()
+		}
+	}
+	return "the reply is not valid HTTP, or its headers pass 64 KiB"
+}

@@ -1,0 +1,151 @@
+package proxy
+
+import (
+	"bytes"
+	"encoding/hex"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
+)
+
+// maxVerdictHeaderBytes is what the three verdict headers may take together.
+// Common clients refuse much more.
+const maxVerdictHeaderBytes = 8 << 10
+
+func (c *call) addVerdictHeaders() {
+	const framing = len(headerDecisionID+headerAction+headerSource) + 3*len(": \r\n")
+	b := c.appendEach(c.scratch[:0], appendID)
+	idsEnd := len(b)
+	b = c.appendEach(b, appendAction)
+	actionsEnd := len(b)
+	b = c.appendEach(b, appendSource)
+	c.scratch = b
+
+	h := &c.ctx.Response.Header
+	if framing+len(b) > maxVerdictHeaderBytes {
+		h.SetCanonical([]byte(headerRequestID), appendUUID(b[:0], c.record.RequestID))
+		return
+	}
+	h.SetCanonical([]byte(headerDecisionID), b[:idsEnd])
+	h.SetCanonical([]byte(headerAction), b[idsEnd:actionsEnd])
+	h.SetCanonical([]byte(headerSource), b[actionsEnd:])
+}
+
+func (c *call) appendEach(dst []byte, appendOne func([]byte, *gate.Result) []byte) []byte {
+	for i := range c.verdicts {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = appendOne(dst, &c.verdicts[i])
+	}
+	return dst
+}
+
+func appendID(dst []byte, v *gate.Result) []byte {
+	if v.DecisionID == uuid.Nil {
+		return dst
+	}
+	return appendUUID(dst, v.DecisionID)
+}
+
+func appendUUID(dst []byte, id uuid.UUID) []byte {
+	dst = append(hex.AppendEncode(dst, id[:4]), '-')
+	dst = append(hex.AppendEncode(dst, id[4:6]), '-')
+	dst = append(hex.AppendEncode(dst, id[6:8]), '-')
+	dst = append(hex.AppendEncode(dst, id[8:10]), '-')
+	return hex.AppendEncode(dst, id[10:])
+}
+
+func appendAction(dst []byte, v *gate.Result) []byte {
+	if option, selects := strings.CutPrefix(string(v.Action), "SELECT:"); selects {
+		return appendPercentEncoded(append(dst, "SELECT:"...), option)
+	}
+	return append(dst, v.Action...)
+}
+
+func appendSource(dst []byte, v *gate.Result) []byte {
+	dst = append(dst, v.Source...)
+	if v.Source == gate.SourceDefault {
+		dst = append(append(dst, ";reason="...), v.Reason...)
+	} else {
+		dst = strconv.AppendInt(append(dst, ";v="...), int64(v.PolicyVersion), 10)
+	}
+	if v.GuaranteeStatus == gate.Suspended {
+		dst = append(dst, ";suspended"...)
+	}
+	return dst
+}
+
+// addVerdictsToBody sends content, the reply's JSON object, with one more member.
+func (c *call) addVerdictsToBody(content []byte) {
+	b := append(c.scratch[:0], `,"trimset":`...)
+	if c.model.Format == wire.OpenAIDecisions {
+		b = append(c.appendEach(append(b, '['), appendVerdictJSON), ']')
+	} else {
+		separator := byte('{')
+		for i := range c.verdicts {
+			b = append(appendJSONText(append(b, separator), c.asked[i].Name), ':')
+			b, separator = appendVerdictJSON(b, &c.verdicts[i]), ','
+		}
+		b = append(b, '}')
+	}
+	end := bytes.LastIndexByte(content, '}')
+	c.scratch = append(b, content[end:]...) //nolint:gocritic // b is c.scratch, grown
+
+	resp := &c.ctx.Response
+	resp.SetBody(content[:end])
+	resp.AppendBody(c.scratch)
+	for _, ofTheOldBytes := range [...]string{fasthttp.HeaderContentEncoding, "Etag", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest"} {
+		resp.Header.Del(ofTheOldBytes)
+	}
+}
+
+func appendVerdictJSON(dst []byte, v *gate.Result) []byte {
+	dst = append(dst, `{"decision_id":`...)
+	if v.DecisionID == uuid.Nil {
+		dst = append(dst, "null"...)
+	} else {
+		dst = append(appendUUID(append(dst, '"'), v.DecisionID), '"')
+	}
+	dst = appendJSONText(append(dst, `,"action":`...), string(v.Action))
+	dst = append(append(dst, `,"label":`...), v.Label.JSON()...)
+	dst = appendJSONWord(append(dst, `,"source":`...), string(v.Source))
+	dst = appendJSONWord(append(dst, `,"reason":`...), string(v.Reason))
+	dst = appendJSONNumber(append(dst, `,"policy_version":`...), float64(v.PolicyVersion), v.PolicyVersion > 0)
+	dst = appendJSONWord(append(dst, `,"guarantee_status":`...), string(v.GuaranteeStatus))
+	dst = appendJSONNumber(append(dst, `,"scalar":`...), v.Scalar, v.HasScalar)
+	return append(dst, '}')
+}
+
+// appendJSONText quotes valid UTF-8.
+func appendJSONText(dst []byte, s string) []byte {
+	dst = append(dst, '"')
+	for i := range len(s) {
+		if b := s[i]; b < ' ' || b == '"' || b == '\\' {
+			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{b})
+		} else {
+			dst = append(dst, b)
+		}
+	}
+	return append(dst, '"')
+}
+
+// appendJSONWord quotes one of the gate's own words. The empty one is null.
+func appendJSONWord(dst []byte, word string) []byte {
+	if word == "" {
+		return append(dst, "null"...)
+	}
+	return appendJSONText(dst, word)
+}
+
+func appendJSONNumber(dst []byte, f float64, valid bool) []byte {
+	if !valid {
+		return append(dst, "null"...)
+	}
+	return strconv.AppendFloat(dst, f, 'g', -1, 64)
+}
