@@ -1,0 +1,173 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/gofrs/flock"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/gateway"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/wire"
+)
+
+func init() { register("serve", "Run the gateway.", &serveCmd{}) }
+
+const minSpoolBytes = 1 << 20
+
+type serveCmd struct {
+	storageFlags
+	Listen   string `env:"TRIMSET_LISTEN" default:"127.0.0.1:8800" placeholder:"HOST:PORT" help:"Address of the proxy and the API (default: ${default})."`
+	TLSCert  string `name:"tls-cert" env:"TRIMSET_TLS_CERT" placeholder:"FILE" help:"PEM certificate chain, to serve HTTPS."`
+	TLSKey   string `name:"tls-key" env:"TRIMSET_TLS_KEY" placeholder:"FILE" help:"PEM private key of that certificate."`
+	Roles    string `env:"TRIMSET_ROLES" default:"proxy,api,jobs" help:"What this gateway does."`
+	Migrate  string `env:"TRIMSET_MIGRATE" default:"on" help:"With off, the schema is left to trimset migrate."`
+	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use."`
+}
+
+// Help is kong's hook for the settings that have no flag.
+func (*serveCmd) Help() string {
+	return "TRIMSET_UPSTREAM_DEFAULT_URL is the model's address (default: http://127.0.0.1:8787). " +
+		"Upstreams, TRIMSET_SECRET and TRIMSET_ADMIN_KEY are read from the environment alone."
+}
+
+func (c *serveCmd) Run(ctx context.Context) error {
+	config, err := c.config()
+	if err != nil {
+		return err
+	}
+	secure, err := c.tlsConfig()
+	if err != nil {
+		return err
+	}
+	unlock, err := lockDataDir(c.DataDir)
+	if err != nil {
+		return fmt.Errorf("TRIMSET_DATA_DIR: %w", err)
+	}
+	defer unlock()
+	if config.Secret == "" {
+		if config.Secret, err = control.LoadSecret(c.DataDir); err != nil {
+			return err
+		}
+	}
+
+	ln, err := proxy.Listen(c.Listen, secure)
+	if err != nil {
+		return fmt.Errorf("TRIMSET_LISTEN: %w", err)
+	}
+	defer ln.Close()
+	url := "http://" + ln.Addr().String()
+	if secure != nil {
+		url = "https://" + ln.Addr().String()
+	}
+	config.OnFirstKeys = func(keys control.FirstKeys) { welcome(config, keys, url) }
+	config.OnServing = func() { fmt.Println("Listening on", url) }
+
+	var closeDB func()
+	if config.DB, closeDB, err = c.supervise(ctx, config.Log); err != nil {
+		return err
+	}
+	defer closeDB()
+	return gateway.Run(ctx, config, ln)
+}
+
+// config checks every setting, so that a bad one stops the start before
+// anything is fetched or written.
+func (c *serveCmd) config() (config gateway.Config, err error) {
+	config = gateway.Config{
+		DataDir:  c.DataDir,
+		Secret:   os.Getenv("TRIMSET_SECRET"),
+		AdminKey: os.Getenv("TRIMSET_ADMIN_KEY"),
+		Migrate:  c.Migrate == "on",
+		Log:      serverLog(),
+	}
+	if c.DSN != "" && config.Secret == "" {
+		return config, errors.New("TRIMSET_SECRET: required with TRIMSET_CLICKHOUSE_DSN, so that all gateways hash states alike")
+	}
+	if scope, _ := apikey.ScopeOf([]byte(config.AdminKey)); config.AdminKey != "" && scope != apikey.Admin {
+		return config, control.ErrAdminKey
+	}
+	if c.Migrate != "on" && c.Migrate != "off" {
+		return config, fmt.Errorf("TRIMSET_MIGRATE: want on or off, not %q", c.Migrate)
+	}
+	for name := range strings.SplitSeq(c.Roles, ",") {
+		role := gateway.Role(strings.TrimSpace(name))
+		if role != gateway.RoleProxy && role != gateway.RoleAPI && role != gateway.RoleJobs {
+			return config, fmt.Errorf("TRIMSET_ROLES: want some of proxy, api and jobs, not %q", name)
+		}
+		config.Roles = append(config.Roles, role)
+	}
+	size, err := humanize.ParseBytes(c.SpoolMax)
+	if err != nil || size < minSpoolBytes || size > math.MaxInt64 {
+		return config, fmt.Errorf("TRIMSET_SPOOL_MAX: want a size of 1MiB or more, such as 4GiB, not %q", c.SpoolMax)
+	}
+	config.SpoolMax = int64(size)
+	config.Upstreams, err = upstream.FromEnv(os.Environ())
+	return config, err
+}
+
+func (c *serveCmd) tlsConfig() (*tls.Config, error) {
+	if c.TLSCert == "" && c.TLSKey == "" {
+		return nil, nil
+	}
+	if c.TLSCert == "" || c.TLSKey == "" {
+		return nil, errors.New("TRIMSET_TLS_CERT and TRIMSET_TLS_KEY: set both or neither")
+	}
+	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("TRIMSET_TLS_CERT and TRIMSET_TLS_KEY: %w", err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}, nil
+}
+
+func lockDataDir(dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(dir, "lock"))
+	switch locked, err := lock.TryLock(); {
+	case err != nil:
+		return nil, err
+	case !locked:
+		return nil, fmt.Errorf("%s is in use by another trimset serve: stop that one, or give this one its own folder", dir)
+	}
+	return func() { lock.Close() }, nil
+}
+
+func serverLog() *zap.Logger {
+	format := zap.NewProductionEncoderConfig()
+	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.Lock(os.Stderr), zap.InfoLevel))
+}
+
+// welcome prints the first keys. They go to standard output, not to the log.
+func welcome(config gateway.Config, keys control.FirstKeys, url string) {
+	model := config.Upstreams[0]
+	for _, u := range config.Upstreams {
+		if u.Name == "default" {
+			model = u
+		}
+	}
+	path, body := "/v1/systemone", `{"state":"I was charged twice.","questions":{"team":{"type":"choice","instructions":"Which team?","options":["billing","tech"]}}}`
+	if model.Format == wire.OpenAIDecisions {
+		path, body = "/v1/decisions", `{"input":"I was charged twice.","questions":[{"type":"predicate","name":"billing","instructions":"Is this about billing?"}]}`
+	}
+	fmt.Println("Made the first project. Its keys are shown only this once.")
+	if config.AdminKey == "" {
+		fmt.Println("Admin key:", keys.Admin)
+	}
+	fmt.Printf("Proxy key: %s\n\nWith a model at %s (trimset mock is a stand-in), try:\n\n", keys.Proxy, model.URLs[0])
+	fmt.Printf("  curl -i %s%s -H 'X-Trimset-Key: %s' -H 'Content-Type: application/json' \\\n    -d '%s'\n\n", url, path, keys.Proxy, body)
+}
