@@ -133,10 +133,10 @@ func team(t testing.TB) *wire.Question {
 }
 
 func (h *harness) Project(key []byte) (*proxy.Project, error) {
-	switch string(key) {
-	case unknownKey:
+	if string(key) == unknownKey {
 		return nil, proxy.ErrUnknownKey
-	case uncheckableKey:
+	}
+	if string(key) == uncheckableKey {
 		return nil, errors.New("the database is down")
 	}
 	return &h.project, nil

@@ -45,10 +45,11 @@ func stopsHere(name, connection []byte) bool {
 	return bytes.HasPrefix(name, []byte(headerPrefix))
 }
 
-// note adds a header to c.headers, and its value to c.scratch if it is Connection.
+// note adds a header to c.headers, and to c.scratch the names that it lists if
+// it is Connection.
 func (c *call) note(name, value []byte) {
 	c.headers = append(c.headers, header{name, value})
-	if string(name) == fasthttp.HeaderConnection {
+	if string(name) == fasthttp.HeaderConnection && string(value) != "keep-alive" {
 		c.scratch = append(append(c.scratch, value...), ',')
 	}
 }
@@ -57,8 +58,14 @@ func (c *call) note(name, value []byte) {
 // those that are addressed to trimset.
 func (c *call) filterRequestHeaders(key []byte) {
 	c.headers, c.scratch = c.headers[:0], c.scratch[:0]
-	for name, value := range c.ctx.Request.Header.AllInOrder() {
-		c.note(name, value)
+	if h := &c.ctx.Request.Header; h.Peek(fasthttp.HeaderCookie) == nil {
+		for name, value := range h.All() {
+			c.note(name, value)
+		}
+	} else { // All would rewrite the cookies. This way is slower.
+		for name, value := range h.AllInOrder() {
+			c.note(name, value)
+		}
 	}
 
 	out := c.out.Header[:0]
@@ -112,13 +119,13 @@ func (c *call) filterReplyHeaders() {
 	}
 	// fasthttp fills a deleted header's place with the last one. It moves no
 	// bytes, so c.headers stays valid.
-	kept, reordered := c.headers[:0], false
+	kept, deleted, reordered := c.headers[:0], false, false
 	for _, noted := range c.headers {
 		if stopsHere(noted.name, c.scratch) {
 			h.DelBytes(noted.name)
-			reordered = true
+			deleted = true
 		} else {
-			kept = append(kept, noted)
+			kept, reordered = append(kept, noted), deleted
 		}
 	}
 	if reordered {

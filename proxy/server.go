@@ -148,10 +148,10 @@ func (l listener) Accept() (net.Conn, error) {
 	for {
 		c, err := l.Listener.Accept()
 		if err == nil {
-			return sock.New(c.(*net.TCPConn))
+			c, err = sock.New(c.(*net.TCPConn))
 		}
-		if errors.Is(err, net.ErrClosed) {
-			return nil, err
+		if err == nil || errors.Is(err, net.ErrClosed) {
+			return c, err
 		}
 		time.Sleep(50 * time.Millisecond)
 	}

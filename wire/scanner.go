@@ -97,6 +97,14 @@ func (s *scanner) next(closing byte) bool {
 
 // key returns a member's decoded name and moves to its value.
 func (s *scanner) key() []byte {
+	// Nearly every key is plain, with no space around it.
+	if rest := s.src[s.pos:]; len(rest) > 0 && rest[0] == '"' {
+		n, ascii := ordinaryRun(rest[1:])
+		if ascii && n+2 < len(rest) && rest[n+1] == '"' && rest[n+2] == ':' {
+			s.pos += n + 3
+			return rest[1 : n+1]
+		}
+	}
 	name := s.decode(s.quoted())
 	s.colon()
 	return name
@@ -125,8 +133,33 @@ func (s *scanner) float() (float64, bool) {
 		s.skip()
 		return 0, false
 	}
+	if f, ok := s.shortDecimal(); ok {
+		return f, true
+	}
 	f, err := strconv.ParseFloat(string(s.number()), 64)
 	return f, err == nil
+}
+
+// shortDecimal reads a number such as 58 or 0.9412 in one pass. With at most 15
+// digits both they and the power of ten are exact, so the division is rounded
+// once, as parsing would. It consumes nothing of any other number.
+func (s *scanner) shortDecimal() (float64, bool) {
+	text := s.src[s.pos:min(s.pos+17, len(s.src))]
+	var digits, scale uint64 // scale is 0 until the point
+	for i, c := range text {
+		switch {
+		case isDigit(c) && (i != 1 || text[0] != '0') && i < 15:
+			digits, scale = digits*10+uint64(c-'0'), scale*10
+		case c == '.' && scale == 0:
+			scale = 1
+		case (c == ',' || c == '}' || c == ']') && scale != 1:
+			s.pos += i
+			return float64(digits) / float64(max(scale, 1)), true
+		default:
+			return 0, false
+		}
+	}
+	return 0, false
 }
 
 // raw returns the next value as it is written, or nil for null.

@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"runtime/pprof"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -34,6 +35,7 @@ type serveCmd struct {
 	TLSKey   string `name:"tls-key" env:"TRIMSET_TLS_KEY" placeholder:"FILE" help:"PEM private key of that certificate."`
 	Roles    string `env:"TRIMSET_ROLES" default:"proxy,api,jobs" help:"What this gateway does."`
 	Migrate  string `env:"TRIMSET_MIGRATE" default:"on" help:"With off, the schema is left to trimset migrate."`
+	Profile  string `name:"cpu-profile" env:"TRIMSET_CPU_PROFILE" placeholder:"FILE" help:"Write a CPU profile of the whole run."`
 	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use."`
 }
 
@@ -80,7 +82,22 @@ func (c *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	defer closeDB()
+	if c.Profile != "" {
+		stop, err := profileCPU(c.Profile)
+		if err != nil {
+			return fmt.Errorf("TRIMSET_CPU_PROFILE: %w", err)
+		}
+		defer stop()
+	}
 	return gateway.Run(ctx, config, ln)
+}
+
+func profileCPU(path string) (stop func(), err error) {
+	f, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	return func() { pprof.StopCPUProfile(); f.Close() }, pprof.StartCPUProfile(f)
 }
 
 // config checks every setting, so that a bad one stops the start before

@@ -86,8 +86,8 @@ func (a *API) serve(c *fasthttp.RequestCtx, route Route) error {
 }
 
 func (a *API) authorize(h *fasthttp.RequestHeader, needed apikey.Scope) (*directory.Grant, error) {
-	key := header(h, "X-Trimset-Key")
-	if scheme, token, _ := bytes.Cut(header(h, "Authorization"), []byte(" ")); len(key) == 0 && bytes.EqualFold(scheme, []byte("Bearer")) {
+	key := h.Peek("X-Trimset-Key")
+	if scheme, token, _ := bytes.Cut(h.Peek("Authorization"), []byte(" ")); len(key) == 0 && bytes.EqualFold(scheme, []byte("Bearer")) {
 		key = bytes.TrimSpace(token)
 	}
 	if _, ok := apikey.ScopeOf(key); !ok {

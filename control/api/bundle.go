@@ -14,7 +14,7 @@ func (a *API) bundleRoutes() []Route {
 
 func (a *API) getBundle(_ context.Context, r *request) (any, error) {
 	etag := `"` + r.ETag() + `"`
-	for tag := range strings.SplitSeq(string(header(&r.http.Request.Header, "If-None-Match")), ",") {
+	for tag := range strings.SplitSeq(string(r.http.Request.Header.Peek("If-None-Match")), ",") {
 		if tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/"); tag == "*" || strings.Trim(tag, `"`) == r.ETag() {
 			return reply{status: http.StatusNotModified, etag: etag}, nil
 		}

@@ -86,14 +86,3 @@ func (r *request) id() (uuid.UUID, error) {
 	}
 	return id, nil
 }
-
-// header matches in any letter case, which Peek does not on a server that
-// keeps names as they were sent.
-func header(h *fasthttp.RequestHeader, name string) []byte {
-	for key, value := range h.All() {
-		if strings.EqualFold(string(key), name) {
-			return value
-		}
-	}
-	return nil
-}

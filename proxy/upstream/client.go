@@ -38,7 +38,6 @@ type Request struct {
 	Meanwhile func()
 
 	message []byte
-	records []byte // message, encrypted
 	untried []*replica
 }
 

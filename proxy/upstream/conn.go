@@ -18,7 +18,7 @@ import (
 
 // maxCopiedBody is the largest body that is copied behind its headers so that
 // both leave in one system call.
-const maxCopiedBody = 128 << 10
+const maxCopiedBody = 16 << 10
 
 // A reader is taken only once a reply has begun to arrive, so that thousands of
 // connections waiting for a slow model share a few of them.
@@ -27,21 +27,7 @@ var readers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, MaxHea
 // A conn is a connection to a replica.
 type conn struct {
 	stream net.Conn // the socket, or TLS on top of it
-	socket corked
-}
-
-// corked is a socket that can hold back what TLS writes to it.
-type corked struct {
-	*sock.Conn
-	held *[]byte
-}
-
-func (c *corked) Write(p []byte) (int, error) {
-	if c.held == nil {
-		return c.Conn.Write(p)
-	}
-	*c.held = append(*c.held, p...)
-	return len(p), nil
+	socket *sock.Conn
 }
 
 func dial(addr string, config *tls.Config, deadline time.Time) (*conn, error) {
@@ -53,11 +39,11 @@ func dial(addr string, config *tls.Config, deadline time.Time) (*conn, error) {
 	}
 	socket, err := sock.New(tcp.(*net.TCPConn))
 	if err != nil {
-		return nil, errors.Join(err, tcp.Close())
+		return nil, err
 	}
-	c := &conn{stream: socket, socket: corked{Conn: socket}}
+	c := &conn{stream: socket, socket: socket}
 	if config != nil {
-		secure := tls.Client(&c.socket, config)
+		secure := tls.Client(socket, config)
 		if err := secure.HandshakeContext(ctx); err != nil {
 			c.close()
 			return nil, err
@@ -79,6 +65,10 @@ func (c *conn) roundTrip(req *Request, resp *fasthttp.Response, deadline time.Ti
 	// A server that refuses a request may answer and close before it has read
 	// all of it, so a failed write is still followed by a read.
 	sendErr := c.send(req)
+	req.Meanwhile()
+	if err := c.socket.Await(); err != nil {
+		return false, false, err
+	}
 
 	r := readers.Get().(*bufio.Reader)
 	defer readers.Put(r)
@@ -98,23 +88,13 @@ func (c *conn) roundTrip(req *Request, resp *fasthttp.Response, deadline time.Ti
 }
 
 func (c *conn) send(req *Request) error {
-	if len(req.Body) > maxCopiedBody {
-		if _, err := (&net.Buffers{req.message, req.Body}).WriteTo(c.stream); err != nil {
-			return err
-		}
-		req.Meanwhile()
-		return nil
+	body := req.Body
+	if len(body) <= maxCopiedBody {
+		req.message, body = append(req.message, body...), nil
 	}
-	req.message = append(req.message, req.Body...)
-	if _, secure := c.stream.(*tls.Conn); !secure {
-		return c.socket.Ask(req.message, req.Meanwhile)
-	}
-	req.records = req.records[:0]
-	c.socket.held = &req.records
 	_, err := c.stream.Write(req.message)
-	c.socket.held = nil
-	if err != nil {
-		return err
+	if err == nil && body != nil {
+		_, err = c.stream.Write(body)
 	}
-	return c.socket.Ask(req.records, req.Meanwhile)
+	return err
 }

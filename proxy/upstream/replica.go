@@ -37,7 +37,7 @@ func newReplica(u *url.URL, roots *x509.CertPool) *replica {
 	port := "80"
 	if u.Scheme == "https" {
 		port = "443"
-		r.tls = &tls.Config{ServerName: u.Hostname(), RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
+		r.tls = &tls.Config{ServerName: u.Hostname(), RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0), DynamicRecordSizingDisabled: true}
 	}
 	r.addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
 	return r
@@ -49,9 +49,13 @@ type dialError struct{ error }
 func (e *dialError) Unwrap() error { return e.error }
 
 func (r *replica) do(req *Request, resp *fasthttp.Response, dialBy, deadline time.Time) error {
-	if c := r.takeIdle(); c != nil {
-		// A server may close an idle connection at any moment, and only trying
-		// it tells. That is the one failure after which the call is sent again.
+	c := r.takeIdle()
+	for ; c != nil && c.socket.HungUp(); c = r.takeIdle() {
+		c.close()
+	}
+	if c != nil {
+		// A server may close an idle connection just as it is taken.
+		// That is the one failure after which the call is sent again.
 		answered, err := r.exchange(c, req, resp, deadline)
 		if answered || errors.Is(err, os.ErrDeadlineExceeded) {
 			return err

@@ -19,6 +19,7 @@ import (
 
 type options struct {
 	trimset  string
+	profile  string
 	rounds   int
 	duration time.Duration
 	maxRatio float64
@@ -30,6 +31,7 @@ func main() {
 	flag.IntVar(&o.rounds, "rounds", 5, "rounds of each measurement")
 	flag.DurationVar(&o.duration, "duration", 5*time.Second, "length of a round, in whole seconds")
 	flag.Float64Var(&o.maxRatio, "max-ratio", 0, "fail if trimset's CPU per call passes this multiple of nginx's")
+	flag.StringVar(&o.profile, "profile", "", "write the gateway's CPU profile to this file")
 	flag.Parse()
 	if err := run(o); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -46,7 +48,7 @@ func run(o options) error {
 
 	var s stage
 	defer s.close()
-	if err := s.open(ctx, o.trimset); err != nil {
+	if err := s.open(ctx, o); err != nil {
 		return err
 	}
 	fmt.Println(describeMachine())

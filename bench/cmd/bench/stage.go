@@ -85,7 +85,7 @@ type stage struct {
 	cleanups                          []func()
 }
 
-func (s *stage) open(ctx context.Context, binary string) (err error) {
+func (s *stage) open(ctx context.Context, o options) (err error) {
 	if err := checkMachine(); err != nil {
 		return err
 	}
@@ -107,7 +107,7 @@ func (s *stage) open(ctx context.Context, binary string) (err error) {
 	if s.haproxy, err = s.serve(ctx, "HAProxy", proxyCore, haproxyConfig, []string{"haproxy", "-db", "-f"}); err != nil {
 		return err
 	}
-	if err := s.startGateway(ctx, binary); err != nil {
+	if err := s.startGateway(ctx, o); err != nil {
 		return err
 	}
 	return os.WriteFile(s.scriptPath(), wrkScript(s.gateway.ProxyKey), 0o600)
@@ -156,9 +156,10 @@ func (s *stage) serve(ctx context.Context, name, core, config string, argv []str
 	})
 }
 
-func (s *stage) startGateway(ctx context.Context, binary string) error {
+func (s *stage) startGateway(ctx context.Context, o options) error {
 	g, err := rig.Start(ctx, rig.Config{
-		Binary:   binary,
+		Binary:   o.trimset,
+		Env:      []string{"TRIMSET_CPU_PROFILE=" + o.profile},
 		DataDir:  filepath.Join(s.dir, "data"),
 		Upstream: "http://" + s.upstream.address,
 		Wrapper:  []string{"taskset", "-c", proxyCore},
