@@ -100,9 +100,9 @@ func answering(body string, header ...string) http.HandlerFunc {
 }
 
 // testProject has a policy, version 7, that selects a team from 0.8 up for the model m.
-func testProject(t testing.TB, status gate.GuaranteeStatus, auditFraction float64) proxy.Project {
-	t.Helper()
-	q := team(t)
+func testProject(tb testing.TB, status gate.GuaranteeStatus, auditFraction float64) proxy.Project {
+	tb.Helper()
+	q := team(tb)
 	policy := &gate.Policy{
 		Schema: gate.PolicySchema, PolicyID: uuid.New(), QuestionID: q.ID(), ModelServed: "m", Type: wire.Choice, Version: 7,
 		CreatedAt: time.Now().UTC(), Calibration: gate.Calibration{Method: gate.Identity},
@@ -118,16 +118,16 @@ func testProject(t testing.TB, status gate.GuaranteeStatus, auditFraction float6
 	text, marshalled := json.Marshal(bundle)
 	g, err := gate.Load(text, nil)
 	if err := errors.Join(sealed, marshalled, err); err != nil || len(g.Warnings()) > 0 {
-		t.Fatal(err, g.Warnings())
+		tb.Fatal(err, g.Warnings())
 	}
 	return proxy.Project{ID: uuid.New(), Gate: g, Hasher: wire.NewStateHasher([]byte("k")), Upstream: "default", Timeout: time.Minute, MaxBody: 8 << 20}
 }
 
-func team(t testing.TB) *wire.Question {
-	t.Helper()
+func team(tb testing.TB) *wire.Question {
+	tb.Helper()
 	asked, err := wire.ParseQuestions(wire.SystemOne, []byte("{"+teamQuestion+"}"))
 	if err != nil {
-		t.Fatal(err)
+		tb.Fatal(err)
 	}
 	return asked[0].Question
 }
@@ -259,9 +259,9 @@ func (h *harness) counted(line string) {
 	}
 }
 
-func equal[T comparable](t testing.TB, what string, got, want T) {
-	t.Helper()
+func equal[T comparable](tb testing.TB, what string, got, want T) {
+	tb.Helper()
 	if got != want {
-		t.Errorf("%s = %.300v, want %.300v", what, got, want)
+		tb.Errorf("%s = %.300v, want %.300v", what, got, want)
 	}
 }

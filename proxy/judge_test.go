@@ -73,7 +73,7 @@ func TestEachQuestionHasItsEntry(t *testing.T) {
 	call := h.records(1)[0]
 	first, last := call.Decisions[0], call.Decisions[1]
 	equal(t, "ids", got.header.Get("X-Trimset-Decision-Id"), first.ID.String()+",,"+last.ID.String())
-	equal(t, "call", fmt.Sprint(call.Project, call.ModelRequested, call.ModelServed, call.RawState), fmt.Sprint(h.project.ID, "asked", "m", "[]"))
+	equal(t, "call", fmt.Sprint(call.Project, call.ModelRequested, call.ModelServed, len(call.RawState)), fmt.Sprint(h.project.ID, "asked", "m", 0))
 	hash, _ := h.project.Hasher.Sum([]byte(`{"a":2,"b":1}`))
 	equal(t, "state hash", call.StateHash, row.Some(hash))
 	equal(t, "gate's say", fmt.Sprint(first.PolicyVersion, first.Scalar, last.VerdictReason), fmt.Sprint(7, row.Some(0.9), "no_policy"))

@@ -49,7 +49,7 @@ func BenchmarkCall(b *testing.B) {
 
 	request := fmt.Appendf(nil, "POST /v1/systemone HTTP/1.1\r\nHost: x\r\nX-Trimset-Key: %s\r\nX-Trimset-Tags: a=b%%20c\r\n"+
 		"X-Trimset-External-Ref: 1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", proxyKey, len(teamRequest), teamRequest)
-	state := request[bytes.Index(request, []byte("charged twice")):]
+	_, state, _ := bytes.Cut(request, []byte(`"state":"`))
 	replies := bufio.NewReader(conn)
 	var resp fasthttp.Response
 	b.ReportAllocs()

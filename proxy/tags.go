@@ -60,7 +60,7 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 	case len(tags) == wire.MaxTags:
 		return false
 	default:
-		c.record.Tags = append(tags, row.Tag{Key: key, Value: value})
+		c.record.Tags = append(c.record.Tags, row.Tag{Key: key, Value: value})
 	}
 	return true
 }

@@ -83,7 +83,8 @@ func appendSource(dst []byte, v *gate.Result) []byte {
 
 // addVerdictsToBody sends content, the reply's JSON object, with one more member.
 func (c *call) addVerdictsToBody(content []byte) {
-	b := append(c.scratch[:0], `,"trimset":`...)
+	b := c.scratch[:0]
+	b = append(b, `,"trimset":`...)
 	if c.model.Format == wire.OpenAIDecisions {
 		b = append(c.appendEach(append(b, '['), appendVerdictJSON), ']')
 	} else {
@@ -95,7 +96,8 @@ func (c *call) addVerdictsToBody(content []byte) {
 		b = append(b, '}')
 	}
 	end := bytes.LastIndexByte(content, '}')
-	c.scratch = append(b, content[end:]...) //nolint:gocritic // b is c.scratch, grown
+	b = append(b, content[end:]...)
+	c.scratch = b
 
 	resp := &c.ctx.Response
 	resp.SetBody(content[:end])

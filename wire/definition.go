@@ -123,7 +123,7 @@ func (d *draft) buildChoice(w definitionWriter) (*Question, error) {
 		return nil, fmt.Errorf("it has more than %d options", MaxOptions)
 	}
 	w.buf = append(w.buf, `,"options":[`...)
-	bare := definitionWriter{buf: append(w.buf, ']'), err: w.err} //nolint:gocritic // the family is finished before w goes on
+	bare := definitionWriter{buf: append(w.buf, ']'), err: w.err} // finished before w goes on in the same buffer
 	family, err := bare.question(Choice, nil)
 	if err != nil {
 		return nil, err

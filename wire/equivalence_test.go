@@ -170,7 +170,7 @@ func drawCall(t *rapid.T, format wire.Format) (names []string, request, reply st
 	}
 	stateKey, questions, answers := "input", any(questionList), any(answerList)
 	if format == wire.SystemOne {
-		stateKey, questions, answers = "state", questionMap, object(rapid.Permutation(answerMap).Draw(t, "answers"))
+		stateKey, questions, answers = "state", questionMap, rapid.Permutation(answerMap).Draw(t, "answers")
 	}
 	model := func() member { return member{"model", awkwardText.Draw(t, "model")} }
 	body := shuffled(t, model(), member{"answers", answers}, member{"usage", shuffled(t, member{"input_tokens", rapid.Uint32().Draw(t, "tokens")})})
@@ -217,7 +217,7 @@ func drawQuestion(t *rapid.T, format wire.Format) (question, answer object) {
 		listed = append(listed, shuffled(t, member{"value", value}, member{"probability", p}))
 	}
 	list := member{map[string]string{"choice": "options", "score": "criteria"}[kind], plain}
-	probabilities := any(object(rapid.Permutation(keyed).Draw(t, "keyed")))
+	probabilities := any(rapid.Permutation(keyed).Draw(t, "keyed"))
 	if format == wire.OpenAIDecisions {
 		list = member{map[string]string{"choice": "choices", "score": "levels"}[kind], described}
 		probabilities = rapid.Permutation(listed).Draw(t, "listed")

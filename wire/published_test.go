@@ -68,11 +68,11 @@ func TestPublishedValues(t *testing.T) {
 	}
 }
 
-func ask(t testing.TB, f wire.Format, raw string) []wire.Asked {
-	t.Helper()
+func ask(tb testing.TB, f wire.Format, raw string) []wire.Asked {
+	tb.Helper()
 	asked, err := wire.ParseQuestions(f, []byte(raw))
 	if err != nil {
-		t.Fatalf("parsing %s: %v", raw, err)
+		tb.Fatalf("parsing %s: %v", raw, err)
 	}
 	return asked
 }

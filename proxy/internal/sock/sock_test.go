@@ -52,10 +52,13 @@ func TestEchoes(t *testing.T) {
 					t.Error(err)
 				}
 			})
-			written := make(chan error, 1)
+			written := make(chan struct{})
 			all.Go(func() {
 				_, err := peer.Write(sent)
-				written <- errors.Join(err, peer.CloseWrite())
+				if err := errors.Join(err, peer.CloseWrite()); err != nil {
+					t.Error(err)
+				}
+				close(written)
 			})
 			all.Go(func() {
 				select {
@@ -110,7 +113,9 @@ func TestCloseEndsARead(t *testing.T) {
 	if _, err := c.Read(make([]byte, 1)); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("the read gave %v", err)
 	}
-	<-closed
+	if err := <-closed; err != nil {
+		t.Error(err)
+	}
 	if _, err := c.Write([]byte("x")); !errors.Is(err, net.ErrClosed) {
 		t.Errorf("a later write gave %v", err)
 	}
