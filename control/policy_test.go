@@ -110,3 +110,11 @@ func TestConcurrentActivationsLeaveOneActive(t *testing.T) {
 	}
 	equal(t, "ETags", gateways[0].project().Gate.ETag(), gateways[1].project().Gate.ETag())
 }
+
+func TestADraftForAnUnseenModelWarns(t *testing.T) {
+	g := start(t, chtest.DB(t))
+	g.ask("fraud", yesNo("Fraud?"))
+	g.call("POST policies", manual("fraud", acceptRule)).is(201, "warnings.#=1")
+	g.call("POST policies", strings.Replace(manual("fraud", acceptRule), "zev-1", "zev1", 1)).is(201,
+		`warnings.1=The model "zev1" has never answered this question, so the policy gates nothing yet. These have: ["zev-1"].`)
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"go.uber.org/zap"
 
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy/upstream"
@@ -56,6 +57,8 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 func (c *call) countUnreadable() {
 	if c.unreadable != "" {
 		c.meter.unreadable.add(c.unreadable)
+		c.log.Warn("a call was relayed but not recorded; check that it is in its upstream's format",
+			zap.String("reason", c.unreadable), zap.String("upstream", c.model.Name), zap.String("format", string(c.model.Format)))
 	}
 }
 

@@ -138,7 +138,7 @@ func (d *demo) invite(ctx context.Context) error {
 	d.say("curl -i %s%s -H 'X-Trimset-Key: %s' \\\n  -H 'Content-Type: application/json' -d '%s'\n",
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {
-		d.say("The demo ends here and takes its gateway with it. To keep it up for that call, run: trimset demo --wait")
+		d.say("The demo ends here and takes its gateway with it. To keep it up for that call, run the demo with --wait.")
 		return nil
 	}
 	d.say("export TRIMSET_URL=%s TRIMSET_KEY=%s TRIMSET_DATA_DIR=%s", g.URL, g.AdminKey, quote(g.DataDir))

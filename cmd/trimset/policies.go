@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/alecthomas/kong"
 	"github.com/goccy/go-json"
@@ -70,6 +71,13 @@ func (c *policiesCreateCmd) Run(ctx context.Context) error {
 		view, err := c.Create(ctx, api)
 		if err != nil || !c.Activate {
 			return view, err
+		}
+		var draft struct{ Warnings []string }
+		if err := json.Unmarshal(view, &draft); err != nil {
+			return nil, err
+		}
+		for _, warning := range draft.Warnings {
+			fmt.Fprintln(os.Stderr, "Warning:", warning)
 		}
 		return client.Activate(ctx, api, view)
 	})

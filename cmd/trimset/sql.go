@@ -31,17 +31,14 @@ func (c *sqlCmd) Run(ctx context.Context) error {
 	if c.Login {
 		return c.printLogin()
 	}
+	if _, err := c.embeddedAccess(); c.DSN == "" && err != nil {
+		return err // or a mistyped folder would answer that nothing was ever stored
+	}
 	d, closeDB, err := c.open(ctx, noticeLog())
 	if err != nil {
 		return err
 	}
 	defer closeDB()
-	// A new data folder has empty views. A server is never written to from here.
-	if c.DSN == "" && errors.Is(d.CheckSchema(ctx), db.ErrNoSchema) {
-		if err := d.Migrate(ctx); err != nil {
-			return err
-		}
-	}
 	if c.Format == "" {
 		c.Format = query.Plain
 		if term.IsTerminal(int(os.Stdout.Fd())) {
@@ -55,14 +52,19 @@ func (c *sqlCmd) printLogin() error {
 	if c.DSN != "" {
 		return errors.New("--login is for the embedded database: on the server in TRIMSET_CLICKHOUSE_DSN, create an analyst as docs/storage.md shows")
 	}
-	access, err := engine.ReadAccess(c.engineDir())
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%s has no database yet: run trimset serve, or set TRIMSET_DATA_DIR", c.DataDir)
-	}
+	access, err := c.embeddedAccess()
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Printf("Host:        %s\nNative port: %d\nHTTP port:   %d\nDatabase:    %s\nUser:        %s\nPassword:    %s\nBrowser:     http://%s/play\n",
 		engine.Host, access.NativePort, access.HTTPPort, db.DefaultName, engine.Analyst, access.AnalystPassword, access.HTTPAddr())
 	return err
+}
+
+func (c *sqlCmd) embeddedAccess() (engine.Access, error) {
+	access, err := engine.ReadAccess(c.engineDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s has no database yet: run trimset serve, or set TRIMSET_DATA_DIR", c.DataDir)
+	}
+	return access, err
 }

@@ -82,7 +82,7 @@ func (r *request) param(name string) string {
 func (r *request) id() (uuid.UUID, error) {
 	id, err := uuid.Parse(r.param("id"))
 	if err != nil {
-		return id, problem.NotFound.Errorf("nothing has this id, which is not a UUID")
+		return id, problem.NotFound.Errorf("no such id: an id is a UUID")
 	}
 	return id, nil
 }

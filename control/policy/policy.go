@@ -77,7 +77,11 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 	if err != nil {
 		return View{}, err
 	}
-	return s.draft(ctx, a, found, &gate.Policy{
+	models, err := s.Questions.ModelsServed(ctx, a.Project, found.Question)
+	if err != nil {
+		return View{}, err
+	}
+	view, err := s.draft(ctx, a, found, &gate.Policy{
 		ModelServed:   m.ModelServed,
 		Calibration:   *cmp.Or(m.Calibration, &gate.Calibration{Method: gate.Identity}),
 		Rules:         m.Rules,
@@ -85,6 +89,10 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 		AuditFraction: *cmp.Or(m.AuditFraction, &settings.AuditFraction),
 		Guarantee:     gate.Guarantee{Status: gate.NoGuarantee, Reason: "manual"},
 	})
+	if !slices.Contains(models, m.ModelServed) {
+		view.Warnings = append(view.Warnings, fmt.Sprintf("The model %q has never answered this question, so the policy gates nothing yet. These have: %q.", m.ModelServed, models))
+	}
+	return view, err
 }
 
 // draft gives p its identity and stores it as the next version.

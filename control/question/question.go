@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
@@ -74,6 +75,18 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 		f.AskedAs = ""
 	}
 	return f, nil
+}
+
+// ModelsServed returns the first models that answered q, up to 100.
+func (s *Service) ModelsServed(ctx context.Context, project uuid.UUID, q *wire.Question) ([]string, error) {
+	sightings, err := traffic{s.DB, project}.sightings(ctx, q)
+	var models []string
+	for _, seen := range sightings[q.ID()] {
+		if !slices.Contains(models, seen.ModelServed) {
+			models = append(models, seen.ModelServed)
+		}
+	}
+	return models, err
 }
 
 // definition returns the question or family with the given id, or nil.

@@ -4,10 +4,12 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"strconv"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -40,6 +42,9 @@ func Run(ctx context.Context, d *db.DB, w io.Writer, statement, format string) e
 			options.Addr[0], oneLine(err))
 	}
 	result, err := conn.QueryFormat(ctx, format, statement)
+	if err != nil && strings.Contains(err.Error(), "QueryFormat argument") { // the driver has no sentinel for it
+		return errors.New("leave out the FORMAT clause and use --format")
+	}
 	if err != nil {
 		return oneLine(err)
 	}
