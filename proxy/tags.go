@@ -49,7 +49,7 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 	rawKey, rawValue, paired := bytes.Cut(pair, []byte("="))
 	key, keyOK := c.percentDecode(rawKey)
 	value, valueOK := c.percentDecode(rawValue)
-	if !paired || !keyOK || !valueOK || !isTagKey(key) || !isText(value, wire.MaxTagValueLen) {
+	if !paired || !keyOK || !valueOK || !row.IsTagKey(key) || !isText(value, wire.MaxTagValueLen) {
 		return false
 	}
 	tags := c.record.Tags
@@ -63,15 +63,6 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 		c.record.Tags = append(c.record.Tags, row.Tag{Key: key, Value: value})
 	}
 	return true
-}
-
-func isTagKey(key string) bool {
-	for i := range len(key) {
-		if !isUnreserved(key[i]) || key[i] == '~' {
-			return false
-		}
-	}
-	return len(key) > 0 && len(key) <= wire.MaxTagKeyLen
 }
 
 // isUnreserved reports whether RFC 3986 lets b stand for itself.

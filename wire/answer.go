@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"golang.org/x/text/unicode/norm"
+
+	"trimset.dev/trimset/wire/injson"
 )
 
 // An Answer is what a model said to one question. The zero Answer stands for
@@ -24,9 +26,9 @@ func ParseAnswer(q *Question, raw []byte) Answer {
 	if q == nil || q.IsFamily() {
 		return Answer{}
 	}
-	s := scanner{src: raw}
-	answer := readAnswer(&s, q, make([]float64, q.Len()))
-	if s.finish() != nil {
+	s := injson.New(raw)
+	answer := readAnswer(s, q, make([]float64, q.Len()))
+	if s.Finish() != nil {
 		return Answer{}
 	}
 	return answer
@@ -80,19 +82,19 @@ var (
 )
 
 // readAnswer reads an answer to q, which may be nil, into p.
-func readAnswer(s *scanner, q *Question, p []float64) Answer {
+func readAnswer(s *injson.Scanner, q *Question, p []float64) Answer {
 	if q == nil {
-		s.skip()
+		s.Skip()
 		return Answer{}
 	}
 	fits, refusal := true, false
 	noul, probability := absent, absent
 	fill(p, absent)
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch string(s.key()) {
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
 		case "type":
-			unstated := s.peek() == 'n'
-			name := s.text()
+			unstated := s.Peek() == 'n'
+			name := s.Text()
 			fits, refusal = unstated || typeNamed(name) == q.typ, string(name) == "refusal"
 		case "noul":
 			noul = readProbability(s)
@@ -101,7 +103,7 @@ func readAnswer(s *scanner, q *Question, p []float64) Answer {
 		case "probabilities":
 			readProbabilities(s, q, p)
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 	switch {
@@ -124,9 +126,9 @@ func fill(p []float64, v float64) {
 	}
 }
 
-func readProbability(s *scanner) float64 {
-	isNull := s.peek() == 'n'
-	switch f, ok := s.float(); {
+func readProbability(s *injson.Scanner) float64 {
+	isNull := s.Peek() == 'n'
+	switch f, ok := s.Float(); {
 	case ok:
 		return f
 	case isNull:
@@ -137,29 +139,29 @@ func readProbability(s *scanner) float64 {
 
 // readProbabilities reads an object keyed by option or level, or a list of
 // {value, probability}.
-func readProbabilities(s *scanner, q *Question, p []float64) {
+func readProbabilities(s *injson.Scanner, q *Question, p []float64) {
 	fill(p, absent)
-	if s.peek() == '{' {
-		for i, more := 0, s.enter('{'); more; i, more = i+1, s.next('}') {
-			i = q.find(s.key(), false, i)
+	if s.Peek() == '{' {
+		for i, more := 0, s.Enter('{'); more; i, more = i+1, s.Next('}') {
+			i = q.find(s.Key(), false, i)
 			if v := readProbability(s); i >= 0 {
 				p[i] = v
 			}
 		}
 		return
 	}
-	for guess, more := 0, s.enter('['); more; guess, more = guess+1, s.next(']') {
+	for guess, more := 0, s.Enter('['); more; guess, more = guess+1, s.Next(']') {
 		i, v := -1, absent
-		for more := s.enter('{'); more; more = s.next('}') {
-			switch key := s.key(); {
-			case string(key) == "value" && s.peek() == '"':
-				i = q.find(s.text(), true, guess)
+		for more := s.Enter('{'); more; more = s.Next('}') {
+			switch key := s.Key(); {
+			case string(key) == "value" && s.Peek() == '"':
+				i = q.find(s.Text(), true, guess)
 			case string(key) == "value":
-				i = q.Index(s.label())
+				i = q.Index(readLabel(s))
 			case string(key) == "probability":
 				v = readProbability(s)
 			default:
-				s.skip()
+				s.Skip()
 			}
 		}
 		if i >= 0 {

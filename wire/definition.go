@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"trimset.dev/trimset/wire/injson"
 )
 
 // A draft is a question on its way to becoming a definition. Its JSON values
@@ -39,19 +41,19 @@ func ParseQuestion(definition []byte) (*Question, error) {
 		return nil, fmt.Errorf("reading a question: %w", err)
 	}
 	var d draft
-	s := scanner{src: canonical}
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch string(s.key()) {
+	s := injson.New(canonical)
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
 		case "type":
-			d.typ = typeNamed(s.text())
+			d.typ = typeNamed(s.Text())
 		case "instructions":
-			d.instructions = s.raw()
+			d.instructions = s.Raw()
 		case "noul":
-			d.readMeanings(&s)
+			d.readMeanings(s)
 		case "options", "levels":
-			d.readEntries(&s)
+			d.readEntries(s)
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 	q, err := d.build()
@@ -65,33 +67,33 @@ func ParseQuestion(definition []byte) (*Question, error) {
 }
 
 // readMeanings reads {"true": …, "false": …}.
-func (d *draft) readMeanings(s *scanner) {
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch string(s.key()) {
+func (d *draft) readMeanings(s *injson.Scanner) {
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
 		case "true":
-			d.yes = s.raw()
+			d.yes = s.Raw()
 		case "false":
-			d.no = s.raw()
+			d.no = s.Raw()
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 }
 
 // readEntries reads a list of {value, description} or {label, description}.
-func (d *draft) readEntries(s *scanner) {
-	for more := s.enter('['); more; more = s.next(']') {
+func (d *draft) readEntries(s *injson.Scanner) {
+	for more := s.Enter('['); more; more = s.Next(']') {
 		var e entry
-		for more := s.enter('{'); more; more = s.next('}') {
-			switch string(s.key()) {
+		for more := s.Enter('{'); more; more = s.Next('}') {
+			switch string(s.Key()) {
 			case "value":
-				e.option = s.label()
+				e.option = readLabel(s)
 			case "label":
-				e.label = s.raw()
+				e.label = s.Raw()
 			case "description":
-				e.description = s.raw()
+				e.description = s.Raw()
 			default:
-				s.skip()
+				s.Skip()
 			}
 		}
 		d.add(e)
@@ -145,7 +147,7 @@ func (d *draft) buildChoice(w definitionWriter) (*Question, error) {
 		w.value(`{"description":`, e.description)
 		w.buf = append(append(append(w.buf, `,"value":`...), e.option.json...), "},"...)
 	}
-	w.buf = closeWith(w.buf, ']')
+	w.buf = injson.CloseWith(w.buf, ']')
 	q, err := w.question(Choice, options)
 	if err != nil {
 		return nil, err
@@ -185,7 +187,7 @@ func (d *draft) buildScore(w definitionWriter) (*Question, error) {
 		w.value(`,"label":`, e.label)
 		w.buf = append(w.buf, "},"...)
 	}
-	w.buf = closeWith(w.buf, ']')
+	w.buf = injson.CloseWith(w.buf, ']')
 	return w.question(Score, levels)
 }
 

@@ -12,7 +12,17 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"trimset.dev/trimset/wire/injson"
 )
+
+// AppendCanonical appends the canonical form of the JSON in src to dst: every
+// string and key in Unicode NFC, written as RFC 8785 says. Of two equal keys
+// the last counts. On an error dst is returned as it was.
+func AppendCanonical(dst, src []byte) ([]byte, error) { return injson.AppendCanonical(dst, src) }
+
+// maxPooled is the size of a state past which its buffer is not kept for reuse.
+const maxPooled = 1 << 20
 
 // ProjectKey derives the key of a project's state hashes from the operator's
 // secret.

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
+
+	"trimset.dev/trimset/wire/injson"
 )
 
 // A Label is an answer: a boolean, an option, or the index of a level. Labels
@@ -19,7 +21,7 @@ type Label struct {
 // StringLabel returns the option s, in Unicode NFC.
 func StringLabel(s string) Label {
 	s = norm.NFC.String(strings.ToValidUTF8(s, "\uFFFD"))
-	return Label{text: s, json: string(appendQuoted(make([]byte, 0, 64), []byte(s)))}
+	return Label{text: s, json: string(injson.AppendQuoted(make([]byte, 0, 64), []byte(s)))}
 }
 
 // BoolLabel returns a yes or a no, or a boolean option.
@@ -40,7 +42,7 @@ func (l Label) Bool() (value, ok bool) {
 
 // Level returns l's index if it is a level.
 func (l Label) Level() (index int, ok bool) {
-	if l.IsZero() || !isDigit(l.json[0]) {
+	if l.IsZero() || l.json[0]-'0' > 9 {
 		return 0, false
 	}
 	index, err := strconv.Atoi(l.json)
@@ -63,26 +65,26 @@ func (l Label) MarshalJSON() ([]byte, error) { return []byte(l.JSON()), nil }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (l *Label) UnmarshalJSON(data []byte) error {
-	s := scanner{src: data}
-	isNull := s.peek() == 'n'
-	label := s.label()
-	if s.finish() != nil || label.IsZero() && !isNull {
+	s := injson.New(data)
+	isNull := s.Peek() == 'n'
+	label := readLabel(s)
+	if s.Finish() != nil || label.IsZero() && !isNull {
 		return fmt.Errorf("a label is a boolean, a string or a level from 0 to %d, not %.40s", MaxLevels-1, data)
 	}
 	*l = label
 	return nil
 }
 
-// label returns the next value as a Label, which is zero if it cannot be one.
-func (s *scanner) label() Label {
-	switch first := s.peek(); first {
+// readLabel returns the next value as a Label, which is zero if it cannot be one.
+func readLabel(s *injson.Scanner) Label {
+	switch first := s.Peek(); first {
 	case '"':
-		return StringLabel(string(s.text()))
+		return StringLabel(string(s.Text()))
 	case 't', 'f':
-		s.skip()
+		s.Skip()
 		return BoolLabel(first == 't')
 	}
-	if f, ok := s.float(); ok && 0 <= f && f < MaxLevels && f == math.Trunc(f) {
+	if f, ok := s.Float(); ok && 0 <= f && f < MaxLevels && f == math.Trunc(f) {
 		return LevelLabel(int(f))
 	}
 	return Label{}

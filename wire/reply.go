@@ -4,6 +4,8 @@ import (
 	"errors"
 	"math"
 	"slices"
+
+	"trimset.dev/trimset/wire/injson"
 )
 
 var errNoAnswers = errors.New("no answers")
@@ -18,7 +20,7 @@ type Reply struct {
 	Answers []Answer // one for each question asked, in the same order
 	Usage   Usage
 
-	s      scanner
+	s      injson.Scanner
 	values []float64 // backs the answers' probabilities
 	spaces [][]float64
 }
@@ -39,7 +41,7 @@ func (r *Reply) Read(f Format, body []byte, asked []Asked) error {
 	r.prepare(asked)
 	for range maxWraps + 1 {
 		answered, wrapped := r.readObject(f, body, asked)
-		switch err := r.s.finish(); {
+		switch err := r.s.Finish(); {
 		case err != nil:
 			return err
 		case answered && longerThan(r.Model, MaxModelLen):
@@ -80,26 +82,26 @@ func (r *Reply) prepare(asked []Asked) {
 func (r *Reply) readObject(f Format, body []byte, asked []Asked) (answered bool, wrapped []byte) {
 	r.Model, r.Usage = nil, noUsage
 	s := &r.s
-	s.reset(body)
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch string(s.key()) {
+	s.Reset(body)
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
 		case "answers":
 			clear(r.Answers)
 			if f == OpenAIDecisions {
-				answered = s.peek() == '['
+				answered = s.Peek() == '['
 				r.readByPosition(asked)
 			} else {
-				answered = s.peek() == '{'
+				answered = s.Peek() == '{'
 				r.readByName(asked)
 			}
 		case "model":
-			r.Model = s.text()
+			r.Model = s.Text()
 		case "usage":
 			r.Usage = readUsage(s)
 		case "result":
-			wrapped = s.raw()
+			wrapped = s.Raw()
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 	return answered, wrapped
@@ -107,24 +109,24 @@ func (r *Reply) readObject(f Format, body []byte, asked []Asked) (answered bool,
 
 func (r *Reply) readByPosition(asked []Asked) {
 	s := &r.s
-	for i, more := 0, s.enter('['); more; i, more = i+1, s.next(']') {
+	for i, more := 0, s.Enter('['); more; i, more = i+1, s.Next(']') {
 		if i < len(asked) {
 			r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
 		} else {
-			s.skip()
+			s.Skip()
 		}
 	}
 }
 
 func (r *Reply) readByName(asked []Asked) {
 	s := &r.s
-	for i, more := 0, s.enter('{'); more; i, more = i+1, s.next('}') {
+	for i, more := 0, s.Enter('{'); more; i, more = i+1, s.Next('}') {
 		// Answers mostly come in the order of the questions.
-		if name := s.key(); i >= len(asked) || asked[i].Name != string(name) {
+		if name := s.Key(); i >= len(asked) || asked[i].Name != string(name) {
 			i = slices.IndexFunc(asked, func(a Asked) bool { return a.Name == string(name) })
 		}
 		if i < 0 {
-			s.skip()
+			s.Skip()
 			continue
 		}
 		r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
@@ -132,37 +134,37 @@ func (r *Reply) readByName(asked []Asked) {
 	}
 }
 
-func readUsage(s *scanner) Usage {
+func readUsage(s *injson.Scanner) Usage {
 	u := noUsage
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch string(s.key()) {
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
 		case "input_tokens":
 			u.InputTokens = readTokens(s)
 		case "output_tokens":
 			u.OutputTokens = readTokens(s)
 		case "input_tokens_details":
 			u.CachedTokens = -1
-			for more := s.enter('{'); more; more = s.next('}') {
-				if string(s.key()) == "cached_tokens" {
+			for more := s.Enter('{'); more; more = s.Next('}') {
+				if string(s.Key()) == "cached_tokens" {
 					u.CachedTokens = readTokens(s)
 				} else {
-					s.skip()
+					s.Skip()
 				}
 			}
 		case "cost":
 			u.CostUSD = -1
-			if cost, ok := s.float(); ok && cost >= 0 {
+			if cost, ok := s.Float(); ok && cost >= 0 {
 				u.CostUSD = cost
 			}
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 	return u
 }
 
-func readTokens(s *scanner) int64 {
-	if n, ok := s.float(); ok && 0 <= n && n <= math.MaxUint32 && n == math.Trunc(n) {
+func readTokens(s *injson.Scanner) int64 {
+	if n, ok := s.Float(); ok && 0 <= n && n <= math.MaxUint32 && n == math.Trunc(n) {
 		return int64(n)
 	}
 	return -1

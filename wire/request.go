@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"unicode/utf8"
+
+	"trimset.dev/trimset/wire/injson"
 )
 
 var (
@@ -20,7 +22,7 @@ type Request struct {
 	Questions []byte // JSON, for ParseQuestions. Equal bytes parse alike, so they can key a cache.
 	Model     []byte // text; empty when absent
 
-	s scanner
+	s injson.Scanner
 }
 
 // Read checks that body is JSON and finds the parts of the request in it.
@@ -31,20 +33,20 @@ func (r *Request) Read(f Format, body []byte) error {
 	}
 	r.State, r.Questions, r.Model = nil, nil, nil
 	s := &r.s
-	s.reset(body)
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch string(s.key()) {
+	s.Reset(body)
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
 		case stateKey:
-			r.State = s.raw()
+			r.State = s.Raw()
 		case "questions":
-			r.Questions = s.raw()
+			r.Questions = s.Raw()
 		case "model":
-			r.Model = s.text()
+			r.Model = s.Text()
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
-	switch err := s.finish(); {
+	switch err := s.Finish(); {
 	case err != nil:
 		return err
 	case r.Questions == nil:
@@ -70,16 +72,16 @@ type Asked struct {
 // ParseQuestions parses [Request.Questions], in the request's order. The
 // result does not refer to raw.
 func ParseQuestions(f Format, raw []byte) ([]Asked, error) {
-	s := scanner{src: raw}
+	s := injson.New(raw)
 	var asked []Asked
 	if f == OpenAIDecisions {
-		for more := s.enter('['); more && len(asked) <= MaxQuestions; more = s.next(']') {
-			asked = append(asked, readAsked(&s, f, nil))
+		for more := s.Enter('['); more && len(asked) <= MaxQuestions; more = s.Next(']') {
+			asked = append(asked, readAsked(s, f, nil))
 		}
 	} else {
 		places := make(map[string]int)
-		for more := s.enter('{'); more && len(asked) <= MaxQuestions; more = s.next('}') {
-			a := readAsked(&s, f, s.key())
+		for more := s.Enter('{'); more && len(asked) <= MaxQuestions; more = s.Next('}') {
+			a := readAsked(s, f, s.Key())
 			if i, repeated := places[a.Name]; repeated {
 				asked[i] = a
 				continue
@@ -88,7 +90,7 @@ func ParseQuestions(f Format, raw []byte) ([]Asked, error) {
 			asked = append(asked, a)
 		}
 	}
-	switch err := s.finish(); {
+	switch err := s.Finish(); {
 	case len(asked) > MaxQuestions:
 		return nil, errManyQuestions
 	case err != nil:
@@ -101,26 +103,26 @@ func ParseQuestions(f Format, raw []byte) ([]Asked, error) {
 
 // readAsked reads one question. Its lists mean nothing until its type is known,
 // and members come in any order, so they are set aside and read last.
-func readAsked(s *scanner, f Format, name []byte) Asked {
+func readAsked(s *injson.Scanner, f Format, name []byte) Asked {
 	d := draft{typ: Choice}
 	var lists questionLists
-	for more := s.enter('{'); more; more = s.next('}') {
-		switch key := s.key(); {
-		case string(key) == "type" && s.peek() == 'n':
-			s.skip()
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch key := s.Key(); {
+		case string(key) == "type" && s.Peek() == 'n':
+			s.Skip()
 			d.typ = Choice
 		case string(key) == "type":
-			d.typ = typeNamed(s.text())
+			d.typ = typeNamed(s.Text())
 		case string(key) == "instructions":
-			d.instructions = s.raw()
+			d.instructions = s.Raw()
 		case string(key) == "name" && f == OpenAIDecisions:
-			name = s.text()
+			name = s.Text()
 		default:
-			lists.keep(key, s.raw())
+			lists.keep(key, s.Raw())
 		}
 	}
 	if d.instructions == nil {
-		d.instructions = append(appendQuoted([]byte(`{"$name":`), name), '}')
+		d.instructions = append(injson.AppendQuoted([]byte(`{"$name":`), name), '}')
 	}
 	if f == OpenAIDecisions {
 		lists.readOpenAI(&d)
@@ -155,24 +157,24 @@ func (l *questionLists) keep(key, value []byte) {
 func (l *questionLists) readOpenAI(d *draft) {
 	switch d.typ {
 	case Choice:
-		d.readEntries(&scanner{src: l.choices})
+		d.readEntries(injson.New(l.choices))
 	case Score:
-		d.readEntries(&scanner{src: l.levels})
+		d.readEntries(injson.New(l.levels))
 	}
 }
 
 func (l *questionLists) readSystemOne(d *draft) {
-	s := &scanner{src: l.criteria}
+	s := injson.New(l.criteria)
 	switch d.typ {
 	case Noul:
 		d.readMeanings(s)
 	case Score:
-		for more := s.enter('['); more; more = s.next(']') {
-			d.add(entry{description: s.raw()})
+		for more := s.Enter('['); more; more = s.Next(']') {
+			d.add(entry{description: s.Raw()})
 		}
 	case Choice:
-		for more := s.enter('{'); more; more = s.next('}') {
-			e := entry{option: StringLabel(string(s.key())), description: s.raw()}
+		for more := s.Enter('{'); more; more = s.Next('}') {
+			e := entry{option: StringLabel(string(s.Key())), description: s.Raw()}
 			if i := slices.IndexFunc(d.entries, func(old entry) bool { return old.option == e.option }); i >= 0 {
 				d.entries[i] = e
 			} else {
@@ -182,9 +184,9 @@ func (l *questionLists) readSystemOne(d *draft) {
 		if len(d.entries) > 0 {
 			return
 		}
-		s.reset(l.options)
-		for more := s.enter('['); more; more = s.next(']') {
-			d.add(entry{option: s.label()})
+		s.Reset(l.options)
+		for more := s.Enter('['); more; more = s.Next(']') {
+			d.add(entry{option: readLabel(s)})
 		}
 	}
 }

@@ -9,6 +9,8 @@
 // against every later one.
 package wire
 
+import "trimset.dev/trimset/wire/injson"
+
 // A Format is the shape of a vendor's requests and replies.
 type Format string
 
@@ -33,7 +35,7 @@ const (
 
 // Limits. Lengths are in characters unless they say otherwise.
 const (
-	MaxDepth           = 256 // of nested JSON arrays and objects
+	MaxDepth           = injson.MaxDepth // of nested JSON arrays and objects
 	MaxQuestions       = 1000
 	MaxOptions         = 255
 	MaxLevels          = 10

@@ -1,0 +1,258 @@
+// Package injson reads JSON in place, and writes its canonical form. It serves
+// trimset's own packages and is not API for other programs.
+package injson
+
+import (
+	"errors"
+	"strconv"
+)
+
+// MaxDepth is how deep arrays and objects may nest.
+const MaxDepth = 256
+
+var (
+	errSyntax = errors.New("malformed JSON")
+	errDepth  = errors.New("JSON nested more than " + strconv.Itoa(MaxDepth) + " deep")
+)
+
+// A Scanner walks JSON once, in place, and checks its syntax as it goes. After
+// the first fault it stands at the end of the input, so that every loop ends
+// and callers need look only at what Finish returns.
+//
+// Objects and arrays are read as
+//
+//	for more := s.Enter('{'); more; more = s.Next('}') {
+//		key := s.Key()
+//		// consume exactly one value
+//	}
+type Scanner struct {
+	src   []byte
+	pos   int
+	depth int
+	err   error
+
+	// decoded holds the strings that could not be returned in place. It only
+	// grows between resets, so that earlier results stay valid.
+	decoded []byte
+}
+
+// New returns a Scanner at the start of src.
+func New(src []byte) *Scanner { return &Scanner{src: src} }
+
+// Reset starts over on src. Text that was decoded before is no longer valid.
+func (s *Scanner) Reset(src []byte) {
+	*s = Scanner{src: src, decoded: s.decoded[:0]}
+}
+
+func (s *Scanner) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+	s.pos = len(s.src)
+}
+
+// Finish returns the first fault, counting anything left over as one.
+func (s *Scanner) Finish() error {
+	if s.Peek(); s.pos < len(s.src) {
+		s.fail(errSyntax)
+	}
+	return s.err
+}
+
+// Peek returns the next byte that is not white space, or 0 at the end.
+func (s *Scanner) Peek() byte {
+	for ; s.pos < len(s.src); s.pos++ {
+		if c := s.src[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+			return c
+		}
+	}
+	return 0
+}
+
+// Enter steps into an object or array, as open says, and reports whether it
+// has a first element. It skips a value of any other kind.
+func (s *Scanner) Enter(open byte) bool {
+	if s.Peek() != open {
+		s.Skip()
+		return false
+	}
+	s.pos++
+	if s.depth >= MaxDepth {
+		s.fail(errDepth)
+		return false
+	}
+	if s.Peek() == open+2 { // the closing bracket of either kind
+		s.pos++
+		return false
+	}
+	s.depth++
+	return true
+}
+
+// Next reports whether another element follows, and steps out if none does.
+func (s *Scanner) Next(closing byte) bool {
+	switch s.Peek() {
+	case ',':
+		s.pos++
+		return true
+	case closing:
+		s.pos++
+		s.depth--
+	default:
+		s.fail(errSyntax)
+	}
+	return false
+}
+
+// Key returns a member's decoded name and moves to its value.
+func (s *Scanner) Key() []byte {
+	// Nearly every key is plain, with no space around it.
+	if rest := s.src[s.pos:]; len(rest) > 0 && rest[0] == '"' {
+		n, ascii := ordinaryRun(rest[1:])
+		if ascii && n+2 < len(rest) && rest[n+1] == '"' && rest[n+2] == ':' {
+			s.pos += n + 3
+			return rest[1 : n+1]
+		}
+	}
+	name := s.decode(s.quoted())
+	s.colon()
+	return name
+}
+
+func (s *Scanner) colon() {
+	if s.Peek() != ':' {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos++
+}
+
+// Text returns the next value decoded if it is a string, and otherwise nil.
+func (s *Scanner) Text() []byte {
+	if s.Peek() != '"' {
+		s.Skip()
+		return nil
+	}
+	return s.decode(s.quoted())
+}
+
+// Float returns the next value if it is a number that a float64 can hold.
+func (s *Scanner) Float() (float64, bool) {
+	if c := s.Peek(); c != '-' && !isDigit(c) {
+		s.Skip()
+		return 0, false
+	}
+	if f, ok := s.shortDecimal(); ok {
+		return f, true
+	}
+	f, err := strconv.ParseFloat(string(s.number()), 64)
+	return f, err == nil
+}
+
+// shortDecimal reads a number such as 58 or 0.9412 in one pass. With at most 15
+// digits both they and the power of ten are exact, so the division is rounded
+// once, as parsing would. It consumes nothing of any other number.
+func (s *Scanner) shortDecimal() (float64, bool) {
+	text := s.src[s.pos:min(s.pos+17, len(s.src))]
+	var digits, scale uint64 // scale is 0 until the point
+	for i, c := range text {
+		switch {
+		case isDigit(c) && (i != 1 || text[0] != '0') && i < 15:
+			digits, scale = digits*10+uint64(c-'0'), scale*10
+		case c == '.' && scale == 0:
+			scale = 1
+		case (c == ',' || c == '}' || c == ']') && scale != 1:
+			s.pos += i
+			return float64(digits) / float64(max(scale, 1)), true
+		default:
+			return 0, false
+		}
+	}
+	return 0, false
+}
+
+// Raw returns the next value as it is written, or nil for null.
+func (s *Scanner) Raw() []byte {
+	first := s.Peek()
+	start := s.pos
+	s.Skip()
+	if first == 'n' || s.err != nil {
+		return nil
+	}
+	return s.src[start:s.pos]
+}
+
+// Skip steps over the next value.
+func (s *Scanner) Skip() {
+	switch s.Peek() {
+	case '"':
+		s.quoted()
+	case '{':
+		for more := s.Enter('{'); more; more = s.Next('}') {
+			s.quoted()
+			s.colon()
+			s.Skip()
+		}
+	case '[':
+		for more := s.Enter('['); more; more = s.Next(']') {
+			s.Skip()
+		}
+	case 't':
+		s.literal("true")
+	case 'f':
+		s.literal("false")
+	case 'n':
+		s.literal("null")
+	default:
+		s.number()
+	}
+}
+
+func (s *Scanner) literal(word string) {
+	end := s.pos + len(word)
+	if end > len(s.src) || string(s.src[s.pos:end]) != word {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos = end
+}
+
+// number returns the number at the current position as it is written.
+func (s *Scanner) number() []byte {
+	start := s.pos
+	s.accept('-')
+	if !s.accept('0') {
+		s.digits()
+	}
+	if s.accept('.') {
+		s.digits()
+	}
+	if s.accept('e') || s.accept('E') {
+		_ = s.accept('+') || s.accept('-')
+		s.digits()
+	}
+	return s.src[start:s.pos]
+}
+
+func (s *Scanner) accept(c byte) bool {
+	if s.pos < len(s.src) && s.src[s.pos] == c {
+		s.pos++
+		return true
+	}
+	return false
+}
+
+// digits steps over one digit or more.
+func (s *Scanner) digits() {
+	end := s.pos
+	for end < len(s.src) && isDigit(s.src[end]) {
+		end++
+	}
+	if end == s.pos {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos = end
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
