@@ -65,14 +65,14 @@ CREATE TABLE IF NOT EXISTS decision_rows
     shadow_of UUID,
     -- The highest seniority survives a merge, and it falls with time: the first insert wins.
     seniority UInt64 MATERIALIZED bitNot(toUInt64(toUnixTimestamp64Micro(now64(6)))),
-    INDEX by_decision_id decision_id TYPE bloom_filter(0.01) GRANULARITY 1,
+    INDEX by_decision_id decision_id TYPE bloom_filter(0.01) GRANULARITY 4,
     -- One such row would fail every query of the tags.
     CONSTRAINT tags_pair_up CHECK length(tag_keys) = length(tag_values)
 )
 ENGINE = ReplacingMergeTree(seniority)
 PARTITION BY toYYYYMM(ts)
 ORDER BY (project_id, ts, decision_id)
-SETTINGS min_bytes_for_wide_part = 67108864, old_parts_lifetime = 60,
+SETTINGS index_granularity = 2048, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
     non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
@@ -83,7 +83,12 @@ CREATE TABLE IF NOT EXISTS question_rows
     question_id String,
     family_id String,
     type LowCardinality(String),
-    definition String CODEC(ZSTD(1))
+    definition String CODEC(ZSTD(1)),
+    -- A hash of each label that fits, as JSONExtractRaw spells it.
+    label_hashes Array(UInt64) MATERIALIZED arrayMap(label -> cityHash64(label), multiIf(
+        type = 'noul', ['true', 'false'],
+        type = 'score', arrayMap(i -> toString(i), range(JSONLength(definition, 'levels'))),
+        arrayMap(option -> JSONExtractRaw(option, 'value'), JSONExtractArrayRaw(definition, 'options'))))
 )
 ENGINE = ReplacingMergeTree
 ORDER BY (project_id, question_id)
@@ -103,7 +108,7 @@ CREATE TABLE IF NOT EXISTS question_sightings
 )
 ENGINE = AggregatingMergeTree
 ORDER BY (project_id, question_id, family_id, question_name, model_requested, model_served)
-SETTINGS old_parts_lifetime = 60, non_replicated_deduplication_window = 10000,
+SETTINGS old_parts_lifetime = 5, non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 -- Placement: beside decision_rows on each shard.
@@ -125,5 +130,5 @@ CREATE TABLE IF NOT EXISTS raw_states
 ENGINE = ReplacingMergeTree
 PARTITION BY toYYYYMM(ts)
 ORDER BY (project_id, ts, request_id)
-SETTINGS old_parts_lifetime = 60, non_replicated_deduplication_window = 10000,
+SETTINGS old_parts_lifetime = 5, non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
