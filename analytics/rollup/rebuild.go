@@ -1,0 +1,79 @@
+package rollup
+
+import (
+	"context"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+// thinnedQuery finds the slices among $2 that have counted more rows than are
+// left. bitNot(seniority) is when a row was first stored.
+const thinnedQuery = `
+	SELECT groupArray(start) FROM (
+		SELECT toUInt32(slice) AS start, arraySum(groups.decisions) AS counted
+		FROM rollup_slices FINAL WHERE project_id = $1 AND toUInt32(slice) IN $2
+	) AS built
+	LEFT JOIN (
+		SELECT start, countIf(stored <= counted_through) AS remaining
+		FROM (
+			SELECT toUInt32(toStartOfFiveMinutes(ts)) AS start, bitNot(seniority) AS stored
+			FROM decision_rows FINAL WHERE project_id = $1 AND start IN $2
+		) AS r
+		INNER JOIN (
+			SELECT toUInt32(slice) AS start, counted_through FROM rollup_slices FINAL WHERE project_id = $1 AND start IN $2
+		) AS s USING (start)
+		GROUP BY start
+	) AS present USING (start)
+	WHERE remaining < counted
+	SETTINGS join_use_nulls = 0, do_not_merge_across_partitions_select_final = 1`
+
+// rebuildQuery writes the slices $2. Those in $3 keep their groups and add the
+// rows stored since. A latency's bucket is its first 8 bits, so within 1% of it.
+const rebuildQuery = `
+	INSERT INTO rollup_slices (project_id, slice, counted_through, groups)
+	WITH kept AS (
+		SELECT toUInt32(slice) AS start, counted_through, groups FROM rollup_slices FINAL WHERE project_id = $1 AND start IN $3)
+	SELECT $1, start, max(through), groupArrayArray(part) FROM (
+		SELECT start, max(stored) AS through, [(
+			toString(question_id), toString(family_id), toString(model_served), shadow, toString(verdict), toString(verdict_reason),
+			count(),
+			countIf(if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit)),
+			countIf(multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict) = 'ESCALATE'),
+			sum(nullIf(input_tokens, -1)), sum(nullIf(cached_tokens, -1)), sum(nullIf(output_tokens, -1)),
+			sum(accurateCastOrNull(round(cost_usd * 1e15), 'Int128')),
+			(sumMapIf([bucket], [toUInt64(1)], NOT isNaN(latency_ms)) AS latencies).1, latencies.2)] AS part
+		FROM (
+			SELECT *, toUInt32(toStartOfFiveMinutes(ts)) AS start, bitNot(seniority) AS stored, toBool(notEmpty(shadow_of)) AS shadow,
+				reinterpretAsFloat32(bitAnd(reinterpretAsUInt32(toFloat32(latency_ms)), 0xFFFF0000)) AS bucket
+			FROM decision_rows FINAL WHERE project_id = $1 AND start IN $2
+		) AS r
+		LEFT ANY JOIN (
+			SELECT decision_id, action_taken, audit FROM action_rows FINAL WHERE project_id = $1 AND decision_id IN (
+				SELECT decision_id FROM decision_rows WHERE project_id = $1 AND toUInt32(toStartOfFiveMinutes(ts)) IN $2)
+		) AS a ON r.decision_id = a.decision_id
+		LEFT ANY JOIN (SELECT start AS kept_start, counted_through FROM kept) AS k ON start = kept_start
+		WHERE stored > counted_through
+		GROUP BY start, question_id, family_id, model_served, shadow, verdict, verdict_reason
+		UNION ALL
+		SELECT start, counted_through, groups FROM kept
+		UNION ALL
+		SELECT toUInt32(arrayJoin($2)), 0, [])
+	GROUP BY start
+	SETTINGS join_use_nulls = 0, do_not_merge_across_partitions_select_final = 1`
+
+// rebuild replaces the marked slices of a project, with nothing if need be.
+func rebuild(ctx context.Context, d *db.DB, project uuid.UUID, marks []mark) error {
+	var all, undeleted, thinned []uint32
+	for _, m := range marks {
+		all = append(all, m.Slice)
+		if m.Deleted == 0 {
+			undeleted = append(undeleted, m.Slice)
+		}
+	}
+	if err := d.QueryRow(ctx, thinnedQuery, project, undeleted).Scan(&thinned); err != nil {
+		return err
+	}
+	return d.Exec(ctx, rebuildQuery, project, all, thinned)
+}

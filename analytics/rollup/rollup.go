@@ -1,0 +1,112 @@
+// Package rollup keeps the counts behind the view decisions_hourly.
+//
+// Storing a decision or an action report marks its slice of five minutes, and
+// Refresh rebuilds the marked slices from the deduplicated rows. The server
+// stores a block's mark after its rows, so a rebuild sees what it was asked for.
+//
+// Rows that vanish without a call to Invalidate are taken to have expired.
+// Their slice keeps its counts, and from then on only adds the rows that arrive.
+package rollup
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	sliceSeconds = 5 * 60
+	// maxPerRefresh keeps a backlog from holding up the newest slices for long.
+	maxPerRefresh = 50_000
+	maxPerQuery   = 1000
+)
+
+// A mark is the sum of a stale slice's marks.
+type mark struct {
+	Project uuid.UUID `ch:"project_id"`
+	Slice   uint32    `ch:"start"` // in Unix seconds
+	Written uint64    `ch:"written_sum"`
+	Deleted uint64    `ch:"deleted_sum"`
+}
+
+// Refresh rebuilds the stale slices, newest first. With none, it costs one
+// query of a table that is all but empty. It may fail or run twice at once
+// without harm: the slices concerned stay stale.
+func Refresh(ctx context.Context, d *db.DB) error {
+	var marks []mark
+	err := d.Select(ctx, &marks, `
+		SELECT project_id, toUInt32(slice) AS start, sum(written) AS written_sum, sum(deleted) AS deleted_sum
+		FROM rollup_marks GROUP BY project_id, slice HAVING written_sum != 0 OR deleted_sum != 0
+		ORDER BY slice DESC LIMIT ?`, maxPerRefresh)
+	if err != nil {
+		return fmt.Errorf("finding stale rollups: %w", err)
+	}
+	byProject := map[uuid.UUID][]mark{}
+	for _, m := range marks {
+		byProject[m.Project] = append(byProject[m.Project], m)
+	}
+	for project, marks := range byProject {
+		for some := range slices.Chunk(marks, maxPerQuery) {
+			if err := rebuild(ctx, d, project, some); err != nil {
+				return fmt.Errorf("rebuilding rollups: %w", err)
+			}
+			if err := settle(ctx, d, some); err != nil {
+				return fmt.Errorf("clearing the marks of rollups: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// settle cancels marks. The sums wrap around.
+func settle(ctx context.Context, d *db.DB, marks []mark) error {
+	batch, err := d.PrepareBatch(ctx, "INSERT INTO rollup_marks (project_id, slice, written, deleted)")
+	if err != nil {
+		return err
+	}
+	defer batch.Close()
+	for _, m := range marks {
+		if err := batch.Append(m.Project, time.Unix(int64(m.Slice), 0), -m.Written, -m.Deleted); err != nil {
+			return err
+		}
+	}
+	return batch.Send()
+}
+
+// Invalidate has the next Refresh count afresh the slices that touch the span
+// from one time to another, both included. Call it after deleting rows. Such a
+// slice also loses the counts of its expired rows, so keep the span tight.
+func Invalidate(ctx context.Context, d *db.DB, project uuid.UUID, from, to time.Time) error {
+	// A slice that is being built for the first time enters the second table before it leaves the first.
+	for _, table := range []string{"rollup_marks", "rollup_slices"} {
+		err := d.Exec(ctx, `
+			INSERT INTO rollup_marks (project_id, slice, deleted)
+			SELECT project_id, slice, rand64() FROM `+table+`
+			WHERE project_id = ? AND toInt64(slice) > ? AND toInt64(slice) <= ? GROUP BY project_id, slice`,
+			project, from.Unix()-sliceSeconds, to.Unix())
+		if err != nil {
+			return fmt.Errorf("marking rollups as stale: %w", err)
+		}
+	}
+	return nil
+}
+
+// Expire drops the slices that are wholly before a time.
+func Expire(ctx context.Context, d *db.DB, project uuid.UUID, before time.Time) error {
+	const old = "project_id = ? AND toInt64(slice) <= ?"
+	last := before.Unix() - sliceSeconds
+	var n uint64
+	err := d.QueryRow(ctx, "SELECT count() FROM rollup_slices WHERE "+old, project, last).Scan(&n)
+	if err == nil && n > 0 {
+		err = d.Exec(ctx, "ALTER TABLE rollup_slices DELETE WHERE "+old+" SETTINGS mutations_sync = 2", project, last)
+	}
+	if err != nil {
+		return fmt.Errorf("dropping old rollups: %w", err)
+	}
+	return nil
+}
