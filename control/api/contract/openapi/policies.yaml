@@ -1,0 +1,57 @@
+paths:
+  /v1/admin/policies:
+    get:
+      operationId: listPolicies
+      summary: List policies
+      x-scope: admin
+      parameters: [$parameters/question, $parameters/model_served, {name: state, in: query, schema: $PolicyState}, $parameters/cursor, $parameters/limit]
+      responses:
+        '200': {description: A page of policies., json: {page: $PolicyView}}
+        '400': $responses/Malformed
+        '404': $responses/NotFound
+    post:
+      operationId: createPolicy
+      summary: Store a hand-written policy as a draft
+      x-scope: admin
+      requestBody:
+        json:
+          members: {question: $text, model_served: $model, rules: $rules}
+          optional: {calibration: $calibration|null, option_actions: {type: [array, 'null'], items: $option}, audit_fraction: $audit_fraction|null}
+      responses:
+        '201': {description: The draft., json: $PolicyView, headers: {Location: $headers/Location}}
+        '404': $responses/NotFound
+  /v1/admin/policies/{id}:
+    get:
+      operationId: getPolicy
+      summary: Read a policy
+      x-scope: admin
+      parameters: [$parameters/id]
+      responses:
+        '200': {description: The policy., json: $PolicyView}
+        '404': $responses/NotFound
+  /v1/admin/policies/{id}/transitions:
+    post:
+      operationId: transitionPolicy
+      summary: Move a policy to another state
+      x-scope: admin
+      parameters: [$parameters/id]
+      requestBody:
+        json:
+          members: {action: {enum: [submit, approve, activate, reject, retire, resume]}}
+          optional: {reason: {type: string, maxLength: 1000, description: 'Needed to reject, retire or resume.'}}
+      responses:
+        '200': {description: The policy., json: $PolicyView}
+        '404': $responses/NotFound
+        '409': $responses/Conflict
+
+components:
+  schemas:
+    PolicyState: {enum: [draft, proposed, approved, active, rejected, retired]}
+    PolicyView:
+      members:
+        policy: $policy
+        state: $PolicyState
+        guarantee_status: $guarantee_status
+        suspended_by: {type: array, items: $uuid}
+        warnings: {type: array, items: $text}
+        events: {type: array, items: {members: {from_state: $PolicyState|null, to_state: $PolicyState, key_id: $uuid, reason: $text|null, at: $time}}}

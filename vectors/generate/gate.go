@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
+)
+
+// A gateCase states its result as the action and then the reason, the word
+// audit or the scalar.
+type gateCase struct {
+	name, question, model string
+	p                     []float64
+	want                  string
+	with
+}
+
+type with struct {
+	bundle, previous string
+	definition       *wire.Question
+	callerDefault    gate.Action
+	id               int
+	refusal, stale   bool
+}
+
+func p(values ...float64) []float64 { return values }
+
+func gateTable() []gateCase {
+	reworded := systemOne("fraud", `{"type":"noul","instructions":"Is this a scam?"}`).question()
+	return []gateCase{
+		{"an unknown name", "other", "plain", p(0.5), "ESCALATE no_policy", with{}},
+		{"an unknown definition", "other", "plain", p(0.5), "ESCALATE no_policy", with{definition: reworded}},
+		{"a reworded question", "fraud", "plain", p(0.01), "BLOCK question_changed", with{definition: reworded}},
+		{"the definition counts before the name", "team", "plain", p(0.01), "ACCEPT 0.01", with{definition: fraud.question()}},
+		{"a family gates a new list", "tool", "plain", p(0.25, 0.75), "SELECT:send mail 0.75", with{definition: tools(`"search","send mail"`)}},
+		{"the question counts before its family", "tool", "plain", p(0.25, 0.75), "ESCALATE none", with{definition: tools(`"read","write"`)}},
+		{"a family needs the options", "tool", "plain", p(0.25, 0.75), "ESCALATE invalid_probabilities", with{}},
+		{"finding the question comes before a refusal", "other", "plain", nil, "ESCALATE no_policy", with{refusal: true}},
+
+		{"a refusal, before the model is looked at", "fraud", "", nil, "BLOCK refusal", with{refusal: true}},
+		{"the caller's default counts before the bundle's", "fraud", "plain", nil, "ACCEPT refusal", with{refusal: true, callerDefault: gate.Accept}},
+		{"the wrong length, before the model is looked at", "fraud", "", p(0.5, 0.5), "BLOCK invalid_probabilities", with{}},
+		{"a value above 1", "fraud", "plain", p(1.5), "BLOCK invalid_probabilities", with{}},
+		{"a negative value", "team", "plain", p(0.6, 0.5, -0.1), "ESCALATE invalid_probabilities", with{}},
+		{"a plain list is never rescaled", "team", "plain", p(0.66, 0.33, 0), "ESCALATE invalid_probabilities", with{}},
+		{"values are divided by their sum", "team", "plain", p(0.6003, 0.4002, 0), "SELECT:returns 0.6", with{}},
+
+		{"no model", "fraud", "", p(0.01), "BLOCK model_unknown", with{}},
+		{"a tampered policy", "fraud", "plain", p(0.5), "BLOCK fingerprint_mismatch", with{bundle: "tampered"}},
+		{"a tampered policy leaves the last good one", "fraud", "plain", p(0.5), "ESCALATE 0.5", with{bundle: "tampered", previous: "main"}},
+		{"unknown members are hashed and ignored", "fraud", "plain", p(0.01), "ACCEPT 0.01", with{bundle: "newer"}},
+		{"another model, before the age is looked at", "fraud", "unseen", p(0.01), "BLOCK model_mismatch", with{stale: true}},
+		{"a question with no policy", "severity", "plain", p(0.5, 0.5), "ACCEPT no_policy", with{}},
+		{"an old bundle, before a suspension", "fraud", "suspended", p(0.01), "BLOCK stale_policy", with{stale: true}},
+		{"suspended with on_suspend default", "fraud", "suspended", p(0.01), "BLOCK suspended", with{}},
+		{"suspended and still deciding", "late", "suspended", p(0.01), "ACCEPT 0.01", with{}},
+
+		{"in the audit sample", "fraud", "audited", p(0.01), "ESCALATE audit", with{id: 188}},
+		{"outside the audit sample", "fraud", "audited", p(0.01), "ACCEPT 0.01", with{id: 187}},
+
+		{"temperature", "fraud", "temperature", p(0.9), "ESCALATE 0.75", with{}},
+		{"0 is clamped", "fraud", "temperature", p(0), "ACCEPT 0.000999001", with{}},
+		{"1 is clamped", "fraud", "temperature", p(1), "BLOCK 0.999001", with{}},
+		{"temperature over options", "team", "temperature", p(0.25, 0.5, 0.25), "SELECT:billing 0.666667", with{}},
+		{"Platt's slope", "fraud", "platt", p(0.75), "BLOCK 0.9", with{}},
+		{"Platt's shift", "fraud", "platt_shift", p(0.5), "ESCALATE 0.268941", with{}},
+		{"isotonic below the points", "fraud", "isotonic", p(0), "ACCEPT 0.05", with{}},
+		{"isotonic at a point", "fraud", "isotonic", p(0.6), "ESCALATE 0.25", with{}},
+		{"isotonic between points", "fraud", "isotonic", p(0.7), "ESCALATE 0.6", with{}},
+		{"isotonic above the points", "fraud", "isotonic", p(1), "BLOCK 0.95", with{}},
+
+		{"the first option wins a tie", "team", "plain", p(0, 0.5, 0.5), "SELECT:billing 0.5", with{}},
+		{"a tail is summed", "harm", "plain", p(0.875, 0.0625, 0.0625), "ACCEPT 0.125", with{}},
+		{"the scalar is the deciding rule's", "harm", "plain", p(0.125, 0.25, 0.625), "BLOCK 0.625", with{}},
+
+		{"lt does not fire at its threshold", "fraud", "plain", p(0.125), "ESCALATE 0.125", with{}},
+		{"ge fires at its threshold", "fraud", "plain", p(0.875), "BLOCK 0.875", with{}},
+		{"the first rule that fires decides", "fraud", "overlap", p(0.5), "BLOCK 0.5", with{}},
+		{"per_option replaces the threshold", "team", "per_option", p(0.25, 0.75, 0), "ESCALATE 0.75", with{}},
+		{"per_option leaves other options", "team", "per_option", p(0.75, 0.25, 0), "SELECT:returns 0.75", with{}},
+		{"option_actions blocks and keeps the label", "team", "plain", p(0, 0.25, 0.75), "BLOCK 0.75", with{}},
+		{"a boolean option is not the listed string", "truth", "plain", p(0.75, 0.25), "SELECT:true 0.75", with{}},
+
+		{"no rule fires, and the scalar is the first rule's", "harm", "plain", p(0.25, 0.5, 0.25), "ESCALATE 0.75", with{}},
+		{"no rules", "fraud", "no_rules", p(0.01), "ESCALATE none", with{}},
+	}
+}
+
+func gateCases() (cases []object) {
+	texts := bundles()
+	for _, c := range gateTable() {
+		var previous *gate.Gate
+		if c.previous != "" {
+			previous = must(gate.Load(texts[c.previous], nil))
+		}
+		bundle, id := cmp.Or(c.bundle, "main"), uuid.MustParse(fmt.Sprintf("019cbe00-0000-7000-8000-%012d", c.id))
+		r := must(gate.Load(texts[bundle], previous)).Decide(gate.Call{
+			Name: c.question, Question: c.definition, Model: c.model, DecisionID: id,
+			Answer: wire.Answer{Probabilities: c.p, Refusal: c.refusal}, Default: c.callerDefault, Stale: c.stale,
+		})
+		r.Scalar = round(r.Scalar)
+		agree(c.name, summary(r), c.want)
+		cases = append(cases, object{
+			"name": c.name, "bundle": bundle, "previous": orNull(c.previous), "result": r,
+			"call": object{
+				"question": c.question, "question_def": orNull(c.definition), "model_served": orNull(c.model), "decision_id": id,
+				"probabilities": c.p, "refusal": c.refusal, "default": orNull(c.callerDefault), "stale": c.stale,
+			},
+		})
+	}
+	return cases
+}
+
+func summary(r gate.Result) string {
+	why := cmp.Or(string(r.Reason), "none")
+	if r.Audit {
+		why = "audit"
+	} else if r.HasScalar {
+		why = fmt.Sprintf("%.6g", r.Scalar)
+	}
+	return string(r.Action) + " " + why
+}
+
+func orNull[T comparable](v T) any {
+	if v == *new(T) {
+		return nil
+	}
+	return v
+}
