@@ -2,9 +2,11 @@ package api
 
 import (
 	"fmt"
+	"io"
 
 	"github.com/goccy/go-json"
 	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/problem"
 )
@@ -17,7 +19,29 @@ type reply struct {
 	body     any // nil for none; a []byte is JSON already
 }
 
+// A stream is an answer of JSON lines, read after the handler has returned and
+// only as fast as the caller takes them. On an error the server closes the
+// connection without the last chunk, so a part cannot pass for the whole.
+type stream struct {
+	lines io.Reader
+	log   *zap.Logger
+}
+
+func (s stream) Read(p []byte) (int, error) {
+	n, err := s.lines.Read(p)
+	if err != nil && err != io.EOF {
+		s.log.Warn("a streamed reply broke off", zap.Error(err))
+	}
+	return n, err
+}
+
 func write(c *fasthttp.RequestCtx, value any) error {
+	c.Response.Header.Set("Cache-Control", "no-store")
+	if s, ok := value.(stream); ok {
+		c.SetContentType("application/x-ndjson")
+		c.SetBodyStream(s, -1)
+		return nil
+	}
 	r, ok := value.(reply)
 	if !ok {
 		r = reply{status: fasthttp.StatusOK, body: value}
@@ -34,7 +58,6 @@ func write(c *fasthttp.RequestCtx, value any) error {
 		c.Response.SetBodyRaw(text)
 	}
 	c.SetStatusCode(r.status)
-	c.Response.Header.Set("Cache-Control", "no-store")
 	if r.location != "" {
 		c.Response.Header.Set("Location", r.location)
 	}
