@@ -1,8 +1,11 @@
 package control_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +19,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/api/contract/contracttest"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy"
@@ -47,6 +51,10 @@ type gateway struct {
 func open(tb testing.TB, c control.Config, key string) gateway {
 	tb.Helper()
 	c.Secret, c.Log = "a test's secret", zaptest.NewLogger(tb, zaptest.Level(zap.WarnLevel))
+	c.Upstreams = slices.Clone(c.Upstreams)
+	for i, u := range c.Upstreams {
+		c.Upstreams[i].Format = cmp.Or(u.Format, wire.SystemOne) // as the operator's settings do
+	}
 	plane, err := control.Open(c)
 	if err != nil {
 		tb.Fatal(err)
@@ -111,7 +119,9 @@ type reply struct {
 }
 
 // call sends a request such as "GET keys". A relative path is under /v1/admin.
+// The reply must fit the OpenAPI document.
 func (g gateway) call(line, body string, headers ...string) reply {
+	g.t.Helper()
 	method, path, _ := strings.Cut(line, " ")
 	if path[0] != '/' {
 		path = "/v1/admin/" + path
@@ -125,7 +135,33 @@ func (g gateway) call(line, body string, headers ...string) reply {
 	}
 	c.Request.SetBodyString(body)
 	g.handler(c)
-	return reply{&c.Response, g.t, fmt.Sprintf("%s %.200s", line, body)}
+	r := reply{&c.Response, g.t, fmt.Sprintf("%s %.200s", line, body)}
+	// A benchmark would time the check, and hold a whole stream in memory.
+	if _, timed := g.t.(*testing.B); !timed {
+		r.fitsDocument(method, path)
+	}
+	return r
+}
+
+func openAPI(tb testing.TB) *contracttest.Spec {
+	tb.Helper()
+	spec, err := contracttest.Served()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return spec
+}
+
+func (r reply) fitsDocument(method, path string) {
+	r.t.Helper()
+	header := http.Header{}
+	for name, value := range r.Header.All() {
+		header.Add(string(name), string(value))
+	}
+	err := openAPI(r.t).CheckReply(method, path, contracttest.Reply{Status: r.StatusCode(), Header: header, Body: r.Body()})
+	if err != nil {
+		r.t.Errorf("%s: the reply departs from control/api/contract/openapi: %.1000v", r.line, err)
+	}
 }
 
 // get returns the text of the value at a dotted path. "#" is a length.

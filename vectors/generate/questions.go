@@ -12,7 +12,9 @@ type asking struct {
 	questions string
 }
 
-func systemOne(name, spec string) asking { return asking{wire.SystemOne, `{"` + name + `":` + spec + `}`} }
+func systemOne(name, spec string) asking {
+	return asking{wire.SystemOne, `{"` + name + `":` + spec + `}`}
+}
 
 func openAI(spec string) asking { return asking{wire.OpenAIDecisions, "[" + spec + "]"} }
 

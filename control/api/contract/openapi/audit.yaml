@@ -11,4 +11,4 @@ paths:
 
 components:
   schemas:
-    AuditEntry: {members: {id: $text, key_id: $uuid, action: $text, target: $text, before: {}, after: {}, at: $time}}
+    AuditEntry: {members: {id: $uuid, key_id: $uuid, action: $text, target: $text, before: {}, after: {}, at: $time}}

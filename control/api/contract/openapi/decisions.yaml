@@ -3,11 +3,12 @@ paths:
     get:
       operationId: listDecisions
       summary: List decisions
+      description: When action or outcome matches few decisions, a page may be short or empty and still have a next one.
       x-scope: admin
       parameters:
         - $parameters/question
         - $parameters/model_served
-        - {name: action, in: query, schema: $text}
+        - {name: action, in: query, schema: $action, description: The action taken or else the verdict.}
         - {name: outcome, in: query, schema: {enum: [pending, right, wrong]}}
         - {name: external_ref, in: query, schema: $external_ref}
         - {name: request_id, in: query, schema: $uuid}

@@ -40,7 +40,7 @@ components:
   schemas:
     ActionReport:
       members: {decision_id: $uuid, action_taken: $action, action_source: $action_source}
-      optional: {reason: $text|null, policy_version: $version|null, policy_fingerprint: $fingerprint|null, audit: $flag|null}
+      optional: {reason: {type: [string, 'null'], maxLength: 256}, policy_version: $version|null, policy_fingerprint: $fingerprint|null, audit: $flag|null}
     Receipt: {members: {stored: $count, duplicates: $count, rejected: $count, errors: $ItemErrors}}
     OutcomeReceipt:
       members:

@@ -83,7 +83,7 @@ components:
           items:
             members:
               model_served: $model
-              action: $text|null
+              action: $action|null
               decisions: $count
               matured: $count
               labeled: $count

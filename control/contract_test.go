@@ -1,0 +1,56 @@
+package control_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/fasthttp/router"
+	"github.com/valyala/fasthttp"
+
+	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/proxy"
+)
+
+// unmatched lists what is in only one of two lists of routes.
+func unmatched(served, listed []string) (found []string) {
+	for _, route := range served {
+		if !slices.Contains(listed, route) {
+			found = append(found, route+" is not listed")
+		}
+	}
+	for _, route := range listed {
+		if !slices.Contains(served, route) {
+			found = append(found, route+" is not served")
+		}
+	}
+	return found
+}
+
+func routesOf(r *router.Router) (routes []string) {
+	for method, paths := range r.List() {
+		for _, path := range paths {
+			routes = append(routes, method+" "+path)
+		}
+	}
+	return routes
+}
+
+func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
+	t.Parallel()
+	doc, r := openAPI(t), proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	new(proxy.Proxy).MountStatus(r)
+	new(proxy.Proxy).MountRelay(r)
+	new(api.API).Mount(r)
+	if found := unmatched(routesOf(r), doc.Routes()); found != nil {
+		t.Fatalf("the router and control/api/contract/openapi differ: %q", found)
+	}
+	for _, route := range new(api.API).Routes() {
+		equal(t, "x-scope of "+route.Path, doc.Scope(route.Method, route.Path), string(route.Scope))
+	}
+
+	r.GET("/v1/admin/extra", func(*fasthttp.RequestCtx) {})
+	equal(t, "with a stray route on each side", fmt.Sprint(unmatched(routesOf(r), append(doc.Routes(), "GET /gone"))),
+		"[GET /v1/admin/extra is not listed GET /gone is not served]")
+}

@@ -1,0 +1,170 @@
+package control_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/wire"
+)
+
+// An access is a good call on one route, about what the first project owns.
+type access struct {
+	route    string
+	scope    apikey.Scope
+	id, body string // id fills the route's parameter
+	owner    int    // the status for the project's own key
+	stranger int    // and for another project's admin key
+}
+
+func (a access) line() string {
+	if before, rest, ok := strings.Cut(a.route, "{"); ok {
+		_, after, _ := strings.Cut(rest, "}")
+		return before + a.id + after
+	}
+	return a.route
+}
+
+// accessTable gives a project one of everything. It returns a row for each
+// route, and the words that would give the project away. Reads come first.
+func accessTable(g gateway) (rows []access, private []string) {
+	const ingest, admin = apikey.Ingest, apikey.Admin
+	q, now := g.ask("fraud", yesNo("A private question?")), time.Now().UTC()
+	decision, stamp := wire.NewDecisionID(now).String(), now.Format(time.RFC3339Nano)
+	records := fmt.Sprintf(`{"records":[{"schema":"record/1","decision_id":%q,"ts":%q,"question_id":%q,"question_name":"fraud","type":"noul",`+
+		`"model_requested":"zev","model_served":"zev-1","probabilities":[0.5],"external_ref":"private-ref","tags":{"team":"private-tag"}}]}`, decision, stamp, q.ID())
+	outcomes := func(label bool) string {
+		return fmt.Sprintf(`{"outcomes":[{"schema":"outcome/1","decision_id":%q,"label":%t,"source":"downstream","observed_at":%q}]}`,
+			decision, label, time.Now().UTC().Format(time.RFC3339Nano))
+	}
+	g.call("POST /v1/decisions:log", records).is(200)
+	g.call("POST /v1/outcomes", outcomes(true)).is(200, "matched=1")
+	policy := g.policy("fraud", acceptRule, toActive...)
+	key := g.call("POST keys", `{"scope":"proxy","label":"private-label"}`).is(201).get("key_id")
+	job := g.call("POST deletions", `{"external_ref":"nobody"}`).is(202)
+	finishJob(g, job)
+
+	return []access{
+		{"GET /v1/policies", ingest, "", "", 200, 200},
+		{"GET /v1/admin/project", admin, "", "", 200, 200},
+		{"GET /v1/admin/keys", admin, "", "", 200, 200},
+		{"GET /v1/admin/questions", admin, "", "", 200, 200},
+		{"GET /v1/admin/questions/{q}", admin, q.ID(), "", 200, 404},
+		{"GET /v1/admin/questions/{q}/coverage", admin, "fraud", "", 200, 404},
+		{"GET /v1/admin/policies", admin, "", "", 200, 200},
+		{"GET /v1/admin/policies/{id}", admin, policy, "", 200, 404},
+		{"GET /v1/admin/decisions", admin, "", "", 200, 200},
+		{"GET /v1/admin/decisions/{id}", admin, decision, "", 200, 404},
+		{"GET /v1/admin/exports/decisions", admin, "", "", 200, 200},
+		{"GET /v1/admin/jobs/{id}", admin, job.get("job_id"), "", 200, 404},
+		{"GET /v1/admin/audit-log", admin, "", "", 200, 200},
+
+		{"POST /v1/decisions:log", ingest, "", records, 200, 422},
+		{"POST /v1/decisions:actions", ingest, "", `{"actions":[{"decision_id":"` + decision + `","action_taken":"BLOCK","action_source":"default"}]}`, 200, 200},
+		{"POST /v1/outcomes", ingest, "", outcomes(false), 200, 200},
+		{"PATCH /v1/admin/project", admin, "", `{"proxy_max_body_mb":4}`, 200, 200},
+		{"POST /v1/admin/keys", admin, "", `{"scope":"admin"}`, 201, 201},
+		{"DELETE /v1/admin/keys/{id}", admin, key, "", 204, 404},
+		{"PATCH /v1/admin/questions/{q}", admin, q.ID(), `{"name":"scam"}`, 200, 404},
+		{"POST /v1/admin/policies", admin, "", manual(q.ID(), acceptRule), 201, 404},
+		{"POST /v1/admin/policies/{id}/transitions", admin, policy, `{"action":"retire","reason":"old"}`, 200, 404},
+		{"POST /v1/admin/deletions", admin, "", `{"external_ref":"private-ref"}`, 202, 202},
+	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, job.get("created_at")}
+}
+
+// finishJob works on jobs until the accepted one succeeds.
+func finishJob(g gateway, accepted reply) {
+	ctx, cancel := context.WithCancel(g.t.Context())
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	defer cancel()
+	wg.Go(func() { g.RunJobs(ctx) })
+	location := string(accepted.Header.Peek("Location"))
+	eventually(g.t, "the job succeeds", func() bool { return g.call("GET "+location, "").get("status") == "succeeded" })
+}
+
+// leaked returns the private words in a reply that the call did not hold.
+func (a access) leaked(r reply, private []string) []string {
+	return slices.DeleteFunc(slices.Clone(private), func(word string) bool {
+		return !bytes.Contains(r.Body(), []byte(word)) || strings.Contains(a.line()+a.body, word)
+	})
+}
+
+func TestNoKeyReachesPastItsScopeOrProject(t *testing.T) {
+	t.Parallel()
+	g := start(t, chtest.DB(t))
+	stranger, keys := g.newProject("other"), map[apikey.Scope]string{apikey.Admin: g.key}
+	for _, scope := range []apikey.Scope{apikey.Proxy, apikey.Ingest, apikey.Review} {
+		keys[scope] = g.call("POST keys", `{"scope":"`+string(scope)+`"}`).is(201).get("secret")
+	}
+	rows, private := accessTable(g)
+	expectARowForEachRoute(g, rows)
+
+	// The owner's reads show that each has something to leak, and later that
+	// no refused or foreign call changed anything.
+	read := func() map[string]string {
+		bodies := map[string]string{}
+		for _, a := range rows {
+			if strings.HasPrefix(a.route, "GET") {
+				r := g.call(a.line(), "").is(a.owner)
+				equal(t, a.route+" shows its owner something private", len(a.leaked(r, private)) > 0, true)
+				bodies[a.route] = string(r.Body())
+			}
+		}
+		return bodies
+	}
+	before := read()
+
+	for _, a := range rows {
+		replies := []reply{
+			stranger.call(a.line(), a.body).is(a.stranger),
+			g.as("").call(a.line(), a.body).is(401),
+			g.as(apikey.New(apikey.Admin)).call(a.line(), a.body).is(401),
+		}
+		for scope, key := range keys {
+			if scope != a.scope && scope != apikey.Admin {
+				replies = append(replies, g.as(key).call(a.line(), a.body).is(403))
+			}
+		}
+		for _, r := range replies {
+			equal(t, "what leaks from "+a.route, fmt.Sprint(a.leaked(r, private)), "[]")
+		}
+		if a.stranger == 202 {
+			finishJob(stranger, replies[0])
+		}
+	}
+	for route, body := range read() {
+		equal(t, route+" after the others' calls", body, before[route])
+	}
+
+	for _, a := range rows {
+		for _, scope := range slices.Compact([]apikey.Scope{a.scope, apikey.Admin}) {
+			g.as(keys[scope]).call(a.line(), a.body).is(a.owner)
+		}
+	}
+}
+
+func expectARowForEachRoute(g gateway, rows []access) {
+	g.t.Helper()
+	var served, listed []string
+	for _, route := range g.Routes() {
+		served = append(served, route.Method+" "+route.Path)
+	}
+	for _, a := range rows {
+		listed = append(listed, a.route)
+		method, path, _ := strings.Cut(a.line(), " ")
+		if err := openAPI(g.t).CheckRequest(method, path, []byte(a.body)); err != nil {
+			g.t.Errorf("the request for %s departs from the OpenAPI document: %v", a.route, err)
+		}
+	}
+	if found := unmatched(served, listed); found != nil {
+		g.t.Fatalf("the API and accessTable differ: %q", found)
+	}
+}
