@@ -80,7 +80,11 @@ func (g gateway) overTCP(path string) *http.Response {
 	}
 	served := make(chan error)
 	go func() { served <- fasthttp.Serve(listener, g.handler) }()
-	g.t.Cleanup(func() { listener.Close(); <-served })
+	g.t.Cleanup(func() {
+		if err := errors.Join(listener.Close(), <-served); err != nil {
+			g.t.Error(err)
+		}
+	})
 	request, err := http.NewRequestWithContext(g.t.Context(), http.MethodGet, "http://"+listener.Addr().String()+"/v1/admin/"+path, nil)
 	if err != nil {
 		g.t.Fatal(err)
