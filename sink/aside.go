@@ -7,6 +7,8 @@ import (
 
 	"github.com/goccy/go-json"
 	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 const (
@@ -26,6 +28,12 @@ type reject struct {
 type aside struct {
 	path  string
 	limit int64
+	clean asideState // in which it last held nothing that a tombstone covers
+}
+
+type asideState struct {
+	graves *tombstone.Set
+	size   int64
 }
 
 type asideLine struct {

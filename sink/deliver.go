@@ -15,6 +15,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/spool"
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 const (
@@ -34,6 +35,9 @@ func (s *Sink) Run(ctx context.Context) {
 		if _, err := s.deliverNext(ctx); err != nil {
 			return // ctx has ended; Drain or the next process repeats the batch
 		}
+		if time.Since(s.scrubbed) > scrubInterval {
+			s.scrub(ctx)
+		}
 		if !s.spool.Backlog() {
 			s.oldest.Store(0)
 			s.spool.Wait(ctx, batchInterval)
@@ -50,6 +54,7 @@ func (s *Sink) Drain(ctx context.Context) error {
 			return fmt.Errorf("drain the spool: %s of records are left: %w", humanize.IBytes(uint64(s.spool.Pending())), err)
 		}
 		if !found {
+			s.scrub(ctx)
 			return nil
 		}
 	}
@@ -68,17 +73,30 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 	}
 
 	defer s.tables.reset()
-	unusable := s.gather(batch)
+	var pass *tombstone.Pass
+	if err := s.bounded(ctx, func(ctx context.Context) (err error) {
+		pass, err = s.guard.Begin(ctx)
+		return err
+	}); err != nil {
+		return true, err
+	}
+	repeated := s.doubt
+	unusable := s.gather(batch, pass)
 	var refused []reject
 	stored := len(s.tables.decisions.sources)
 	for _, t := range s.tables.all {
 		rejects, err := s.insert(ctx, t, batch.Token)
 		if err != nil {
+			s.doubt = true
 			return true, err
 		}
 		if refused = append(refused, rejects...); t == s.tables.decisions {
 			stored -= len(rejects)
 		}
+	}
+	if err := s.bounded(ctx, func(ctx context.Context) error { return pass.End(ctx, repeated) }); err != nil {
+		s.doubt = true
+		return true, err
 	}
 
 	s.doubt = false
@@ -94,16 +112,35 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 	return true, nil
 }
 
-// gather fills the tables, and returns the records that it could not decode.
-func (s *Sink) gather(batch *spool.Batch) (unusable []reject) {
+// gather fills the tables with what no tombstone covers, and returns the
+// records that it could not decode.
+func (s *Sink) gather(batch *spool.Batch, pass *tombstone.Pass) (unusable []reject) {
 	dated := false
+	erased := map[definitionKey]bool{}
 	for _, record := range batch.Records {
-		if err := s.tables.add(record); err != nil {
+		r := &s.tables.record
+		if err := r.Decode(record); err != nil {
 			unusable = append(unusable, reject{source: source{record: record}, err: err})
-		} else if r := &s.tables.record; !dated && r.Kind == row.KindCall {
-			s.oldest.Store(r.Call.Time.UnixMicro())
-			dated = true
+			continue
 		}
+		if c := &r.Call; r.Kind == row.KindCall {
+			if !dated {
+				s.oldest.Store(c.Time.UnixMicro())
+				dated = true
+			}
+			if pass.Covers(c.Project, c.ExternalRef, c.Time) {
+				if pass.Wiped(c.Project, c.Time) {
+					for _, q := range r.Derived {
+						erased[definitionKey{c.Project, q.QuestionID}] = true
+					}
+				}
+				continue
+			}
+		}
+		s.tables.addDecoded(record)
+	}
+	if len(erased) > 0 {
+		s.tables.dropDefinitions(erased)
 	}
 	return unusable
 }
@@ -113,9 +150,7 @@ func (s *Sink) gather(batch *spool.Batch) (unusable []reject) {
 // repeated after a crash meets the same tokens all the way down.
 func (s *Sink) insert(ctx context.Context, t *table, token string) ([]reject, error) {
 	var refusal error
-	err := s.retry(ctx, func() error {
-		ctx, cancel := context.WithTimeout(ctx, insertTimeout)
-		defer cancel()
+	err := s.bounded(ctx, func(ctx context.Context) error {
 		err := s.insertOnce(ctx, t, token)
 		if err != nil && db.Refused(err) {
 			refusal = err
@@ -144,6 +179,15 @@ func (s *Sink) insert(ctx context.Context, t *table, token string) ([]reject, er
 		rejects = append(rejects, more...)
 	}
 	return rejects, nil
+}
+
+// bounded is retry with a time limit on each try.
+func (s *Sink) bounded(ctx context.Context, try func(context.Context) error) error {
+	return s.retry(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, insertTimeout)
+		defer cancel()
+		return try(ctx)
+	})
 }
 
 // retry calls try until it succeeds. If ctx ends first, it returns the most

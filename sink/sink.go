@@ -3,7 +3,8 @@
 // Record puts a call in the spool on disk and never waits for the database.
 // Run delivers the spool in batches, through outages of any length. A decision
 // is lost only to the spool's size limit, to damage on disk or to a refusal by
-// ClickHouse, and each of those is counted.
+// ClickHouse, and each of those is counted. One that a tombstone covers is
+// left out.
 package sink
 
 import (
@@ -20,6 +21,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/spool"
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 const (
@@ -33,6 +35,7 @@ type Config struct {
 	Dir      string // the spool's folder
 	MaxBytes int64  // disk that the folder may use
 	DB       *db.DB
+	Secret   string // that tombstones are keyed with
 	Log      *zap.Logger
 }
 
@@ -41,6 +44,7 @@ type Config struct {
 type Sink struct {
 	spool *spool.Spool
 	db    *db.DB
+	guard *tombstone.Guard
 	log   *zap.Logger
 
 	// defined remembers the definitions in the spool's current segment, each by
@@ -51,6 +55,8 @@ type Sink struct {
 	tables *tables
 	aside  aside
 	doubt  bool // an earlier try at this batch, maybe by another process, had no known end
+
+	scrubbed time.Time // when aside was last held against the tombstones
 
 	oldest                             atomic.Int64 // Unix µs of the first call being delivered, or 0
 	stored, dropped, refused, unusable atomic.Uint64
@@ -66,7 +72,7 @@ func Open(c Config) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{spool: sp, db: c.DB, log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), aside: aside, doubt: true}, nil
+	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), aside: aside, doubt: true}, nil
 }
 
 var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, typicalRecord)) }}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/ClickHouse/ch-go/proto"
@@ -92,13 +93,14 @@ type tables struct {
 	// In the order of their inserts: whoever sees a decision can see its
 	// question and its state.
 	all       []*table
+	questions *table
 	decisions *table
 	record    row.Record
 }
 
 func newTables() *tables {
-	decisions := decisionRows()
-	return &tables{all: []*table{questionRows(), rawStates(), decisions}, decisions: decisions}
+	questions, decisions := questionRows(), decisionRows()
+	return &tables{all: []*table{questions, rawStates(), decisions}, questions: questions, decisions: decisions}
 }
 
 // add gathers the rows of record, which it borrows until reset.
@@ -106,12 +108,34 @@ func (ts *tables) add(record []byte) error {
 	if err := ts.record.Decode(record); err != nil {
 		return err
 	}
+	ts.addDecoded(record)
+	return nil
+}
+
+// addDecoded is add for the record that ts.record was decoded from.
+func (ts *tables) addDecoded(record []byte) {
 	for _, t := range ts.all {
 		for i := range t.count(&ts.record) {
 			t.add(&ts.record, source{record, i})
 		}
 	}
-	return nil
+}
+
+// dropDefinitions takes out those of the definitions that no gathered decision needs.
+func (ts *tables) dropDefinitions(unwanted map[definitionKey]bool) {
+	r := &ts.record
+	for _, from := range ts.decisions.sources {
+		if r.Decode(from.record) == nil {
+			delete(unwanted, definitionKey{r.Call.Project, r.Derived[from.index].QuestionID})
+		}
+	}
+	sources := slices.Clone(ts.questions.sources)
+	ts.questions.reset()
+	for _, from := range sources {
+		if r.Decode(from.record) == nil && !unwanted[definitionKey{r.Definition.Project, r.Definition.QuestionID}] {
+			ts.questions.add(r, from)
+		}
+	}
 }
 
 // only leaves t with the rows from sources, which t must not own.

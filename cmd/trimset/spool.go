@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 func init() { register("spool", "Deliver the spool of a gateway that has stopped.", &spoolCmd{}) }
@@ -52,8 +55,15 @@ func (c *spoolDrainCmd) Run(ctx context.Context) error {
 	if err := d.CheckSchema(ctx); err != nil {
 		return err
 	}
+	secret, err := c.secret(beside.DataDir)
+	if err != nil {
+		return err
+	}
+	if err := tombstone.NewGuard(d, secret).CheckSecret(ctx); err != nil {
+		return err
+	}
 	// Nothing is recorded, so the size bounds only the file of refused rows.
-	s, err := sink.Open(sink.Config{Dir: dir, MaxBytes: 4 << 30, DB: d, Log: log})
+	s, err := sink.Open(sink.Config{Dir: dir, MaxBytes: 4 << 30, DB: d, Secret: secret, Log: log})
 	if err != nil {
 		return err
 	}
@@ -63,4 +73,17 @@ func (c *spoolDrainCmd) Run(ctx context.Context) error {
 	stats := s.Stats()
 	fmt.Printf("Decisions stored: %d. Rows refused: %d. Corrupt records: %d.\n", stats.Stored, stats.Refused, stats.Corrupt)
 	return err
+}
+
+// secret returns what the database's tombstones are keyed with, or "" if that is not to be found.
+func (c *spoolDrainCmd) secret(besideSpool string) (string, error) {
+	if secret := os.Getenv("TRIMSET_SECRET"); secret != "" {
+		return secret, nil
+	}
+	for _, dir := range []string{c.DataDir, besideSpool} {
+		if text, err := os.ReadFile(filepath.Join(dir, "secret")); !errors.Is(err, fs.ErrNotExist) {
+			return strings.TrimSpace(string(text)), err
+		}
+	}
+	return "", nil
 }

@@ -54,6 +54,24 @@ func (d *DB) List(ctx context.Context, kind string, project uuid.UUID) ([]Docume
 	return docs, nil
 }
 
+// All returns the newest version of every project's documents of one kind.
+func (d *DB) All(ctx context.Context, kind string) ([]Document, error) {
+	docs, err := d.newest(ctx, "kind = ?", kind)
+	if err != nil {
+		return nil, fmt.Errorf("list %s documents: %w", kind, err)
+	}
+	return docs, nil
+}
+
+// Stamp returns a number that changes when a document of this kind is written
+// or removed. It is 0 when there is none.
+func (d *DB) Stamp(ctx context.Context, kind string) (stamp uint64, err error) {
+	if err := d.QueryRow(ctx, "SELECT sum(cityHash64(writer)) FROM documents WHERE kind = ?", kind).Scan(&stamp); err != nil {
+		return 0, fmt.Errorf("look for changed %s documents: %w", kind, err)
+	}
+	return stamp, nil
+}
+
 // Changed returns the newest version of each document of these kinds that known
 // lacks or has at another version. When there is none, it costs one query that
 // reads no bodies and returns one number.

@@ -34,6 +34,8 @@ func (d *DB) swap(ctx context.Context, doc Document) error {
 	if len(doc.Body) > maxBodyBytes {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", len(doc.Body), maxBodyBytes)
 	}
+	ctx, cancel := context.WithTimeout(ctx, swapTimeout)
+	defer cancel()
 	var current uint64
 	if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
 		return err

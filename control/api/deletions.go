@@ -1,0 +1,17 @@
+package api
+
+import (
+	"context"
+
+	"trimset.dev/trimset/control/erase"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+func (a *API) deletionRoutes() []Route {
+	return []Route{{"POST", "/v1/admin/deletions", apikey.Admin, withBody(a.createDeletion)}}
+}
+
+func (a *API) createDeletion(ctx context.Context, r *request, in erase.Request) (any, error) {
+	j, err := a.Erase.Delete(ctx, r.Actor, in)
+	return accepted(j), err
+}

@@ -1,0 +1,28 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+func (a *API) jobRoutes() []Route {
+	return []Route{{"GET", "/v1/admin/jobs/{id}", apikey.Admin, a.getJob}}
+}
+
+func (a *API) getJob(ctx context.Context, r *request) (any, error) {
+	id, err := strconv.ParseInt(r.param("id"), 10, 64)
+	if err != nil {
+		return nil, problem.NotFound.Errorf("no such job: a job's id is an integer")
+	}
+	return a.Jobs.Get(ctx, r.Actor.Project, id)
+}
+
+// accepted is the reply of a route that has started a job.
+func accepted(j job.Job) reply {
+	return reply{status: http.StatusAccepted, location: "/v1/admin/jobs/" + strconv.FormatInt(j.ID, 10), body: j}
+}

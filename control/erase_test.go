@@ -1,0 +1,233 @@
+package control_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/tombstone"
+	"trimset.dev/trimset/wire"
+)
+
+// An estate is a project with data of any age, put straight into the tables.
+type estate struct {
+	gateway
+	id uuid.UUID
+}
+
+func (g gateway) estate(t *testing.T, name string) estate {
+	t.Helper()
+	g.t = t
+	g = g.newProject(name)
+	return estate{g, g.project().ID}
+}
+
+func (e estate) must(err error) {
+	e.t.Helper()
+	if err != nil {
+		e.t.Fatal(err)
+	}
+}
+
+func daysAgo(n int) time.Time { return time.Now().AddDate(0, 0, -n) }
+
+// namedID is the id of the decision that a test calls name.
+func namedID(name string) (id uuid.UUID) {
+	copy(id[:], name)
+	return id
+}
+
+// decided returns a call with a raw state, on a question of its own.
+func (e estate) decided(name, ref string, ts time.Time) row.Call {
+	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"q":`+yesNo(name)+`}`))
+	e.must(err)
+	return row.Call{
+		Project: e.id, RequestID: namedID(name), Time: ts, ModelServed: "zev-1", ExternalRef: ref, RawState: []byte(name),
+		Decisions: []row.Decision{{ID: namedID(name), Question: asked[0].Question, QuestionName: "q", Audit: name == "audited"}},
+	}
+}
+
+func (e estate) store(calls ...row.Call) { e.must(sink.Insert(e.t.Context(), e.config.DB, calls)) }
+
+// attach stores outcomes by reference, and an outcome and an action report for each of some decisions.
+func (e estate) attach(at time.Time, refs []string, names ...string) {
+	var ids []uuid.UUID
+	for _, name := range names {
+		ids = append(ids, namedID(name))
+	}
+	const id = "toUUID(arrayJoin(CAST(?, 'Array(String)')))"
+	d, ctx := e.config.DB, e.t.Context()
+	e.must(d.Exec(ctx, `INSERT INTO outcome_rows (project_id, outcome_key, external_ref, question_name, observed_at, received_at)
+		SELECT ?, arrayJoin(CAST(?, 'Array(String)')) AS ref, ref, 'q', toDateTime(?) AS at, at`, e.id, refs, at.Unix()))
+	e.must(d.Exec(ctx, `INSERT INTO outcome_rows (project_id, decision_id, outcome_key, observed_at, received_at)
+		SELECT ?, `+id+` AS id, toString(id), toDateTime(?) AS at, at`, e.id, ids, at.Unix()))
+	e.must(d.Exec(ctx, "INSERT INTO action_rows (project_id, decision_id, received_at) SELECT ?, "+id+", toDateTime(?)", e.id, ids, at.Unix()))
+}
+
+// holds checks what tables have, given as "table: name name".
+func (e estate) holds(wants ...string) {
+	e.t.Helper()
+	const name = "replaceAll(unhex(replaceAll(toString(decision_id), '-', '')), char(0), '')"
+	columns := map[string]string{
+		"outcome_rows": "concat(external_ref, " + name + ")", "raw_states": "state",
+		"question_rows": "JSONExtractString(definition, 'instructions')", "question_sightings": "toString(question_name)",
+	}
+	for _, want := range wants {
+		table, _, _ := strings.Cut(want, ":")
+		column, ok := columns[table]
+		if !ok {
+			column = name
+		}
+		var got []string
+		e.must(e.config.DB.QueryRow(e.t.Context(), "SELECT arraySort(groupUniqArray("+column+")) FROM "+table+" WHERE project_id = ?", e.id).Scan(&got))
+		equal(e.t, "rows", strings.Join(append([]string{table + ":"}, got...), " "), want)
+	}
+}
+
+// await is eventually for many mutations, which its frequent queries would slow.
+func (e estate) await(what string, holds func() bool) {
+	e.t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(500 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			e.t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
+
+func (e estate) erase(body string, deleted int) {
+	e.t.Helper()
+	location := string(e.call("POST deletions", body).is(202, "kind=deletion", "job_id=1", "result=null").Header.Peek("Location"))
+	e.await("the deletion ends", func() bool { return e.call("GET "+location, "").get("finished_at") != "null" })
+	e.call("GET "+location, "").is(200, "status=succeeded", "error=null", fmt.Sprint("result.deleted=", deleted))
+}
+
+// spool returns a sink that holds calls and has not delivered them.
+func (e estate) spool(dir string, calls ...row.Call) *sink.Sink {
+	s, err := sink.Open(sink.Config{Dir: dir, MaxBytes: 1 << 20, DB: e.config.DB, Secret: e.config.Secret, Log: zap.NewNop()})
+	e.must(err)
+	e.t.Cleanup(func() { s.Close() })
+	for i := range calls {
+		s.Record(&calls[i])
+	}
+	return s
+}
+
+func TestDeletion(t *testing.T) {
+	t.Parallel()
+	g := start(t, chtest.DB(t))
+	for _, table := range tombstone.Tables() { // so as not to wait for replaced parts
+		equal(t, "error", g.config.DB.Exec(t.Context(), "ALTER TABLE "+table+" MODIFY SETTING old_parts_lifetime = 0"), nil)
+	}
+	background(t, g.RunJobs)
+	fill := func(t *testing.T, name string) estate {
+		t.Helper()
+		e := g.estate(t, name)
+		e.store(e.decided("a", "ann", daysAgo(5)), e.decided("b", "ann", daysAgo(3)), e.decided("c", "cy", daysAgo(3)), e.decided("d", "", daysAgo(1)))
+		e.attach(daysAgo(1), []string{"ann", "cy", "held"}, "a", "b", "d")
+		return e
+	}
+	bystander := fill(t, "bystander")
+
+	// The cases mostly wait, so they run at once, whatever the number of cores.
+	cases := []func(t *testing.T){
+		func(t *testing.T) {
+			e := fill(t, "reference")
+			e.store(e.decided("ahead", "ann", time.Now().Add(time.Minute)))
+			dir := t.TempDir()
+			late := e.spool(dir, e.decided("late", "ann", time.Now()), e.decided("kept", "cy", time.Now()))
+			refused := fmt.Sprintf(`{"record":%q}`+"\n", base64Of(e.decided("refused", "cy", time.Now())))
+			path := filepath.Join(dir, "refused.jsonl")
+			e.must(os.WriteFile(path, fmt.Appendf([]byte(refused), `{"record":%q}`+"\n", base64Of(e.decided("refused", "ann", time.Now()))), 0o600))
+
+			e.erase(`{"external_ref":"ann"}`, 3)
+			e.holds("decision_rows: c d", "decision_refs: c", "decision_strays: c d", "action_rows: d", "outcome_rows: cy d held")
+			late.Record(new(e.decided("new", "ann", time.Now())))
+			e.must(late.Drain(t.Context()))
+			e.holds("decision_rows: c d kept new")
+			left, _ := os.ReadFile(path)
+			equal(t, "refused rows", string(left), refused)
+			equal(t, "another secret", tombstone.NewGuard(e.config.DB, "other").CheckSecret(t.Context()), tombstone.ErrSecret)
+		},
+		func(t *testing.T) {
+			e := fill(t, "range")
+			e.erase(fmt.Sprintf(`{"from":%q,"to":%q}`, daysAgo(4).Format(time.RFC3339), daysAgo(2).Format(time.RFC3339)), 2)
+			e.holds("decision_rows: a d", "decision_refs: a", "decision_strays: a d", "raw_states: a d", "action_rows: a d", "outcome_rows: a ann d held")
+		},
+		func(t *testing.T) {
+			e := fill(t, "whole")
+			late := e.spool(t.TempDir(), e.decided("late", "", time.Now()))
+			e.erase(`{"all_project_data":true}`, 4)
+			e.must(late.Drain(t.Context()))
+			for _, table := range tombstone.Tables() {
+				e.holds(table + ":")
+			}
+			e.call("GET keys", "").is(200, "items.#=1")
+		},
+		func(t *testing.T) {
+			e := g.estate(t, "meanwhile")
+			guard, c := tombstone.NewGuard(e.config.DB, e.config.Secret), e.decided("raced", "ann", time.Now())
+			e.must(guard.Insert(t.Context(), e.id, func(gone tombstone.Filter) error {
+				equal(t, "covered at first", gone.Covers(c.ExternalRef, c.Time), false)
+				e.store(c, e.decided("kept", "cy", time.Now()))
+				other := tombstone.NewGuard(e.config.DB, e.config.Secret)
+				return other.Add(t.Context(), other.ForReference(e.id, "ann"))
+			}))
+			e.holds("decision_rows: kept", "raw_states: kept")
+		},
+	}
+	together(len(cases), func(i int) { t.Run([]string{"reference", "range", "whole", "during an insert"}[i], cases[i]) })
+	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d")
+	bystander.call("GET jobs/1", "").is(404, problem("not-found"))
+	bystander.call("GET jobs/one", "").is(404, problem("not-found"))
+
+	for _, body := range []string{
+		`{}`, `{"external_ref":""}`, `{"all_project_data":false}`, `{"external_ref":"a","all_project_data":true}`,
+		`{"from":"2026-01-01T00:00:00Z"}`, `{"from":"yesterday","to":"2026-01-01T00:00:00Z"}`,
+		`{"from":"2026-01-02T00:00:00Z","to":"2026-01-01T00:00:00Z"}`,
+	} {
+		bystander.call("POST deletions", body).is(422, problem("invalid-request"))
+	}
+}
+
+func base64Of(c row.Call) string { return base64.StdEncoding.EncodeToString(row.AppendCall(nil, &c)) }
+
+func TestRetention(t *testing.T) {
+	t.Parallel()
+	g := start(t, chtest.DB(t))
+	e := g.estate(t, "aging")
+	e.call("PATCH project", `{"retention_days":100,"unlabeled_retention_days":20,"privacy":{"raw_state_retention_days":5}}`).is(200)
+	e.store(e.decided("expired", "old", daysAgo(102)), e.decided("plain", "p", daysAgo(50)), e.decided("audited", "", daysAgo(50)),
+		e.decided("byid", "", daysAgo(50)), e.decided("byref", "ref", daysAgo(50)), e.decided("week", "", daysAgo(7)), e.decided("young", "", daysAgo(1)))
+	e.attach(daysAgo(40), []string{"ref", "lost"}, "byid", "orphan")
+	e.attach(daysAgo(10), []string{"old", "held"}, "expired", "early")
+
+	value := func(query string) (v string) {
+		e.must(e.config.DB.QueryRow(t.Context(), query).Scan(&v))
+		return v
+	}
+	// retain runs the task, which is over when its next turn is hours away.
+	retain := func() (mutations string) {
+		e.must(e.config.DB.Exec(t.Context(), `INSERT INTO documents (kind, id, version, body)
+			SELECT 'periodic_task', 'retention', max(version) + 1, '{}' FROM documents WHERE id = 'retention'`))
+		defer background(t, g.RunJobs)()
+		e.await("retention has run", func() bool {
+			return value(`SELECT toString(parseDateTimeBestEffortOrZero(JSONExtractString(argMax(body, version), 'lease', 'until')) > now() + 3600)
+				FROM documents WHERE id = 'retention'`) == "1"
+		})
+		return value("SELECT toString(count()) FROM system.mutations WHERE database = currentDatabase() AND table NOT LIKE 'rollup%'")
+	}
+	mutations := retain()
+	e.holds("decision_rows: audited byid byref week young", "decision_strays: audited byid byref week young", "decision_refs: byref",
+		"raw_states: young", "outcome_rows: byid early held ref", "action_rows: byid early", "question_rows: audited byid byref week young")
+	equal(t, "mutations after a run with nothing to do", retain(), mutations)
+}

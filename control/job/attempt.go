@@ -1,0 +1,127 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/sink/db"
+)
+
+// maxAttempts counts leases, and none can be taken during an outage, however long.
+const maxAttempts = 5
+
+var errExhausted = problem.Invalid.Errorf("the job was tried %d times without success; the gateways' logs say why", maxAttempts)
+
+// A Task is one attempt at a job.
+type Task struct {
+	Actor    change.Actor
+	ID       int64
+	Params   json.RawMessage
+	Progress json.RawMessage // what an earlier attempt saved, or nil
+
+	db      *db.DB
+	claimed entry
+}
+
+// Save stores a little JSON as the Progress of later attempts.
+func (t *Task) Save(ctx context.Context, progress any) error {
+	text, err := json.Marshal(progress)
+	if err != nil {
+		return fmt.Errorf("encoding a job's progress: %w", err)
+	}
+	return t.edit(ctx, func(e *entry) { e.Progress = text })
+}
+
+// edit changes the job's entry, or returns errLost if another attempt has it.
+func (t *Task) edit(ctx context.Context, do func(*entry)) error {
+	_, err := db.Update(ctx, t.db, queueKey(t.Actor.Project), func(q *queue, _ bool) error {
+		e := q.find(t.ID)
+		if e == nil || e.Lease.Holder != t.claimed.Lease.Holder {
+			return errLost
+		}
+		do(e)
+		return nil
+	})
+	return err
+}
+
+// attempt does a leased job and stores what came of it. If that cannot be
+// stored, the lease runs out and the job is done again.
+func (r *Runner) attempt(ctx context.Context, t *Task) {
+	log := r.Log.With(zap.String("kind", t.claimed.Kind), zap.Int64("job_id", t.ID), zap.Stringer("project_id", t.Actor.Project))
+	var result json.RawMessage
+	renew := func(ctx context.Context, until time.Time) error {
+		return t.edit(ctx, func(e *entry) { e.Lease.Until = until })
+	}
+	err := r.hold(ctx, t.claimed.Lease.Until, renew, func(ctx context.Context) (err error) {
+		result, err = r.do(ctx, t)
+		return err
+	})
+	stopping := ctx.Err() != nil
+	if err != nil && !stopping {
+		log.Warn("an attempt at a job failed", zap.Int("attempt", t.claimed.Attempts), zap.Error(err))
+	}
+
+	ctx, cancel := lastWord(ctx)
+	defer cancel()
+	p, isProblem := errors.AsType[*problem.Error](err)
+	switch {
+	case err == nil:
+		err = t.finish(ctx, Succeeded, &result, nil)
+	case stopping:
+		err = t.edit(ctx, func(e *entry) { e.Lease, e.Attempts = lease{}, e.Attempts-1 })
+	case errors.Is(err, errPanic):
+		err = t.finish(ctx, Failed, nil, new("the job met a fault in trimset; the gateway's log has it"))
+	case isProblem && p.Status != http.StatusServiceUnavailable:
+		err = t.finish(ctx, Failed, nil, &p.Detail)
+	default:
+		pause := r.term() / 16 << t.claimed.Attempts
+		err = t.edit(ctx, func(e *entry) { e.Lease = lease{Until: time.Now().Add(pause)} })
+	}
+	if err != nil && !errors.Is(err, errLost) {
+		log.Warn("cannot store how an attempt at a job ended", zap.Error(err))
+	}
+}
+
+func (r *Runner) do(ctx context.Context, t *Task) (json.RawMessage, error) {
+	// An attempt may have stored the end and died before it took the job off the queue.
+	if ended, err := r.read(ctx, finishedKey(t.Actor.Project, t.ID), new(finished)); ended || err != nil {
+		return json.RawMessage("null"), err
+	}
+	if t.claimed.Attempts > maxAttempts {
+		return nil, errExhausted
+	}
+	result, err := r.handlers[t.claimed.Kind](ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(result)
+}
+
+// finish stores the job's end, unless it has one, and takes it off the queue.
+func (t *Task) finish(ctx context.Context, status Status, result *json.RawMessage, failure *string) error {
+	j := t.claimed.job()
+	j.Status, j.Result, j.Error, j.FinishedAt = status, result, failure, new(change.Now())
+	body, err := json.Marshal(finished{"job/1", j})
+	if err != nil {
+		return err
+	}
+	_, err = t.db.Swap(ctx, db.Document{Key: finishedKey(t.Actor.Project, t.ID), Body: body})
+	if err != nil && !errors.Is(err, db.ErrConflict) {
+		return err
+	}
+	_, err = db.Update(ctx, t.db, queueKey(t.Actor.Project), func(q *queue, _ bool) error {
+		q.Jobs = slices.DeleteFunc(q.Jobs, func(e entry) bool { return e.ID == t.ID })
+		return nil
+	})
+	return err
+}

@@ -1,0 +1,86 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const (
+	defaultLease = 20 * time.Second
+	// storeTimeout bounds a read or a change of a lease.
+	storeTimeout = 5 * time.Second
+)
+
+var (
+	errTaken = errors.New("the work is not free")
+	errLost  = errors.New("the lease was lost")
+	errPanic = errors.New("panic")
+)
+
+// A lease keeps others from some work until a time. With no holder, the work is waiting.
+type lease struct {
+	Holder uuid.UUID `json:"holder"` // new for each attempt
+	Until  time.Time `json:"until"`
+}
+
+func (l lease) free() bool { return !time.Now().Before(l.Until) }
+
+func (r *Runner) term() time.Duration { return cmp.Or(r.Lease, defaultLease) }
+
+// hold runs work, and keeps extending a lease that ends at until. It cancels
+// the work with errLost once renew says so, or a quarter of a term before the
+// lease would run out.
+func (r *Runner) hold(ctx context.Context, until time.Time, renew func(context.Context, time.Time) error, work func(context.Context) error) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	step := r.term() / 4
+	expiry := time.AfterFunc(time.Until(until)-step, func() { cancel(errLost) })
+	defer expiry.Stop()
+
+	var renewer sync.WaitGroup
+	defer renewer.Wait()
+	defer cancel(nil)
+	renewer.Go(func() {
+		for wait := step; sleep(ctx, wait); {
+			next := time.Now().Add(r.term())
+			switch err := renew(ctx, next); {
+			case err == nil:
+				expiry.Reset(time.Until(next) - step)
+				wait = step
+			case errors.Is(err, errLost):
+				cancel(errLost)
+			default:
+				wait = step / 4
+			}
+		}
+	})
+
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("%w: %v", errPanic, p)
+		} else if err != nil && errors.Is(context.Cause(ctx), errLost) {
+			err = errLost
+		}
+	}()
+	return work(ctx)
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+// lastWord returns a context for storing how work ended, even during a stop.
+func lastWord(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+}

@@ -1,0 +1,93 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+// retryTerms is how many leases a periodic task waits after a failure, at most.
+const retryTerms = 15
+
+type periodic struct {
+	name     string
+	interval time.Duration
+	run      func(context.Context) error
+}
+
+// A turn is the stored state of a periodic task. Between runs, its lease lasts until the next.
+type turn struct {
+	Schema string `json:"schema"`
+	Lease  lease  `json:"lease"`
+}
+
+// Every has f run about once an interval, on one gateway at a time. A restart
+// does not make it due. It is called before Run.
+func (r *Runner) Every(name string, interval time.Duration, f func(context.Context) error) {
+	r.periodic = append(r.periodic, periodic{name, interval, f})
+}
+
+func (r *Runner) repeat(ctx context.Context, p periodic) {
+	for {
+		next, err := r.takeTurn(ctx, p)
+		if err != nil && !errors.Is(err, errTaken) {
+			r.Log.Debug("cannot schedule a periodic task; will try again", zap.String("task", p.name), zap.Error(err))
+			next = time.Now().Add(r.term() / 4)
+		}
+		if !sleep(ctx, min(time.Until(next), p.interval)) {
+			return
+		}
+	}
+}
+
+// takeTurn runs p if it is due, and returns when to look again.
+func (r *Runner) takeTurn(ctx context.Context, p periodic) (next time.Time, err error) {
+	key, holder := db.Key{Kind: "periodic_task", ID: p.name}, uuid.New()
+	claiming, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	var started time.Time
+	_, err = db.Update(claiming, r.DB, key, func(t *turn, _ bool) error {
+		if next = t.Lease.Until; !t.Lease.free() {
+			return errTaken
+		}
+		started = time.Now()
+		*t = turn{"periodic_task/1", lease{holder, started.Add(r.term())}}
+		return nil
+	})
+	if err != nil {
+		return next, err
+	}
+
+	until := started.Add(r.term())
+	extend := func(ctx context.Context, to time.Time) error {
+		until = to
+		_, err := db.Update(ctx, r.DB, key, func(t *turn, _ bool) error {
+			if t.Lease.Holder != holder {
+				return errLost
+			}
+			t.Lease.Until = to
+			return nil
+		})
+		return err
+	}
+	switch err := r.hold(ctx, until, extend, p.run); {
+	case err == nil:
+		next = started.Add(p.interval)
+	case ctx.Err() != nil:
+		next = started
+	default:
+		r.Log.Warn("a periodic task failed", zap.String("task", p.name), zap.Error(err))
+		next = time.Now().Add(min(p.interval, retryTerms*r.term()))
+	}
+	if next.Equal(until) {
+		return next, nil
+	}
+	ending, cancel := lastWord(ctx)
+	defer cancel()
+	return next, extend(ending, next)
+}

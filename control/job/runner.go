@@ -1,0 +1,174 @@
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	maxRunning   = 4 // on one gateway
+	tidyInterval = time.Hour
+)
+
+// A Handler does a job and returns its result, which is stored as JSON. It must
+// return soon after ctx ends. A problem fails the job with its text. Any other
+// error, and the problem Unavailable, is taken for an outage and tried again.
+type Handler func(ctx context.Context, job *Task) (result any, err error)
+
+// A Runner starts and reads jobs, and does them while Run runs.
+type Runner struct {
+	DB  *db.DB
+	Log *zap.Logger
+	// Lease is how long a dead gateway's work waits, 20 s if zero. Polls and
+	// retries are fractions of it.
+	Lease time.Duration
+
+	handlers map[string]Handler
+	periodic []periodic
+
+	once sync.Once
+	wake chan struct{}
+}
+
+// Handle says how to do the jobs of a kind. It is called before Run.
+func (r *Runner) Handle(kind string, h Handler) {
+	if r.handlers == nil {
+		r.handlers = map[string]Handler{}
+	}
+	r.handlers[kind] = h
+}
+
+func (r *Runner) woken() chan struct{} {
+	r.once.Do(func() { r.wake = make(chan struct{}, 1) })
+	return r.wake
+}
+
+func (r *Runner) nudge() {
+	select {
+	case r.woken() <- struct{}{}:
+	default:
+	}
+}
+
+// Run does jobs and periodic tasks until ctx ends, and then hands them over.
+// When there is nothing to do it costs one small query in a quarter of a lease.
+func (r *Runner) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	for _, p := range append(slices.Clone(r.periodic), periodic{"documents", tidyInterval, r.tidy}) {
+		workers.Go(func() { r.repeat(ctx, p) })
+	}
+
+	var seen board
+	slots := make(chan struct{}, maxRunning)
+	for {
+		for len(slots) < cap(slots) {
+			task, err := r.next(ctx, &seen)
+			if err != nil {
+				r.Log.Debug("cannot look for jobs; will try again", zap.Error(err))
+			}
+			if task == nil {
+				break
+			}
+			slots <- struct{}{}
+			workers.Go(func() {
+				r.attempt(ctx, task)
+				<-slots
+				r.nudge()
+			})
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.woken():
+		case <-time.After(r.term() / 4):
+		}
+	}
+}
+
+// A board is the unfinished jobs of all projects, oldest first.
+type board struct {
+	stamp uint64
+	jobs  []posted
+}
+
+type posted struct {
+	project uuid.UUID
+	entry
+}
+
+func (b *board) refresh(ctx context.Context, d *db.DB) error {
+	stamp, err := d.Stamp(ctx, queueKind)
+	if err != nil || stamp == b.stamp {
+		return err
+	}
+	docs, err := d.All(ctx, queueKind)
+	if err != nil {
+		return err
+	}
+	var jobs []posted
+	for _, doc := range docs {
+		var q queue
+		if err := json.Unmarshal(doc.Body, &q); err != nil {
+			return fmt.Errorf("reading the jobs of project %s: %w", doc.Project, err)
+		}
+		for _, e := range q.Jobs {
+			jobs = append(jobs, posted{doc.Project, e})
+		}
+	}
+	slices.SortFunc(jobs, func(a, b posted) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	*b = board{stamp, jobs}
+	return nil
+}
+
+// next leases the oldest free job that the Runner has a handler for, if there is one.
+func (r *Runner) next(ctx context.Context, seen *board) (*Task, error) {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if err := seen.refresh(ctx, r.DB); err != nil {
+		return nil, err
+	}
+	for _, p := range seen.jobs {
+		if r.handlers[p.Kind] == nil || !p.Lease.free() {
+			continue
+		}
+		if task, err := r.claim(ctx, p.project, p.ID); !errors.Is(err, errTaken) {
+			return task, err
+		}
+	}
+	return nil, nil
+}
+
+func (r *Runner) claim(ctx context.Context, project uuid.UUID, id int64) (*Task, error) {
+	// A stop must not cut this short, or the job would be leased to nobody.
+	ctx, cancel := lastWord(ctx)
+	defer cancel()
+	q, err := db.Update(ctx, r.DB, queueKey(project), func(q *queue, _ bool) error {
+		e := q.find(id)
+		if e == nil || !e.Lease.free() {
+			return errTaken
+		}
+		e.Attempts++
+		e.Lease = lease{uuid.New(), time.Now().Add(r.term())}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	e := q.find(id)
+	return &Task{
+		Actor: change.Actor{Project: project, ProjectName: e.ProjectName, KeyID: e.KeyID},
+		ID:    id, Params: e.Params, Progress: e.Progress, db: r.DB, claimed: *e,
+	}, nil
+}

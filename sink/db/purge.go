@@ -1,0 +1,69 @@
+package db
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+const (
+	// mutationTimeout replaces the driver's five minutes, which a large table outlasts.
+	mutationTimeout = 6 * time.Hour
+	partsPoll       = 250 * time.Millisecond
+)
+
+// Instant returns t as a SQL expression, to the microsecond.
+func Instant(t time.Time) string {
+	return fmt.Sprintf("fromUnixTimestamp64Micro(toInt64(%d), 'UTC')", t.UnixMicro())
+}
+
+// Purge rewrites a table without the rows that meet a condition, and reports
+// whether there were any. If there are none it only reads. The server keeps the
+// condition in a file, so it must hold nothing that is to be forgotten.
+func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, mutationTimeout)
+	defer cancel()
+	err = d.QueryRow(ctx, "SELECT toBool(count()) FROM (SELECT 1 FROM "+table+" WHERE "+condition+" LIMIT 1)").Scan(&found)
+	if err == nil && found {
+		ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2}))
+		err = d.Exec(ctx, "ALTER TABLE "+table+" DELETE WHERE "+condition)
+	}
+	if err != nil {
+		return false, fmt.Errorf("delete from %s: %w", table, err)
+	}
+	return found, nil
+}
+
+// AwaitRemoval returns once the parts of these tables that have been replaced
+// so far, by a merge or a Purge, have left the server's disk.
+func (d *DB) AwaitRemoval(ctx context.Context, tables []string) error {
+	awaited, err := d.replacedParts(ctx, tables)
+	for err == nil && len(awaited) > 0 {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(partsPoll):
+		}
+		var left []string
+		left, err = d.replacedParts(ctx, tables)
+		awaited = slices.DeleteFunc(awaited, func(part string) bool {
+			_, found := slices.BinarySearch(left, part)
+			return !found
+		})
+	}
+	return err
+}
+
+func (d *DB) replacedParts(ctx context.Context, tables []string) (parts []string, err error) {
+	// Only a query that names _state is shown the parts that are being removed.
+	err = d.QueryRow(ctx, `
+		SELECT arraySort(groupArray(concat(table, '/', name))) FROM system.parts
+		WHERE database = currentDatabase() AND table IN (?) AND _state NOT IN ('Active', 'PreActive')`, tables).Scan(&parts)
+	if err != nil {
+		return nil, fmt.Errorf("list replaced parts: %w", err)
+	}
+	return parts, nil
+}

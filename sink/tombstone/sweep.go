@@ -1,0 +1,112 @@
+package tombstone
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+// namedRows is how many rows one statement can name within the server's limit on its length.
+const namedRows = 10_000
+
+const maxMinutes = 200
+
+// An Extent is how many decisions a tombstone covers, and when the first and the last were made.
+type Extent struct {
+	Decisions uint64    `json:"decisions"`
+	First     time.Time `json:"first"`
+	Last      time.Time `json:"last"`
+	// Minutes are those that have any of them, in Unix seconds. Nil if they are over maxMinutes.
+	Minutes []int64 `json:"minutes"`
+}
+
+// Measure returns the extent of the stored decisions that t covers.
+func (g *Guard) Measure(ctx context.Context, t Tombstone) (e Extent, err error) {
+	p := Purger{Project: t.Project}
+	query := fmt.Sprintf("SELECT count(), min(ts), max(ts), groupUniqArray(%d)(toInt64(toStartOfMinute(ts)))", maxMinutes+1)
+	err = g.db.QueryRow(ctx, query+p.From(decisionRows+" FINAL", g.covered(&t, table{name: decisionRows, time: "ts"}))).
+		Scan(&e.Decisions, &e.First, &e.Last, &e.Minutes)
+	if err != nil {
+		return e, fmt.Errorf("count the decisions to delete: %w", err)
+	}
+	if len(e.Minutes) > maxMinutes {
+		e.Minutes = nil
+	}
+	return e, nil
+}
+
+// covered returns the condition for the rows of a table that t covers in their own right.
+func (g *Guard) covered(t *Tombstone, in table) string {
+	at := db.Instant(t.At)
+	condition := in.time + " <= " + at
+	switch in.name {
+	case decisionRows: // what was stored by then goes too, though its sender's clock was ahead
+		condition = fmt.Sprintf("(%s OR seniority >= bitNot(toUInt64(%d)))", condition, t.At.UnixMicro())
+	case outcomeRows:
+		condition = "(" + condition + " OR observed_at <= " + at + ")"
+	}
+	switch {
+	case t.Range != nil:
+		return condition + " AND ts >= " + db.Instant(t.Range.From) + " AND ts < " + db.Instant(t.Range.To)
+	case t.RefHash != "":
+		return condition + " AND " + g.key(t.Project).matches(t.RefHash)
+	}
+	return condition
+}
+
+// Sweep removes from the tables all that t covers, and reports whether there
+// was any. The parts that it replaces stay on disk for a while.
+func (g *Guard) Sweep(ctx context.Context, t Tombstone) (found bool, err error) {
+	p := &Purger{DB: g.db, Project: t.Project}
+	for _, in := range tables {
+		condition := g.covered(&t, in)
+		switch {
+		case t.RefHash != "":
+			if in.identity != "" {
+				err = p.named(ctx, in, condition)
+			}
+		case in.name == decisionRows:
+			err = p.LabeledDecisions(ctx, condition)
+		case t.Whole() && in.time != "", in.time == "ts" && !in.follows:
+			err = p.Rows(ctx, in.name, condition)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	if t.Whole() {
+		err = p.Questions(ctx, "true")
+	}
+	return p.Found, err
+}
+
+// named removes rows by a condition that must not reach the disk: it reads
+// which rows those are, and deletes them by a hash of their identity.
+func (p *Purger) named(ctx context.Context, in table, condition string) error {
+	name := "sipHash64(" + in.identity + ")"
+	query := fmt.Sprintf("SELECT groupArray(toString(n)), min(t), max(t) FROM (SELECT %s AS n, %s AS t%s LIMIT %d)",
+		name, in.time, p.From(in.name, condition), namedRows)
+	for {
+		var names []string
+		var first, last time.Time
+		if err := p.DB.QueryRow(ctx, query).Scan(&names, &first, &last); err != nil {
+			return fmt.Errorf("find a reference in %s: %w", in.name, err)
+		}
+		if len(names) == 0 {
+			return nil
+		}
+		those := fmt.Sprintf("%s BETWEEN %s AND %s AND %s IN (%s)", in.time, db.Instant(first), db.Instant(last), name, strings.Join(names, ","))
+		var err error
+		if in.name == decisionRows {
+			err = p.slice(ctx, those)
+		} else {
+			err = p.Rows(ctx, in.name, those)
+		}
+		if err != nil || len(names) < namedRows {
+			return err
+		}
+	}
+}
