@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/fasthttp/router"
@@ -18,7 +19,7 @@ import (
 )
 
 // serveAPI starts a control plane whose project has been asked the questions,
-// and points TRIMSET_URL and TRIMSET_KEY at it.
+// each with its name as the reference, and points TRIMSET_URL and TRIMSET_KEY at it.
 func serveAPI(t *testing.T, questions string) {
 	t.Helper()
 	check := func(err error) {
@@ -35,6 +36,9 @@ func serveAPI(t *testing.T, questions string) {
 	t.Cleanup(plane.Close)
 	keys, err := plane.Bootstrap(t.Context(), "")
 	check(err)
+	var jobs sync.WaitGroup
+	jobs.Go(func() { plane.RunJobs(t.Context()) })
+	t.Cleanup(jobs.Wait)
 	project, err := plane.Directory().Project([]byte(keys.Admin))
 	check(err)
 
@@ -44,8 +48,10 @@ func serveAPI(t *testing.T, questions string) {
 		q := a.Question
 		check(database.Exec(t.Context(), `INSERT INTO question_rows (project_id, question_id, family_id, type, definition) VALUES (?, ?, ?, ?, ?)`,
 			project.ID, q.ID(), q.FamilyID(), string(q.Type()), q.Definition()))
-		check(database.Exec(t.Context(), `INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, model_requested, model_served)
-			VALUES (?, now64(6), generateUUIDv7(), ?, ?, ?, 'm', 'm')`, project.ID, q.ID(), q.FamilyID(), a.Name))
+		check(database.Exec(t.Context(), `INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, external_ref,
+				type, model_requested, model_served, probabilities, top_json, action_taken)
+			VALUES (?, now64(6), generateUUIDv7(), ?, ?, ?, ?, ?, 'm', 'm', [0.75], 'true', 'ESCALATE')`,
+			project.ID, q.ID(), q.FamilyID(), a.Name, a.Name, string(q.Type())))
 	}
 
 	routes := router.New()
@@ -93,6 +99,9 @@ func TestAPICommands(t *testing.T) {
 	for name, text := range map[string]string{
 		"draft.json": "\uFEFF" + `{"question": "spam", "model_served": "m", "rules": [{"id": "block", "action": "BLOCK", "scalar": "p", "op": "ge", "threshold": 0.5}]}`,
 		"typo.json":  `{"question": "spam", "model_served": "m", "rules": [{"id": "block", "action": "BLOCK", "scalar": "p", "op": "ge"}]}`,
+		"yes.csv":    "Order;Label;Day\nspam;YES;13/01/2026\nlost;0;01/02/2026\nlost;no;1 Feb 2026\n",
+		"no.jsonl":   `{"external_ref": "spam", "label": false, "observed_at": "2026-01-13"}`,
+		"refs.csv":   "external_ref\nrisk\n",
 		"answers.jsonl": `{"question": "spam", "model_served": "m", "p": 0.95}
 			{"question": "spam", "model_served": "other", "p": 0.95}
 			{"question": "risk", "model_served": "m", "probabilities": [0.95, 0.05, 0]}
@@ -102,6 +111,8 @@ func TestAPICommands(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+
+	const importYes = "outcomes import yes.csv --question spam --ref-column order --time-column day"
 
 	// Each step may capture an id, which later steps use as ID.
 	var id string
@@ -140,6 +151,32 @@ func TestAPICommands(t *testing.T) {
 		{line: "gate --bundle bundle.json --default spam=ACCEPT answers.jsonl", want: `^{"action":"BLOCK".*\n{"action":"ACCEPT".*model_mismatch.*\n{"action":"ACCEPT".*\n{"action":"SELECT:browse".*}\n$`},
 		{line: "gate --bundle bundle.json --default spam=allow answers.jsonl", want: `^failed: --default`},
 		{line: "gate --bundle draft.json answers.jsonl", want: `^failed: draft.json: .*policies bundle`},
+
+		{line: importYes + " --dry-run", want: `\n3 +lost +held\n3 rows: 1 matched, 1 held.*1 already.*nothing was stored`},
+		{line: "decisions list --question spam --outcome pending --from 2026-01-01", want: `^DECISION_ID[^\n]+\n(\S+) +\S+Z +spam +m +ESCALATE +spam +0.75\n$`},
+		{line: importYes, want: `1 matched, 1 held`},
+		{line: importYes + " --json", want: `"matched": 0.*"duplicates": 3.*"reference": "lost"`},
+		{line: "decisions show ID", want: `outcome.label +true\n.*2026-01-13T00:00:00Z`},
+		{line: "outcomes import no.jsonl --question spam", want: `^1 row: 1 matched`},
+		{line: "decisions show ID", want: `outcome.label +false\n`},
+		{line: importYes, want: `1 matched, 0 held`},
+		{line: importYes, want: `0 matched, 0 held`},
+		{line: "decisions show ID", want: `outcome.label +true\n`},
+		{line: "outcomes import refs.csv --question risk --label High --source human_review", want: `1 matched.*dated now`},
+		{line: "outcomes import refs.csv --question risk --label 2 --source human_review", want: `0 matched.*1 already`},
+		{line: "outcomes import refs.csv --question nothing --label yes", want: `^failed: .*nothing`},
+		{line: "questions coverage spam", want: `^MODEL_SERVED[^\n]+\nm +ESCALATE +1 +1 +1 +0 `},
+		{line: "export --question risk", want: `^{"record":[^\n]*"label":2[^\n]*}\n$`},
+		{line: "export --to 2026-01-01T09:00:00+01:00", want: `^$`},
+		{line: "export --from yesterday", want: `^failed: --from: "yesterday" is neither`},
+		{line: "audit --from 2026-01-01", want: `^AT +KEY_ID +ACTION.*Z +\S+ +key`},
+		{line: "audit --from 2026-01-01 --to 2026-01-01", want: `^failed: .*--to must be later`},
+
+		{line: "delete --from 2026-01-01 --external-ref spam", want: `^failed: say what to delete`},
+		{line: "delete --all-project-data", want: `^failed: .*--yes`},
+		{line: "delete --external-ref spam", want: `^deleted +1\n`},
+		{line: "decisions show ID", want: `^failed: `},
+		{line: "delete --all-project-data --yes --json", want: `"deleted": 2`},
 	} {
 		got := runLine(t, strings.ReplaceAll(step.line, "ID", id))
 		match := regexp.MustCompile("(?s)" + step.want).FindStringSubmatch(got)

@@ -3,10 +3,12 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
 
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/control/client/display"
 )
 
 func init() {
@@ -14,9 +16,10 @@ func init() {
 }
 
 type questionsCmd struct {
-	List questionsListCmd `cmd:"" help:"List the questions."`
-	Show questionsShowCmd `cmd:"" help:"Show a question's definition, models and settings."`
-	Set  questionsSetCmd  `cmd:"" help:"Change a question's name or settings."`
+	List     questionsListCmd     `cmd:"" help:"List the questions."`
+	Show     questionsShowCmd     `cmd:"" help:"Show a question's definition, models and settings."`
+	Set      questionsSetCmd      `cmd:"" help:"Change a question's name or settings."`
+	Coverage questionsCoverageCmd `cmd:"" help:"Show how many decisions have labels, by model and action."`
 }
 
 type questionsListCmd struct{ listFlags }
@@ -59,4 +62,25 @@ func (c *questionsSetCmd) Run(ctx context.Context) error {
 	return c.show(func(api *client.Client) (json.RawMessage, error) {
 		return client.Patch[json.RawMessage](ctx, api, client.Admin("questions", c.Question), patch)
 	})
+}
+
+type questionsCoverageCmd struct {
+	apiFlags
+	Question string `arg:"" help:"A name or an id."`
+}
+
+func (c *questionsCoverageCmd) Run(ctx context.Context) error {
+	path := client.Admin("questions", c.Question, "coverage")
+	if c.JSON {
+		return c.get(ctx, path)
+	}
+	api, err := c.client()
+	if err != nil {
+		return err
+	}
+	coverage, err := client.Get[struct{ Paths []json.RawMessage }](ctx, api, path)
+	if err != nil {
+		return err
+	}
+	return display.Table(os.Stdout, coverage.Paths, "model_served", "action", "decisions", "matured", "labeled", "audited_labeled", "median_delay_hours")
 }

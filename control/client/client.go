@@ -5,6 +5,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,6 @@ func New(baseURL, key string) (*Client, error) {
 		host: base.Scheme + "://" + base.Host,
 		key:  key,
 		http: &http.Client{
-			Timeout: timeout,
 			// Following one would turn a POST into a GET, or take the key elsewhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
@@ -95,12 +95,8 @@ func List[T any](ctx context.Context, c *Client, path string, filters map[string
 		NextCursor string `json:"next_cursor"`
 	}
 	return func(yield func(T, error) bool) {
-		query := url.Values{"limit": {"1000"}}
-		for name, value := range filters {
-			if value != "" {
-				query.Set(name, value)
-			}
-		}
+		query := queryOf(filters)
+		query.Set("limit", cmp.Or(filters["limit"], "1000"))
 		for {
 			p, err := Get[page](ctx, c, path+"?"+query.Encode())
 			if err == nil && p.NextCursor != "" && p.NextCursor == query.Get("cursor") {
@@ -124,6 +120,16 @@ func List[T any](ctx context.Context, c *Client, path string, filters map[string
 	}
 }
 
+func queryOf(filters map[string]string) url.Values {
+	query := url.Values{}
+	for name, value := range filters {
+		if value != "" {
+			query.Set(name, value)
+		}
+	}
+	return query
+}
+
 func call[T any](ctx context.Context, c *Client, method, path string, body any) (T, error) {
 	var value T
 	reply, err := c.send(ctx, method, path, body)
@@ -131,12 +137,23 @@ func call[T any](ctx context.Context, c *Client, method, path string, body any) 
 		return value, err
 	}
 	if json.Unmarshal(reply, &value) != nil {
-		return value, fmt.Errorf("%s did not answer as trimset does; check TRIMSET_URL", c.host)
+		return value, c.foreign()
 	}
 	return value, nil
 }
 
 func (c *Client) send(ctx context.Context, method, path string, body any) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	response, err := c.open(ctx, method, path, body)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	return c.read(response)
+}
+
+func (c *Client) open(ctx context.Context, method, path string, body any) (*http.Response, error) {
 	var content []byte
 	if body != nil {
 		var err error
@@ -156,8 +173,11 @@ func (c *Client) send(ctx context.Context, method, path string, body any) ([]byt
 	if err != nil {
 		return nil, c.unreachable(err)
 	}
-	defer response.Body.Close()
+	return response, nil
+}
 
+// read returns the body of a success, or the problem.
+func (c *Client) read(response *http.Response) ([]byte, error) {
 	reply, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
 	if err != nil {
 		return nil, fmt.Errorf("read the reply from %s: %w", c.host, err)
@@ -176,4 +196,8 @@ func (c *Client) unreachable(err error) error {
 		return err
 	}
 	return fmt.Errorf("no answer from %s (%w); start `trimset serve` or set TRIMSET_URL", c.host, err)
+}
+
+func (c *Client) foreign() error {
+	return fmt.Errorf("%s did not answer as trimset does; check TRIMSET_URL", c.host)
 }

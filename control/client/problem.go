@@ -15,6 +15,12 @@ type ProblemError struct {
 	Status int
 	Slug   string // the end of the problem's type, such as "not-found"; empty if the reply was no problem document
 	Detail string
+	Errors []ItemError // in order, when every item of a batch was rejected
+}
+
+// An ItemError says why one item of a batch was rejected.
+type ItemError struct {
+	Message string `json:"message"`
 }
 
 var advice = map[string]string{
@@ -33,10 +39,13 @@ func (p *ProblemError) Error() string {
 }
 
 func readProblem(host string, status int, reply []byte) *ProblemError {
-	var problem struct{ Type, Title, Detail string }
+	var problem struct {
+		Type, Title, Detail string
+		Errors              []ItemError
+	}
 	if json.Unmarshal(reply, &problem) != nil || problem.Type == "" {
 		return &ProblemError{Status: status, Detail: fmt.Sprintf("%s answered with HTTP status %d", host, status)}
 	}
 	slug := problem.Type[strings.LastIndexByte(problem.Type, '/')+1:]
-	return &ProblemError{Status: status, Slug: slug, Detail: cmp.Or(problem.Detail, problem.Title, slug)}
+	return &ProblemError{Status: status, Slug: slug, Detail: cmp.Or(problem.Detail, problem.Title, slug), Errors: problem.Errors}
 }

@@ -40,7 +40,7 @@ func (r Row) Number(column int) (float64, error) {
 		return 0, r.Errorf(column, "the cell is empty, and a number is needed")
 	case !decimal.MatchString(text):
 		return 0, r.Errorf(column, "%.40q is not a number", cell)
-	case grouped.MatchString(text) && r.sheet.csv.Comma != ';':
+	case grouped.MatchString(text) && (r.sheet.csv == nil || r.sheet.csv.Comma != ';'):
 		return 0, r.Errorf(column, "the comma in %q could mark decimals or thousands; use a decimal point", cell)
 	}
 	text = strings.Replace(text, ",", ".", 1)
@@ -54,7 +54,26 @@ func (r Row) Number(column int) (float64, error) {
 	return n, nil
 }
 
+var rounded = regexp.MustCompile(`^\d([.,]\d+[eE]|E)\+\d{2,3}$|^\d[.,]\d+E\d{2}$`)
+
+// Reference reads a cell that identifies something. It refuses one such as
+// 1.23E+11, which is what a spreadsheet leaves of a long number.
+func (r Row) Reference(column int) (string, error) {
+	cell := r.Text(column)
+	if rounded.MatchString(cell) {
+		return "", r.Errorf(column, "%.40q is a reference that a spreadsheet has rounded; export it again with the column formatted as text", cell)
+	}
+	// ="007" is how an export keeps a spreadsheet from doing so.
+	if text, ok := strings.CutPrefix(cell, `="`); ok && strings.HasSuffix(text, `"`) {
+		return text[:len(text)-1], nil
+	}
+	return cell, nil
+}
+
 // Errorf returns an error that begins with the line and the column of a cell.
 func (r Row) Errorf(column int, format string, args ...any) error {
+	if r.sheet.lines != nil {
+		return fmt.Errorf("line %d, member %q: %w", r.Line, r.sheet.header[column], fmt.Errorf(format, args...))
+	}
 	return fmt.Errorf("line %d, column %d (%q): %w", r.Line, column+1, r.sheet.header[column], fmt.Errorf(format, args...))
 }

@@ -1,5 +1,5 @@
-// Package sheet reads CSV files as spreadsheets and people save them, a row at
-// a time and in bounded memory.
+// Package sheet reads CSV files as spreadsheets and people save them, and JSON
+// lines, a row at a time and in bounded memory.
 //
 // It takes UTF-8, and UTF-16 with a byte order mark; commas, semicolons, tabs
 // or bars, with or without Excel's "sep=" line; titles above the header; empty
@@ -35,6 +35,7 @@ var errLongRow = errors.New("a row is longer than 1 MiB; look for a quote that i
 // A Reader reads the rows under a file's header. It is for one goroutine.
 type Reader struct {
 	csv    *csv.Reader
+	lines  *bufio.Scanner    // in place of csv, for JSON lines
 	budget *io.LimitedReader // what the current row may still read
 	line   int               // where the last record began
 	header []string
@@ -42,6 +43,7 @@ type Reader struct {
 
 // NewReader reads r as far as its header. That is the first row which has one
 // of the expected column names, or else the first that fills the table's width.
+// The columns of JSON lines are the expected names, whatever members a line has.
 func NewReader(r io.Reader, expected ...string) (*Reader, error) {
 	text := bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), sampleBytes)
 	sample, err := text.Peek(sampleBytes)
@@ -55,6 +57,12 @@ func NewReader(r io.Reader, expected ...string) (*Reader, error) {
 	if !bytes.Contains(sample, []byte("\n")) { // Excel for Mac ends lines with CR alone.
 		sample = bytes.ReplaceAll(sample, []byte("\r"), []byte("\n"))
 		source = transform.NewReader(text, runes.Map(lineFeedForReturn))
+	}
+	if jsonArray.Match(sample) {
+		return nil, errors.New("this is one JSON array; put each object on a line of its own, as `jq -c '.[]'` does")
+	}
+	if jsonObject.Match(sample) {
+		return newLinesReader(source, expected), nil
 	}
 	found, ok := findLayout(sample, expected)
 	if !ok {
@@ -132,6 +140,9 @@ func (s *Reader) Rows() iter.Seq2[Row, error] {
 }
 
 func (s *Reader) record() ([]string, error) {
+	if s.lines != nil {
+		return s.object()
+	}
 	s.budget.N = maxRowBytes
 	cells, err := s.csv.Read()
 	if s.budget.N == 0 {

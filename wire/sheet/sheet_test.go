@@ -98,13 +98,14 @@ func TestErrorsNameThePlace(t *testing.T) {
 
 func FuzzReader(f *testing.F) {
 	f.Add("sep=;\nTitle\na;p\nx;0,5\n")
+	f.Add("\n{\"p\": 0.5}\n{\"P\": \"1\"}")
 	f.Add("\xff\xfep\x00\r\x001\x00")
 	f.Fuzz(func(t *testing.T, file string) {
 		r, err := sheet.NewReader(strings.NewReader(file), "p")
 		if err != nil {
 			return
 		}
-		last := 1
+		last := 0
 		for row, err := range r.Rows() {
 			if err != nil {
 				return

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+
+	"trimset.dev/trimset/control/client"
+)
+
+func init() {
+	register("decisions", "Find recorded decisions and read them.", &decisionsCmd{})
+}
+
+type decisionsCmd struct {
+	List decisionsListCmd `cmd:"" help:"List decisions, newest first."`
+	Show decisionsShowCmd `cmd:"" help:"Show a decision with its labels."`
+}
+
+// decisionFlags is embedded in each command that picks decisions.
+type decisionFlags struct {
+	Question string `help:"Only this question, by name or id."`
+	Model    string `help:"Only those that this model answered."`
+	periodFlags
+}
+
+func (f *decisionFlags) filters() map[string]string {
+	return f.during(map[string]string{"question": f.Question, "model_served": f.Model})
+}
+
+type decisionsListCmd struct {
+	listFlags
+	decisionFlags
+	Action      string `help:"Only this action, such as BLOCK or SELECT:search."`
+	Outcome     string `enum:",pending,right,wrong" default:"" help:"Only those that are pending, right or wrong."`
+	ExternalRef string `help:"Only those with this reference."`
+	RequestID   string `help:"Only those of this call."`
+}
+
+func (c *decisionsListCmd) Run(ctx context.Context) error {
+	filters := c.filters()
+	filters["action"], filters["outcome"] = c.Action, c.Outcome
+	filters["external_ref"], filters["request_id"] = c.ExternalRef, c.RequestID
+	return c.list(ctx, client.Admin("decisions"), filters,
+		"decision_id", "ts", "question_name", "model_served", "action_taken", "external_ref", "probabilities")
+}
+
+type decisionsShowCmd struct {
+	apiFlags
+	ID string `arg:"" help:"The decision's id."`
+}
+
+func (c *decisionsShowCmd) Run(ctx context.Context) error {
+	return c.get(ctx, client.Admin("decisions", c.ID))
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/term"
+
+	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/control/client/display"
+)
+
+func init() {
+	register("export", "Print decisions with their labels as JSON lines.", &exportCmd{})
+}
+
+type exportCmd struct {
+	apiFlags
+	decisionFlags
+}
+
+func (c *exportCmd) Run(ctx context.Context) error {
+	api, err := c.client()
+	if err != nil {
+		return err
+	}
+	var progress *display.Progress
+	if !term.IsTerminal(int(os.Stdout.Fd())) { // It would garble the lines.
+		progress = display.NewProgress(os.Stderr)
+	}
+	defer progress.Clear()
+
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	var count int64
+	err = client.Stream(ctx, api, client.Admin("exports", "decisions"), c.filters(), func(line []byte) error {
+		if count++; progress.Due() {
+			progress.Show("Exported %s decisions", humanize.Comma(count))
+		}
+		_, err := out.Write(line)
+		return err
+	})
+	if unwritten := out.Flush(); err == nil {
+		err = unwritten
+	}
+	if err != nil && count > 0 {
+		return fmt.Errorf("the export is incomplete, at %s decisions: %w", humanize.Comma(count), err)
+	}
+	return err
+}

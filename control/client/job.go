@@ -1,0 +1,41 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"trimset.dev/trimset/control/client/display"
+)
+
+type job[T any] struct {
+	ID     int64  `json:"job_id"`
+	Kind   string `json:"kind"`
+	Status string `json:"status"`
+	Result T      `json:"result"`
+	Error  string `json:"error"`
+}
+
+// RunJob posts body to a route that starts a job, waits for the job, and
+// returns its result. It waits through a restart of the gateway. Ending ctx
+// ends the wait, but not the job.
+func RunJob[T any](ctx context.Context, c *Client, path string, body any, progress *display.Progress) (result T, err error) {
+	defer progress.Clear()
+	j, err := Post[job[T]](ctx, c, path, body)
+	if err != nil {
+		return result, err
+	}
+	started, path := time.Now(), Admin("jobs", strconv.FormatInt(j.ID, 10))
+	for pause := firstPause; j.Status == "queued" || j.Status == "running"; pause = min(2*pause, longestPause) {
+		progress.Show("Job %d (%s) is %s, %v", j.ID, j.Kind, j.Status, time.Since(started).Round(time.Second))
+		sleep(ctx, pause)
+		if j, err = Retry(ctx, func() (job[T], error) { return Get[job[T]](ctx, c, path) }); err != nil {
+			return result, fmt.Errorf("stopped waiting for the job, which goes on (see GET %s): %w", path, err)
+		}
+	}
+	if j.Status != "succeeded" {
+		return result, fmt.Errorf("job %d failed: %s", j.ID, display.Text(j.Error))
+	}
+	return j.Result, nil
+}
