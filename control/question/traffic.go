@@ -141,6 +141,8 @@ type wording struct{ key, id string }
 // neighbours are the ids of the questions that came before and after a wording.
 type neighbours struct{ previous, next string }
 
+// neighbours sorts only the wordings from the first of ids to the last, which
+// for a page of the list are few, and the nearest one on either side.
 func (t traffic) neighbours(ctx context.Context, ids []string) (map[wording]neighbours, error) {
 	var rows []struct {
 		Key      string `ch:"question_name"`
@@ -149,12 +151,22 @@ func (t traffic) neighbours(ctx context.Context, ids []string) (map[wording]neig
 		Next     string `ch:"next"`
 	}
 	err := t.db.Select(ctx, &rows, `
+		WITH
+			wanted AS (
+				SELECT question_name, min((seen, question_id)) AS lowest, max((seen, question_id)) AS highest FROM (
+					SELECT question_name, question_id, min(first_seen) AS seen FROM question_sightings
+					WHERE project_id = $1 AND question_id IN $2 AND question_name != '' GROUP BY question_name, question_id)
+				GROUP BY question_name),
+			wordings AS (
+				SELECT question_name, (min(first_seen), question_id) AS place FROM question_sightings
+				WHERE project_id = $1 AND question_name IN (SELECT question_name FROM wanted)
+				GROUP BY question_id, question_name),
+			near AS (
+				SELECT question_name, if(min(place) > any(highest), min(place), max(place)) AS nearest
+				FROM wordings INNER JOIN wanted USING question_name
+				GROUP BY question_name, multiIf(place < lowest, '<', place > highest, '>', place.2))
 		SELECT question_name, question_id, lagInFrame(question_id) OVER w AS previous, leadInFrame(question_id) OVER w AS next
-		FROM (
-			SELECT question_name, question_id, min(first_seen) AS seen FROM question_sightings
-			WHERE project_id = $1 AND question_name IN (
-				SELECT question_name FROM question_sightings WHERE project_id = $1 AND question_id IN $2 AND question_name != '')
-			GROUP BY question_name, question_id)
+		FROM (SELECT question_name, nearest.1 AS seen, nearest.2 AS question_id FROM near)
 		WINDOW w AS (PARTITION BY question_name ORDER BY seen, question_id ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING)
 		QUALIFY question_id IN $2`,
 		t.project, ids)
