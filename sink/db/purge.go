@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -12,7 +13,7 @@ import (
 const (
 	// mutationTimeout replaces the driver's five minutes, which a large table outlasts.
 	mutationTimeout = 6 * time.Hour
-	partsPoll       = 250 * time.Millisecond
+	partsPoll       = time.Second
 )
 
 // Instant returns t as a SQL expression, to the microsecond.
@@ -42,6 +43,15 @@ func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, er
 func (d *DB) AwaitRemoval(ctx context.Context, tables []string) error {
 	awaited, err := d.replacedParts(ctx, tables)
 	for err == nil && len(awaited) > 0 {
+		// Left to itself, the server looks for them only every 30 to 300 seconds.
+		for _, table := range tables {
+			if !slices.ContainsFunc(awaited, func(part string) bool { return strings.HasPrefix(part, table+"/") }) {
+				continue
+			}
+			if err := d.Exec(ctx, "SYSTEM START CLEANUP "+table); err != nil {
+				return fmt.Errorf("remove the replaced parts of %s: %w", table, err)
+			}
+		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
