@@ -73,6 +73,7 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 	}
 
 	defer s.tables.reset()
+	s.date(batch)
 	var pass *tombstone.Pass
 	if err := s.bounded(ctx, func(ctx context.Context) (err error) {
 		pass, err = s.guard.Begin(ctx)
@@ -112,10 +113,19 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 	return true, nil
 }
 
+// date notes the time of the batch's first call, before anything waits for the database.
+func (s *Sink) date(batch *spool.Batch) {
+	for _, record := range batch.Records {
+		if r := &s.tables.record; r.Decode(record) == nil && r.Kind == row.KindCall {
+			s.oldest.Store(r.Call.Time.UnixMicro())
+			return
+		}
+	}
+}
+
 // gather fills the tables with what no tombstone covers, and returns the
 // records that it could not decode.
 func (s *Sink) gather(batch *spool.Batch, pass *tombstone.Pass) (unusable []reject) {
-	dated := false
 	erased := map[definitionKey]bool{}
 	for _, record := range batch.Records {
 		r := &s.tables.record
@@ -124,10 +134,6 @@ func (s *Sink) gather(batch *spool.Batch, pass *tombstone.Pass) (unusable []reje
 			continue
 		}
 		if c := &r.Call; r.Kind == row.KindCall {
-			if !dated {
-				s.oldest.Store(c.Time.UnixMicro())
-				dated = true
-			}
 			if pass.Covers(c.Project, c.ExternalRef, c.Time) {
 				if pass.Wiped(c.Project, c.Time) {
 					for _, q := range r.Derived {
