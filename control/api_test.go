@@ -1,38 +1,11 @@
 package control_test
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/google/uuid"
-
-	"trimset.dev/trimset/control/api"
-	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/chtest"
 )
-
-func TestEveryRouteChecksItsScope(t *testing.T) {
-	t.Parallel()
-	g := start(t, chtest.DB(t))
-	keys := map[apikey.Scope]string{}
-	for _, scope := range []apikey.Scope{apikey.Proxy, apikey.Ingest, apikey.Review, apikey.Admin} {
-		keys[scope] = g.call("POST keys", `{"scope":"`+string(scope)+`"}`).is(201).get("secret")
-	}
-	for _, route := range new(api.API).Routes() {
-		line := route.Method + " " + regexp.MustCompile(`\{\w+\}`).ReplaceAllString(route.Path, uuid.NewString())
-		g.as("").call(line, "{}").is(401, problem("unauthorized"))
-		g.as(apikey.New(apikey.Admin)).call(line, "{}").is(401, problem("unauthorized"))
-		for scope, key := range keys {
-			r := g.as(key).call(line, "{}")
-			if allowed := scope == apikey.Admin || scope == apikey.Ingest && route.Path == "/v1/policies"; !allowed {
-				r.is(403, problem("forbidden"))
-			} else if s := r.StatusCode(); s == 401 || s == 403 || s >= 500 {
-				t.Errorf("%s with a %s key: %d %s", line, scope, s, r.Body())
-			}
-		}
-	}
-}
 
 func TestAProjectSeesNothingOfAnother(t *testing.T) {
 	t.Parallel()

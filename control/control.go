@@ -4,20 +4,29 @@ package control
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
+	"time"
 
 	"github.com/fasthttp/router"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/directory"
+	"trimset.dev/trimset/control/erase"
+	"trimset.dev/trimset/control/ingest"
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 type (
@@ -26,6 +35,9 @@ type (
 	// Status says whether a Plane can serve, and how fresh its answers are.
 	Status = directory.Status
 )
+
+// rollupInterval leaves room for a rollup to be right within a minute.
+const rollupInterval = 20 * time.Second
 
 // Config is what a Plane needs.
 type Config struct {
@@ -56,7 +68,22 @@ func Open(c Config) (*Plane, error) {
 	projects := &project.Service{DB: c.DB, Upstreams: c.Upstreams, Changed: p.changed}
 	questions := &question.Service{DB: c.DB, Projects: projects, Changed: p.changed}
 	policies := &policy.Service{DB: c.DB, Questions: questions, Changed: p.changed}
-	p.api = &api.API{Directory: dir, Projects: projects, Questions: questions, Policies: policies, Log: c.Log}
+	batches, err := ingest.New(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), c.Log)
+	if err != nil {
+		dir.Close()
+		return nil, err
+	}
+	trail := &audit.Log{DB: c.DB}
+	jobs := &job.Runner{DB: c.DB, Log: c.Log}
+	eraser := &erase.Service{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
+	eraser.Register()
+	jobs.Every("rollups", rollupInterval, func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
+	p.api = &api.API{
+		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
+		Ingest:    batches,
+		Decisions: &decision.Service{DB: c.DB, Questions: questions, Audit: trail},
+		Audit:     trail, Jobs: jobs, Erase: eraser, Log: c.Log,
+	}
 	return p, nil
 }
 
@@ -64,7 +91,7 @@ func Open(c Config) (*Plane, error) {
 func (p *Plane) changed(ctx context.Context, c change.Change) error {
 	p.config.Log.Info("changed", zap.String("action", c.Action), zap.String("target", c.Target),
 		zap.Stringer("project_id", c.Actor.Project), zap.Stringer("key_id", c.Actor.KeyID))
-	if err := p.directory.Sync(ctx); err != nil {
+	if err := errors.Join(p.api.Audit.Record(ctx, c), p.directory.Sync(ctx)); err != nil {
 		p.config.Log.Warn("a change is stored but not yet in effect", zap.Error(err))
 		return problem.Unavailable.Errorf("the change is stored, and takes effect when the database answers again")
 	}
@@ -74,8 +101,17 @@ func (p *Plane) changed(ctx context.Context, c change.Change) error {
 // Run follows the database until ctx ends.
 func (p *Plane) Run(ctx context.Context) { p.directory.Run(ctx) }
 
+// RunJobs works on jobs and periodic tasks until ctx ends.
+func (p *Plane) RunJobs(ctx context.Context) { p.api.Jobs.Run(ctx) }
+
+// Routes lists the REST API's routes.
+func (p *Plane) Routes() []api.Route { return p.api.Routes() }
+
 // Close frees the caches, once Run has returned and no call is under way.
-func (p *Plane) Close() { p.directory.Close() }
+func (p *Plane) Close() {
+	p.api.Ingest.Close()
+	p.directory.Close()
+}
 
 // Directory returns the keys and projects for the proxy.
 func (p *Plane) Directory() proxy.Directory { return p.directory }

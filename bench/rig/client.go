@@ -49,8 +49,8 @@ func (g *Gateway) do(ctx context.Context, method, path string, body []byte, head
 	return response.Header, body, err
 }
 
-// api sends in, unless it is nil, with the admin key and decodes the reply into out.
-func (g *Gateway) api(ctx context.Context, method, path string, in, out any) (err error) {
+// API sends in, unless it is nil, with the admin key and decodes the reply into out.
+func (g *Gateway) API(ctx context.Context, method, path string, in, out any) (err error) {
 	var body []byte
 	if in != nil {
 		if body, err = json.Marshal(in); err != nil {
@@ -76,7 +76,7 @@ type Policy struct {
 func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 	var refusal error
 	if err := Until(ctx, 30*time.Second, "the question to be listed", func() (bool, error) {
-		refusal = g.api(ctx, http.MethodGet, "/v1/admin/questions/"+p.Question, nil, nil)
+		refusal = g.API(ctx, http.MethodGet, "/v1/admin/questions/"+p.Question, nil, nil)
 		return refusal == nil, nil
 	}); err != nil {
 		return fmt.Errorf("%w: %w", err, refusal)
@@ -89,12 +89,12 @@ func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 			ID string `json:"policy_id"`
 		} `json:"policy"`
 	}
-	if err := g.api(ctx, http.MethodPost, "/v1/admin/policies", draft, &view); err != nil {
+	if err := g.API(ctx, http.MethodPost, "/v1/admin/policies", draft, &view); err != nil {
 		return err
 	}
 	for _, action := range []string{"submit", "approve", "activate"} {
 		path := "/v1/admin/policies/" + view.Policy.ID + "/transitions"
-		if err := g.api(ctx, http.MethodPost, path, map[string]string{"action": action}, nil); err != nil {
+		if err := g.API(ctx, http.MethodPost, path, map[string]string{"action": action}, nil); err != nil {
 			return err
 		}
 	}
@@ -124,7 +124,7 @@ func (m Metrics) Gated() (n int) {
 
 // Metrics reads the gateway's counters.
 func (g *Gateway) Metrics(ctx context.Context) (m Metrics, err error) {
-	err = g.api(ctx, http.MethodGet, "/metrics", nil, &m)
+	err = g.API(ctx, http.MethodGet, "/metrics", nil, &m)
 	return m, err
 }
 

@@ -96,7 +96,7 @@ func (g *Gateway) Restart(ctx context.Context) (err error) {
 		}
 		g.URL = said["Listening on"]
 		g.AdminKey, g.ProxyKey = cmp.Or(g.AdminKey, said["Admin key:"]), cmp.Or(g.ProxyKey, said["Proxy key:"])
-		return g.URL != "" && g.ProxyKey != "" && g.api(ctx, http.MethodGet, "/ready", nil, nil) == nil, nil
+		return g.URL != "" && g.ProxyKey != "" && g.API(ctx, http.MethodGet, "/ready", nil, nil) == nil, nil
 	})
 }
 

@@ -14,7 +14,12 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/audit"
+	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/directory"
+	"trimset.dev/trimset/control/erase"
+	"trimset.dev/trimset/control/ingest"
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
@@ -32,6 +37,11 @@ type API struct {
 	Projects  *project.Service
 	Questions *question.Service
 	Policies  *policy.Service
+	Ingest    *ingest.Service
+	Decisions *decision.Service
+	Audit     *audit.Log
+	Jobs      *job.Runner
+	Erase     *erase.Service
 	Log       *zap.Logger
 }
 
@@ -49,11 +59,15 @@ type handler func(context.Context, *request) (any, error)
 
 // Routes returns every route.
 func (a *API) Routes() []Route {
-	return slices.Concat(a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes())
+	return slices.Concat(
+		a.ingestRoutes(), a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes(),
+		a.decisionRoutes(), a.deletionRoutes(), a.jobRoutes(), a.auditRoutes(),
+	)
 }
 
 // Mount adds every route to r.
 func (a *API) Mount(r *router.Router) {
+	r.GET("/openapi.json", a.serveOpenAPI)
 	for _, route := range a.Routes() {
 		r.Handle(route.Method, route.Path, func(c *fasthttp.RequestCtx) {
 			err := a.serve(c, route)

@@ -143,6 +143,10 @@ func (d *Directory) lookUp(hash project.Hash) *Grant {
 // ETag returns the hash of the bundle of the key's project.
 func (g *Grant) ETag() string { return g.tenant.bundle.ETag }
 
+// Settings returns the settings of the key's project, which are shared and must
+// not be changed.
+func (g *Grant) Settings() *project.Settings { return &g.tenant.settings }
+
 // Bundle returns the bundle of a key's project as JSON, which is shared and
 // must not be changed.
 func (d *Directory) Bundle(g *Grant) ([]byte, error) {

@@ -34,10 +34,11 @@ func (docs documents) sorted() []db.Document {
 
 // A tenant is one project, ready to serve. It never changes once built.
 type tenant struct {
-	sources documents // all that it was built from
-	stored  project.Project
-	bundle  gate.Bundle
-	project *proxy.Project
+	sources  documents // all that it was built from
+	stored   project.Project
+	settings project.Settings
+	bundle   gate.Bundle
+	project  *proxy.Project
 }
 
 // A fetcher returns a document that never changes.
@@ -92,6 +93,7 @@ func (t *tenant) addProject(body []byte, upstreams []project.Upstream) error {
 	if err != nil {
 		return err
 	}
+	t.settings = view.Settings
 	p, settings := t.project, view.Settings
 	p.Upstream = view.Upstream()
 	p.Timeout = time.Duration(settings.Upstream.TimeoutMS) * time.Millisecond

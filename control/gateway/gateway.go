@@ -72,7 +72,7 @@ type gateway struct {
 // drains the spool. What cannot be delivered in time stays there, and is logged.
 func Run(ctx context.Context, config Config, ln net.Listener) (err error) {
 	g := &gateway{Config: config}
-	g.sink, err = sink.Open(sink.Config{Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Log: g.Log})
+	g.sink, err = sink.Open(sink.Config{Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log})
 	if err != nil {
 		return err
 	}
@@ -119,6 +119,9 @@ func (g *gateway) serve(ctx context.Context, ln net.Listener) error {
 		}
 		close(prepared)
 		workers.Go(func() { g.sink.Run(work) })
+		if slices.Contains(g.Roles, RoleJobs) {
+			workers.Go(func() { g.plane.RunJobs(work) })
+		}
 		g.plane.Run(work)
 	})
 

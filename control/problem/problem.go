@@ -49,6 +49,15 @@ type Error struct {
 	Status  int    `json:"status"`
 	Detail  string `json:"detail"`
 	Pointer string `json:"pointer,omitempty"` // the member at fault, as a JSON pointer
+	Errors  []Item `json:"errors,omitempty"`  // of a batch that was rejected whole
+}
+
+// An Item is the problem with one item of a batch.
+type Item struct {
+	Index   int    `json:"index"`
+	Pointer string `json:"pointer"`
+	Type    string `json:"type"`
+	Message string `json:"message"`
 }
 
 func (e *Error) Error() string { return e.Detail }

@@ -77,6 +77,17 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 	return f, nil
 }
 
+// Definitions returns the questions among ids that the project has asked.
+func (s *Service) Definitions(ctx context.Context, project uuid.UUID, ids []string) (map[string]*wire.Question, error) {
+	if len(ids) == 0 {
+		return map[string]*wire.Question{}, nil
+	}
+	return traffic{s.DB, project}.definitions(ctx, ids...)
+}
+
+// IsID reports whether text has the form of a question's id, which no name has.
+func IsID(text string) bool { return idPattern.MatchString(text) }
+
 // ModelsServed returns the first models that answered q, up to 100.
 func (s *Service) ModelsServed(ctx context.Context, project uuid.UUID, q *wire.Question) ([]string, error) {
 	sightings, err := traffic{s.DB, project}.sightings(ctx, q)

@@ -16,13 +16,17 @@ import (
 // Members reads one object member by member, and keeps the first problem. It
 // refuses what Decode does at a fraction of the cost, which batches need.
 type Members struct {
-	at     string
-	unread []member
-	err    *problem.Error
+	at      string
+	members []member
+	values  injson.Scanner
+	err     *problem.Error
 }
 
 // A member is borrowed from the body. Its value is nil for null.
-type member struct{ name, value []byte }
+type member struct {
+	name, value []byte
+	read        bool
+}
 
 // Body checks that data is JSON, and opens it.
 func Body(data []byte) (*Members, error) {
@@ -43,12 +47,12 @@ func Open(at string, data json.RawMessage) *Members {
 }
 
 func open(at string, data []byte) (*Members, error) {
-	m, s := &Members{at: at, unread: make([]member, 0, 16)}, injson.New(data)
+	m, s := &Members{at: at, members: make([]member, 0, 16)}, injson.New(data)
 	if s.Peek() != '{' {
 		m.err = problem.At(at, "must be an object")
 	}
 	for more := s.Enter('{'); more; more = s.Next('}') {
-		m.unread = append(m.unread, member{s.Key(), s.Raw()})
+		m.members = append(m.members, member{name: s.Key(), value: s.Raw()})
 	}
 	return m, s.Finish()
 }
@@ -57,23 +61,27 @@ func open(at string, data []byte) (*Members, error) {
 // Null counts as absent, and of two members with one name the last counts.
 func (m *Members) Take(name string, v any) bool {
 	var value []byte
-	m.unread = slices.DeleteFunc(m.unread, func(candidate member) bool {
-		found := string(candidate.name) == name
-		if found {
-			value = candidate.value
+	for i := range m.members {
+		if found := &m.members[i]; string(found.name) == name {
+			value, found.read = found.value, true
 		}
-		return found
-	})
-	if value != nil && !decodeValue(value, v) {
+	}
+	if value != nil && !m.decode(value, v) {
 		m.Fail(name, "must be %s", describe(v))
 		return false
 	}
 	return value != nil
 }
 
-// decodeValue is json.Unmarshal, with short cuts for the commonest types.
-func decodeValue(value []byte, v any) bool {
-	switch s := injson.New(value); v := v.(type) {
+// decode is json.Unmarshal, with short cuts for the commonest types.
+func (m *Members) decode(value []byte, v any) bool {
+	s := &m.values
+	s.Reset(value)
+	switch v := v.(type) {
+	case *time.Time:
+		return v.UnmarshalJSON(value) == nil
+	case *wire.Label:
+		return v.UnmarshalJSON(value) == nil
 	case *string:
 		*v = string(s.Text())
 		return value[0] == '"'
@@ -131,8 +139,10 @@ func (m *Members) Fail(name, format string, args ...any) {
 // Close returns the first problem. A member that was never read comes before
 // all others, since a misspelt one also looks missing.
 func (m *Members) Close() *problem.Error {
-	if len(m.unread) > 0 {
-		return problem.At(Pointer(m.at, string(m.unread[0].name)), "is not a known member")
+	for _, member := range m.members {
+		if !member.read {
+			return problem.At(Pointer(m.at, string(member.name)), "is not a known member")
+		}
 	}
 	return m.err
 }

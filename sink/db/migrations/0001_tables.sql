@@ -92,7 +92,7 @@ CREATE TABLE IF NOT EXISTS question_rows
 )
 ENGINE = ReplacingMergeTree
 ORDER BY (project_id, question_id)
-SETTINGS index_granularity = 1024,
+SETTINGS index_granularity = 1024, old_parts_lifetime = 5,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
 -- Placement: beside decision_rows on each shard.

@@ -1,0 +1,167 @@
+package ingest
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/sink/tombstone"
+	"trimset.dev/trimset/wire"
+)
+
+const maxOutcomeIDLen = 128
+
+// A Status is what became of one outcome.
+type Status string
+
+// The statuses.
+const (
+	Matched   Status = "matched"
+	Held      Status = "held" // until its decision arrives
+	Duplicate Status = "duplicate"
+	Rejected  Status = "rejected"
+)
+
+// A Result is what became of one outcome.
+type Result struct {
+	Index       int         `json:"index"`
+	Status      Status      `json:"status"`
+	DecisionIDs []uuid.UUID `json:"decision_ids"`
+	Message     *string     `json:"message"`
+}
+
+// An OutcomeReceipt says what became of a batch of outcomes.
+type OutcomeReceipt struct {
+	Matched int      `json:"matched"`
+	Held    int      `json:"held"`
+	Results []Result `json:"results"`
+	Rejections
+}
+
+func (r *OutcomeReceipt) reject(index int, p *problem.Error) {
+	r.Rejections.reject(index, p)
+	r.Results[index].Status, r.Results[index].Message = Rejected, &p.Detail
+}
+
+// An outcome is a well-formed outcome/1.
+type outcome struct {
+	index      int
+	id         string
+	decisionID uuid.UUID
+	ref        string
+	question   string // a name or an id
+	label      wire.Label
+	source     string
+	observedAt time.Time
+}
+
+func readOutcome(m *strict.Members) outcome {
+	needWord(m, "schema", wire.OutcomeSchema)
+	o := outcome{
+		id:         m.Text("outcome_id", maxOutcomeIDLen),
+		decisionID: takeID(m, "decision_id"),
+		ref:        m.Text("external_ref", wire.MaxRefLen),
+		question:   m.Text("question", wire.MaxNameLen),
+		source:     needWord(m, "source", "human_review", "downstream", "rule"),
+	}
+	m.Need("label", &o.label)
+	if m.Need("observed_at", &o.observedAt) && (o.observedAt.Year() <= 1970 || o.observedAt.Year() >= 2200) {
+		m.Fail("observed_at", "must lie in the years 1971 to 2199")
+	}
+	switch byID := o.decisionID != uuid.Nil; {
+	case byID && (o.ref != "" || o.question != ""):
+		m.Fail("decision_id", "must not come with external_ref or question")
+	case !byID && o.ref == "":
+		m.Fail("decision_id", "is required, unless there are external_ref and question")
+	case !byID:
+		m.Require("question", o.question)
+	}
+	return o
+}
+
+// Outcomes stores the outcomes of a body that is {outcomes}. A dry run gives the
+// same receipt and stores nothing.
+func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun bool) (*OutcomeReceipt, error) {
+	b, err := openBatch(body, "outcomes", nil)
+	if err != nil {
+		return nil, err
+	}
+	receipt := &OutcomeReceipt{Results: make([]Result, len(b.items))}
+	outcomes := make([]outcome, 0, len(b.items))
+	for i := range b.items {
+		receipt.Results[i] = Result{Index: i, DecisionIDs: []uuid.UUID{}}
+		m := b.open(i)
+		o := readOutcome(m)
+		if p := m.Close(); p != nil {
+			receipt.reject(i, p)
+			continue
+		}
+		o.index = i
+		outcomes = append(outcomes, o)
+	}
+
+	known, err := s.lookUp(ctx, from, outcomes)
+	if err != nil {
+		return nil, err
+	}
+	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return !receipt.admit(b, &o, known) })
+	if err := receipt.settle(len(b.items)); err != nil || dryRun {
+		return receipt, err
+	}
+	return receipt, s.storeOutcomes(ctx, from, outcomes, known)
+}
+
+// admit writes o's result, and reports whether o is to be stored.
+func (r *OutcomeReceipt) admit(b batch, o *outcome, known *knowledge) bool {
+	result := &r.Results[o.index]
+	ids, misfit := known.match(o)
+	switch result.DecisionIDs = append(result.DecisionIDs, ids...); {
+	case known.taken[o.id]:
+		result.Status = Duplicate
+		return false
+	case misfit != nil:
+		r.reject(o.index, b.problem(problem.Invalid, o.index, "label", "must be %s", expectation(misfit)))
+		return false
+	case len(ids) > 0:
+		result.Status = Matched
+		r.Matched++
+	default:
+		result.Status, result.Message = Held, new("no such decision has arrived; the outcome waits 30 days for one")
+		r.Held++
+	}
+	known.taken[o.id] = o.id != ""
+	return true
+}
+
+func (s *Service) storeOutcomes(ctx context.Context, from Sender, outcomes []outcome, known *knowledge) error {
+	if len(outcomes) == 0 {
+		return nil
+	}
+	unnamed := "r" + rand.Text()
+	err := s.tombstones.Insert(ctx, from.Project, func(gone tombstone.Filter) error {
+		rows := make([][]any, 0, len(outcomes))
+		for _, o := range outcomes {
+			if gone.CoversOutcome(o.ref, o.observedAt) {
+				continue
+			}
+			key := "i" + o.id
+			if o.id == "" {
+				key = fmt.Sprint(unnamed, o.index)
+			}
+			named := known.named[o.question]
+			rows = append(rows, []any{from.Project, key, o.decisionID, o.ref, named.id, named.name, o.label.JSON(), o.source, o.observedAt, from.KeyID})
+		}
+		const into = "outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name, label_json, source, observed_at, key_id)"
+		return insert(ctx, s.db, into, rows)
+	})
+	if err != nil {
+		return fmt.Errorf("storing outcomes: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,90 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/tombstone"
+)
+
+// store stores the calls that are neither there yet nor deleted, and counts
+// them. Two gateways at once may both count one; the views still show it once.
+func (s *Service) store(ctx context.Context, project uuid.UUID, calls []row.Call) (stored int, err error) {
+	if len(calls) == 0 {
+		return 0, nil
+	}
+	c, _ := s.committers.LoadOrStore(project, newCommitter())
+	return c.(*committer).commit(ctx, calls, func(group []*commit) error {
+		seen, err := s.identities(ctx, project, group)
+		if err != nil {
+			return fmt.Errorf("looking for repeated records: %w", err)
+		}
+		return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
+			var fresh []row.Call
+			for _, batch := range group {
+				batch.calls = slices.DeleteFunc(batch.calls, func(c row.Call) bool {
+					key := identity{c.Decisions[0].ID, c.Time.UnixMicro()}
+					repeat := seen[key]
+					seen[key] = true
+					return repeat || gone.Covers(c.ExternalRef, c.Time)
+				})
+				fresh = append(fresh, batch.calls...)
+			}
+			return sink.Insert(ctx, s.db, fresh)
+		})
+	})
+}
+
+// An identity is what makes two records the same.
+type identity struct {
+	id     uuid.UUID
+	micros int64
+}
+
+// identities returns those of the group's calls that are already stored.
+func (s *Service) identities(ctx context.Context, project uuid.UUID, group []*commit) (map[identity]bool, error) {
+	var ids []uuid.UUID
+	var seconds []uint32
+	for _, batch := range group {
+		for _, c := range batch.calls {
+			ids, seconds = append(ids, c.Decisions[0].ID), append(seconds, uint32(c.Time.Unix()))
+		}
+	}
+	slices.Sort(seconds)
+	var rows []struct {
+		ID uuid.UUID `ch:"decision_id"`
+		TS time.Time `ch:"ts"`
+	}
+	err := s.db.Select(db.WithList(db.WithList(ctx, "ids", ids), "seconds", slices.Compact(seconds)), &rows, `
+		SELECT decision_id, ts FROM decision_rows WHERE project_id = ? AND toUnixTimestamp(ts) IN seconds AND decision_id IN ids
+		SETTINGS use_skip_indexes = 0`, project)
+	found := make(map[identity]bool, len(ids))
+	for _, r := range rows {
+		found[identity{r.ID, r.TS.UnixMicro()}] = true
+	}
+	return found, err
+}
+
+func insert(ctx context.Context, d *db.DB, into string, rows [][]any) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	batch, err := d.PrepareBatch(ctx, "INSERT INTO "+into)
+	if err != nil {
+		return err
+	}
+	for _, values := range rows {
+		if err := batch.Append(values...); err != nil {
+			return errors.Join(err, batch.Close())
+		}
+	}
+	return batch.Send()
+}
