@@ -4,45 +4,88 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"trimset.dev/trimset/sink/row"
+	"github.com/google/uuid"
 )
 
-// maxGroup is the most batches that share an insert.
-const maxGroup = 32
+const (
+	// maxGroup is the most batches that share an insert.
+	maxGroup = 32
+	// maxGather is the longest that an insert waits for batches still being read.
+	maxGather = 100 * time.Millisecond
+)
 
 // A committer lets one project's concurrent batches share an insert, whose cost
 // is mostly fixed. Whoever gets the turn stores all that are waiting.
-type committer struct {
+type committer[T any] struct {
 	turn chan struct{} // holds a value while someone is storing
 
+	reading  atomic.Int32  // batches that will be here shortly
+	caughtUp chan struct{} // signalled when that falls to 0
+
 	mu      sync.Mutex
-	waiting []*commit
+	waiting []*commit[T]
 }
 
-// A commit is one batch on its way. err, and calls less its repeats, are valid
+// A commit is one batch on its way. err, and the items that were kept, are valid
 // once done is closed.
-type commit struct {
-	calls []row.Call
+type commit[T any] struct {
+	items []T
 	err   error
 	done  chan struct{}
 }
 
-func newCommitter() *committer { return &committer{turn: make(chan struct{}, 1)} }
+// committers holds a committer for each project.
+type committers[T any] struct{ byProject sync.Map }
 
-// commit returns how many of calls were left once store had dealt with them.
-func (c *committer) commit(ctx context.Context, calls []row.Call, store func(group []*commit) error) (int, error) {
-	mine := &commit{calls: calls, done: make(chan struct{})}
+func (c *committers[T]) of(project uuid.UUID) *committer[T] {
+	found, _ := c.byProject.LoadOrStore(project, &committer[T]{turn: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1)})
+	return found.(*committer[T])
+}
+
+// expect announces a batch. The caller calls arrived, at least once, when the
+// batch is waiting or never will be.
+func (c *committer[T]) expect() (arrived func()) {
+	c.reading.Add(1)
+	return sync.OnceFunc(func() {
+		if c.reading.Add(-1) == 0 {
+			select {
+			case c.caughtUp <- struct{}{}:
+			default:
+			}
+		}
+	})
+}
+
+func (c *committer[T]) gather() {
+	for timeout := time.After(maxGather); c.reading.Load() > 0; {
+		select {
+		case <-c.caughtUp:
+		case <-timeout:
+			return
+		}
+	}
+}
+
+// commit returns how many items were left once store had dealt with them.
+func (c *committer[T]) commit(ctx context.Context, items []T, arrived func(), store func(group []*commit[T]) error) (int, error) {
+	if len(items) == 0 {
+		return 0, nil
+	}
+	mine := &commit[T]{items: items, done: make(chan struct{})}
 	c.mu.Lock()
 	c.waiting = append(c.waiting, mine)
 	c.mu.Unlock()
+	arrived()
 	for {
 		select {
 		case <-mine.done:
-			return len(mine.calls), mine.err
+			return len(mine.items), mine.err
 		case <-ctx.Done():
 			c.mu.Lock()
-			c.waiting = slices.DeleteFunc(c.waiting, func(w *commit) bool { return w == mine })
+			c.waiting = slices.DeleteFunc(c.waiting, func(w *commit[T]) bool { return w == mine })
 			c.mu.Unlock()
 			return 0, ctx.Err()
 		case c.turn <- struct{}{}:
@@ -51,18 +94,20 @@ func (c *committer) commit(ctx context.Context, calls []row.Call, store func(gro
 	}
 }
 
-func (c *committer) lead(mine *commit, store func([]*commit) error) {
+func (c *committer[T]) lead(mine *commit[T], store func([]*commit[T]) error) {
 	defer func() { <-c.turn }()
-	c.mu.Lock()
-	var group []*commit
-	if slices.Contains(c.waiting, mine) { // else the last leader has just stored it
-		n := min(len(c.waiting), maxGroup)
-		group, c.waiting = c.waiting[:n:n], slices.Clone(c.waiting[n:])
-	}
-	c.mu.Unlock()
-	if len(group) == 0 {
+	select {
+	case <-mine.done: // the last leader has just stored it
 		return
+	default:
 	}
+	c.gather()
+	c.mu.Lock()
+	n := min(len(c.waiting), maxGroup)
+	group := c.waiting[:n:n]
+	c.waiting = slices.Clone(c.waiting[n:])
+	c.mu.Unlock()
+
 	err := store(group)
 	for _, w := range group {
 		w.err = err

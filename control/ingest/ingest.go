@@ -6,7 +6,6 @@ package ingest
 import (
 	"slices"
 	"strconv"
-	"sync"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
@@ -18,6 +17,7 @@ import (
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/tombstone"
 )
 
@@ -30,7 +30,8 @@ type Service struct {
 	questions  recentQuestions
 	tombstones *tombstone.Guard
 	log        *zap.Logger
-	committers sync.Map // by project id
+	records    committers[row.Call]
+	outcomes   committers[outcome]
 }
 
 // New returns a Service. Close releases it.

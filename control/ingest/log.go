@@ -22,6 +22,10 @@ const clockSlack = 5 * time.Minute
 
 // Records stores the records of a body that is {records, questions?, client?}.
 func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Receipt, error) {
+	committer := s.records.of(from.Project)
+	arrived := committer.expect()
+	defer arrived()
+
 	var definitions map[string]json.RawMessage
 	var client json.RawMessage
 	b, err := openBatch(body, "records", func(m *strict.Members) {
@@ -58,10 +62,12 @@ func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Recei
 		calls = append(calls, r.call)
 	}
 	if err := receipt.settle(len(b.items)); err != nil {
-		return nil, err
+		return receipt, err
 	}
 
-	receipt.Stored, err = s.store(ctx, from.Project, calls)
+	receipt.Stored, err = committer.commit(ctx, calls, arrived, func(group []*commit[row.Call]) error {
+		return s.storeRecords(ctx, from.Project, group)
+	})
 	receipt.Duplicates = len(calls) - receipt.Stored
 	return receipt, err
 }

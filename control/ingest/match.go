@@ -146,7 +146,7 @@ func (s *Service) findByRef(ctx context.Context, project uuid.UUID, refs []strin
 // label is not an answer to their question, or to the one that it names, it
 // returns that question.
 func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
-	targets, named := k.byID[o.decisionID], k.named[o.question]
+	targets, named := k.byID[o.decisionID], o.named
 	for _, t := range k.byRef[o.ref] {
 		if named.id != "" && (named.id == t.QuestionID || named.id == t.FamilyID) || named.name != "" && named.name == t.AskedAs {
 			targets = append(targets, t)

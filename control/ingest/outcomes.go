@@ -2,16 +2,12 @@ package ingest
 
 import (
 	"context"
-	"crypto/rand"
-	"fmt"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/strict"
-	"trimset.dev/trimset/sink/tombstone"
 	"trimset.dev/trimset/wire"
 )
 
@@ -59,6 +55,9 @@ type outcome struct {
 	label      wire.Label
 	source     string
 	observedAt time.Time
+
+	keyID uuid.UUID     // that sent it
+	named namedQuestion // what question stands for
 }
 
 func readOutcome(m *strict.Members) outcome {
@@ -88,6 +87,10 @@ func readOutcome(m *strict.Members) outcome {
 // Outcomes stores the outcomes of a body that is {outcomes}. A dry run gives the
 // same receipt and stores nothing.
 func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun bool) (*OutcomeReceipt, error) {
+	committer := s.outcomes.of(from.Project)
+	arrived := committer.expect()
+	defer arrived()
+
 	b, err := openBatch(body, "outcomes", nil)
 	if err != nil {
 		return nil, err
@@ -102,7 +105,7 @@ func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun
 			receipt.reject(i, p)
 			continue
 		}
-		o.index = i
+		o.index, o.keyID = i, from.KeyID
 		outcomes = append(outcomes, o)
 	}
 
@@ -110,11 +113,19 @@ func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun
 	if err != nil {
 		return nil, err
 	}
-	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return !receipt.admit(b, &o, known) })
+	var admitted []outcome
+	for _, o := range outcomes {
+		if o.named = known.named[o.question]; receipt.admit(b, &o, known) {
+			admitted = append(admitted, o)
+		}
+	}
 	if err := receipt.settle(len(b.items)); err != nil || dryRun {
 		return receipt, err
 	}
-	return receipt, s.storeOutcomes(ctx, from, outcomes, known)
+	_, err = committer.commit(ctx, admitted, arrived, func(group []*commit[outcome]) error {
+		return s.storeOutcomes(ctx, from.Project, group)
+	})
+	return receipt, err
 }
 
 // admit writes o's result, and reports whether o is to be stored.
@@ -137,31 +148,4 @@ func (r *OutcomeReceipt) admit(b batch, o *outcome, known *knowledge) bool {
 	}
 	known.taken[o.id] = o.id != ""
 	return true
-}
-
-func (s *Service) storeOutcomes(ctx context.Context, from Sender, outcomes []outcome, known *knowledge) error {
-	if len(outcomes) == 0 {
-		return nil
-	}
-	unnamed := "r" + rand.Text()
-	err := s.tombstones.Insert(ctx, from.Project, func(gone tombstone.Filter) error {
-		rows := make([][]any, 0, len(outcomes))
-		for _, o := range outcomes {
-			if gone.CoversOutcome(o.ref, o.observedAt) {
-				continue
-			}
-			key := "i" + o.id
-			if o.id == "" {
-				key = fmt.Sprint(unnamed, o.index)
-			}
-			named := known.named[o.question]
-			rows = append(rows, []any{from.Project, key, o.decisionID, o.ref, named.id, named.name, o.label.JSON(), o.source, o.observedAt, from.KeyID})
-		}
-		const into = "outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name, label_json, source, observed_at, key_id)"
-		return insert(ctx, s.db, into, rows)
-	})
-	if err != nil {
-		return fmt.Errorf("storing outcomes: %w", err)
-	}
-	return nil
 }

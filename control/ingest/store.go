@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,31 +16,26 @@ import (
 	"trimset.dev/trimset/sink/tombstone"
 )
 
-// store stores the calls that are neither there yet nor deleted, and counts
-// them. Two gateways at once may both count one; the views still show it once.
-func (s *Service) store(ctx context.Context, project uuid.UUID, calls []row.Call) (stored int, err error) {
-	if len(calls) == 0 {
-		return 0, nil
+// storeRecords stores the calls that are neither there yet nor deleted, and takes
+// the others out of their batches. Two gateways at once may both keep one; the
+// views still show it once.
+func (s *Service) storeRecords(ctx context.Context, project uuid.UUID, group []*commit[row.Call]) error {
+	seen, err := s.identities(ctx, project, group)
+	if err != nil {
+		return fmt.Errorf("looking for repeated records: %w", err)
 	}
-	c, _ := s.committers.LoadOrStore(project, newCommitter())
-	return c.(*committer).commit(ctx, calls, func(group []*commit) error {
-		seen, err := s.identities(ctx, project, group)
-		if err != nil {
-			return fmt.Errorf("looking for repeated records: %w", err)
+	return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
+		var fresh []row.Call
+		for _, batch := range group {
+			batch.items = slices.DeleteFunc(batch.items, func(c row.Call) bool {
+				key := identity{c.Decisions[0].ID, c.Time.UnixMicro()}
+				repeat := seen[key]
+				seen[key] = true
+				return repeat || gone.Covers(c.ExternalRef, c.Time)
+			})
+			fresh = append(fresh, batch.items...)
 		}
-		return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
-			var fresh []row.Call
-			for _, batch := range group {
-				batch.calls = slices.DeleteFunc(batch.calls, func(c row.Call) bool {
-					key := identity{c.Decisions[0].ID, c.Time.UnixMicro()}
-					repeat := seen[key]
-					seen[key] = true
-					return repeat || gone.Covers(c.ExternalRef, c.Time)
-				})
-				fresh = append(fresh, batch.calls...)
-			}
-			return sink.Insert(ctx, s.db, fresh)
-		})
+		return sink.Insert(ctx, s.db, fresh)
 	})
 }
 
@@ -50,11 +46,11 @@ type identity struct {
 }
 
 // identities returns those of the group's calls that are already stored.
-func (s *Service) identities(ctx context.Context, project uuid.UUID, group []*commit) (map[identity]bool, error) {
+func (s *Service) identities(ctx context.Context, project uuid.UUID, group []*commit[row.Call]) (map[identity]bool, error) {
 	var ids []uuid.UUID
 	var seconds []uint32
 	for _, batch := range group {
-		for _, c := range batch.calls {
+		for _, c := range batch.items {
 			ids, seconds = append(ids, c.Decisions[0].ID), append(seconds, uint32(c.Time.Unix()))
 		}
 	}
@@ -71,6 +67,30 @@ func (s *Service) identities(ctx context.Context, project uuid.UUID, group []*co
 		found[identity{r.ID, r.TS.UnixMicro()}] = true
 	}
 	return found, err
+}
+
+func (s *Service) storeOutcomes(ctx context.Context, project uuid.UUID, group []*commit[outcome]) error {
+	err := s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
+		var rows [][]any
+		unnamed := "r" + rand.Text()
+		for _, batch := range group {
+			for _, o := range batch.items {
+				key := "i" + o.id
+				if o.id == "" {
+					key = fmt.Sprint(unnamed, len(rows))
+				}
+				if !gone.CoversOutcome(o.ref, o.observedAt) {
+					rows = append(rows, []any{project, key, o.decisionID, o.ref, o.named.id, o.named.name, o.label.JSON(), o.source, o.observedAt, o.keyID})
+				}
+			}
+		}
+		const into = "outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name, label_json, source, observed_at, key_id)"
+		return insert(ctx, s.db, into, rows)
+	})
+	if err != nil {
+		return fmt.Errorf("storing outcomes: %w", err)
+	}
+	return nil
 }
 
 func insert(ctx context.Context, d *db.DB, into string, rows [][]any) error {
