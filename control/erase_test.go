@@ -141,6 +141,7 @@ func TestDeletion(t *testing.T) {
 	// The cases mostly wait, so they run at once, whatever the number of cores.
 	cases := []func(t *testing.T){
 		func(t *testing.T) {
+			t.Helper()
 			e := fill(t, "reference")
 			e.store(e.decided("ahead", "ann", time.Now().Add(time.Minute)))
 			dir := t.TempDir()
@@ -159,11 +160,13 @@ func TestDeletion(t *testing.T) {
 			equal(t, "another secret", tombstone.NewGuard(e.config.DB, "other").CheckSecret(t.Context()), tombstone.ErrSecret)
 		},
 		func(t *testing.T) {
+			t.Helper()
 			e := fill(t, "range")
 			e.erase(fmt.Sprintf(`{"from":%q,"to":%q}`, daysAgo(4).Format(time.RFC3339), daysAgo(2).Format(time.RFC3339)), 2)
 			e.holds("decision_rows: a d", "decision_refs: a", "decision_strays: a d", "raw_states: a d", "action_rows: a d", "outcome_rows: a ann d held")
 		},
 		func(t *testing.T) {
+			t.Helper()
 			e := fill(t, "whole")
 			late := e.spool(t.TempDir(), e.decided("late", "", time.Now()))
 			e.erase(`{"all_project_data":true}`, 4)

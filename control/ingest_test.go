@@ -182,6 +182,8 @@ func TestOutcomes(t *testing.T) {
 	equal(t, "labels after a dry run", labels(), "")
 	g.addOutcomes(batch...).is(207, want...)
 	g.addOutcomes(batch[0]).is(200, "results.0.status=duplicate")
+	g.addOutcomes(changed(batch[0], "observed_at", time.Now().AddDate(2, 0, 0))).is(422, "pointer=/outcomes/0/observed_at")
+	g.call("POST /v1/outcomes?dry_run=true", batchOf("outcomes", outcomeOf(1, "external_ref", ref, "question", "fruad"))).is(200, "held=1")
 	g.addOutcomes(batch[3]).is(422, "errors.0.pointer=/outcomes/0/label")
 
 	g.logRecords(late).is(200)

@@ -11,7 +11,7 @@ import (
 	"trimset.dev/trimset/sink/chtest"
 )
 
-// BenchmarkIngest sends b.N full batches of each kind from eight clients to the
+// BenchmarkIngest sends b.N full batches of each kind from 16 clients to the
 // API's handler, on the embedded engine.
 func BenchmarkIngest(b *testing.B) {
 	g := start(b, chtest.DB(b))
@@ -29,7 +29,7 @@ func BenchmarkIngest(b *testing.B) {
 		byID, byRef = append(byID, batchOf("outcomes", ids...)), append(byRef, batchOf("outcomes", refs...))
 	}
 
-	const clients = 8
+	const clients = 16
 	measure := func(unit, path, counted string, bodies []string) {
 		before := b.Elapsed()
 		together(clients, func(client int) {

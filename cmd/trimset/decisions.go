@@ -40,7 +40,7 @@ func (c *decisionsListCmd) Run(ctx context.Context) error {
 	filters["action"], filters["outcome"] = c.Action, c.Outcome
 	filters["external_ref"], filters["request_id"] = c.ExternalRef, c.RequestID
 	return c.list(ctx, client.Admin("decisions"), filters,
-		"decision_id", "ts", "question_name", "model_served", "action_taken", "external_ref", "probabilities")
+		"decision_id", "ts", "question_name", "model_served", "verdict", "action_taken", "external_ref", "probabilities")
 }
 
 type decisionsShowCmd struct {

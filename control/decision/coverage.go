@@ -46,7 +46,7 @@ func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (
 	c := &Coverage{QuestionID: found.Question.ID(), Paths: []Path{}}
 	err = s.DB.Select(ctx, &c.Paths, `
 		SELECT model_served, action, sum(n) AS decisions, sum(old) AS matured,
-			sum(known) AS labeled, sum(audited) AS audited_labeled, max(delay) AS median_delay_hours
+			sum(known) AS labeled, sum(audited) AS audited_labeled, round(max(delay), 2) AS median_delay_hours
 		FROM (
 			SELECT `+path+`, count() AS n, countIf(ts <= now64(6) - toIntervalDay($3 + if(audit, $4, 0))) AS old,
 				0 AS known, 0 AS audited, NULL AS delay

@@ -1,7 +1,9 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -11,7 +13,11 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-const maxOutcomeIDLen = 128
+const (
+	maxOutcomeIDLen = 128
+	// maxAhead stops a mistyped year from outranking every later correction.
+	maxAhead = 366 * 24 * time.Hour
+)
 
 // A Status is what became of one outcome.
 type Status string
@@ -70,8 +76,8 @@ func readOutcome(m *strict.Members) outcome {
 		source:     needWord(m, "source", "human_review", "downstream", "rule"),
 	}
 	m.Need("label", &o.label)
-	if m.Need("observed_at", &o.observedAt) && (o.observedAt.Year() <= 1970 || o.observedAt.Year() >= 2200) {
-		m.Fail("observed_at", "must lie in the years 1971 to 2199")
+	if m.Need("observed_at", &o.observedAt) && (o.observedAt.Year() <= 1970 || time.Until(o.observedAt) > maxAhead) {
+		m.Fail("observed_at", "must lie between 1971 and a year from now")
 	}
 	switch byID := o.decisionID != uuid.Nil; {
 	case byID && (o.ref != "" || o.question != ""):
@@ -144,6 +150,9 @@ func (r *OutcomeReceipt) admit(b batch, o *outcome, known *knowledge) bool {
 		r.Matched++
 	default:
 		result.Status, result.Message = Held, new("no such decision has arrived; the outcome waits 30 days for one")
+		if others := known.byRef[o.ref]; len(others) > 0 {
+			*result.Message += fmt.Sprintf("; this reference has a decision on the question %q", cmp.Or(others[0].AskedAs, others[0].QuestionID))
+		}
 		r.Held++
 	}
 	known.taken[o.id] = o.id != ""
