@@ -5,7 +5,7 @@ GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 RACE ?= $(if $(shell command -v cc),-race)
 FUZZTIME ?= 10s
 
-.PHONY: build demo run test lint fuzz bench
+.PHONY: build demo run test lint fuzz guarantee bench
 
 build: ## Write bin/trimset
 	CGO_ENABLED=0 go build -trimpath -o bin/trimset ./cmd/trimset
@@ -27,6 +27,9 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -rE --include='*_test.go' -o '^func Fuzz\w+' . | while IFS=': ' read -r file _ name; do \
 		go test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) "$$(dirname "$$file")" || exit; \
 	done
+
+guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
+	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run 'TheGuaranteeHolds|BestLooking|RealAnswers' ./analytics/...
 
 bench: build ## Measure the gateway beside nginx and HAProxy
 	go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)

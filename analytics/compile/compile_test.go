@@ -1,0 +1,171 @@
+package compile_test
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+
+	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/labeled"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
+)
+
+// A run is some yes-or-no answers with one probability, and their labels.
+type run struct {
+	p               float64
+	yes, no, unsure int
+}
+
+func tuning(a compile.Actions, runs ...run) compile.Input {
+	splits := labeled.NewSplits(wire.Noul)
+	for _, r := range runs {
+		for label, n := range map[int]int{1: r.yes, 0: r.no, labeled.None: r.unsure} {
+			for range n {
+				splits.Tune.Add([]float64{r.p}, label)
+			}
+		}
+	}
+	return compile.Input{Question: yesOrNo, Splits: splits, Calibration: gate.Calibration{Method: gate.Identity}, Actions: a}
+}
+
+func spell(rules []gate.Rule) string {
+	var parts []string
+	for _, r := range rules {
+		parts = append(parts, fmt.Sprintf("%s %s %.4g", r.ID, r.Op, r.Threshold))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func capped(t gate.Target, share float64) gate.Target {
+	t.MaxEscalation = &share
+	return t
+}
+
+func priced(t gate.Target, escalation, accept, block float64) gate.Target {
+	t.Costs = &gate.Costs{Escalation: escalation, Wrong: map[gate.Action]float64{gate.Accept: accept, gate.Block: block}}
+	return t
+}
+
+func TestRules(t *testing.T) {
+	usual := []run{{0, 0, 1000, 0}, {0.1, 10, 990, 0}, {0.4, 200, 300, 0}, {0.6, 300, 200, 0}, {0.9, 995, 5, 0}}
+	budget, pass := risk("error_budget", 0.02), risk("false_pass", 0.02)
+	for name, c := range map[string]struct {
+		in     compile.Input
+		target gate.Target
+		rules  string
+		says   string // in the statement or a warning
+	}{
+		"is it fraud":            {tuning(highBlocks, usual...), budget, "accept lt 0.25, block ge 0.75", "accepts a case when the answer is no"},
+		"is it safe":             {tuning(compile.Actions{HighMeans: "accept"}, usual...), budget, "accept ge 0.75, block lt 0.25", "accepts a case when the answer is yes"},
+		"false pass alone":       {tuning(highBlocks, usual...), pass, "accept lt 0.25", "With confidence 95%, at most 2% of the cases that the accept rule"},
+		"the cap blocks least":   {tuning(highBlocks, usual...), capped(pass, 0.2), "accept lt 0.25, block ge 0.5", "block rule only keeps escalation"},
+		"a cap that is met":      {tuning(highBlocks, usual...), capped(pass, 0.5), "accept lt 0.25", ""},
+		"miss rate":              {tuning(highBlocks, usual...), risk("miss_rate", 0.2), "accept lt 0.5", "at most 20% of the bad cases are accepted"},
+		"costs among certified":  {tuning(highBlocks, usual...), priced(budget, 1, 1000, 1), "accept lt 0.05, block ge 0.75", ""},
+		"cost alone":             {tuning(highBlocks, usual...), priced(gate.Target{Kind: "cost"}, 1, 2, 1000), "accept lt 0.5", ""},
+		"an overlap is settled":  {tuning(highBlocks, usual...), risk("error_budget", 0.3), "accept lt 0.5, block ge 0.5", ""},
+		"a failed rule is named": {tuning(highBlocks, usual[:4]...), budget, "accept lt 0.25", "block rule could not be certified"},
+		"no label is wrong":      {tuning(highBlocks, usual[0], run{0.1, 0, 900, 100}), pass, "accept lt 0.05", ""},
+		"a failure ends testing": {tuning(highBlocks, usual[0], run{0.1, 40, 0, 0}, run{0.2, 0, 9000, 0}), pass, "accept lt 0.05", "not below the base rate"},
+	} {
+		r, err := compile.Compile(c.in, c.target)
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+			continue
+		}
+		if said := r.Guarantee.Statement + strings.Join(r.Warnings, " "); spell(r.Rules) != c.rules || !strings.Contains(said, c.says) {
+			t.Errorf("%s: got %s, want %s\nIt says: %s", name, spell(r.Rules), c.rules, said)
+		}
+		if (r.Guarantee.Status == gate.Certified) != (c.target.Kind == "risk") {
+			t.Errorf("%s: the guarantee is %+v", name, r.Guarantee)
+		}
+	}
+}
+
+func TestTheSmallestTestedRule(t *testing.T) {
+	for alpha, least := range map[float64]int{0.02: 386, 0.25: 23} {
+		if _, err := compile.Compile(tuning(highBlocks, run{no: least}), risk("false_pass", alpha)); err != nil {
+			t.Errorf("%d items at alpha %v: %v", least, alpha, err)
+		}
+		_, err := compile.Compile(tuning(highBlocks, run{no: least - 1}), risk("false_pass", alpha))
+		if few, ok := errors.AsType[*compile.NotEnoughLabels](err); !ok || few.Have != least-1 || few.Need != int(math.Ceil(float64(least)/0.7)) {
+			t.Errorf("%d items at alpha %v: %v", least-1, alpha, err)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	pass := risk("false_pass", 0.02)
+	score := compile.Input{Question: levels4, Actions: compile.Actions{AcceptBelowLevel: new(1)}}
+	for want, c := range map[string]struct {
+		in     compile.Input
+		target gate.Target
+	}{
+		"about 2758 labels":               {tuning(highBlocks, run{0, 0, 200, 0}, run{0.5, 400, 400, 0}), pass},
+		"about 2980 labels":               {tuning(highBlocks, run{0, 0, 95, 0}, run{0.9, 5, 0, 0}), risk("miss_rate", 0.02)},
+		"alpha 0.15 can be certified":     {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
+		"300 of the 1000 decisions":       {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
+		"set max_escalation to 0.5":       {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
+		"actions.high_means first":        {tuning(compile.Actions{}), pass},
+		"actions.block_from_level first":  {score, capped(pass, 0.1)},
+		"use the metric error_budget":     {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
+		"say what a wrong SELECT costs":   {compile.Input{Question: oneOf4}, priced(pass, 1, 1, 1)},
+		"Certifying 2% takes about 552 l": {tuning(highBlocks), pass},
+	} {
+		if _, err := compile.Compile(c.in, c.target); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestAFamilysPolicyGatesAListThatItHasNotSeen(t *testing.T) {
+	in := compile.Input{Question: oneOf4.Family(), Splits: labeled.NewSplits(wire.Choice), Calibration: gate.Calibration{Method: gate.Identity}}
+	for i := range 500 {
+		in.Splits.Tune.Add([]float64{0.05, 0.95}, 1)
+		in.Splits.Tune.Add([]float64{0.45, 0.3, 0.25}, i%3)
+	}
+	r, err := compile.Compile(in, risk("error_budget", 0.05))
+	if err != nil || r.Metrics.Tune.Automated != 0.5 {
+		t.Fatalf("got %+v, %v", r, err)
+	}
+	policy := gate.Policy{Type: wire.Choice, Rules: r.Rules}
+	if sure, unsure := policy.Apply(oneOf4, []float64{0, 0, 0.1, 0.9}), policy.Apply(oneOf4, []float64{0, 0, 0.4, 0.6}); sure.Action != "SELECT:d" || unsure.Action != gate.Escalate {
+		t.Errorf("got %s and %s", sure.Action, unsure.Action)
+	}
+}
+
+func TestSimulate(t *testing.T) {
+	in := tuning(highBlocks, run{0.1, 2, 96, 2}, run{0.5, 50, 50, 0}, run{0.9, 48, 2, 0})
+	rules := []gate.Rule{
+		{ID: "accept", Action: gate.Accept, Scalar: gate.ScalarP, Op: gate.Below, Threshold: 0.2},
+		{ID: "block", Action: gate.Block, Scalar: gate.ScalarP, Op: gate.AtLeast, Threshold: 0.9},
+	}
+	rows, err := compile.Simulate(in, [][]gate.Rule{rules}, priced(gate.Target{}, 1, 100, 10).Costs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := rows[0].Metrics
+	got := fmt.Sprint(m.N, m.Automated, m.Escalated, *m.Rules["accept"].Rate, m.Rules["accept"].Unlabeled, m.Rules["block"].Wrong, *m.MissRate, *m.ExpectedCostPer1000)
+	if want := fmt.Sprint(250, 0.6, 0.4, 0.04, 2, 2, 4.0/102, 2080); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	rules[0].Scalar = gate.Tail(3)
+	if _, err := compile.Simulate(in, [][]gate.Rule{rules}, nil); err == nil {
+		t.Error("a tail was read of a yes or no")
+	}
+
+	for q, actions := range map[*wire.Question]compile.Actions{yesOrNo: {HighMeans: "accept"}, oneOf4: {}, levels4: twoLevels} {
+		rows, err := compile.Simulate(newWorld(q, actions, temper{sharpness: 1}).draw(1, 2000), nil, nil)
+		if err != nil || len(rows) != 50 {
+			t.Fatalf("a grid for a %s has %d rows, %v", q.Type(), len(rows), err)
+		}
+		for i := 1; i < len(rows); i++ {
+			if rows[i].Metrics.Automated <= rows[i-1].Metrics.Automated {
+				t.Errorf("row %d of the grid for a %s automates no more than the one before", i, q.Type())
+			}
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package compile
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"reflect"
+	"sort"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/analytics/labeled"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
+)
+
+const (
+	gridSize = 50
+	// maxVerdicts keeps a simulation to a few seconds. Past it the items are
+	// thinned, and each row's n says how many were used.
+	maxVerdicts = 40_000_000
+)
+
+// A Row is what one list of rules does on the tuning split.
+type Row struct {
+	Rules   []gate.Rule  `json:"rules"`
+	Metrics gate.Metrics `json:"metrics"`
+}
+
+// Simulate measures each candidate, or with none a grid from strict to loose.
+// Picking the best-looking row carries no guarantee.
+func Simulate(in Input, candidates [][]gate.Rule, costs *gate.Costs) ([]Row, error) {
+	tune := calibrate(&in.Splits.Tune, in.Calibration)
+	if candidates == nil {
+		if err := CheckActions(in.Question, in.Actions); err != nil {
+			return nil, err
+		}
+		candidates = grid(&in, tune)
+	}
+	stride := 1 + len(candidates)*tune.Len()/maxVerdicts
+	rows := make([]Row, len(candidates))
+	for i, rules := range candidates {
+		policy := &gate.Policy{Type: in.Question.Type(), Rules: rules, OptionActions: in.Actions.BlockOptions}
+		if err := check(*policy, in.Question); err != nil {
+			return nil, fmt.Errorf("candidate %d: %w", i, err)
+		}
+		rows[i] = Row{Rules: rules, Metrics: measure(policy, in.Question, tune, stride, costs)}
+	}
+	return rows, nil
+}
+
+// check holds a candidate to what a hand-written policy with its rules must meet.
+func check(p gate.Policy, q *wire.Question) error {
+	p.Schema, p.PolicyID, p.Version, p.CreatedAt = gate.PolicySchema, uuid.Max, 1, time.Now().UTC()
+	p.QuestionID, p.ModelServed, p.FallbackAction = q.ID(), "any", gate.Escalate
+	p.Calibration, p.Guarantee = gate.Calibration{Method: gate.Identity}, gate.Guarantee{Status: gate.NoGuarantee, Reason: "manual"}
+	return cmp.Or(p.Seal(), p.Validate(), p.Fits(q))
+}
+
+// grid loosens the rules together, each over the answers that lean its way.
+func grid(in *Input, tune *labeled.Set) (candidates [][]gate.Rule) {
+	var curves []*curve
+	var reach []int
+	rules := templates(in.Question, in.Actions, gate.Target{Metric: errorBudget})
+	for _, rule := range rules {
+		c := newCurve(in, tune, rule, nil)
+		leaning := sort.Search(len(c.cuts), func(i int) bool {
+			return len(rules) > 1 && (c.cuts[i].threshold > 0.5) == (rule.Op == gate.Below)
+		})
+		if leaning > 0 {
+			curves, reach = append(curves, c), append(reach, c.cuts[leaning-1].fired)
+		}
+	}
+	for step := 1; step <= gridSize && len(curves) > 0; step++ {
+		c := make(choice, len(curves))
+		for i := range c {
+			c[i], _ = curves[i].firing(int(math.Ceil(float64(step) / gridSize * float64(reach[i]))))
+		}
+		if next := c.rules(); len(candidates) == 0 || !reflect.DeepEqual(next, candidates[len(candidates)-1]) { // ties repeat a row
+			candidates = append(candidates, next)
+		}
+	}
+	return candidates
+}
