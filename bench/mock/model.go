@@ -2,7 +2,8 @@
 //
 // Its answers are synthetic: a pure function of the settings, the state and the
 // question. Every case has a known truth, and until the settings say otherwise
-// the probabilities are calibrated against it.
+// the probabilities are calibrated against it. For the questions of package
+// traffic, the truth and the base rates are that package's.
 package mock
 
 import (
@@ -15,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/wire"
 )
 
@@ -24,7 +26,7 @@ const DefaultVersion = "synthetic-1"
 // Settings say how the model behaves. The zero value is a calibrated model
 // that answers anyone at once.
 type Settings struct {
-	Seed uint64 // picks the truths and the answers
+	Seed uint64 // picks the answers, and the truths that package traffic does not
 	// Version is the model's name in replies. Each version makes mistakes of
 	// its own, against the same truths.
 	Version string
@@ -93,7 +95,8 @@ func (m *Model) Truth(state []byte, q *wire.Question) (wire.Label, error) {
 	if s.Replay != nil {
 		return s.Replay.truth(state, q)
 	}
-	return outcome(q, s.truth(state, q)), nil
+	truth, _ := s.truth(state, q)
+	return traffic.Answers(q)[truth], nil
 }
 
 // canonical makes every spelling of a state the same case.
@@ -108,44 +111,34 @@ func canonical(state []byte) ([]byte, error) {
 	return state, nil
 }
 
-// outcomes counts the possible answers, which is one more than the
-// probabilities of a yes-or-no question.
-func outcomes(q *wire.Question) int {
-	if q.Type() == wire.Noul {
-		return 2
-	}
-	return q.Len()
-}
-
-func outcome(q *wire.Question, i int) wire.Label {
-	if q.Type() == wire.Noul {
-		return wire.BoolLabel(i == 0)
-	}
-	return q.Label(i)
-}
-
 // dice returns a random stream that depends on the seed and its arguments alone.
 func (s *Settings) dice(parts ...any) *rand.Rand {
 	return rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %q", s.Seed, parts))))
 }
 
-func (s *Settings) truth(state []byte, q *wire.Question) int {
-	return s.dice(q.ID(), state).IntN(outcomes(q))
+// truth returns the index of the right answer, and the base rates behind it.
+func (s *Settings) truth(state []byte, q *wire.Question) (int, []float64) {
+	rates, known := traffic.BaseRates(q)
+	if known {
+		return traffic.Truth(state, q), rates
+	}
+	return s.dice(q.ID(), state).IntN(len(rates)), rates
 }
 
 // answer observes each outcome with standard normal noise, the true one shifted
-// by the case's clarity. Bayes' rule then gives softmax(clarity × observation),
-// which is calibrated by construction.
+// by the case's clarity. Bayes' rule then gives softmax(log base rate + clarity ×
+// observation), which is calibrated by construction.
 func (s *Settings) answer(state []byte, q *wire.Question) []float64 {
-	truth, dice := s.truth(state, q), s.dice(q.ID(), state, s.Version)
+	truth, rates := s.truth(state, q)
+	dice := s.dice(q.ID(), state, s.Version)
 	clarity := (1 + 3*dice.Float64()) * (1 - s.Drift)
-	p := make([]float64, outcomes(q))
-	for i := range p {
+	p := make([]float64, len(rates))
+	for i, rate := range rates {
 		observed := dice.NormFloat64()
 		if i == truth {
 			observed += clarity
 		}
-		p[i] = clarity * observed * (1 + s.Miscalibration)
+		p[i] = (math.Log(rate) + clarity*observed) * (1 + s.Miscalibration)
 	}
 	top, sum := slices.Max(p), 0.0
 	for i := range p {

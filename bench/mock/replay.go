@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/sheet"
 )
@@ -141,9 +142,9 @@ func (r *Replay) truth(state []byte, q *wire.Question) (wire.Label, error) {
 	if word, ok := yesOrNo[label]; ok && q.Type() == wire.Noul {
 		label = word
 	}
-	for i := range outcomes(q) {
-		if sheet.Fold(outcome(q, i).String()) == label {
-			return outcome(q, i), nil
+	for _, answer := range traffic.Answers(q) {
+		if sheet.Fold(answer.String()) == label {
+			return answer, nil
 		}
 	}
 	return wire.Label{}, fmt.Errorf("the label %q of row %d is no answer to the question", label, row+1)

@@ -1,6 +1,7 @@
 // Package traffic makes the calls that the demo, the benchmark and the tests
 // send. The reference call is the System One API's own example: routing a bank
-// customer's message to one of three departments.
+// customer's message to one of three departments. Beside it, each Use generates
+// any number of synthetic cases whose true answers are known.
 package traffic
 
 import (
