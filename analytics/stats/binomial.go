@@ -1,0 +1,33 @@
+// Package stats holds the exact binomial statistics that guarantees and
+// intervals rest on. None of it uses a normal approximation, which fails just
+// where errors are rare.
+package stats
+
+import "gonum.org/v1/gonum/mathext"
+
+// BinomialCDF returns the chance of at most k successes in n trials that each
+// succeed with chance p, which must be in [0, 1].
+func BinomialCDF(k, n int, p float64) float64 {
+	switch {
+	case k < 0:
+		return 0
+	case k >= n:
+		return 1
+	}
+	return mathext.RegIncBeta(float64(n-k), float64(k+1), 1-p)
+}
+
+// ClopperPearson returns the exact two-sided interval for the chance of
+// success, given k successes in n trials. With no trials it is [0, 1].
+// confidence must be between 0 and 1.
+func ClopperPearson(k, n int, confidence float64) (lo, hi float64) {
+	tail := (1 - confidence) / 2
+	lo, hi = 0, 1
+	if k > 0 {
+		lo = mathext.InvRegIncBeta(float64(k), float64(n-k+1), tail)
+	}
+	if k < n {
+		hi = mathext.InvRegIncBeta(float64(k+1), float64(n-k), 1-tail)
+	}
+	return lo, hi
+}
