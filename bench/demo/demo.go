@@ -1,5 +1,6 @@
-// Package demo shows the gateway at work, against the stand-in model, on free
-// ports and in a folder that it removes again.
+// Package demo runs the whole loop, from traffic and outcomes to certified
+// policies and their measured error. It uses the stand-in model, free ports and
+// a folder that it removes again.
 package demo
 
 import (
@@ -11,19 +12,28 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/goccy/go-json"
-
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/client"
+)
+
+// Each stage has its own seed, so no policy is checked on a case that made it.
+const (
+	learnSeed = iota
+	shownSeed
+	checkSeed
 )
 
 const (
-	calls     = 1000
-	threshold = 0.9
+	learnCases, checkCases = 2500, 1500 // for each use
+	lineWidth              = 100
 
-	query = `SELECT verdict, count() AS decisions, round(avg(top_probability), 3) AS mean_probability
-FROM decisions WHERE action_source = 'policy' GROUP BY verdict ORDER BY decisions DESC`
+	query = `SELECT d.question_name AS question, countIf(verdict != 'ESCALATE') AS automated,
+  countIf(verdict_wrong) AS wrong, if(question = 'fraud', countIf(label = 'true'), automated) AS out_of,
+  round(100 * wrong / out_of, 1) AS error_percent, 100 * any(alpha) AS target_percent
+FROM labeled_decisions AS d JOIN policies ON policy_fingerprint = fingerprint
+WHERE action_source = 'policy' AND state = 'active' GROUP BY question ORDER BY question`
 )
 
 // Config says how to run the demo.
@@ -35,7 +45,9 @@ type Config struct {
 
 type demo struct {
 	Config
-	gateway *rig.Gateway
+	gateway   *rig.Gateway
+	api       *client.Client
+	questions []*question
 }
 
 // Run plays the demo. Ending the context stops it early, which is no error.
@@ -51,21 +63,24 @@ func Run(ctx context.Context, c Config) (err error) {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}()
 
-	model, err := mock.Start("127.0.0.1:0", mock.Settings{})
+	model, err := mock.Start("127.0.0.1:0", mock.Settings{Miscalibration: 1})
 	if err != nil {
 		return err
 	}
 	defer model.Close()
 	d := demo{Config: c}
-	d.say("The model in this demo is a stand-in, and all of its numbers are synthetic.\n")
-	d.say("1. Start a gateway with its embedded ClickHouse.\n   (A machine's first start fetches the engine, 178 MB.)\n")
+	d.say("The model in this demo is an overconfident stand-in. All cases and numbers are synthetic.\n")
+	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches it, 178 MB.)\n")
 	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL}); err != nil {
 		return err
 	}
 	defer d.gateway.Close()
+	if d.api, err = client.New(d.gateway.URL, d.gateway.AdminKey); err != nil {
+		return err
+	}
 	d.say("   application -> trimset at %s -> model at %s\n", d.gateway.URL, model.URL)
 
-	for _, step := range []func(context.Context) error{d.relay, d.gate, d.count, d.invite} {
+	for _, step := range []func(context.Context) error{d.learn, d.compile, d.explain, d.activate, d.check, d.invite} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -75,66 +90,50 @@ func Run(ctx context.Context, c Config) (err error) {
 
 func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.Out, format+"\n", args...) }
 
-func (d *demo) relay(ctx context.Context) error {
-	d.say("2. Ask which department a bank customer needs.\n   The reply is the model's, byte for byte, and with no policy yet the case goes to a person.\n")
-	reply, err := d.gateway.Ask(ctx, traffic.Request(traffic.State(0)))
-	if err != nil {
-		return err
+// paragraph prints text indented, and broken into lines.
+func (d *demo) paragraph(text string) {
+	line := "  "
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+len(word) >= lineWidth {
+			d.say("%s", line)
+			line = "  "
+		}
+		line += " " + word
 	}
-	d.say("   X-Trimset-Decision-Id: %s\n   X-Trimset-Action: %s\n   X-Trimset-Source: %s\n   %s",
-		reply.DecisionID, reply.Action, reply.Source, reply.Body)
-	return nil
+	d.say("%s", line)
 }
 
-func (d *demo) gate(ctx context.Context) error {
-	d.say("3. Activate a hand-written policy, \"take the model's choice at a probability of %v or more\", and send %d calls.\n   The first reply with each action:\n", threshold, calls)
-	if err := d.gateway.Activate(ctx, rig.Policy{Question: traffic.Question, Model: mock.DefaultVersion, Threshold: threshold}); err != nil {
-		return err
-	}
-	table := tabwriter.NewWriter(d.Out, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tmodel's choice\tprobability\tX-Trimset-Action\tX-Trimset-Source")
-	shown := map[string]bool{}
-	for n := 1; n <= calls; n++ {
-		reply, err := d.gateway.Ask(ctx, traffic.Request(traffic.State(n)))
-		if err != nil {
-			return err
-		}
-		if shown[reply.Action] {
-			continue
-		}
-		shown[reply.Action] = true
-		var body struct {
-			Answers map[string]struct {
-				Choice     string
-				Confidence float64
-			}
-		}
-		if err := json.Unmarshal(reply.Body, &body); err != nil {
-			return fmt.Errorf("reading the model's reply: %w", err)
-		}
-		answer := body.Answers[traffic.Question]
-		fmt.Fprintf(table, "\t%s\t%.3f\t%s\t%s\n", answer.Choice, answer.Confidence, reply.Action, reply.Source)
-	}
-	return table.Flush()
+// table prints rows of tab-separated cells, indented and aligned.
+func (d *demo) table(rows []string) {
+	w := tabwriter.NewWriter(d.Out, 3, 0, 2, ' ', 0)
+	fmt.Fprintf(w, "\t%s\n", strings.Join(rows, "\n\t"))
+	_ = w.Flush() // As in say, a reader that has gone is no reason to stop.
 }
 
-func (d *demo) count(ctx context.Context) error {
-	d.say("\n4. Every decision is a row in ClickHouse.\n\n   %s\n", strings.ReplaceAll(query, "\n", "\n   "))
-	if _, err := d.gateway.Drained(ctx); err != nil {
+func (d *demo) learn(ctx context.Context) error {
+	d.say("2. Send %d calls for each of %d uses, then report what turned out to be true.", learnCases, len(traffic.Uses))
+	d.say("   With no policy yet, every case goes to a person.")
+	return d.play(ctx, learnSeed, learnCases)
+}
+
+func (d *demo) check(ctx context.Context) error {
+	d.say("\n5. Send %d new calls for each use, and check the verdicts against the truth in SQL.\n", checkCases)
+	if err := d.play(ctx, checkSeed, checkCases); err != nil {
 		return err
 	}
 	rows, err := d.gateway.SQL(ctx, query)
 	if err != nil {
 		return err
 	}
-	table := tabwriter.NewWriter(d.Out, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "\tverdict\tdecisions\tmean_probability\n\t%s\n", strings.ReplaceAll(rows, "\n", "\n\t"))
-	return table.Flush()
+	d.say("   %s\n", strings.ReplaceAll(query, "\n", "\n   "))
+	d.table(strings.Split("question\tautomated\twrong\tout_of\terror_percent\ttarget_percent\n"+rows, "\n"))
+	d.say("\n   The guarantee is about the long run. A sample this small can land above its target by chance.")
+	return nil
 }
 
 func (d *demo) invite(ctx context.Context) error {
 	g := d.gateway
-	d.say("\n5. Try a call of your own.\n")
+	d.say("\n6. Try a call of your own.\n")
 	d.say("curl -i %s%s -H 'X-Trimset-Key: %s' \\\n  -H 'Content-Type: application/json' -d '%s'\n",
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {

@@ -1,16 +1,19 @@
 package e2e
 
 import (
+	"fmt"
+	"math"
 	"net/http"
 	"os"
 	"os/exec"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/bench/traffic"
 )
 
 // demoCommand runs outside the checkout, and must leave its folders empty.
@@ -28,19 +31,30 @@ func demoCommand(t *testing.T, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func TestDemoCountsItsCallsAndEnds(t *testing.T) {
+func TestDemoCertifiesEveryUseAndEnds(t *testing.T) {
 	t.Parallel()
 	out, err := demoCommand(t).CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v\n%s", err, out)
+	if err != nil || !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*curl `).Match(out) {
+		t.Fatalf("it failed or left out a step: %v\n%s", err, out)
 	}
-	var counted int
-	for _, m := range regexp.MustCompile(`(?m)^ +(?:ESCALATE|SELECT:\w+) +(\d+) +[\d.]+$`).FindAllSubmatch(out, -1) {
-		n, _ := strconv.Atoi(string(m[1]))
-		counted += n
-	}
-	if counted != 1000 || !regexp.MustCompile(`(?s)synthetic.*policy;v=1.*curl `).Match(out) {
-		t.Errorf("the query counts %d of 1000 calls, or a step is missing:\n%s", counted, out)
+	for _, u := range traffic.Uses {
+		for _, s := range u.Setups {
+			certified := regexp.MustCompile(`(?m)^ +` + s.Name + ` .* certified +\d+%$`).Match(out)
+			// The query counts only the verdicts of active policies.
+			row := regexp.MustCompile(`(?m)^ +` + s.Name + `((?: +[\d.]+){5})$`).FindSubmatch(out)
+			if !certified || row == nil {
+				t.Fatalf("%s has no certified policy, or no gated calls:\n%s", s.Name, out)
+			}
+			var automated, wrong, outOf int
+			var measured, target float64
+			_, err := fmt.Sscan(string(row[1]), &automated, &wrong, &outOf, &measured, &target)
+			check(t, err)
+			// The split differs from run to run, so only an excess far beyond chance fails.
+			beyondChance := stats.BinomialCDF(wrong-1, outOf, 1.5*s.Target.Alpha) > 0.9999
+			if automated < 100 || beyondChance || math.Abs(target-100*s.Target.Alpha) > 1e-6 {
+				t.Errorf("%s, with alpha %v, has the row %s", s.Name, s.Target.Alpha, row[1])
+			}
+		}
 	}
 }
 
@@ -66,7 +80,7 @@ func TestDemoServesThePrintedCallUntilInterrupted(t *testing.T) {
 	response, err := http.DefaultClient.Do(request)
 	check(t, err)
 	defer response.Body.Close()
-	if response.Header.Get("X-Trimset-Source") != "policy;v=1" {
+	if source := response.Header.Get("X-Trimset-Source"); source != "policy;v=1" && source != "audit;v=1" {
 		t.Errorf("the printed call got %s with %v", response.Status, response.Header)
 	}
 }

@@ -1,0 +1,69 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/wire"
+)
+
+const (
+	callersPerUse = 2
+	batchSize     = 1000 // the most that the outcomes route takes
+)
+
+// play sends the first n cases of a seed for every use, as the applications
+// would, and then reports the truth about each by its reference.
+func (d *demo) play(ctx context.Context, seed uint64, n int) error {
+	outcomes := make([][]wire.Outcome, callersPerUse*len(traffic.Uses))
+	group, groupCtx := errgroup.WithContext(ctx)
+	for caller := range outcomes {
+		u := traffic.Uses[caller/callersPerUse]
+		group.Go(func() error {
+			for i := caller % callersPerUse; i < n; i += callersPerUse {
+				c := u.Case(seed, i)
+				if _, err := d.gateway.Ask(groupCtx, c.Request, "X-Trimset-External-Ref", c.Ref, "X-Trimset-Tags", c.Tags); err != nil {
+					return fmt.Errorf("asking about %s: %w", c.Ref, err)
+				}
+				for j, label := range c.Labels {
+					outcomes[caller] = append(outcomes[caller], wire.Outcome{
+						Schema: wire.OutcomeSchema, ExternalRef: c.Ref, Question: u.Setups[j].Name,
+						Label: label, Source: "downstream", ObservedAt: time.Now(),
+					})
+				}
+			}
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if _, err := d.gateway.Drained(ctx); err != nil {
+		return err
+	}
+	return d.report(ctx, slices.Concat(outcomes...))
+}
+
+func (d *demo) report(ctx context.Context, outcomes []wire.Outcome) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(4)
+	for batch := range slices.Chunk(outcomes, batchSize) {
+		group.Go(func() error {
+			receipt, err := client.Post[struct{ Matched int }](ctx, d.api, "/v1/outcomes", map[string]any{"outcomes": batch})
+			if err != nil {
+				return fmt.Errorf("reporting outcomes: %w", err)
+			}
+			if receipt.Matched != len(batch) {
+				return fmt.Errorf("only %d of %d outcomes found their decision", receipt.Matched, len(batch))
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
