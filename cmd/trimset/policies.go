@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 
 	"github.com/alecthomas/kong"
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/control/client/explain"
 )
 
 func init() {
@@ -16,16 +18,18 @@ func init() {
 }
 
 type policiesCmd struct {
-	List     policiesListCmd   `cmd:"" help:"List the policies."`
-	Show     policiesShowCmd   `cmd:"" help:"Show a policy and its history."`
-	Create   policiesCreateCmd `cmd:"" help:"Write a draft, from flags or a JSON file."`
-	Submit   transitionCmd     `cmd:"" help:"Propose a draft."`
-	Approve  transitionCmd     `cmd:"" help:"Approve a proposed policy."`
-	Activate transitionCmd     `cmd:"" help:"Put an approved policy in force, retiring the active one."`
-	Reject   transitionCmd     `cmd:"" help:"Turn down a policy that has not been active. Needs --reason."`
-	Retire   transitionCmd     `cmd:"" help:"Take the active policy out of force. Needs --reason."`
-	Resume   transitionCmd     `cmd:"" help:"Lift the active policy's suspension. Needs --reason."`
-	Bundle   policiesBundleCmd `cmd:"" help:"Print the bundle of active policies, for 'trimset gate'."`
+	List     policiesListCmd     `cmd:"" help:"List the policies."`
+	Show     policiesShowCmd     `cmd:"" help:"Show a policy and its history."`
+	Create   policiesCreateCmd   `cmd:"" help:"Write a draft, from flags or a JSON file."`
+	Submit   transitionCmd       `cmd:"" help:"Propose a draft."`
+	Approve  transitionCmd       `cmd:"" help:"Approve a proposed policy."`
+	Activate transitionCmd       `cmd:"" help:"Put an approved policy in force, retiring the active one."`
+	Reject   transitionCmd       `cmd:"" help:"Turn down a policy that has not been active. Needs --reason."`
+	Retire   transitionCmd       `cmd:"" help:"Take the active policy out of force. Needs --reason."`
+	Resume   transitionCmd       `cmd:"" help:"Lift the active policy's suspension. Needs --reason."`
+	Diff     policiesDiffCmd     `cmd:"" help:"Compare a policy with the active one, or with another."`
+	Rollback policiesRollbackCmd `cmd:"" help:"Put the previously active version back in force."`
+	Bundle   policiesBundleCmd   `cmd:"" help:"Print the bundle of active policies, for 'trimset gate'."`
 }
 
 type policiesListCmd struct {
@@ -93,6 +97,34 @@ type transitionCmd struct {
 func (c *transitionCmd) Run(ctx context.Context, command *kong.Context) error {
 	return c.show(func(api *client.Client) (json.RawMessage, error) {
 		return client.Transition(ctx, api, c.ID, command.Selected().Name, c.Reason)
+	})
+}
+
+type policiesDiffCmd struct {
+	apiFlags
+	ID      string `arg:"" help:"The policy's id."`
+	Against string `placeholder:"ID" help:"The policy to compare it with, in place of the active one."`
+}
+
+func (c *policiesDiffCmd) Run(ctx context.Context) error {
+	path := client.Admin("policies", c.ID, "diff")
+	if c.Against != "" {
+		path += "?against=" + url.QueryEscape(c.Against)
+	}
+	return c.explain(explain.Diff, func(api *client.Client) (json.RawMessage, error) {
+		return client.Get[json.RawMessage](ctx, api, path)
+	})
+}
+
+type policiesRollbackCmd struct {
+	apiFlags
+	client.Group
+	Reason string `required:"" help:"Why, for the policies' history."`
+}
+
+func (c *policiesRollbackCmd) Run(ctx context.Context) error {
+	return c.explain(explain.Policy, func(api *client.Client) (json.RawMessage, error) {
+		return c.Rollback(ctx, api, c.Reason)
 	})
 }
 

@@ -48,14 +48,11 @@ func (d *Draft) Create(ctx context.Context, c *Client) (json.RawMessage, error) 
 	}
 	body["question"], body["model_served"] = name, model
 
-	question, err := Get[struct{ Definition *wire.Question }](ctx, c, Admin("questions", name))
+	question, err := FindQuestion(ctx, c, name)
 	if err != nil {
 		return nil, err
 	}
 	q := question.Definition
-	if q == nil {
-		return nil, fmt.Errorf("%s has no definition of question %q", c.host, name)
-	}
 	rules, err := d.rules(q)
 	switch {
 	case err != nil:
@@ -66,11 +63,7 @@ func (d *Draft) Create(ctx context.Context, c *Client) (json.RawMessage, error) 
 		return nil, usage(q)
 	}
 	if len(d.BlockOption) > 0 {
-		var options []wire.Label
-		for _, text := range d.BlockOption {
-			options = append(options, option(q, text))
-		}
-		body["option_actions"] = options
+		body["option_actions"] = options(q, d.BlockOption)
 	}
 	if d.Temperature != nil {
 		body["calibration"] = gate.Calibration{Method: gate.Temperature, Temperature: *d.Temperature}
@@ -137,6 +130,14 @@ func overlap(a, b gate.Rule) bool {
 		a, b = b, a
 	}
 	return a.Scalar == b.Scalar && (a.Op == b.Op || a.Threshold > b.Threshold)
+}
+
+func options(q *wire.Question, texts []string) []wire.Label {
+	labels := make([]wire.Label, len(texts))
+	for i, text := range texts {
+		labels[i] = option(q, text)
+	}
+	return labels
 }
 
 // option reads text as a string, unless q has it only as a boolean.

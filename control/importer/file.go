@@ -68,6 +68,6 @@ type column struct {
 func (c column) name() string { return cmp.Or(c.chosen, c.usual) }
 
 func (c column) missing(s *sheet.Reader) error {
-	header := s.Header()
+	header := s.Stated()
 	return fmt.Errorf("no column is named %q among %.40q; name it with %s", c.name(), header[:min(len(header), 20)], c.flag)
 }

@@ -1,8 +1,8 @@
 package importer
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -68,7 +68,7 @@ func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (
 	defer f.Close()
 	found, err := f.check(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("%w (nothing was sent)", err)
+		return nil, unsent(err)
 	}
 
 	s := sender{api: api, options: o, labels: found.labels, now: time.Now().UTC(), report: Report{DryRun: o.DryRun, Unmatched: []Unmatched{}}}
@@ -84,25 +84,20 @@ func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (
 		err = s.flush(ctx)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the import stopped part way, and is safe to run again: %w", err)
+		return nil, interrupted(err)
 	}
 	return &s.report, nil
 }
 
 func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile, error) {
-	type view struct{ Definition *wire.Question }
-	get := func() (view, error) { return client.Get[view](ctx, api, client.Admin("questions", o.Question)) }
-	question, err := get()
-	if _, answered := errors.AsType[*client.ProblemError](err); answered { // A wrong address fails at once.
-		question, err = client.Retry(ctx, get)
-	}
+	question, err := lookUp(ctx, api, o.Question)
 	if err != nil {
 		return nil, err
 	}
-	if question.Definition == nil {
-		return nil, fmt.Errorf("the gateway gave no definition of %q; check TRIMSET_URL", o.Question)
-	}
-	f := &outcomeFile{Outcomes: o, dates: sheet.Dates{Order: o.DateOrder, Zone: o.Zone}}
+	f := &outcomeFile{Outcomes: o, times: timeline{
+		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.Zone}, check: observable,
+		required: o.TimeColumn != "", remedy: "give such rows one with --observed-at",
+	}}
 	if f.labels, err = sheet.NewLabels(question.Definition); err != nil {
 		return nil, err
 	}
@@ -132,17 +127,13 @@ func (f *outcomeFile) check(ctx context.Context) (survey, error) {
 	s := survey{labels: f.labels.All()}
 	err := f.each(ctx, func(r *row) error {
 		f.Progress.Show("Checking line %d", r.line)
-		if s.rows++; s.rows > maxRows {
-			return fmt.Errorf("the file has more than %d rows; split it", maxRows)
-		}
+		s.rows++
 		return nil
 	})
 	if err != nil {
 		return s, err
 	}
-	if s.rows == 0 {
-		return s, errors.New("the file has no rows under its header")
-	}
+	var conflicts faults
 	s.first = make(map[subject]mention, s.rows)
 	family := len(s.labels) == 0
 	err = f.each(ctx, func(r *row) error {
@@ -154,11 +145,11 @@ func (f *outcomeFile) check(ctx context.Context) (survey, error) {
 		if earlier, ok := s.first[about]; !ok {
 			s.first[about] = mention{uint32(r.line), label}
 		} else if earlier.label != label {
-			return fmt.Errorf("lines %d and %d give %.40q different labels, and neither is dated later; remove one", earlier.line, r.line, r.target())
+			conflicts.add(r.line, fmt.Errorf("lines %d and %d give %.40q different labels, and neither is dated later; remove one", earlier.line, r.line, r.target()))
 		}
 		return nil
 	})
-	return s, err
+	return s, cmp.Or(err, conflicts.err())
 }
 
 func checksum(l wire.Label) uint32 { return crc32.ChecksumIEEE([]byte(l.JSON())) }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -20,6 +19,7 @@ type row struct {
 	wire.Outcome
 	line     int
 	revision int
+	first    bool // no import can have given its subject another label
 }
 
 // A subject stands for all that a row says except its label.
@@ -43,7 +43,7 @@ type outcomeFile struct {
 	Outcomes
 	labels *sheet.Labels
 	given  wire.Label // the label of every row, if there is one
-	dates  sheet.Dates
+	times  timeline
 }
 
 // places holds the indexes of the columns, with -1 for one that is not used.
@@ -79,28 +79,10 @@ func (f *outcomeFile) each(ctx context.Context, visit func(*row) error) error {
 	if err != nil {
 		return err
 	}
-	var dated bool
-	var undated error
-	for cells, err := range s.Rows() {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
+	return scan(ctx, s, &f.times, visit, func(cells sheet.Row) (*row, error) {
 		r := &row{line: cells.Line, Outcome: wire.Outcome{Schema: wire.OutcomeSchema, Source: f.Source}}
-		if err := cmp.Or(f.readTarget(r, cells, at), f.readLabel(r, cells, at), f.readTime(r, cells, at)); err != nil {
-			return err
-		}
-		// The time of the import would put such a row ahead of all its neighbours.
-		if dated = dated || !r.ObservedAt.IsZero(); r.ObservedAt.IsZero() && at.time >= 0 && undated == nil {
-			undated = cells.Errorf(at.time, "the date is missing; fill it in, or give such rows one with --observed-at")
-		}
-		if undated != nil && (dated || f.TimeColumn != "") {
-			return undated
-		}
-		if err := visit(r); err != nil {
-			return err
-		}
-	}
-	return f.dates.Settled()
+		return r, cmp.Or(f.readTarget(r, cells, at), f.readLabel(r, cells, at), f.readTime(r, cells, at))
+	})
 }
 
 func (f *outcomeFile) readTarget(r *row, cells sheet.Row, at places) (err error) {
@@ -113,15 +95,13 @@ func (f *outcomeFile) readTarget(r *row, cells sheet.Row, at places) (err error)
 		return nil
 	}
 	r.Question = f.Question
-	switch r.ExternalRef, err = cells.Reference(at.ref); {
+	switch r.ExternalRef, err = reference(cells, at.ref); {
 	case err != nil:
 		return err
 	case at.ref < 0:
 		return cells.Errorf(at.id, "the decision id is missing")
 	case r.ExternalRef == "":
 		return cells.Errorf(at.ref, "the reference is missing; fill it in, or say where it is with --ref-column")
-	case utf8.RuneCountInString(r.ExternalRef) > wire.MaxRefLen:
-		return cells.Errorf(at.ref, "a reference has at most %d characters", wire.MaxRefLen)
 	}
 	return nil
 }
@@ -139,18 +119,10 @@ func (f *outcomeFile) readLabel(r *row, cells sheet.Row, at places) error {
 }
 
 func (f *outcomeFile) readTime(r *row, cells sheet.Row, at places) (err error) {
-	if cells.Text(at.time) == "" {
-		r.ObservedAt = f.ObservedAt
-		return nil
+	if r.ObservedAt = f.ObservedAt; cells.Text(at.time) != "" || r.ObservedAt.IsZero() {
+		r.ObservedAt, err = f.times.read(cells, at.time)
 	}
-	r.ObservedAt, err = f.dates.Read(cells, at.time)
-	if err != nil || f.dates.Settled() != nil { // Until then the time may be a guess.
-		return err
-	}
-	if err := observable(r.ObservedAt); err != nil {
-		return cells.Errorf(at.time, "%.40q %w", cells.Text(at.time), err)
-	}
-	return nil
+	return err
 }
 
 // observable allows a day for time zones. A label from the future would

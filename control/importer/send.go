@@ -38,7 +38,7 @@ func (s *sender) add(ctx context.Context, r *row) error {
 }
 
 func (s *sender) flush(ctx context.Context) error {
-	if err := s.revise(ctx, s.batch); err != nil {
+	if err := s.revise(ctx, slices.DeleteFunc(slices.Clone(s.batch), func(r *row) bool { return r.first })); err != nil {
 		return err
 	}
 	outcomes := make([]wire.Outcome, len(s.batch))
@@ -118,26 +118,36 @@ type result struct {
 // post returns a result for each outcome, from as many requests as the limits call for.
 func (s *sender) post(ctx context.Context, outcomes []wire.Outcome, dryRun bool) ([]result, error) {
 	var results []result
-	for len(results) < len(outcomes) {
-		var items []json.RawMessage
-		size := 0
-		for _, o := range outcomes[len(results):] {
-			item, err := json.Marshal(o)
+	err := inBatches(outcomes, 0, func(items []json.RawMessage) error {
+		answered, err := s.request(ctx, items, dryRun)
+		results = append(results, answered...)
+		return err
+	})
+	return results, err
+}
+
+// inBatches encodes items and sends as many at a time as a request may hold
+// beside the reserved bytes.
+func inBatches[T any](items []T, reserved int, send func([]json.RawMessage) error) error {
+	for len(items) > 0 {
+		var batch []json.RawMessage
+		size := reserved
+		for _, item := range items[:min(len(items), maxBatchItems)] {
+			encoded, err := json.Marshal(item)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if size += len(item) + 1; len(items) == maxBatchItems || size > maxBatchBytes && len(items) > 0 {
+			if size += len(encoded) + 1; size > maxBatchBytes && len(batch) > 0 {
 				break
 			}
-			items = append(items, item)
+			batch = append(batch, encoded)
 		}
-		answered, err := s.request(ctx, items, dryRun)
-		if err != nil {
-			return nil, err
+		if err := send(batch); err != nil {
+			return err
 		}
-		results = append(results, answered...)
+		items = items[len(batch):]
 	}
-	return results, nil
+	return nil
 }
 
 func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bool) ([]result, error) {

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/wire/injson"
 )
 
 var (
@@ -17,9 +19,14 @@ var (
 	jsonArray  = regexp.MustCompile(`^\s*\[\s*\{`)
 )
 
-func newLinesReader(r io.Reader, columns []string) *Reader {
+func newLinesReader(r io.Reader, sample []byte, columns []string) *Reader {
 	s := &Reader{lines: bufio.NewScanner(r), header: columns}
 	s.lines.Buffer(nil, maxRowBytes)
+	first := injson.New(sample)
+	for more := first.Enter('{'); more; more = first.Next('}') {
+		s.stated = append(s.stated, string(first.Key()))
+		first.Skip()
+	}
 	return s
 }
 
@@ -45,7 +52,7 @@ func (s *Reader) object() ([]string, error) {
 	}
 	var members map[string]json.RawMessage
 	if json.Unmarshal(text, &members) != nil {
-		return nil, fmt.Errorf("line %d is not one whole JSON object; put each on a line of its own, as `jq -c .` does", s.line)
+		return nil, rowError{fmt.Errorf("line %d is not one whole JSON object; put each on a line of its own, as `jq -c .` does", s.line)}
 	}
 	cells, seen := make([]string, len(s.header)), make([]bool, len(s.header))
 	for name, value := range members {
@@ -54,7 +61,7 @@ func (s *Reader) object() ([]string, error) {
 		case column < 0 || string(value) == "null":
 			continue
 		case seen[column]:
-			return nil, fmt.Errorf("line %d: a second member is named %q", s.line, s.header[column])
+			return nil, rowError{fmt.Errorf("line %d: a second member is named %q", s.line, s.header[column])}
 		case json.Unmarshal(value, &cells[column]) != nil:
 			cells[column] = string(value)
 		}

@@ -2,6 +2,7 @@ package sheet
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -24,30 +25,43 @@ func (r Row) Text(column int) string {
 }
 
 var (
-	decimal = regexp.MustCompile(`^[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?$`)
-	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+	decimal = regexp.MustCompile(`^([-+]?(?:\d+[.,]?\d*|[.,]\d+))(?:[eE]([-+]?\d{1,3}))?\pZ*(%?)$`)
+	grouped = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}\pZ*%?$`)
 )
 
 // Number reads a cell with a decimal point or comma, and perhaps an exponent or
 // a percent sign. It refuses 1,234, which could mean two things, except between
 // semicolons: spreadsheets use those where the comma is the decimal mark.
 func (r Row) Number(column int) (float64, error) {
+	if cell := r.Text(column); grouped.MatchString(cell) && (r.sheet.csv == nil || r.sheet.csv.Comma != ';') {
+		return 0, r.Errorf(column, "the comma in %q could mark decimals or thousands; use a decimal point", cell)
+	}
+	return r.decimal(column)
+}
+
+// Probability reads a Number from 0 to 1, in which a comma cannot mark thousands.
+func (r Row) Probability(column int) (float64, error) {
+	p, err := r.decimal(column)
+	if p < 0 || p > 1 {
+		return 0, r.Errorf(column, "%.40q is not a probability; write it as 0.87 or 87%%", r.Text(column))
+	}
+	return math.Abs(p), err // not -0
+}
+
+func (r Row) decimal(column int) (float64, error) {
 	cell := r.Text(column)
-	text, percent := strings.CutSuffix(cell, "%")
-	text = strings.TrimSpace(text)
+	m := decimal.FindStringSubmatch(cell)
 	switch {
 	case cell == "":
 		return 0, r.Errorf(column, "the cell is empty, and a number is needed")
-	case !decimal.MatchString(text):
+	case m == nil:
 		return 0, r.Errorf(column, "%.40q is not a number", cell)
-	case grouped.MatchString(text) && (r.sheet.csv == nil || r.sheet.csv.Comma != ';'):
-		return 0, r.Errorf(column, "the comma in %q could mark decimals or thousands; use a decimal point", cell)
 	}
-	text = strings.Replace(text, ",", ".", 1)
-	if percent {
-		text += "e-2" // Dividing by 100 would round a second time.
+	exponent, _ := strconv.Atoi(m[2]) // 0 when there is none
+	if m[3] == "%" {
+		exponent -= 2 // Dividing by 100 would round a second time.
 	}
-	n, err := strconv.ParseFloat(text, 64)
+	n, err := strconv.ParseFloat(strings.Replace(m[1], ",", ".", 1)+"e"+strconv.Itoa(exponent), 64)
 	if err != nil {
 		return 0, r.Errorf(column, "%.40q is not a number that can be used", cell)
 	}

@@ -32,6 +32,9 @@ const (
 
 var errLongRow = errors.New("a row is longer than 1 MiB; look for a quote that is never closed")
 
+// A rowError leaves the rows after it readable.
+type rowError struct{ error }
+
 // A Reader reads the rows under a file's header. It is for one goroutine.
 type Reader struct {
 	csv    *csv.Reader
@@ -39,6 +42,7 @@ type Reader struct {
 	budget *io.LimitedReader // what the current row may still read
 	line   int               // where the last record began
 	header []string
+	stated []string // the members of the first of JSON lines
 }
 
 // NewReader reads r as far as its header. That is the first row which has one
@@ -62,7 +66,7 @@ func NewReader(r io.Reader, expected ...string) (*Reader, error) {
 		return nil, errors.New("this is one JSON array; put each object on a line of its own, as `jq -c '.[]'` does")
 	}
 	if jsonObject.Match(sample) {
-		return newLinesReader(source, expected), nil
+		return newLinesReader(source, sample, expected), nil
 	}
 	found, ok := findLayout(sample, expected)
 	if !ok {
@@ -104,6 +108,15 @@ func newCSV(r io.Reader, separator rune) *csv.Reader {
 // Header returns the names of the columns. A column may have none.
 func (s *Reader) Header() []string { return s.header }
 
+// Stated returns the names that the file itself gives: its header, or the
+// members of the first of its JSON lines.
+func (s *Reader) Stated() []string {
+	if s.lines != nil {
+		return s.stated
+	}
+	return s.header
+}
+
 // Column returns the index of the column with that name, or -1.
 func (s *Reader) Column(name string) int {
 	key := Fold(name)
@@ -118,11 +131,14 @@ func Fold(name string) string {
 
 var wordJoiner = strings.NewReplacer(" ", "_", "\u00a0", "_", "-", "_")
 
-// Rows yields the rows that are not empty, and stops after the first error.
+// Rows yields the rows that are not empty. It goes on after an error only if
+// it can tell where the next row begins.
 func (s *Reader) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		for {
 			cells, err := s.record()
+			_, confined := errors.AsType[rowError](err)
+			lost := err != nil && !confined
 			switch {
 			case errors.Is(err, io.EOF):
 				return
@@ -132,7 +148,7 @@ func (s *Reader) Rows() iter.Seq2[Row, error] {
 			case err == nil && len(cells) == 0:
 				continue
 			}
-			if !yield(Row{Line: s.line, cells: cells, sheet: s}, err) || err != nil {
+			if !yield(Row{Line: s.line, cells: cells, sheet: s}, err) || lost {
 				return
 			}
 		}

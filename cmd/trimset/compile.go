@@ -1,0 +1,32 @@
+package main
+
+import (
+	"context"
+	"os"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/control/client/explain"
+)
+
+func init() {
+	register("compile", "Turn labels into a policy with a guarantee.", &compileCmd{})
+}
+
+type compileCmd struct {
+	apiFlags
+	client.Compilation
+	Activate bool `help:"Also submit, approve and activate it."`
+}
+
+func (c *compileCmd) Run(ctx context.Context) error {
+	return c.explain(explain.Policy, func(api *client.Client) (json.RawMessage, error) {
+		view, err := c.Compile(ctx, api, display.NewProgress(os.Stderr))
+		if err != nil || !c.Activate {
+			return view, err
+		}
+		return client.Activate(ctx, api, view)
+	})
+}

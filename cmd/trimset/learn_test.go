@@ -1,0 +1,91 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+// pastAnswers returns two-decimal answers of a model that is as often right as it says.
+func pastAnswers(n int) string {
+	var file strings.Builder
+	file.WriteString("label,p\n")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range n {
+		p := []float64{0, 0.01, 0.02, 0.3, 0.6, 0.98, 0.99, 1}[random.IntN(8)]
+		fmt.Fprintf(&file, "%t,%.2f\n", random.Float64() < p, p)
+	}
+	return file.String()
+}
+
+func TestFromSpreadsheetToPolicy(t *testing.T) {
+	serveAPI(t, `{"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]}}`)
+	t.Chdir(t.TempDir())
+	ago := func(days int) string { return time.Now().AddDate(0, 0, -days).Format(time.DateOnly) }
+	clean := pastAnswers(1500)
+	for name, text := range map[string]string{
+		"fraud.csv":     clean,
+		"fraud.json":    `{"type": "noul", "instructions": "Is it fraud?"}`,
+		"saved.csv":     "\uFEFFPast answers\r\n\r\n" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r\n", "true", "WAHR").Replace(clean),
+		"tools.jsonl":   `{"label": "shell", "search": 0.33, "shell": "33%", "mail": 0.33, "external_ref": "a"}` + "\n" + `{"search": 1, "shell": 0, "mail": 0}`,
+		"corrected.csv": "external_ref,mail,shell,search,label\na,0.33,0.33,0.33,Mail\n",
+		"stars.csv":     "id,1,2,3,label\n7,0.1,0.2,0.7,1\n",
+		"risk.csv":      "ts,High,Medium,Low,label,note\n" + ago(100) + ",0.7,0.2,0.1,high,x\n",
+		"expired.csv":   "ts,p,label\n" + ago(1) + ",0.5,no\n" + ago(500) + ",0.5,no\n",
+		"bad.csv":       "label,p\nyes,0.5\nmaybe,0.5\nno,0,5\n" + strings.Repeat("no,87\n", 10),
+		"sum.csv":       "label,a,b\na,0.5,0.4\n",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	var id string // the last one that a step captured
+	for _, step := range []struct{ line, want string }{
+		{"import bad.csv --question fraud --model m", `^failed: .*nothing was sent: 12 rows are bad:\n  line 3, column 1 .*line 4, column 3.*line 12, column 2 \("p"\): "87"[^\n]+\n  and 2 more$`},
+		{"import sum.csv --question fraud --model m", `^failed: .*line 2, column 2 .*add up to 0.9`},
+		{"import expired.csv --question fraud --model m", `^failed: .*leaves out line 3;.*retention_days to 50\d`},
+		{"import fraud.csv --question fraud --model m --dry-run", `^1,500 rows: 1,500 stored.*Live calls will not match.*dry run`},
+		{"questions show fraud", `^failed: .*no question`},
+
+		{"import fraud.csv --question fraud --model m --definition fraud.json", `^1,500 rows: 1,500 stored, 0 already imported. 1,500 labels[^\n]+\nNext: .*--high-means`},
+		{"import saved.csv --question fraud --model m", `^1,500 rows: 0 stored, 1,500 already imported. 0 labels`},
+		{"compile fraud --alpha 5%", `^failed: add --high-means`},
+		{"simulate fraud --high-means block", `^RULES +AUTOMATED.*accept P\(yes\) < .*none is a guarantee`},
+		{"compile fraud", `^failed: .*--alpha`},
+		{"compile fraud --alpha 0.0001 --json", `^{\s+"(?:not_enough_labels|infeasible)".*failed: no`},
+		{"compile fraud --alpha 5% --activate", `^Policy (\S+), version 1 for m, is active.*ACCEPT when the calibrated P\(yes\) <.*BLOCK when.*automated +\d.*Certified: .*95%`},
+		{"compile fraud --cost-escalation 1 --cost-wrong accept=50 --cost-wrong block=5 --audit-fraction 0 --activate", `version 2.*ESCALATE the rest\..*cost per 1000.*No guarantee`},
+		{"policies diff ID", `accept +P\(yes\) < \S+ +P\(yes\) < .*downstream +\S+ +100.0%`},
+		{"policies rollback fraud --reason worse", `version 1 for m, is active`},
+		{"fit fraud", `^Fit \S+, of m.*log loss +0\.\d+ +0\.\d+`},
+
+		{"import tools.jsonl --question tool --model m", `2 stored.*1 label stored, 1 row with no label.*labels=random`},
+		{"import corrected.csv --question tool --model m", `0 stored, 1 already imported. 1 label stored`},
+		{"export --question tool", `"format":"direct","model_requested":"import","model_served":"m","probabilities":\[0.3333[^\n]*"label":"mail"`},
+		{"import tools.jsonl --question tool --model other", `2 stored`},
+		{"fit tool", `^failed: 2 models.*--model`},
+		{"compile tool --model m --alpha 5% --block-option shell", `^failed: not enough labels: there are 1\..*200`},
+		{"questions show tool", `block_options +shell`},
+
+		{"import stars.csv --question stars --model m --type score", `^failed: .*column 1 \("id"\).*--ignore-column`},
+		{"import stars.csv --question stars --model m --type score --ignore-column id", `1 stored`},
+		{"export --question stars", `"label":0`},
+		{"import stars.csv --question risk --model m", `^failed: .*no column for \["low" `},
+		{"import risk.csv --question risk --model n", `1 stored.*not read: \["note"\].*window_days is 90`},
+		{"export --question risk --model n", `"probabilities":\[0.1,0.2,0.7\].*"label":2`},
+	} {
+		got := runLine(t, strings.ReplaceAll(step.line, "ID", id))
+		t.Logf("trimset %s\n%s", step.line, got)
+		switch match := regexp.MustCompile("(?s)" + step.want).FindStringSubmatch(got); {
+		case match == nil:
+			t.Errorf("trimset %s: want %s", step.line, step.want)
+		case len(match) > 1:
+			id = match[1]
+		}
+	}
+}

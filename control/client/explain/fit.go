@@ -1,0 +1,91 @@
+package explain
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"trimset.dev/trimset/gate"
+)
+
+type scores struct {
+	LogLoss float64 `json:"log_loss"`
+	Brier   float64
+	ECE     float64 `json:"ece_equal_mass"`
+}
+
+type fit struct {
+	ID          string `json:"fit_id"`
+	Model       string `json:"model_served"`
+	Calibration gate.Calibration
+	Provenance  struct {
+		Window gate.Window
+		N      struct{ Fit, Tune, Eval int }
+	}
+	Metrics struct{ Raw, Calibrated scores }
+}
+
+// Fit prints a fit/1 document.
+func Fit(w io.Writer, document []byte) error {
+	return write(w, document, func(p page, f *fit) {
+		n, window, raw, calibrated := f.Provenance.N, f.Provenance.Window, f.Metrics.Raw, f.Metrics.Calibrated
+		p.say("Fit %s, of %s from %s to %s.", f.ID, f.Model, window.From.Format(time.DateOnly), window.To.Format(time.DateOnly))
+		p.say("%d decisions made it, %d are kept for tuning thresholds, and %d were held out to check it.", n.Fit, n.Tune, n.Eval)
+		p.row(describe(f.Calibration))
+		p.row()
+		p.row("HELD OUT (LOWER IS BETTER)", "RAW", "CALIBRATED")
+		p.row("gap between stated and real accuracy (ECE)", percent(raw.ECE), percent(calibrated.ECE))
+		p.row("log loss", fmt.Sprintf("%.4f", raw.LogLoss), fmt.Sprintf("%.4f", calibrated.LogLoss))
+		p.row("Brier score", fmt.Sprintf("%.4f", raw.Brier), fmt.Sprintf("%.4f", calibrated.Brier))
+	})
+}
+
+func describe(c gate.Calibration) string {
+	switch {
+	case c.Method == gate.Identity:
+		return "No calibration did better than the model's own probabilities, so they are used as they are."
+	case c.Method == gate.Temperature && c.Temperature > 1:
+		return fmt.Sprintf("The model is too sure of itself. A temperature of %.3g corrects that.", c.Temperature)
+	case c.Method == gate.Temperature:
+		return fmt.Sprintf("The model is not sure enough of itself. A temperature of %.3g corrects that.", c.Temperature)
+	}
+	return fmt.Sprintf("The model's probabilities are corrected by the %s method.", c.Method)
+}
+
+type simulation struct {
+	FitID string `json:"fit_id"`
+	Rows  []struct {
+		Rules   []gate.Rule
+		Metrics *gate.Metrics
+	}
+}
+
+// Simulation prints the trade-off in a reply of the simulate route.
+func Simulation(w io.Writer, document []byte) error {
+	return write(w, document, func(p page, s *simulation) {
+		var all []*gate.Metrics
+		for _, row := range s.Rows {
+			all = append(all, row.Metrics)
+		}
+		columns, cells := measures(all...), []string{"RULES"}
+		for _, column := range columns {
+			cells = append(cells, strings.ToUpper(column.name))
+		}
+		p.row(cells...)
+		for _, row := range s.Rows {
+			var rules []string
+			for _, rule := range row.Rules {
+				rules = append(rules, rule.ID+" "+condition(&rule))
+			}
+			cells = append(cells[:0], strings.Join(rules, ", "))
+			for _, column := range columns {
+				cells = append(cells, column.of(row.Metrics))
+			}
+			p.row(cells...)
+		}
+		p.row()
+		p.say("This is what each row would have done to the tuning cases of fit %s. Probabilities are calibrated.", s.FitID)
+		p.row("The row that looks best is partly luck, so none is a guarantee. `trimset compile` certifies one.")
+	})
+}

@@ -1,0 +1,124 @@
+package explain
+
+import (
+	"fmt"
+	"io"
+
+	"trimset.dev/trimset/gate"
+)
+
+type view struct {
+	Policy   gate.Policy
+	State    string
+	Warnings []string
+}
+
+// Policy prints a policy view: its rules, their trade-off and their guarantee.
+func Policy(w io.Writer, document []byte) error {
+	return write(w, document, func(p page, v *view) {
+		policy := &v.Policy
+		p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, standing(v.State))
+		p.row()
+		for _, rule := range policy.Rules {
+			p.say("%s when the calibrated %s.", rule.Action, condition(&rule))
+		}
+		for _, option := range policy.OptionActions {
+			p.say("BLOCK in place of selecting %s.", option.JSON())
+		}
+		if policy.AuditFraction > 0 {
+			p.say("ESCALATE the rest, and %s of all cases for audit.", percent(policy.AuditFraction))
+		} else {
+			p.row("ESCALATE the rest.")
+		}
+		if m := policy.Metrics; m != nil {
+			p.compare("BEFORE AUDITS", fmt.Sprintf("%d TUNING CASES", m.Tune.N), fmt.Sprintf("%d HELD OUT", m.Eval.N), &m.Tune, &m.Eval)
+		}
+		p.row()
+		p.guarantee(&policy.Guarantee)
+		for _, warning := range v.Warnings {
+			p.say("Warning: %s", warning)
+		}
+		if v.State == "draft" {
+			p.row()
+			p.row("To put it in force, compile with --activate, or give its id to `trimset policies submit`, `approve` and `activate`.")
+		}
+	})
+}
+
+type diff struct {
+	Against string
+	Rules   []struct {
+		ID            string
+		Before, After *gate.Rule
+	}
+	Metrics      struct{ Before, After *gate.SplitMetrics }
+	LabelSources []struct {
+		Source string
+		KeyID  string `json:"key_id"`
+		Share  float64
+	} `json:"label_sources"`
+}
+
+// Diff prints a policy beside the one that it would replace.
+func Diff(w io.Writer, document []byte) error {
+	return write(w, document, func(p page, d *diff) {
+		if d.Against == "" {
+			p.row("No policy is active, so there is none before this one.")
+		} else {
+			p.say("Before is policy %s.", d.Against)
+		}
+		p.row()
+		p.row("RULE", "BEFORE", "AFTER")
+		for _, rule := range d.Rules {
+			p.row(rule.ID, condition(rule.Before), condition(rule.After))
+		}
+		if before, after := tuning(d.Metrics.Before), tuning(d.Metrics.After); before != nil || after != nil {
+			p.compare("ON ITS TUNING CASES", "BEFORE", "AFTER", before, after)
+		}
+		if len(d.LabelSources) > 0 {
+			p.row()
+			p.row("LABELS FROM", "KEY_ID", "SHARE")
+		}
+		for _, from := range d.LabelSources {
+			p.row(from.Source, from.KeyID, percent(from.Share))
+		}
+	})
+}
+
+func tuning(m *gate.SplitMetrics) *gate.Metrics {
+	if m == nil {
+		return nil
+	}
+	return &m.Tune
+}
+
+func standing(state string) string {
+	if state == "draft" {
+		return "a draft"
+	}
+	return state
+}
+
+func (p page) compare(title, left, right string, a, b *gate.Metrics) {
+	p.row()
+	p.row(title, left, right)
+	for _, m := range measures(a, b) {
+		p.row(m.name, m.of(a), m.of(b))
+	}
+}
+
+func (p page) guarantee(g *gate.Guarantee) {
+	switch {
+	case g.Status == gate.Certified:
+		p.say("Certified: %s", g.Statement)
+		for _, assumption := range g.Assumptions {
+			p.say("Assumes: %s", assumption)
+		}
+	case g.Reason == "cost_target":
+		p.row("No guarantee: the thresholds were chosen by cost alone. Add --alpha for one.")
+	case g.Reason == "manual":
+		p.row("No guarantee: the policy was written by hand.")
+	default:
+		p.say("No guarantee (%s): %s", g.Reason, g.Detail)
+	}
+}
