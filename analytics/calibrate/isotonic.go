@@ -8,22 +8,22 @@ import (
 	"trimset.dev/trimset/gate"
 )
 
-// The gate takes 1,000 points, and two are for the ends of the scale.
-const maxPools = 998
+// The gate takes 1,000 points: two for each pool, and two for the ends of the scale.
+const maxPools = 499
 
 // A pool is a run of neighbouring answers that are given one rate of yes.
 type pool struct {
-	lo, hi, sum float64 // of P(yes)
-	n, yes      int
+	lo, hi float64 // of P(yes)
+	n, yes int
 }
 
 func (p pool) join(next pool) pool {
-	return pool{lo: p.lo, hi: next.hi, sum: p.sum + next.sum, n: p.n + next.n, yes: p.yes + next.yes}
+	return pool{lo: p.lo, hi: next.hi, n: p.n + next.n, yes: p.yes + next.yes}
 }
 
-// isotonic learns a centred isotonic regression (Oron and Flournoy, 2017). The
-// usual steps would tie all the answers in a pool, so its lines run from the
-// centre of one pool to the centre of the next.
+// isotonic learns an isotonic regression. It adds one yes to the lowest answer
+// and one no to the highest, or else the outer pools would often be a few items
+// that claim a rate of exactly 0 or 1.
 func isotonic(s *labeled.Set) learner {
 	type item struct {
 		p           float64
@@ -43,14 +43,17 @@ func isotonic(s *labeled.Set) learner {
 			if it.fold == heldOut {
 				continue
 			}
-			one := pool{lo: it.p, hi: it.p, sum: it.p, n: 1, yes: it.label}
+			one := pool{lo: it.p, hi: it.p, n: 1, yes: it.label}
 			if last := len(pools) - 1; last >= 0 && pools[last].hi == it.p {
 				pools[last] = pools[last].join(one)
 			} else {
 				pools = append(pools, one)
 			}
 		}
-		return throughCentres(coarsen(poolViolators(pools)))
+		pools[0].n++
+		pools[0].yes++
+		pools[len(pools)-1].n++
+		return tiltedSteps(coarsen(poolViolators(pools)))
 	}
 }
 
@@ -84,9 +87,10 @@ func coarsen(pools []pool) []pool {
 	return pools
 }
 
-// throughCentres draws the map from 0 to 1. The model's own answer is mixed in
-// with the weight of one item, so that it still rises beyond the outer centres.
-func throughCentres(pools []pool) gate.Calibration {
+// tiltedSteps draws the map from 0 to 1. A level step would tie all the answers
+// in a pool, and no threshold could part them, so the model's own answer is mixed
+// in with the weight of one item.
+func tiltedSteps(pools []pool) gate.Calibration {
 	var n float64
 	for _, p := range pools {
 		n += float64(p.n)
@@ -100,7 +104,8 @@ func throughCentres(pools []pool) gate.Calibration {
 	}
 	add(0, pools[0])
 	for _, p := range pools {
-		add(min(max(p.sum/float64(p.n), p.lo), p.hi), p) // rounding can put a mean outside its values
+		add(p.lo, p)
+		add(p.hi, p)
 	}
 	add(1, pools[len(pools)-1])
 	return c
