@@ -20,6 +20,7 @@ import (
 	"trimset.dev/trimset/control/erase"
 	"trimset.dev/trimset/control/ingest"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/learn"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
@@ -77,12 +78,14 @@ func Open(c Config) (*Plane, error) {
 	jobs := &job.Runner{DB: c.DB, Log: c.Log}
 	eraser := &erase.Service{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
 	eraser.Register()
+	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Changed: p.changed, Log: c.Log}
+	learner.Register()
 	jobs.Every("rollups", rollupInterval, func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
 	p.api = &api.API{
 		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
 		Ingest:    batches,
 		Decisions: &decision.Service{DB: c.DB, Questions: questions, Audit: trail},
-		Audit:     trail, Jobs: jobs, Erase: eraser, Log: c.Log,
+		Audit:     trail, Jobs: jobs, Erase: eraser, Learn: learner, Log: c.Log,
 	}
 	return p, nil
 }

@@ -50,6 +50,10 @@ func accessTable(g gateway) (rows []access, private []string) {
 	key := g.call("POST keys", `{"scope":"proxy","label":"private-label"}`).is(201).get("key_id")
 	job := g.call("POST deletions", `{"external_ref":"nobody"}`).is(202)
 	finishJob(g, job)
+	g.teach(toolQuestion, "tool", 1, 200)
+	fitting := g.call("POST questions/tool/fits", zev()).is(202)
+	finishJob(g, fitting)
+	fit := g.result(fitting).get("result.fit_id")
 
 	return []access{
 		{"GET /v1/policies", ingest, "", "", 200, 200},
@@ -58,8 +62,11 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/questions", admin, "", "", 200, 200},
 		{"GET /v1/admin/questions/{q}", admin, q.ID(), "", 200, 404},
 		{"GET /v1/admin/questions/{q}/coverage", admin, "fraud", "", 200, 404},
+		{"GET /v1/admin/questions/{q}/fits", admin, "tool", "", 200, 404},
+		{"GET /v1/admin/fits/{id}", admin, fit, "", 200, 404},
 		{"GET /v1/admin/policies", admin, "", "", 200, 200},
 		{"GET /v1/admin/policies/{id}", admin, policy, "", 200, 404},
+		{"GET /v1/admin/policies/{id}/diff", admin, g.policy("fraud", acceptRule), "", 200, 404},
 		{"GET /v1/admin/decisions", admin, "", "", 200, 200},
 		{"GET /v1/admin/decisions/{id}", admin, decision, "", 200, 404},
 		{"GET /v1/admin/exports/decisions", admin, "", "", 200, 200},
@@ -73,10 +80,14 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/admin/keys", admin, "", `{"scope":"admin"}`, 201, 201},
 		{"DELETE /v1/admin/keys/{id}", admin, key, "", 204, 404},
 		{"PATCH /v1/admin/questions/{q}", admin, q.ID(), `{"name":"scam"}`, 200, 404},
+		{"POST /v1/admin/questions/{q}/fits", admin, "tool", zev(), 202, 404},
+		{"POST /v1/admin/questions/{q}/simulate", admin, "tool", zev(), 200, 404},
+		{"POST /v1/admin/questions/{q}/compile", admin, "tool", zev(budget), 202, 404},
 		{"POST /v1/admin/policies", admin, "", manual(q.ID(), acceptRule), 201, 404},
 		{"POST /v1/admin/policies/{id}/transitions", admin, policy, `{"action":"retire","reason":"old"}`, 200, 404},
+		{"POST /v1/admin/questions/{q}/rollback", admin, q.ID(), `{"model_served":"zev-1","reason":"back"}`, 200, 404},
 		{"POST /v1/admin/deletions", admin, "", `{"external_ref":"private-ref"}`, 202, 202},
-	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, job.get("created_at")}
+	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, fit, toolQuestion.ID(), job.get("created_at")}
 }
 
 // finishJob works on jobs until the accepted one succeeds.

@@ -20,6 +20,7 @@ import (
 	"trimset.dev/trimset/control/erase"
 	"trimset.dev/trimset/control/ingest"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/learn"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
@@ -42,6 +43,7 @@ type API struct {
 	Audit     *audit.Log
 	Jobs      *job.Runner
 	Erase     *erase.Service
+	Learn     *learn.Service
 	Log       *zap.Logger
 }
 
@@ -61,7 +63,7 @@ type handler func(context.Context, *request) (any, error)
 func (a *API) Routes() []Route {
 	return slices.Concat(
 		a.ingestRoutes(), a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes(),
-		a.decisionRoutes(), a.deletionRoutes(), a.jobRoutes(), a.auditRoutes(),
+		a.learnRoutes(), a.decisionRoutes(), a.deletionRoutes(), a.jobRoutes(), a.auditRoutes(),
 	)
 }
 

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"trimset.dev/trimset/control/learn"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+// simulateTimeout replaces timeout for the one route that reads a whole sample.
+const simulateTimeout = 50 * time.Second
+
+func (a *API) learnRoutes() []Route {
+	return []Route{
+		{"GET", "/v1/admin/questions/{q}/fits", apikey.Admin, withPage(a.listFits, "model_served")},
+		{"POST", "/v1/admin/questions/{q}/fits", apikey.Admin, withBody(a.createFit)},
+		{"GET", "/v1/admin/fits/{id}", apikey.Admin, a.getFit},
+		{"POST", "/v1/admin/questions/{q}/simulate", apikey.Admin, withBody(a.simulate)},
+		{"POST", "/v1/admin/questions/{q}/compile", apikey.Admin, withBody(a.compile)},
+	}
+}
+
+func (a *API) listFits(ctx context.Context, r *request, p page.Request) (any, error) {
+	return a.Learn.Fits(ctx, r.Actor.Project, r.param("q"), r.query("model_served"), p)
+}
+
+func (a *API) createFit(ctx context.Context, r *request, in learn.FitRequest) (any, error) {
+	j, err := a.Learn.StartFit(ctx, r.Actor, r.param("q"), in)
+	return accepted(j), err
+}
+
+func (a *API) getFit(ctx context.Context, r *request) (any, error) {
+	id, err := r.id()
+	if err != nil {
+		return nil, err
+	}
+	return a.Learn.Fit(ctx, r.Actor.Project, id)
+}
+
+func (a *API) simulate(ctx context.Context, r *request, in learn.SimulateRequest) (any, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), simulateTimeout)
+	defer cancel()
+	return a.Learn.Simulate(ctx, r.Actor.Project, r.param("q"), in)
+}
+
+func (a *API) compile(ctx context.Context, r *request, in learn.CompileRequest) (any, error) {
+	j, err := a.Learn.StartCompile(ctx, r.Actor, r.param("q"), in)
+	return accepted(j), err
+}

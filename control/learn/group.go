@@ -1,0 +1,81 @@
+package learn
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/sample"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/gate"
+)
+
+// A group is a project's question with one model.
+type group struct {
+	question.Found
+	project  uuid.UUID
+	model    string
+	settings question.Settings
+}
+
+// A draw picks a group's sample and its splits.
+type draw struct {
+	At         time.Time `json:"at"`
+	WindowDays int       `json:"window_days"`
+	Seed       uint64    `json:"seed"`
+}
+
+func (s *Service) group(ctx context.Context, project uuid.UUID, ref, model string) (*group, error) {
+	found, err := s.Questions.Find(ctx, project, ref)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := found.Entry.Settings(found.Question)
+	return &group{found, project, model, settings}, err
+}
+
+// requested is group for a caller, who may have mistyped the model.
+func (s *Service) requested(ctx context.Context, project uuid.UUID, ref, model string) (*group, error) {
+	g, err := s.group(ctx, project, ref, model)
+	if err != nil {
+		return nil, err
+	}
+	models, err := s.Questions.ModelsServed(ctx, project, g.Question)
+	if err == nil && !slices.Contains(models, model) {
+		err = problem.At("/model_served", "must be a model that has answered this question: %q", models)
+	}
+	return g, err
+}
+
+func (g *group) spec(d draw) sample.Spec {
+	spec := sample.Spec{
+		Project: g.project, Question: g.Question, Model: g.model, Now: d.At, WindowDays: d.WindowDays, Seed: d.Seed,
+		HorizonDays: g.settings.LabelHorizonDays, ReviewDeadlineDays: g.settings.Review.DeadlineDays,
+	}
+	if g.settings.Labels != nil {
+		spec.Labels = *g.settings.Labels
+	}
+	if rule := g.settings.DefaultRule; rule != nil {
+		spec.DefaultRule = &sample.DefaultRule{AfterDays: rule.AfterDays, Label: rule.Label}
+	}
+	return spec
+}
+
+func (g *group) actions() compile.Actions {
+	set := g.settings.Actions
+	actions := compile.Actions{BlockOptions: set.BlockOptions, BlockFromLevel: set.BlockFromLevel, AcceptBelowLevel: set.AcceptBelowLevel}
+	if set.HighMeans != nil {
+		actions.HighMeans = *set.HighMeans
+	}
+	return actions
+}
+
+func (g *group) input(items *sample.Sample, c gate.Calibration) compile.Input {
+	return compile.Input{
+		Question: g.Question, Splits: items.Splits, Calibration: c, Actions: g.actions(), Window: items.Window, Assumptions: items.Assumptions,
+	}
+}

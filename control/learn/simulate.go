@@ -1,0 +1,74 @@
+package learn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/sample"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/gate"
+)
+
+const (
+	maxCandidates = 500
+	// maxSimulations is how many run at once on a gateway, each with a sample in memory.
+	maxSimulations = 2
+)
+
+// A SimulateRequest asks what some rules would have done.
+type SimulateRequest struct {
+	ModelServed string        `json:"model_served"`
+	FitID       *uuid.UUID    `json:"fit_id,omitempty"`     // else the newest
+	Candidates  [][]gate.Rule `json:"candidates,omitempty"` // else a grid
+	Costs       *gate.Costs   `json:"costs,omitempty"`
+}
+
+func (r *SimulateRequest) validate() error {
+	if n := len(r.Candidates); r.Candidates != nil && (n == 0 || n > maxCandidates) {
+		return problem.At("/candidates", "must have 1 to %d lists of rules, or be left out for a grid", maxCandidates)
+	}
+	if r.Costs != nil {
+		if err := (&gate.Target{Kind: "cost", Costs: r.Costs}).Validate(); err != nil {
+			return problem.At("/costs", "is not valid: %v", err)
+		}
+	}
+	return nil
+}
+
+// A Simulation has a row for each candidate.
+type Simulation struct {
+	FitID uuid.UUID     `json:"fit_id"`
+	Rows  []compile.Row `json:"rows"`
+}
+
+// Simulate measures candidates on the tuning split of a fit's window.
+func (s *Service) Simulate(ctx context.Context, project uuid.UUID, ref string, r SimulateRequest) (*Simulation, error) {
+	g, err := s.requested(ctx, project, ref, r.ModelServed)
+	if err := cmp.Or(r.validate(), err); err != nil {
+		return nil, err
+	}
+	if err := compile.CheckActions(g.Question, g.actions()); err != nil && r.Candidates == nil {
+		return nil, problem.Invalid.Errorf("%v", err)
+	}
+	f, err := s.choose(ctx, g, r.FitID)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.simulations.Acquire(ctx, 1); err != nil {
+		return nil, fmt.Errorf("waiting for other simulations: %w", err)
+	}
+	defer s.simulations.Release(1)
+	items, err := sample.Load(ctx, s.DB, g.spec(f.draw()))
+	if err != nil {
+		return nil, err
+	}
+	rows, err := compile.Simulate(g.input(items, f.Calibration), r.Candidates, r.Costs)
+	if err != nil {
+		return nil, problem.Invalid.Errorf("%v", err)
+	}
+	return &Simulation{FitID: f.ID, Rows: rows}, nil
+}
