@@ -1,0 +1,37 @@
+package sample
+
+import (
+	"time"
+
+	"trimset.dev/trimset/gate"
+)
+
+const day = 24 * time.Hour
+
+// A window says which decisions are recent enough and mature. Nothing else in
+// the choice of a sample depends on time, apart from the default rule's wait.
+type window struct {
+	from, to time.Time     // a decision's ts is after from, and not after to
+	review   time.Duration // how much earlier both are for an audit item
+
+	// An import brings its labels, so it has nothing to wait for, and its ts
+	// may be of any age. It counts if it was stored after this.
+	importedAfter time.Time
+}
+
+// window returns the days that end where maturity does.
+func (s Spec) window() window {
+	wait := s.HorizonDays
+	if s.DefaultRule != nil {
+		wait = max(wait, s.DefaultRule.AfterDays)
+	}
+	to := s.Now.UTC().Add(-time.Duration(wait) * day)
+	from := to.Add(-time.Duration(s.WindowDays) * day)
+	return window{from: from, to: to, review: time.Duration(s.ReviewDeadlineDays) * day, importedAfter: from}
+}
+
+// describe returns the window, widened to the audit items and imports outside it.
+func (w window) describe(chosen tally, items uint64) gate.Window {
+	span := tally{N: 1, First: w.from, Last: w.to}.plus(chosen)
+	return gate.Window{From: span.First.UTC(), To: span.Last.UTC(), N: new(int(items))}
+}
