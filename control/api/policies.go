@@ -4,8 +4,11 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -15,6 +18,8 @@ func (a *API) policyRoutes() []Route {
 		{"POST", "/v1/admin/policies", apikey.Admin, withBody(a.createPolicy)},
 		{"GET", "/v1/admin/policies/{id}", apikey.Admin, a.getPolicy},
 		{"POST", "/v1/admin/policies/{id}/transitions", apikey.Admin, withBody(a.transitionPolicy)},
+		{"GET", "/v1/admin/policies/{id}/diff", apikey.Admin, a.diffPolicy},
+		{"POST", "/v1/admin/questions/{q}/rollback", apikey.Admin, withBody(a.rollBackPolicy)},
 	}
 }
 
@@ -45,4 +50,24 @@ func (a *API) transitionPolicy(ctx context.Context, r *request, in policy.Transi
 		return nil, err
 	}
 	return a.Policies.Transition(ctx, r.Actor, id, in)
+}
+
+func (a *API) diffPolicy(ctx context.Context, r *request) (any, error) {
+	id, err := r.id()
+	if err != nil {
+		return nil, err
+	}
+	var against *uuid.UUID
+	for name, value := range r.http.QueryArgs().All() {
+		other, err := uuid.ParseBytes(value)
+		if string(name) != "against" || err != nil {
+			return nil, problem.Malformed.Errorf("the only parameter is against, which takes a policy's id")
+		}
+		against = &other
+	}
+	return a.Policies.Diff(ctx, r.Actor.Project, id, against)
+}
+
+func (a *API) rollBackPolicy(ctx context.Context, r *request, in policy.Rollback) (any, error) {
+	return a.Policies.Rollback(ctx, r.Actor, r.param("q"), in)
 }

@@ -38,15 +38,26 @@ type History struct {
 	QuestionID  string    `json:"question_id"`
 	ModelServed string    `json:"model_served"`
 	Versions    []Version `json:"versions"` // version n is at index n-1
+
+	// Lineage numbers the versions that were activated and not rolled back, in
+	// that order. The active one, if there is one, is the last.
+	Lineage []int `json:"lineage,omitempty"`
 }
 
-// A Version is all that can change about a policy. The policy itself is stored
+// A Version is all that is kept beside a policy. The policy itself is stored
 // at Key before a History lists it.
 type Version struct {
 	PolicyID    uuid.UUID   `json:"policy_id"`
 	State       State       `json:"state"`
 	SuspendedBy []uuid.UUID `json:"suspended_by,omitempty"` // the reports that suspend its guarantee
 	Events      []Event     `json:"events"`                 // the first is its creation
+
+	// What suspended it when it was retired, and does again after a rollback.
+	RetiredUnder []uuid.UUID `json:"retired_under,omitempty"`
+
+	// From the compiler.
+	Warnings     []string      `json:"warnings,omitempty"`
+	LabelSources []LabelSource `json:"label_sources,omitempty"`
 }
 
 // An Event is one step in a policy's life.
@@ -63,8 +74,8 @@ func Key(project, id uuid.UUID) db.Key {
 	return db.Key{Kind: "policy", Project: project, ID: id.String()}
 }
 
-func historyKey(project uuid.UUID, p *gate.Policy) db.Key {
-	return db.Key{Kind: HistoryKind, Project: project, ID: p.QuestionID + "/" + p.ModelServed}
+func historyKey(project uuid.UUID, questionID, model string) db.Key {
+	return db.Key{Kind: HistoryKind, Project: project, ID: questionID + "/" + model}
 }
 
 // Active returns the active version, or nil.
@@ -94,13 +105,18 @@ func (v *Version) GuaranteeStatus(p *gate.Policy) gate.GuaranteeStatus {
 	return p.Guarantee.Status
 }
 
-// move also ends a suspension, which only a policy that stays active can have.
+// move also ends a suspension, or sets it aside while the policy is retired.
 func (v *Version) move(to State, keyID uuid.UUID, reason string) {
 	event := Event{From: new(v.State), To: to, KeyID: keyID, At: change.Now()}
 	if reason != "" {
 		event.Reason = &reason
 	}
-	v.State, v.SuspendedBy, v.Events = to, nil, append(v.Events, event)
+	if v.State == Retired || to == Retired {
+		v.SuspendedBy, v.RetiredUnder = v.RetiredUnder, v.SuspendedBy
+	} else {
+		v.SuspendedBy = nil
+	}
+	v.State, v.Events = to, append(v.Events, event)
 }
 
 type step struct {
@@ -127,11 +143,35 @@ func (h *History) apply(v *Version, t Transition, keyID uuid.UUID) error {
 	case t.Action == "resume" && len(v.SuspendedBy) == 0:
 		return problem.IllegalTransition.Errorf("the policy is not suspended")
 	}
-	if old := h.Active(); t.Action == "activate" && old != nil {
-		old.move(Retired, keyID, "replaced by "+v.PolicyID.String())
+	if t.Action == "activate" {
+		if old := h.Active(); old != nil {
+			old.move(Retired, keyID, "replaced by "+v.PolicyID.String())
+		}
+		h.Lineage = append(h.Lineage, 1+slices.IndexFunc(h.Versions, func(o Version) bool { return o.PolicyID == v.PolicyID }))
 	}
 	v.move(step.to, keyID, t.Reason)
 	return nil
+}
+
+// rollBack activates the version that was active before the active one, or last
+// if none is. It returns that version as it was and as it is.
+func (h *History) rollBack(keyID uuid.UUID, reason string) (before, after Version, err error) {
+	lineage, active := h.Lineage, h.Active()
+	if active != nil && len(lineage) > 0 {
+		lineage = lineage[:len(lineage)-1]
+	}
+	if len(lineage) == 0 {
+		return before, after, problem.IllegalTransition.Errorf(
+			"there is no earlier policy for the model %q to go back to; to stop using an active one, retire it", h.ModelServed)
+	}
+	h.Lineage = lineage
+	v := &h.Versions[lineage[len(lineage)-1]-1]
+	if active != nil {
+		active.move(Retired, keyID, "rolled back to "+v.PolicyID.String()+": "+reason)
+	}
+	before = *v
+	v.move(Active, keyID, reason)
+	return before, *v, nil
 }
 
 func either(states []State) string {

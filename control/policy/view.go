@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/goccy/go-json"
@@ -11,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 )
@@ -25,38 +27,101 @@ type View struct {
 	Events          []Event              `json:"events"`
 }
 
-func (v *Version) view(p *gate.Policy) View {
-	return View{
-		Policy: p, State: v.State, GuaranteeStatus: v.GuaranteeStatus(p),
-		SuspendedBy: append([]uuid.UUID{}, v.SuspendedBy...), Warnings: warnings(p), Events: v.Events,
-	}
+// A viewer makes the views for one reply, and reads each question's settings once.
+type viewer struct {
+	questions *question.Service
+	project   uuid.UUID
+	labeled   map[string]bool // by question id, whether its labels setting is set
 }
 
-func warnings(p *gate.Policy) []string {
-	found := []string{}
+func (s *Service) viewer(project uuid.UUID) viewer {
+	return viewer{s.Questions, project, map[string]bool{}}
+}
+
+func (w viewer) view(ctx context.Context, p *gate.Policy, v *Version) (View, error) {
+	warnings := append([]string{}, v.Warnings...)
 	if len(p.Rules) == 0 {
-		found = append(found, "It has no rules, so it escalates every decision.")
+		warnings = append(warnings, "It has no rules, so it escalates every decision.")
 	} else if p.AuditFraction == 0 {
-		found = append(found, "It audits nothing, so its automated decisions are checked only if they get labels some other way.")
+		labeled, err := w.labelsCount(ctx, p.QuestionID)
+		if err != nil {
+			return View{}, err
+		}
+		if !labeled {
+			warnings = append(warnings, "It audits nothing and the question's labels setting is unset, so no decision will count toward checking it. "+
+				"Give it an audit_fraction, or set labels to all or random if that is true.")
+		}
 	}
-	return found
+	return View{
+		Policy: p, State: v.State, GuaranteeStatus: v.GuaranteeStatus(p),
+		SuspendedBy: append([]uuid.UUID{}, v.SuspendedBy...), Warnings: warnings, Events: v.Events,
+	}, nil
+}
+
+// labelsCount reports whether labels from outside the audit sample count for a question.
+func (w viewer) labelsCount(ctx context.Context, questionID string) (bool, error) {
+	if labeled, ok := w.labeled[questionID]; ok {
+		return labeled, nil
+	}
+	found, err := w.questions.Find(ctx, w.project, questionID)
+	if p, ok := errors.AsType[*problem.Error](err); ok && p.Status == http.StatusNotFound {
+		return false, nil // a draft can outlive every decision of its question
+	}
+	if err != nil {
+		return false, err
+	}
+	settings, err := found.Entry.Settings(found.Question)
+	w.labeled[questionID] = settings.Labels != nil
+	return w.labeled[questionID], err
 }
 
 // Get returns a policy.
 func (s *Service) Get(ctx context.Context, project, id uuid.UUID) (View, error) {
+	p, h, err := s.withHistory(ctx, project, id)
+	if err != nil {
+		return View{}, err
+	}
+	return s.viewer(project).view(ctx, p, &h.Versions[p.Version-1])
+}
+
+// withHistory returns a policy and the history that lists it.
+func (s *Service) withHistory(ctx context.Context, project, id uuid.UUID) (*gate.Policy, *History, error) {
 	p, err := s.load(ctx, project, id)
 	if err != nil {
-		return View{}, err
+		return nil, nil, err
 	}
-	var h History
-	if err := s.read(ctx, historyKey(project, p), id, &h); err != nil {
-		return View{}, err
-	}
-	v, err := h.version(id)
+	h, err := s.history(ctx, project, p.QuestionID, p.ModelServed)
 	if err != nil {
-		return View{}, err
+		return nil, nil, err
 	}
-	return v.view(p), nil
+	if p.Version > len(h.Versions) || h.Versions[p.Version-1].PolicyID != id {
+		return nil, nil, notFound(id)
+	}
+	return p, h, nil
+}
+
+// Current returns the active policy of a question and model, and the newest one
+// that is proposed. Either is nil when there is none.
+func (s *Service) Current(ctx context.Context, project uuid.UUID, questionID, model string) (active, proposed *View, err error) {
+	h, err := s.history(ctx, project, questionID, model)
+	if err != nil {
+		return nil, nil, err
+	}
+	w := s.viewer(project)
+	newest := func(state State) (*View, error) {
+		for _, v := range slices.Backward(h.Versions) {
+			if v.State == state {
+				view, err := s.loadView(ctx, w, &v)
+				return &view, err
+			}
+		}
+		return nil, nil
+	}
+	if active, err = newest(Active); err != nil {
+		return nil, nil, err
+	}
+	proposed, err = newest(Proposed)
+	return active, proposed, err
 }
 
 // A Filter selects policies. An empty member selects all.
@@ -76,12 +141,11 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, f Filter, r page.
 		return page.Position{Time: v.Events[0].At, ID: v.PolicyID.String()}
 	})
 	list = page.List[View]{Items: make([]View, len(cut.Items)), NextCursor: cut.NextCursor}
+	w := s.viewer(project)
 	for i, v := range cut.Items {
-		p, err := s.load(ctx, project, v.PolicyID)
-		if err != nil {
+		if list.Items[i], err = s.loadView(ctx, w, &v); err != nil {
 			return list, err
 		}
-		list.Items[i] = v.view(p)
 	}
 	return list, nil
 }
@@ -122,22 +186,39 @@ func (s *Service) versions(ctx context.Context, project uuid.UUID, f Filter) ([]
 
 func passes[S ~string](filter, value S) bool { return filter == "" || filter == value }
 
-func (s *Service) load(ctx context.Context, project, id uuid.UUID) (*gate.Policy, error) {
-	p := new(gate.Policy)
-	return p, s.read(ctx, Key(project, id), id, p)
+func (s *Service) loadView(ctx context.Context, w viewer, v *Version) (View, error) {
+	p, err := s.load(ctx, w.project, v.PolicyID)
+	if err != nil {
+		return View{}, err
+	}
+	return w.view(ctx, p, v)
 }
 
-// read decodes a document without which the policy with this id does not exist.
-func (s *Service) read(ctx context.Context, key db.Key, id uuid.UUID, v any) error {
-	doc, err := s.DB.Get(ctx, key)
+func (s *Service) load(ctx context.Context, project, id uuid.UUID) (*gate.Policy, error) {
+	p := new(gate.Policy)
+	err := s.read(ctx, Key(project, id), p)
 	if errors.Is(err, db.ErrNotFound) {
-		return notFound(id)
+		return nil, notFound(id)
 	}
+	return p, err
+}
+
+// history returns an empty one for a question and model without policies.
+func (s *Service) history(ctx context.Context, project uuid.UUID, questionID, model string) (*History, error) {
+	h := new(History)
+	if err := s.read(ctx, historyKey(project, questionID, model), h); err != nil && !errors.Is(err, db.ErrNotFound) {
+		return nil, err
+	}
+	return h, nil
+}
+
+func (s *Service) read(ctx context.Context, key db.Key, v any) error {
+	doc, err := s.DB.Get(ctx, key)
 	if err == nil {
 		err = json.Unmarshal(doc.Body, v)
 	}
 	if err != nil {
-		return fmt.Errorf("reading policy %s: %w", id, err)
+		return fmt.Errorf("reading %s %q: %w", key.Kind, key.ID, err)
 	}
 	return nil
 }

@@ -43,6 +43,31 @@ paths:
         '200': {description: The policy., json: $PolicyView}
         '404': $responses/NotFound
         '409': $responses/Conflict
+  /v1/admin/policies/{id}/diff:
+    get:
+      operationId: diffPolicy
+      summary: Compare a policy with another
+      x-scope: admin
+      parameters:
+        - $parameters/id
+        - {name: against, in: query, schema: $uuid, description: 'By default, the active policy of the same question and model.'}
+      responses:
+        '200': {description: The two side by side., json: $PolicyDiff}
+        '400': $responses/Malformed
+        '404': $responses/NotFound
+  /v1/admin/questions/{q}/rollback:
+    post:
+      operationId: rollBackPolicy
+      summary: Go back to the policy that was active before
+      x-scope: admin
+      parameters: [$parameters/q]
+      requestBody:
+        json:
+          members: {model_served: $model, reason: {type: string, minLength: 1, maxLength: 1000}}
+      responses:
+        '200': {description: The policy that is now active., json: $PolicyView}
+        '404': $responses/NotFound
+        '409': $responses/Conflict
 
 components:
   schemas:
@@ -55,3 +80,12 @@ components:
         suspended_by: {type: array, items: $uuid}
         warnings: {type: array, items: $text}
         events: {type: array, items: {members: {from_state: $PolicyState|null, to_state: $PolicyState, key_id: $uuid, reason: $text|null, at: $time}}}
+    PolicyDiff:
+      members:
+        policy_id: $uuid
+        against: $uuid|null
+        rules: {type: array, items: {members: {id: {enum: [accept, block, select]}, before: $rule|null, after: $rule|null}}}
+        metrics: {members: {before: $SplitMetrics|null, after: $SplitMetrics|null}}
+        label_sources: {type: array, items: {members: {source: $label_source, key_id: $uuid, share: $probability}}}
+    SplitMetrics:
+      members: {tune: $policy_metrics, eval: $policy_metrics}
