@@ -167,7 +167,7 @@ func (s *Service) standing(ctx context.Context, g *group) (policies []*gate.Poli
 func alike(a, b *gate.Policy) (bool, error) {
 	gist := func(p *gate.Policy) ([]byte, error) {
 		return json.Marshal(&gate.Policy{
-			Type: p.Type, Calibration: p.Calibration, Rules: p.Rules, OptionActions: p.OptionActions, Target: p.Target,
+			Calibration: p.Calibration, Rules: p.Rules, OptionActions: p.OptionActions, Target: p.Target,
 			Guarantee: gate.Guarantee{Status: p.Guarantee.Status, Reason: p.Guarantee.Reason},
 		})
 	}
