@@ -36,18 +36,23 @@ type question struct {
 
 func (d *demo) compile(ctx context.Context) error {
 	d.say("\n3. Compile a policy for each question: calibrate the model, then certify thresholds for a target.\n")
-	group, groupCtx := errgroup.WithContext(ctx)
 	for _, u := range traffic.Uses {
 		for _, s := range u.Setups {
-			q := &question{Setup: s}
-			d.questions = append(d.questions, q)
-			group.Go(func() error {
-				if err := q.compile(groupCtx, d.api); err != nil {
-					return fmt.Errorf("compiling a policy for %s: %w", q.Name, err)
-				}
-				return nil
-			})
+			if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("questions", s.Name), map[string]any{"settings": s.Settings}); err != nil {
+				return fmt.Errorf("setting up the question %s: %w", s.Name, err)
+			}
+			d.questions = append(d.questions, &question{Setup: s})
 		}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2)
+	for _, q := range d.questions {
+		group.Go(func() error {
+			if err := q.compile(ctx, d.api); err != nil {
+				return fmt.Errorf("compiling a policy for %s: %w", q.Name, err)
+			}
+			return nil
+		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -67,20 +72,15 @@ func (d *demo) compile(ctx context.Context) error {
 }
 
 func (q *question) compile(ctx context.Context, api *client.Client) error {
-	if _, err := client.Patch[json.RawMessage](ctx, api, client.Admin("questions", q.Name), map[string]any{"settings": q.Settings}); err != nil {
-		return err
-	}
-	type refusal struct{ Detail string }
 	result, err := client.RunJob[struct {
-		PolicyID        string  `json:"policy_id"`
-		Infeasible      refusal `json:"infeasible"`
-		NotEnoughLabels refusal `json:"not_enough_labels"`
+		PolicyID string `json:"policy_id"`
+		client.RefusalError
 	}](ctx, api, client.Admin("questions", q.Name, "compile"), map[string]any{"model_served": mock.DefaultVersion, "target": q.Target}, nil)
 	if err != nil {
 		return err
 	}
 	if result.PolicyID == "" {
-		return fmt.Errorf("it was refused: %s", cmp.Or(result.Infeasible.Detail, result.NotEnoughLabels.Detail, "too few labels"))
+		return fmt.Errorf("it was refused: %w", &result.RefusalError)
 	}
 	if q.view, err = client.Get[json.RawMessage](ctx, api, client.Admin("policies", result.PolicyID)); err != nil {
 		return err
