@@ -177,6 +177,7 @@ func TestDeletion(t *testing.T) {
 			e.call("GET keys", "").is(200, "items.#=1")
 		},
 		func(t *testing.T) {
+			t.Helper()
 			e := g.estate(t, "meanwhile")
 			guard, c := tombstone.NewGuard(e.config.DB, e.config.Secret), e.decided("raced", "ann", time.Now())
 			e.must(guard.Insert(t.Context(), e.id, func(gone tombstone.Filter) error {
