@@ -33,10 +33,12 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		"saved.csv":     "\uFEFFPast answers\r\n\r\n" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r\n", "true", "WAHR").Replace(clean),
 		"tools.jsonl":   `{"label": "shell", "search": 0.33, "shell": "33%", "mail": 0.33, "external_ref": "a"}` + "\n" + `{"search": 1, "shell": 0, "mail": 0}`,
 		"corrected.csv": "external_ref,mail,shell,search,label\na,0.33,0.33,0.33,Mail\n",
+		"others.csv":    "label\tbrowse\tcall\nbrowse\t1,000\t0,000\n",
 		"stars.csv":     "id,1,2,3,label\n7,0.1,0.2,0.7,1\n",
 		"risk.csv":      "ts,High,Medium,Low,label,note\n" + ago(100) + ",0.7,0.2,0.1,high,x\n",
 		"expired.csv":   "ts,p,label\n" + ago(1) + ",0.5,no\n" + ago(500) + ",0.5,no\n",
 		"bad.csv":       "label,p\nyes,0.5\nmaybe,0.5\nno,0,5\n" + strings.Repeat("no,87\n", 10),
+		"nan.jsonl":     `{"label": "a", "a": NaN, "b": 0.5}`,
 		"sum.csv":       "label,a,b\na,0.5,0.4\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
@@ -47,6 +49,7 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 	var id string // the last one that a step captured
 	for _, step := range []struct{ line, want string }{
 		{"import bad.csv --question fraud --model m", `^failed: .*nothing was sent: 12 rows are bad:\n  line 3, column 1 .*line 4, column 3.*line 12, column 2 \("p"\): "87"[^\n]+\n  and 2 more$`},
+		{"import nan.jsonl --question fraud --model m", `^failed: .*line 1 is not one whole JSON object`},
 		{"import sum.csv --question fraud --model m", `^failed: .*line 2, column 2 .*add up to 0.9`},
 		{"import expired.csv --question fraud --model m", `^failed: .*leaves out line 3;.*retention_days to 50\d`},
 		{"import fraud.csv --question fraud --model m --dry-run", `^1,500 rows: 1,500 stored.*Live calls will not match.*dry run`},
@@ -71,6 +74,8 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"fit tool", `^failed: 2 models.*--model`},
 		{"compile tool --model m --alpha 5% --block-option shell", `^failed: not enough labels: there are 1\..*200`},
 		{"questions show tool", `block_options +shell`},
+		{"questions set tool options_vary=true", `options_vary +true`},
+		{"import others.csv --question tool --model m", `^1 row: 1 stored[^\n]+\nNext: trimset compile tool `},
 
 		{"import stars.csv --question stars --model m --type score", `^failed: .*column 1 \("id"\).*--ignore-column`},
 		{"import stars.csv --question stars --model m --type score --ignore-column id", `1 stored`},

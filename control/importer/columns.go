@@ -64,19 +64,22 @@ func (f *answerFile) layOut() error {
 	case t != wire.Noul && f.PColumn != "":
 		return fmt.Errorf("a %s question has a column for each answer; leave out --p-column", t)
 	case t == wire.Noul && !holds(rest, p.name()):
-		return p.missing(s)
+		err = p.missing(s)
 	case t == wire.Noul:
 		f.headings = []string{p.name()}
 		err = f.complete(t)
 	case f.question != nil && !f.question.IsFamily():
 		f.headings, err = match(f.question, rest)
 	case len(rest) < 2:
-		return fmt.Errorf("%w, or give each option a column", p.missing(s))
+		err = fmt.Errorf("%w, or give each option a column", p.missing(s))
 	default:
 		f.headings, f.guessed = rest, true
 		err = f.complete(t)
 	}
 	if err != nil {
+		for _, broken := range s.Rows() { // A broken first line of JSON names too few columns.
+			return cmp.Or(broken, err)
+		}
 		return err
 	}
 	f.ignored = slices.DeleteFunc(slices.Clone(rest), func(name string) bool { return holds(f.headings, name) })

@@ -81,11 +81,11 @@ func condition(r *gate.Rule) string {
 	if r.Op == gate.Below {
 		op = " < "
 	}
-	text := scalar + op + threshold(r.Threshold)
+	parts := []string{scalar + op + threshold(r.Threshold)}
 	for _, own := range r.PerOption {
-		text += fmt.Sprintf(", or %s for %s", threshold(own.Threshold), own.Value.JSON())
+		parts = append(parts, threshold(own.Threshold)+" for "+own.Value.JSON())
 	}
-	return text
+	return strings.Join(parts, ", or ")
 }
 
 // wrong gives a rule's errors.
