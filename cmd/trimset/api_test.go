@@ -153,7 +153,7 @@ func TestAPICommands(t *testing.T) {
 		{line: "gate --bundle draft.json answers.jsonl", want: `^failed: draft.json: .*policies bundle`},
 
 		{line: importYes + " --dry-run", want: `\n3 +lost +held\n3 rows: 1 matched, 1 held.*1 already.*nothing was stored`},
-		{line: "decisions list --question spam --outcome pending --from 2026-01-01", want: `^DECISION_ID[^\n]+\n(\S+) +\S+Z +spam +m +ESCALATE +spam +0.75\n$`},
+		{line: "decisions list --question spam --outcome pending --from 2026-01-01", want: `^DECISION_ID[^\n]+\n(\S+) +\S+Z +spam +m +- +ESCALATE +spam +0.75\n$`},
 		{line: importYes, want: `1 matched, 1 held`},
 		{line: importYes + " --json", want: `"matched": 0.*"duplicates": 3.*"reference": "lost"`},
 		{line: "decisions show ID", want: `outcome.label +true\n.*2026-01-13T00:00:00Z`},

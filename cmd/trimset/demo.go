@@ -12,7 +12,9 @@ import (
 	"trimset.dev/trimset/bench/demo"
 )
 
-func init() { register("demo", "Go from synthetic traffic to certified policies, and check them.", &demoCmd{}) }
+func init() {
+	register("demo", "Go from synthetic traffic to certified policies, and check them.", &demoCmd{})
+}
 
 type demoCmd struct {
 	Exit bool `xor:"end" help:"End after the tour, even on a terminal."`
