@@ -111,6 +111,5 @@ func withLeastBlocking(accept cut, block *curve, target gate.Target) choice {
 	if excess <= 0 || apart == 0 {
 		return choice{accept, {}}
 	}
-	enough, _ := block.firing(min(excess, block.cuts[apart-1].fired))
-	return choice{accept, enough}
+	return choice{accept, block.firing(min(excess, block.cuts[apart-1].fired))}
 }

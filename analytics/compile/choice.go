@@ -78,7 +78,7 @@ func best(choices []choice, total int, t gate.Target) (choice, error) {
 	choices = slices.DeleteFunc(choices, func(c choice) bool { return total-c.sum().fired > mayEscalate(total, t) })
 	if len(choices) == 0 {
 		least := math.Ceil(1000*float64(total-most)/float64(total)) / 1000
-		return nil, &Infeasible{Constraint: "max_escalation", Detail: fmt.Sprintf(
+		return nil, &InfeasibleError{Constraint: "max_escalation", Detail: fmt.Sprintf(
 			"the thresholds that meet the rest of the target escalate %s of cases or more, and the cap is %s; set max_escalation to %v, or loosen the rest",
 			percent(least), percent(*t.MaxEscalation), least)}
 	}

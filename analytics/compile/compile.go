@@ -48,22 +48,22 @@ type Result struct {
 	Warnings      []string
 }
 
-// Infeasible is the error for a target that more labels would not help to meet.
-type Infeasible struct {
+// InfeasibleError is the error for a target that more labels would not help to meet.
+type InfeasibleError struct {
 	Constraint string `json:"constraint"` // "alpha" or "max_escalation"
 	Detail     string `json:"detail"`     // what could be had
 }
 
-func (e *Infeasible) Error() string { return e.Detail }
+func (e *InfeasibleError) Error() string { return e.Detail }
 
-// NotEnoughLabels is the error for a target that more labels may meet.
-type NotEnoughLabels struct {
+// NotEnoughLabelsError is the error for a target that more labels may meet.
+type NotEnoughLabelsError struct {
 	Have   int    `json:"have"`
 	Need   int    `json:"need"`
 	Detail string `json:"detail"`
 }
 
-func (e *NotEnoughLabels) Error() string { return e.Detail }
+func (e *NotEnoughLabelsError) Error() string { return e.Detail }
 
 // Compile chooses the rules that meet a target on the tuning split.
 func Compile(in Input, target gate.Target) (*Result, error) {
@@ -98,7 +98,7 @@ func Compile(in Input, target gate.Target) (*Result, error) {
 // cheapest takes the lowest expected cost, with no guarantee.
 func cheapest(in *Input, curves []*curve, target gate.Target) (choice, error) {
 	if have := in.Splits.Labeled(); curves[0].total == 0 {
-		return nil, &NotEnoughLabels{Have: have, Need: have + 1, Detail: "the tuning split is empty"}
+		return nil, &NotEnoughLabelsError{Have: have, Need: have + 1, Detail: "the tuning split is empty"}
 	}
 	options := make([][]cut, len(curves))
 	for i, c := range curves {

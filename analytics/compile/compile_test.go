@@ -91,7 +91,7 @@ func TestTheSmallestTestedRule(t *testing.T) {
 			t.Errorf("%d items at alpha %v: %v", least, alpha, err)
 		}
 		_, err := compile.Compile(tuning(highBlocks, run{no: least - 1}), risk("false_pass", alpha))
-		if few, ok := errors.AsType[*compile.NotEnoughLabels](err); !ok || few.Have != least-1 || few.Need != int(math.Ceil(float64(least)/0.7)) {
+		if few, ok := errors.AsType[*compile.NotEnoughLabelsError](err); !ok || few.Have != least-1 || few.Need != int(math.Ceil(float64(least)/0.7)) {
 			t.Errorf("%d items at alpha %v: %v", least-1, alpha, err)
 		}
 	}
@@ -112,7 +112,7 @@ func TestRefusals(t *testing.T) {
 		"actions.high_means first":        {tuning(compile.Actions{}), pass},
 		"actions.block_from_level first":  {score, capped(pass, 0.1)},
 		"use the metric error_budget":     {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
-		"say what a wrong SELECT costs":   {compile.Input{Question: oneOf4}, priced(pass, 1, 1, 1)},
+		"say what a wrong SELECT costs":   {compile.Input{Question: oneOf4}, priced(pass, 2, 1, 1)},
 		"Certifying 2% takes about 552 l": {tuning(highBlocks), pass},
 	} {
 		if _, err := compile.Compile(c.in, c.target); err == nil || !strings.Contains(err.Error(), want) {

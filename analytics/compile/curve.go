@@ -83,13 +83,10 @@ func newCurve(in *Input, tune *labeled.Set, rule gate.Rule, costs *gate.Costs) *
 	return c
 }
 
-// firing returns the strictest cut that fires on at least n items.
-func (c *curve) firing(n int) (cut, bool) {
-	i := sort.Search(len(c.cuts), func(i int) bool { return c.cuts[i].fired >= n })
-	if i == len(c.cuts) {
-		return cut{}, false
-	}
-	return c.cuts[i], true
+// firing returns the strictest cut that fires on at least n items, or else the
+// loosest. The curve must have a cut.
+func (c *curve) firing(n int) cut {
+	return c.cuts[sort.Search(len(c.cuts)-1, func(i int) bool { return c.cuts[i].fired >= n })]
 }
 
 // candidates returns the cuts at the quantiles of the scalar, closer together
@@ -98,7 +95,7 @@ func (c *curve) candidates() []cut {
 	var cuts []cut
 	for i := 1; i <= maxCandidates && len(c.cuts) > 0; i++ {
 		share := (1 - math.Cos(math.Pi*float64(i)/maxCandidates)) / 2
-		next, _ := c.firing(min(int(math.Ceil(share*float64(c.total))), c.cuts[len(c.cuts)-1].fired))
+		next := c.firing(int(math.Ceil(share * float64(c.total))))
 		if len(cuts) == 0 || cuts[len(cuts)-1].fired < next.fired {
 			cuts = append(cuts, next)
 		}

@@ -25,9 +25,9 @@ func (t test) refuse(in *Input, curves []*curve) error {
 		}
 	}
 	if need == math.MaxInt {
-		return &Infeasible{Constraint: "alpha", Detail: fmt.Sprintf("Even the model's surest answers are wrong too often to certify %s.%s", percent(t.alpha), advice)}
+		return &InfeasibleError{Constraint: "alpha", Detail: fmt.Sprintf("Even the model's surest answers are wrong too often to certify %s.%s", percent(t.alpha), advice)}
 	}
-	return &NotEnoughLabels{Have: have, Need: need, Detail: fmt.Sprintf(
+	return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(
 		"Certifying %s takes about %d labels, which is %d more.%s", percent(t.alpha), need, need-have, advice)}
 }
 

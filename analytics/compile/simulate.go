@@ -75,7 +75,7 @@ func grid(in *Input, tune *labeled.Set) (candidates [][]gate.Rule) {
 	for step := 1; step <= gridSize && len(curves) > 0; step++ {
 		c := make(choice, len(curves))
 		for i := range c {
-			c[i], _ = curves[i].firing(int(math.Ceil(float64(step) / gridSize * float64(reach[i]))))
+			c[i] = curves[i].firing(int(math.Ceil(float64(step) / gridSize * float64(reach[i]))))
 		}
 		if next := c.rules(); len(candidates) == 0 || !reflect.DeepEqual(next, candidates[len(candidates)-1]) { // ties repeat a row
 			candidates = append(candidates, next)

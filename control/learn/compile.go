@@ -129,10 +129,10 @@ func (s *Service) fitFor(ctx context.Context, g *group, o compileOrder, items *s
 	if err == nil {
 		return s.store(ctx, g.project, f)
 	}
-	if forFit, ok := errors.AsType[*compile.NotEnoughLabels](err); ok {
+	if forFit, ok := errors.AsType[*compile.NotEnoughLabelsError](err); ok {
 		// Whoever gathers what a fit takes should not then be told to gather more.
 		_, raw := compile.Compile(g.input(items, gate.Calibration{Method: gate.Identity}), o.Target)
-		if forTarget, ok := errors.AsType[*compile.NotEnoughLabels](raw); ok && forTarget.Need > forFit.Need {
+		if forTarget, ok := errors.AsType[*compile.NotEnoughLabelsError](raw); ok && forTarget.Need > forFit.Need {
 			forFit.Need = forTarget.Need
 			forFit.Detail += fmt.Sprintf(" This target takes about %d.", forTarget.Need)
 		}

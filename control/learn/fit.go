@@ -82,19 +82,19 @@ type fitOrder struct {
 type result struct {
 	FitID           *uuid.UUID               `json:"fit_id,omitempty"`
 	PolicyID        *uuid.UUID               `json:"policy_id,omitempty"`
-	Infeasible      *compile.Infeasible      `json:"infeasible,omitempty"`
-	NotEnoughLabels *compile.NotEnoughLabels `json:"not_enough_labels,omitempty"`
+	Infeasible      *compile.InfeasibleError      `json:"infeasible,omitempty"`
+	NotEnoughLabels *compile.NotEnoughLabelsError `json:"not_enough_labels,omitempty"`
 }
 
 // refusal returns the result for an error that says what the labels cannot
 // give, with the sample's advice. It returns any other error as it is.
 func refusal(err error, items *sample.Sample) (any, error) {
 	advise := func(detail *string) { *detail = strings.TrimSpace(*detail + " " + items.Advice) }
-	if e, ok := errors.AsType[*compile.Infeasible](err); ok {
+	if e, ok := errors.AsType[*compile.InfeasibleError](err); ok {
 		advise(&e.Detail)
 		return result{Infeasible: e}, nil
 	}
-	if e, ok := errors.AsType[*compile.NotEnoughLabels](err); ok {
+	if e, ok := errors.AsType[*compile.NotEnoughLabelsError](err); ok {
 		advise(&e.Detail)
 		return result{NotEnoughLabels: e}, nil
 	}
@@ -140,12 +140,12 @@ func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, 
 	return result{FitID: &f.ID}, err
 }
 
-// fit fails with *compile.NotEnoughLabels if that is the cause.
+// fit fails with *compile.NotEnoughLabelsError if that is the cause.
 func (g *group) fit(o fitOrder, items *sample.Sample) (*Fit, error) {
 	fitted, err := calibrate.Fit(items.Splits, g.Question.IsFamily())
 	if errors.Is(err, calibrate.ErrTooFewLabels) {
 		have := items.Labeled()
-		return nil, &compile.NotEnoughLabels{Have: have, Need: calibrate.MinLabels, Detail: fmt.Sprintf(
+		return nil, &compile.NotEnoughLabelsError{Have: have, Need: calibrate.MinLabels, Detail: fmt.Sprintf(
 			"A fit takes %d labels, and the sample has %d.", calibrate.MinLabels, have)}
 	}
 	if err != nil {

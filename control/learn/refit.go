@@ -65,7 +65,7 @@ func (s *Service) runRefit(ctx context.Context, a change.Actor, o refitOrder) (a
 // refused reports whether the labels or the settings are at fault, so that trying again would not help.
 func refused(err error) bool {
 	p, isProblem := errors.AsType[*problem.Error](err)
-	return isProblem && p.Status < 500 || errors.As(err, new(*compile.Infeasible)) || errors.As(err, new(*compile.NotEnoughLabels))
+	return isProblem && p.Status < 500 || errors.As(err, new(*compile.InfeasibleError)) || errors.As(err, new(*compile.NotEnoughLabelsError))
 }
 
 type busyGroup struct {
