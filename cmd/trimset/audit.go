@@ -6,10 +6,6 @@ import (
 	"trimset.dev/trimset/control/client"
 )
 
-func init() {
-	register("audit", "List who changed what, and who read a raw state.", &auditCmd{})
-}
-
 type auditCmd struct {
 	listFlags
 	periodFlags

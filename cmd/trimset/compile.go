@@ -11,10 +11,6 @@ import (
 	"trimset.dev/trimset/control/client/explain"
 )
 
-func init() {
-	register("compile", "Turn labels into a policy with a guarantee.", &compileCmd{})
-}
-
 type compileCmd struct {
 	apiFlags
 	client.Compilation

@@ -6,10 +6,6 @@ import (
 	"trimset.dev/trimset/control/client"
 )
 
-func init() {
-	register("decisions", "Find recorded decisions and read them.", &decisionsCmd{})
-}
-
 type decisionsCmd struct {
 	List decisionsListCmd `cmd:"" help:"List decisions, newest first."`
 	Show decisionsShowCmd `cmd:"" help:"Show a decision with its labels."`

@@ -15,10 +15,6 @@ import (
 	"trimset.dev/trimset/control/client/display"
 )
 
-func init() {
-	register("delete", "Delete decisions, with their outcomes and raw states, for good.", &deleteCmd{})
-}
-
 type deleteCmd struct {
 	apiFlags
 	ExternalRef string `help:"Delete those with this reference."`

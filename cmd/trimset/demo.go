@@ -12,10 +12,6 @@ import (
 	"trimset.dev/trimset/bench/demo"
 )
 
-func init() {
-	register("demo", "Go from synthetic traffic to certified policies, and check them.", &demoCmd{})
-}
-
 type demoCmd struct {
 	Exit bool `xor:"end" help:"End after the tour, even on a terminal."`
 	Wait bool `xor:"end" help:"Keep serving until Ctrl-C, even when not on a terminal."`

@@ -13,10 +13,6 @@ import (
 	"trimset.dev/trimset/control/client/display"
 )
 
-func init() {
-	register("export", "Print decisions with their labels as JSON lines.", &exportCmd{})
-}
-
 type exportCmd struct {
 	apiFlags
 	decisionFlags

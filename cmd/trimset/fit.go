@@ -13,10 +13,6 @@ import (
 	"trimset.dev/trimset/control/client/explain"
 )
 
-func init() {
-	register("fit", "Calibrate a model's probabilities against the labels.", &fitCmd{})
-}
-
 type fitCmd struct {
 	apiFlags
 	client.Fitting

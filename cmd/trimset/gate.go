@@ -11,8 +11,6 @@ import (
 	"trimset.dev/trimset/gate"
 )
 
-func init() { register("gate", "Gate answers from JSON lines, with no server.", &gateCmd{}) }
-
 type gateCmd struct {
 	Bundle  string            `required:"" placeholder:"FILE" help:"A bundle, as 'trimset policies bundle' prints it."`
 	Default map[string]string `placeholder:"NAME=ACTION" mapsep:"none" help:"A question's action when no policy applies. Repeatable."`

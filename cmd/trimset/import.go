@@ -14,10 +14,6 @@ import (
 	"trimset.dev/trimset/wire/sheet"
 )
 
-func init() {
-	register("import", "Import past answers with their labels, from CSV or JSON lines.", &importCmd{})
-}
-
 type importCmd struct {
 	apiFlags
 	File         string      `arg:"" help:"The file, or - for standard input. It has label, and p or a column per option; ts and external_ref are optional."`

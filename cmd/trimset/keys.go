@@ -8,8 +8,6 @@ import (
 	"trimset.dev/trimset/control/client"
 )
 
-func init() { register("keys", "List, create and revoke the project's keys.", &keysCmd{}) }
-
 type keysCmd struct {
 	List   keysListCmd   `cmd:"" help:"List the keys."`
 	Create keysCreateCmd `cmd:"" help:"Create a key. Its secret is shown this once."`

@@ -11,11 +11,32 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// commands holds the subcommands. Each file registers its own.
-var commands []kong.Option
+// cli lists the subcommands. Each has a file of its own.
+type cli struct {
+	Serve   serveCmd   `cmd:"" group:"Run" help:"Run the gateway."`
+	Demo    demoCmd    `cmd:"" group:"Run" help:"Go from synthetic traffic to certified policies, and check them."`
+	Mock    mockCmd    `cmd:"" group:"Run" help:"Serve a stand-in model with synthetic answers."`
+	Version versionCmd `cmd:"" group:"Run" help:"Print the version."`
 
-func register(name, help string, cmd any) {
-	commands = append(commands, kong.DynamicCommand(name, help, "", cmd))
+	Import   importCmd   `cmd:"" group:"Learn" help:"Import past answers with their labels, from CSV or JSON lines."`
+	Outcomes outcomesCmd `cmd:"" group:"Learn" help:"Tell trimset what turned out to be true."`
+	Fit      fitCmd      `cmd:"" group:"Learn" help:"Calibrate a model's probabilities against the labels."`
+	Simulate simulateCmd `cmd:"" group:"Learn" help:"Show what thresholds would automate, and get wrong."`
+	Compile  compileCmd  `cmd:"" group:"Learn" help:"Turn labels into a policy with a guarantee."`
+	Policies policiesCmd `cmd:"" group:"Learn" help:"Write policies and move them through their states."`
+	Gate     gateCmd     `cmd:"" group:"Learn" help:"Gate answers from JSON lines, with no server."`
+
+	SQL       sqlCmd       `cmd:"" group:"Look" help:"Run a read-only SQL query."`
+	Decisions decisionsCmd `cmd:"" group:"Look" help:"Find recorded decisions and read them."`
+	Questions questionsCmd `cmd:"" group:"Look" help:"List the questions seen, and name and configure them."`
+	Export    exportCmd    `cmd:"" group:"Look" help:"Print decisions with their labels as JSON lines."`
+	Audit     auditCmd     `cmd:"" group:"Look" help:"List who changed what, and who read a raw state."`
+
+	Projects projectsCmd `cmd:"" group:"Operate" help:"Create and list projects, straight on the database."`
+	Keys     keysCmd     `cmd:"" group:"Operate" help:"List, create and revoke the project's keys."`
+	Delete   deleteCmd   `cmd:"" group:"Operate" help:"Delete decisions, with their outcomes and raw states, for good."`
+	Migrate  migrateCmd  `cmd:"" group:"Operate" help:"Create or update the database's schema."`
+	Spool    spoolCmd    `cmd:"" group:"Operate" help:"Deliver the spool of a gateway that has stopped."`
 }
 
 func main() {
@@ -29,12 +50,12 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	parser, err := kong.New(&struct{}{}, append(commands,
+	parser, err := kong.New(new(cli),
 		kong.Name("trimset"),
 		kong.Description("A gateway that relays, gates and records the answers of a decision model."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
-	)...)
+	)
 	if err != nil {
 		return err
 	}

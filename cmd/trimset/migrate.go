@@ -7,8 +7,6 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-func init() { register("migrate", "Create or update the database's schema.", &migrateCmd{}) }
-
 type migrateCmd struct {
 	storageFlags
 	Print bool `help:"Print the SQL and connect to nothing."`

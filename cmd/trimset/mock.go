@@ -9,8 +9,6 @@ import (
 	"trimset.dev/trimset/bench/mock"
 )
 
-func init() { register("mock", "Serve a stand-in model with synthetic answers.", &mockCmd{}) }
-
 type mockCmd struct {
 	Listen         string        `default:"127.0.0.1:8787" help:"Address to listen on."`
 	Key            string        `env:"TRIMSET_MOCK_KEY" help:"Bearer key that callers must send. Without one, anyone may call."`

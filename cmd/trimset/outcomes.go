@@ -14,10 +14,6 @@ import (
 	"trimset.dev/trimset/wire/sheet"
 )
 
-func init() {
-	register("outcomes", "Tell trimset what turned out to be true.", &outcomesCmd{})
-}
-
 type outcomesCmd struct {
 	Import outcomesImportCmd `cmd:"" help:"Import late labels from CSV or JSON lines."`
 }

@@ -13,10 +13,6 @@ import (
 	"trimset.dev/trimset/control/client/explain"
 )
 
-func init() {
-	register("policies", "Write policies and move them through their states.", &policiesCmd{})
-}
-
 type policiesCmd struct {
 	List     policiesListCmd     `cmd:"" help:"List the policies."`
 	Show     policiesShowCmd     `cmd:"" help:"Show a policy and its history."`

@@ -15,10 +15,6 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-func init() {
-	register("projects", "Create and list projects, straight on the database.", &projectsCmd{})
-}
-
 type projectsCmd struct {
 	Create projectsCreateCmd `cmd:"" help:"Create a project and print its admin key, this once."`
 	List   projectsListCmd   `cmd:"" help:"List the projects."`

@@ -11,10 +11,6 @@ import (
 	"trimset.dev/trimset/control/client/display"
 )
 
-func init() {
-	register("questions", "List the questions seen, and name and configure them.", &questionsCmd{})
-}
-
 type questionsCmd struct {
 	List     questionsListCmd     `cmd:"" help:"List the questions."`
 	Show     questionsShowCmd     `cmd:"" help:"Show a question's definition, models and settings."`

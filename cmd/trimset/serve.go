@@ -24,8 +24,6 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-func init() { register("serve", "Run the gateway.", &serveCmd{}) }
-
 const minSpoolBytes = 1 << 20
 
 type serveCmd struct {

@@ -12,10 +12,6 @@ import (
 	"trimset.dev/trimset/control/client/explain"
 )
 
-func init() {
-	register("simulate", "Show what thresholds would automate, and get wrong.", &simulateCmd{})
-}
-
 type simulateCmd struct {
 	apiFlags
 	client.Simulation

@@ -16,8 +16,6 @@ import (
 	"trimset.dev/trimset/sink/tombstone"
 )
 
-func init() { register("spool", "Deliver the spool of a gateway that has stopped.", &spoolCmd{}) }
-
 type spoolCmd struct {
 	Drain spoolDrainCmd `cmd:"" help:"Store in ClickHouse all that a spool holds."`
 }

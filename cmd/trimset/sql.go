@@ -15,8 +15,6 @@ import (
 	"trimset.dev/trimset/sink/query"
 )
 
-func init() { register("sql", "Run a read-only SQL query.", &sqlCmd{}) }
-
 type sqlCmd struct {
 	storageFlags
 	Query  string `arg:"" optional:"" help:"One statement, such as 'SELECT count() FROM decisions'."`

@@ -6,8 +6,6 @@ import (
 	"runtime/debug"
 )
 
-func init() { register("version", "Print the version.", &versionCmd{}) }
-
 type versionCmd struct{}
 
 func (*versionCmd) Run() error {
