@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -48,7 +49,9 @@ type harness struct {
 	*testing.T
 	project  proxy.Project
 	upstream upstream.Config
+	others   []upstream.Config
 	tls      *tls.Config
+	stop     func() // ends the background work and waits for it
 	model    *httptest.Server
 	client   *http.Client
 	url      string
@@ -57,6 +60,7 @@ type harness struct {
 	mu       sync.Mutex
 	received []message
 	recorded []row.Call
+	counts   []row.Count
 }
 
 // A message is a request or a reply with its body read.
@@ -159,10 +163,16 @@ func (h *harness) Record(c *row.Call) {
 	h.recorded = append(h.recorded, kept)
 }
 
+func (h *harness) RecordCount(c *row.Count) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.counts = append(h.counts, *c)
+}
+
 func (h *harness) start() *harness {
 	core, logs := observer.New(zap.DebugLevel)
 	p, err := proxy.New(proxy.Config{
-		Upstreams: []upstream.Config{h.upstream}, Directory: h, Recorder: h, Log: zap.New(core),
+		Upstreams: append(h.others, h.upstream), Directory: h, Recorder: h, Log: zap.New(core),
 		Status: func() proxy.Status { return proxy.Status{Ready: true, Spool: proxy.SpoolStatus{Dropped: 3}} },
 	})
 	ln, listenErr := proxy.Listen("127.0.0.1:0", h.tls)
@@ -178,7 +188,12 @@ func (h *harness) start() *harness {
 	server := p.NewServer(r, status(413))
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(ln) })
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { p.Run(ctx) })
+	h.stop = func() { cancel(); running.Wait() }
 	h.Cleanup(func() {
+		h.stop()
 		h.client.CloseIdleConnections()
 		_ = server.Shutdown()
 		_ = ln.Close()

@@ -92,8 +92,8 @@ func (c *call) filterRequestHeaders(key []byte) {
 			out = append(append(append(append(out, h.name...), ": "...), h.value...), "\r\n"...)
 		}
 	}
-	if c.project.ServerCredentials && c.model.Key != "" {
-		out = append(append(append(out, "Authorization: Bearer "...), c.model.Key...), "\r\n"...)
+	if c.project.ServerCredentials {
+		out = c.model.AppendKey(out)
 	}
 	c.out.Header = out
 }

@@ -35,7 +35,7 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 
 	c.record.Time = at
 	c.record.RequestID = wire.NewDecisionID(at)
-	c.record.LatencyMS = row.Some(float64(latency.Microseconds()) / 1e3)
+	c.record.LatencyMS = milliseconds(latency)
 	c.verdicts = c.verdicts[:0]
 	for i, asked := range c.asked {
 		verdict := c.decide(asked, c.reply.Answers[i])
@@ -46,12 +46,19 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	if len(c.record.Decisions) > 0 {
 		c.shareUsage()
 		c.recorder.Record(&c.record)
+		if len(c.project.Shadows) > 0 {
+			c.offerToCandidates()
+		}
 	}
 
 	c.addVerdictHeaders()
 	if c.bodyVerdicts {
 		c.addVerdictsToBody(body)
 	}
+}
+
+func milliseconds(d time.Duration) row.Optional[float64] {
+	return row.Some(float64(d.Microseconds()) / 1e3)
 }
 
 func (c *call) countUnreadable() {

@@ -31,9 +31,9 @@ type meter struct {
 	requests, upstreamErrors                atomic.Uint64
 	inputTokens, cachedTokens, outputTokens atomic.Uint64
 
-	failures, unreadable, malformed tally[string]
-	verdicts                        verdictTally
-	upstream, added                 histogram
+	failures, unreadable, malformed, shadows tally[string]
+	verdicts                                 verdictTally
+	upstream, added                          histogram
 
 	mu   sync.Mutex
 	past []reading // oldest first

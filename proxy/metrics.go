@@ -21,6 +21,7 @@ type report struct {
 	Errors            map[string]uint64    `json:"errors"`
 	Unreadable        map[string]uint64    `json:"unreadable"`
 	MalformedHeaders  map[string]uint64    `json:"malformed_headers"`
+	ShadowCalls       map[string]uint64    `json:"shadow_calls"`
 	Spool             SpoolStatus          `json:"spool"`
 	BundleAgeSeconds  float64              `json:"bundle_age_seconds"`
 	DatabaseUp        bool                 `json:"database_up"`
@@ -53,6 +54,7 @@ func (m *meter) report(status Status) *report {
 		Errors:            m.failures.read(),
 		Unreadable:        m.unreadable.read(),
 		MalformedHeaders:  m.malformed.read(),
+		ShadowCalls:       m.shadows.read(),
 		Spool:             status.Spool,
 		BundleAgeSeconds:  status.BundleAge.Seconds(),
 		DatabaseUp:        status.DatabaseUp,
@@ -97,6 +99,7 @@ func (r *report) writePrometheus(w io.Writer) {
 	counters("errors_total", "Errors of trimset's own.", "code", r.Errors)
 	counters("unreadable_calls_total", "Calls that were relayed but could not be read.", "reason", r.Unreadable)
 	counters("malformed_headers_total", "Tags and references that were dropped.", "kind", r.MalformedHeaders)
+	counters("shadow_calls_total", "Calls chosen for a candidate model.", "fate", r.ShadowCalls)
 	family("gauge", "spool_bytes", "Bytes that wait for the database.")("", r.Spool.Bytes)
 	family("gauge", "spool_age_seconds", "How long the oldest of them has waited.")("", r.Spool.AgeSeconds)
 	counters("records_total", "What became of the records.", "fate", map[string]uint64{

@@ -41,6 +41,8 @@ type Project struct {
 	// AuditFractions holds, by question or family id, the share of decisions
 	// to mark for audit while no policy applies.
 	AuditFractions map[string]float64
+	// Shadows holds the candidates, by question or family id.
+	Shadows map[string]Shadow
 }
 
 // A Price is what a model charges, in US dollars per million tokens.

@@ -26,6 +26,7 @@ type Recorder interface {
 	// Record returns once the decisions would survive the death of the process.
 	// It does not wait for the database, and keeps nothing that c refers to.
 	Record(c *row.Call)
+	RecordCount(c *row.Count)
 }
 
 // Config is what a Proxy is made of.
@@ -44,10 +45,12 @@ type Proxy struct {
 	status    func() Status
 	log       *zap.Logger
 
-	upstreams map[string]*upstream.Client
-	questions *questionCache
-	meter     *meter
-	calls     sync.Pool
+	upstreams      map[string]*upstream.Client
+	questions      *questionCache
+	meter          *meter
+	calls          sync.Pool
+	shadows        shadows
+	upstreamCounts upstreamCounts
 	// decoding admits a few compressed bodies at a time, because a tiny one
 	// can expand to the whole limit.
 	decoding chan struct{}
@@ -74,8 +77,9 @@ func New(config Config) (*Proxy, error) {
 		decoding:  make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 	p.calls.New = func() any { return newCall(p) }
+	p.shadows.upstreams, p.shadows.queue = make(map[string]*upstream.Client), make(chan *shadowCall, shadowQueue)
 	for _, u := range config.Upstreams {
-		p.upstreams[u.Name] = upstream.NewClient(u)
+		p.upstreams[u.Name], p.shadows.upstreams[u.Name] = upstream.NewClient(u), upstream.NewClient(u)
 	}
 	return p, nil
 }
@@ -112,8 +116,15 @@ func (p *Proxy) MountRelay(r *router.Router) {
 // An idle connection to a model is closed after one to two sweeps.
 const idleSweep = 45 * time.Second
 
-// Run does the proxy's housekeeping until ctx ends.
+// Run does the proxy's housekeeping and sends its shadow calls until ctx ends.
 func (p *Proxy) Run(ctx context.Context) {
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	for range shadowWorkers {
+		workers.Go(func() { p.runShadows(ctx) })
+	}
+	defer p.upstreamCounts.record(p.recorder)
+
 	step, sweep := time.Tick(meterStep), time.Tick(idleSweep)
 	for {
 		select {
@@ -121,6 +132,7 @@ func (p *Proxy) Run(ctx context.Context) {
 			return
 		case <-step:
 			p.meter.step()
+			p.upstreamCounts.record(p.recorder)
 		case <-sweep:
 			p.closeIdle()
 		}
@@ -135,7 +147,8 @@ func (p *Proxy) Close() {
 }
 
 func (p *Proxy) closeIdle() {
-	for _, u := range p.upstreams {
+	for name, u := range p.upstreams {
 		u.CloseIdle()
+		p.shadows.upstreams[name].CloseIdle()
 	}
 }

@@ -24,6 +24,8 @@ type call struct {
 	ctx     *fasthttp.RequestCtx
 	project *Project
 	model   *upstream.Client
+	route   route // that count is for
+	count   *count
 
 	out          upstream.Request
 	headers      []header // of the message that is being filtered
@@ -69,7 +71,9 @@ func (p *Proxy) relay(ctx *fasthttp.RequestCtx) {
 	c.prepareRequest(path, key)
 
 	sent := time.Since(start)
-	if err := c.model.Do(&c.out, &ctx.Response, start.Add(project.Timeout)); err != nil {
+	err := c.model.Do(&c.out, &ctx.Response, start.Add(project.Timeout))
+	c.countCall(err != nil || failedStatus(ctx.Response.StatusCode()))
+	if err != nil {
 		p.log.Warn("a call to the model failed", zap.String("upstream", c.model.Name), zap.String("cause", upstream.Cause(err)))
 		p.fail(ctx, project, upstreamFailure(err))
 		return

@@ -185,3 +185,31 @@ func rawStates() *table {
 	}
 	return t
 }
+
+func upstreamCounts() *table {
+	t := &table{name: "upstream_counts"}
+	var (
+		project  = t.plain("project_id", typeUUID)
+		ts       = t.plain("ts", typeTime)
+		id       = t.plain("count_id", typeUUID)
+		upstream = t.dictionary("upstream")
+		calls    = t.plain("calls", "UInt32")
+		failed   = t.plain("failed", "UInt32")
+	)
+	t.count = func(r *row.Record) int {
+		if r.Kind != row.KindCount {
+			return 0
+		}
+		return 1
+	}
+	t.addRow = func(r *row.Record, _ int) {
+		c := &r.Count
+		project.addUUID(&c.Project)
+		ts.addInt64(c.Time.UnixMicro())
+		id.addUUID(&c.ID)
+		upstream.add(c.Upstream)
+		calls.addUint32(c.Calls)
+		failed.addUint32(c.Failed)
+	}
+	return t
+}

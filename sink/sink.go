@@ -103,6 +103,9 @@ func (s *Sink) Record(c *row.Call) {
 	}
 }
 
+// RecordCount puts c in the spool, if there is room.
+func (s *Sink) RecordCount(c *row.Count) { s.spool.Append(row.AppendCount(nil, c)) }
+
 // Stats describes a Sink. The counts are since Open.
 type Stats struct {
 	Bytes   int64         // of records not yet delivered

@@ -34,11 +34,12 @@ func (docs documents) sorted() []db.Document {
 
 // A tenant is one project, ready to serve. It never changes once built.
 type tenant struct {
-	sources  documents // all that it was built from
-	stored   project.Project
-	settings project.Settings
-	bundle   gate.Bundle
-	project  *proxy.Project
+	sources   documents // all that it was built from
+	stored    project.Project
+	settings  project.Settings
+	available []project.Upstream
+	bundle    gate.Bundle
+	project   *proxy.Project
 }
 
 // A fetcher returns a document that never changes.
@@ -93,7 +94,7 @@ func (t *tenant) addProject(body []byte, upstreams []project.Upstream) error {
 	if err != nil {
 		return err
 	}
-	t.settings = view.Settings
+	t.settings, t.available = view.Settings, view.Available.Upstreams
 	p, settings := t.project, view.Settings
 	p.Upstream = view.Upstream()
 	p.Timeout = time.Duration(settings.Upstream.TimeoutMS) * time.Millisecond
@@ -130,6 +131,7 @@ func (t *tenant) addCatalog(body []byte, fetch fetcher) error {
 		if settings.AuditFraction > 0 {
 			t.project.AuditFractions[id] = settings.AuditFraction
 		}
+		t.addShadow(id, settings.Shadow)
 		if entry.Name != "" {
 			t.bundle.Questions[entry.Name] = gate.BundleQuestion{
 				QuestionID: id, Definition: q, DefaultAction: settings.DefaultAction, OnSuspend: settings.OnSuspend,
@@ -163,4 +165,17 @@ func (t *tenant) read(fetch fetcher, key db.Key, v any) error {
 	}
 	t.sources[key] = doc
 	return json.Unmarshal(doc.Body, v)
+}
+
+// addShadow sets a question's candidate, unless the operator has taken its
+// upstream away from the project. The project's document has been read by now.
+func (t *tenant) addShadow(id string, s question.Shadow) {
+	name := *cmp.Or(s.Upstream, &t.project.Upstream)
+	if s.Model == nil || !slices.ContainsFunc(t.available, func(u project.Upstream) bool { return u.Name == name }) {
+		return
+	}
+	if t.project.Shadows == nil {
+		t.project.Shadows = make(map[string]proxy.Shadow)
+	}
+	t.project.Shadows[id] = proxy.Shadow{Model: *s.Model, Upstream: name, Share: s.Share, DailyCap: *cmp.Or(s.DailyCap, new(0))}
 }

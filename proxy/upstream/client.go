@@ -58,6 +58,14 @@ func NewClient(config Config) *Client {
 	return c
 }
 
+// AppendKey appends the header line with the operator's key, if there is one.
+func (c *Client) AppendKey(header []byte) []byte {
+	if c.Key == "" {
+		return header
+	}
+	return append(append(append(header, "Authorization: Bearer "...), c.Key...), "\r\n"...)
+}
+
 // Do sends req and reads the whole reply into resp, by the deadline. If a
 // replica takes no connection or turns the call away, the next one is tried.
 func (c *Client) Do(req *Request, resp *fasthttp.Response, deadline time.Time) error {

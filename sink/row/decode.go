@@ -28,6 +28,9 @@ type Record struct {
 	// For KindDefinition.
 	Definition Definition
 
+	// For KindCount.
+	Count Count
+
 	probabilities []float64
 }
 
@@ -58,6 +61,8 @@ func (r *Record) Decode(data []byte) error {
 		r.decodeCall(&in)
 	case r.Kind == KindDefinition && head[1] == version:
 		r.Definition = Definition{in.uuid(), in.text(), in.text(), wire.Type(in.text()), in.text()}
+	case r.Kind == KindCount && head[1] == version:
+		r.Count = Count{in.uuid(), in.uuid(), time.UnixMicro(int64(le.Uint64(in.fixed(8)))), in.text(), le.Uint32(in.fixed(4)), le.Uint32(in.fixed(4))}
 	default:
 		return fmt.Errorf("decode a spool record: this trimset does not know kind %d, version %d", head[0], head[1])
 	}

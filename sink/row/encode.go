@@ -17,6 +17,7 @@ type Kind byte
 const (
 	KindCall       Kind = 1
 	KindDefinition Kind = 2
+	KindCount      Kind = 3
 )
 
 const version = 1
@@ -35,7 +36,7 @@ func AppendCall(dst []byte, c *Call) []byte {
 	dst = appendText(dst, c.ModelServed)
 	dst = appendOptionalFloat(dst, c.LatencyMS)
 	dst = appendText(dst, c.ExternalRef)
-	dst = appendCount(dst, len(c.Tags))
+	dst = appendLength(dst, len(c.Tags))
 	for _, tag := range c.Tags {
 		dst = appendText(appendText(dst, tag.Key), tag.Value)
 	}
@@ -43,7 +44,7 @@ func AppendCall(dst []byte, c *Call) []byte {
 		dst = append(dst, c.StateHash.Value[:]...)
 	}
 	dst = appendText(dst, c.RawState)
-	dst = appendCount(dst, len(c.Decisions))
+	dst = appendLength(dst, len(c.Decisions))
 	for i := range c.Decisions {
 		dst = appendDecision(dst, &c.Decisions[i])
 	}
@@ -56,7 +57,7 @@ func appendDecision(dst []byte, d *Decision) []byte {
 	dst = appendText(dst, d.Question.FamilyID())
 	dst = appendText(dst, d.Question.Type())
 	dst = appendText(dst, d.QuestionName)
-	dst = appendCount(dst, len(d.Probabilities))
+	dst = appendLength(dst, len(d.Probabilities))
 	for _, p := range d.Probabilities {
 		dst = le.AppendUint64(dst, math.Float64bits(p))
 	}
@@ -93,10 +94,18 @@ func AppendDefinition(dst []byte, project uuid.UUID, q *wire.Question) []byte {
 	return appendText(dst, q.Definition())
 }
 
-func appendCount(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
+// AppendCount appends the record of c to dst.
+func AppendCount(dst []byte, c *Count) []byte {
+	dst = append(dst, byte(KindCount), version)
+	dst = append(append(dst, c.Project[:]...), c.ID[:]...)
+	dst = le.AppendUint64(dst, uint64(c.Time.UnixMicro()))
+	return le.AppendUint32(le.AppendUint32(appendText(dst, c.Upstream), c.Calls), c.Failed)
+}
+
+func appendLength(dst []byte, n int) []byte { return binary.AppendUvarint(dst, uint64(n)) }
 
 func appendText[T ~string | []byte](dst []byte, s T) []byte {
-	return append(appendCount(dst, len(s)), s...)
+	return append(appendLength(dst, len(s)), s...)
 }
 
 func appendBool(dst []byte, b bool) []byte {

@@ -53,6 +53,14 @@ type Decision struct {
 	ActionSource      string
 }
 
+// A Count is how one project's calls to an upstream went, since the last Count.
+type Count struct {
+	Project, ID   uuid.UUID
+	Time          time.Time
+	Upstream      string
+	Calls, Failed uint32
+}
+
 // A Tag is one of the caller's labels for a call.
 type Tag struct{ Key, Value string }
 

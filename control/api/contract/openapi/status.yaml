@@ -53,6 +53,7 @@ components:
         errors: $Counts
         unreadable: $Counts
         malformed_headers: $Counts
+        shadow_calls: $Counts
         spool: {members: {bytes: $count, age_seconds: $amount, stored: $count, dropped: $count, corrupt: $count, refused: $count}}
         bundle_age_seconds: $amount
         database_up: $flag

@@ -1,0 +1,79 @@
+package proxy
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
+
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/wire/injson"
+)
+
+// askCandidate sends a shadow call and records its answers, ungated.
+func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
+	fate = shadowFailed
+	c := &call{Proxy: p, project: s.project, model: p.shadows.upstreams[s.candidate.Upstream], asked: s.asked, record: s.record}
+	defer c.contain()
+	if !s.rewrite() {
+		return fate
+	}
+	var resp fasthttp.Response
+	start := time.Now()
+	err := c.model.Do(&s.request, &resp, start.Add(min(s.project.Timeout, shadowTimeout)))
+	if err != nil || resp.StatusCode() != fasthttp.StatusOK {
+		return fate
+	}
+	c.record.LatencyMS, c.record.RequestID = milliseconds(time.Since(start)), wire.NewDecisionID(c.record.Time)
+	body := c.decompress(resp.Header.ContentEncoding(), resp.Body(), upstream.MaxReplyBytes, largeReply, badReplyEncoding)
+	if c.readReply(body); c.unreadable != "" {
+		return fate
+	}
+	for i, primary := range s.primaries {
+		if answer := c.reply.Answers[i]; primary != uuid.Nil && answer.Valid() {
+			c.record.Decisions = append(c.record.Decisions, row.Decision{
+				ID: wire.NewDecisionID(c.record.Time), ShadowOf: primary,
+				Question: s.asked[i].Question, QuestionName: s.asked[i].Name, Probabilities: answer.Probabilities,
+			})
+		}
+	}
+	if len(c.record.Decisions) == 0 {
+		return fate
+	}
+	c.shareUsage()
+	p.recorder.Record(&c.record)
+	return shadowRecorded
+}
+
+// rewrite makes the request ask for the candidate, uncompressed.
+func (s *shadowCall) rewrite() bool {
+	body, err := wire.Decompress(nil, s.encoding, s.request.Body, s.project.MaxBody)
+	if err != nil {
+		return false
+	}
+	object, err := wire.JSONPart(s.mediaType, body)
+	if err != nil || !bytes.Contains(body, object) {
+		return false
+	}
+	s.request.Body = bytes.Replace(body, object, withModel(object, s.candidate.Model), 1)
+	return true
+}
+
+// withModel returns a JSON object with its "model" replaced or added.
+func withModel(object []byte, model string) []byte {
+	out := injson.AppendQuoted([]byte(`{"model":`), []byte(model))
+	s := injson.New(object)
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		name, value := s.Key(), s.Raw()
+		if value == nil {
+			value = []byte("null")
+		}
+		if string(name) != "model" {
+			out = append(append(injson.AppendQuoted(append(out, ','), name), ':'), value...)
+		}
+	}
+	return append(out, '}')
+}

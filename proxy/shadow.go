@@ -1,0 +1,193 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/wire"
+)
+
+const (
+	shadowWorkers  = 64
+	shadowQueue    = 256
+	maxShadowBytes = 64 << 20 // of requests that wait or are under way
+	// shadowTimeout also bounds how long a stop waits for a candidate.
+	shadowTimeout = 10 * time.Second
+	// No call is repeated while the spool is this far behind.
+	shadowSpoolAge = 10 * time.Second
+)
+
+// What became of a call that was chosen for a candidate.
+const (
+	shadowRecorded = "recorded"
+	shadowFailed   = "failed"
+	shadowDropped  = "dropped"
+)
+
+// A Shadow asks for a share of a question's calls to be sent again, to a
+// candidate model.
+type Shadow struct {
+	Model    string
+	Upstream string // a name that the project may use
+	Share    float64
+	DailyCap int // calls by this gateway in a UTC day; 0 for no cap
+}
+
+// shadows holds the calls that wait for a candidate. Nothing in it can make a
+// caller wait: what does not fit is dropped.
+type shadows struct {
+	// Clients of their own, so that a candidate's failures set no replica aside.
+	upstreams map[string]*upstream.Client
+	queue     chan *shadowCall
+	bytes     atomic.Int64
+
+	mu   sync.Mutex
+	day  int64
+	sent map[shadowed]int
+}
+
+// shadowed is a question, or a family, that has a candidate.
+type shadowed struct {
+	project  uuid.UUID
+	question string
+}
+
+// A shadowCall owns copies of all that it needs of its primary.
+type shadowCall struct {
+	project   *Project
+	candidate Shadow
+	request   upstream.Request
+	encoding  string
+	mediaType string
+	asked     []wire.Asked
+	primaries []uuid.UUID // for each question asked; zero where it is not shadowed
+	record    row.Call
+}
+
+// shadowOf returns the candidate for q, and the id under which it is set.
+func (p *Project) shadowOf(q *wire.Question) (s Shadow, id string) {
+	for _, id := range [...]string{q.ID(), q.FamilyID()} {
+		if s, ok := p.Shadows[id]; ok {
+			return s, id
+		}
+	}
+	return Shadow{}, ""
+}
+
+// offerToCandidates queues the call once for each candidate that draws it.
+func (c *call) offerToCandidates() {
+	// The audit sample reads another hash, so the two draws are independent.
+	sum := sha256.Sum256(c.record.Decisions[0].ID[:])
+	draw := float64(binary.BigEndian.Uint64(sum[:])) / (1 << 64)
+
+	var calls []*shadowCall
+	for i, asked := range c.asked {
+		if c.verdicts[i].DecisionID == uuid.Nil {
+			continue
+		}
+		s, id := c.project.shadowOf(asked.Question)
+		if draw >= s.Share || !c.shadows.withinCap(shadowed{c.project.ID, id}, s.DailyCap, c.record.Time) {
+			continue
+		}
+		same := slices.IndexFunc(calls, func(other *shadowCall) bool {
+			return other.candidate.Model == s.Model && other.candidate.Upstream == s.Upstream
+		})
+		if same < 0 {
+			same, calls = len(calls), append(calls, &shadowCall{candidate: s, primaries: make([]uuid.UUID, len(c.asked))})
+		}
+		calls[same].primaries[i] = c.verdicts[i].DecisionID
+	}
+	for _, s := range calls {
+		if !c.enqueue(s) {
+			c.meter.shadows.add(shadowDropped)
+		}
+	}
+}
+
+func (s *shadows) withinCap(q shadowed, limit int, now time.Time) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if day := now.Unix() / (24 * 60 * 60); day > s.day {
+		s.day, s.sent = day, make(map[shadowed]int)
+	}
+	s.sent[q]++
+	return limit == 0 || s.sent[q] <= limit
+}
+
+func (c *call) enqueue(s *shadowCall) bool {
+	model, size := c.shadows.upstreams[s.candidate.Upstream], int64(len(c.out.Body))
+	if model == nil || model.Format != c.model.Format || len(c.shadows.queue) == shadowQueue {
+		return false
+	}
+	if c.shadows.bytes.Add(size) <= maxShadowBytes {
+		c.copyInto(s, model)
+		select {
+		case c.shadows.queue <- s:
+			return true
+		default:
+		}
+	}
+	c.shadows.bytes.Add(-size)
+	return false
+}
+
+// copyInto gives s the call's request. The caller's headers and query may hold
+// credentials, so they go only to the upstream that they were meant for.
+func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
+	h := &c.ctx.Request.Header
+	s.project, s.asked, s.encoding, s.mediaType = c.project, c.asked, string(h.ContentEncoding()), string(h.ContentType())
+	s.request = upstream.Request{Method: bytes.Clone(c.out.Method), Target: bytes.Clone(c.out.Target), Body: bytes.Clone(c.out.Body), Meanwhile: func() {}}
+	if model.Name == c.model.Name {
+		for line := range bytes.Lines(c.out.Header) {
+			if name, _, _ := bytes.Cut(line, []byte(":")); !ofTheFirstSend[string(name)] {
+				s.request.Header = append(s.request.Header, line...)
+			}
+		}
+	} else {
+		s.request.Target, _, _ = bytes.Cut(s.request.Target, []byte("?"))
+		if s.mediaType != "" {
+			s.request.Header = []byte("Content-Type: " + s.mediaType + "\r\n")
+		}
+		s.request.Header = model.AppendKey(s.request.Header)
+	}
+
+	s.record = row.Call{
+		Project: c.record.Project, Time: c.record.Time, Format: c.record.Format, ModelRequested: s.candidate.Model,
+		ExternalRef: strings.Clone(c.record.ExternalRef), StateHash: c.record.StateHash,
+	}
+	for _, tag := range c.record.Tags {
+		s.record.Tags = append(s.record.Tags, row.Tag{Key: strings.Clone(tag.Key), Value: strings.Clone(tag.Value)})
+	}
+}
+
+// ofTheFirstSend lists the headers that do not hold for a rewritten request.
+var ofTheFirstSend = map[string]bool{
+	"Content-Encoding": true, "Content-Digest": true, "Content-Md5": true, "Accept-Encoding": true, "Idempotency-Key": true,
+}
+
+// runShadows serves the queue until ctx ends. What is left in it is dropped.
+func (p *Proxy) runShadows(ctx context.Context) {
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case s := <-p.shadows.queue:
+			size, fate := int64(len(s.request.Body)), shadowDropped
+			if p.status().Spool.AgeSeconds < shadowSpoolAge.Seconds() {
+				fate = p.askCandidate(s)
+			}
+			p.meter.shadows.add(fate)
+			p.shadows.bytes.Add(-size)
+		}
+	}
+}
