@@ -29,7 +29,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	done
 
 guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
-	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run 'TheGuaranteeHolds|BestLooking|RealAnswers' ./analytics/...
+	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run 'TheGuaranteeHolds|BestLooking|RealAnswers|Monitoring' ./analytics/...
 
 bench: build ## Measure the gateway beside nginx and HAProxy
 	go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)

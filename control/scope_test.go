@@ -62,6 +62,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/questions", admin, "", "", 200, 200},
 		{"GET /v1/admin/questions/{q}", admin, q.ID(), "", 200, 404},
 		{"GET /v1/admin/questions/{q}/coverage", admin, "fraud", "", 200, 404},
+		{"GET /v1/admin/questions/{q}/shadow", admin, "fraud", "", 200, 404},
 		{"GET /v1/admin/questions/{q}/fits", admin, "tool", "", 200, 404},
 		{"GET /v1/admin/fits/{id}", admin, fit, "", 200, 404},
 		{"GET /v1/admin/policies", admin, "", "", 200, 200},

@@ -7,13 +7,14 @@ import (
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
+	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy/upstream"
-	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/injson"
 )
 
-// askCandidate sends a shadow call and records its answers, ungated.
+// askCandidate sends a shadow call and records its answers, each with the
+// verdict that its primary's policy would give.
 func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
 	fate = shadowFailed
 	c := &call{Proxy: p, project: s.project, model: p.shadows.upstreams[s.candidate.Upstream], asked: s.asked, record: s.record}
@@ -34,10 +35,11 @@ func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
 	}
 	for i, primary := range s.primaries {
 		if answer := c.reply.Answers[i]; primary != uuid.Nil && answer.Valid() {
-			c.record.Decisions = append(c.record.Decisions, row.Decision{
-				ID: wire.NewDecisionID(c.record.Time), ShadowOf: primary,
-				Question: s.asked[i].Question, QuestionName: s.asked[i].Name, Probabilities: answer.Probabilities,
-			})
+			asked := s.asked[i]
+			v := s.project.Gate.Decide(gate.Call{Name: asked.Name, Question: asked.Question, Model: s.primaryModel, DecisionID: primary, Answer: answer})
+			d := decisionOf(asked, answer, &v)
+			d.ID, d.ShadowOf = wire.NewDecisionID(c.record.Time), primary
+			c.record.Decisions = append(c.record.Decisions, d)
 		}
 	}
 	if len(c.record.Decisions) == 0 {

@@ -84,8 +84,19 @@ func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
 		return gate.Result{Action: v.Action, Source: gate.SourceDefault, Reason: gate.ReasonInvalidProbabilities}
 	}
 
-	d := row.Decision{
-		ID:                id,
+	d := decisionOf(asked, answer, &v)
+	if v.Source != gate.SourceDefault {
+		d.ActionTaken, d.ActionSource = string(v.Action), string(v.Source)
+	} else if !answer.Refusal {
+		d.Audit = c.project.audits(asked.Question, id)
+	}
+	c.record.Decisions = append(c.record.Decisions, d)
+	return v
+}
+
+func decisionOf(asked wire.Asked, answer wire.Answer, v *gate.Result) row.Decision {
+	return row.Decision{
+		ID:                v.DecisionID,
 		Question:          asked.Question,
 		QuestionName:      asked.Name,
 		Probabilities:     answer.Probabilities,
@@ -97,13 +108,6 @@ func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
 		PolicyFingerprint: v.PolicyFingerprint,
 		Audit:             v.Audit,
 	}
-	if v.Source != gate.SourceDefault {
-		d.ActionTaken, d.ActionSource = string(v.Action), string(v.Source)
-	} else if !answer.Refusal {
-		d.Audit = c.project.audits(asked.Question, id)
-	}
-	c.record.Decisions = append(c.record.Decisions, d)
-	return v
 }
 
 // audits reports whether a decision that no policy covers is in the audit sample.

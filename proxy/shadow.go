@@ -65,14 +65,15 @@ type shadowed struct {
 
 // A shadowCall owns copies of all that it needs of its primary.
 type shadowCall struct {
-	project   *Project
-	candidate Shadow
-	request   upstream.Request
-	encoding  string
-	mediaType string
-	asked     []wire.Asked
-	primaries []uuid.UUID // for each question asked; zero where it is not shadowed
-	record    row.Call
+	project      *Project
+	candidate    Shadow
+	request      upstream.Request
+	encoding     string
+	mediaType    string
+	asked        []wire.Asked
+	primaries    []uuid.UUID // for each question asked; zero where it is not shadowed
+	primaryModel string
+	record       row.Call
 }
 
 // shadowOf returns the candidate for q, and the id under which it is set.
@@ -162,6 +163,7 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 		s.request.Header = model.AppendKey(s.request.Header)
 	}
 
+	s.primaryModel = strings.Clone(c.record.ModelServed)
 	s.record = row.Call{
 		Project: c.record.Project, Time: c.record.Time, Format: c.record.Format, ModelRequested: s.candidate.Model,
 		ExternalRef: strings.Clone(c.record.ExternalRef), StateHash: c.record.StateHash,

@@ -47,7 +47,7 @@ func TestAShadowCallIsPairedWithItsPrimary(t *testing.T) {
 	primary, shadow := h.records(2)[0], h.records(2)[1]
 	equal(t, "call", fmt.Sprint(shadow.ModelRequested, shadow.ModelServed, shadow.ExternalRef, shadow.Tags, len(shadow.Decisions)), "nextnext-1rf[{a b}] 1")
 	d := shadow.Decisions[0]
-	equal(t, "decision", fmt.Sprint(d.ShadowOf, d.Probabilities, d.Verdict), fmt.Sprint(primary.Decisions[1].ID, []float64{0, 0, 1}))
+	equal(t, "decision", fmt.Sprint(d.ShadowOf, d.Probabilities, d.Verdict, d.ActionTaken), fmt.Sprint(primary.Decisions[1].ID, []float64{0, 0, 1}, "SELECT:tech"))
 
 	h.ask(request, "Content-Encoding", "gzip")
 	h.stop()

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"net/url"
 	"os"
 
 	"github.com/goccy/go-json"
@@ -16,6 +17,7 @@ type questionsCmd struct {
 	Show     questionsShowCmd     `cmd:"" help:"Show a question's definition, models and settings."`
 	Set      questionsSetCmd      `cmd:"" help:"Change a question's name or settings."`
 	Coverage questionsCoverageCmd `cmd:"" help:"Show how many decisions have labels, by model and action."`
+	Shadow   questionsShadowCmd   `cmd:"" help:"Compare the candidate model with the primary."`
 }
 
 type questionsListCmd struct{ listFlags }
@@ -79,4 +81,15 @@ func (c *questionsCoverageCmd) Run(ctx context.Context) error {
 		return err
 	}
 	return display.Table(os.Stdout, coverage.Paths, "model_served", "action", "decisions", "matured", "labeled", "audited_labeled", "median_delay_hours")
+}
+
+type questionsShadowCmd struct {
+	apiFlags
+	periodFlags
+	Question string `arg:"" help:"A name or an id."`
+}
+
+func (c *questionsShadowCmd) Run(ctx context.Context) error {
+	period := url.Values{"from": {c.From.String()}, "to": {c.To.String()}}
+	return c.get(ctx, client.Admin("questions", c.Question, "shadow")+"?"+period.Encode())
 }

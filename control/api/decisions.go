@@ -24,6 +24,7 @@ func (a *API) decisionRoutes() []Route {
 		{"GET", "/v1/admin/decisions/{id}", apikey.Admin, a.getDecision},
 		{"GET", "/v1/admin/exports/decisions", apikey.Admin, a.exportDecisions},
 		{"GET", "/v1/admin/questions/{q}/coverage", apikey.Admin, a.getCoverage},
+		{"GET", "/v1/admin/questions/{q}/shadow", apikey.Admin, a.getShadow},
 	}
 }
 
@@ -62,6 +63,14 @@ func (a *API) exportDecisions(ctx context.Context, r *request) (any, error) {
 
 func (a *API) getCoverage(ctx context.Context, r *request) (any, error) {
 	return a.Decisions.Coverage(ctx, r.Actor.Project, r.param("q"))
+}
+
+func (a *API) getShadow(ctx context.Context, r *request) (any, error) {
+	from, to, err := r.span()
+	if err != nil {
+		return nil, err
+	}
+	return a.Decisions.Shadow(ctx, r.Actor.Project, r.param("q"), from, to)
 }
 
 func (r *request) selection() (sel decision.Selection, err error) {

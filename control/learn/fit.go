@@ -80,8 +80,8 @@ type fitOrder struct {
 
 // A result is that of a fit or a compile. It has one member.
 type result struct {
-	FitID           *uuid.UUID               `json:"fit_id,omitempty"`
-	PolicyID        *uuid.UUID               `json:"policy_id,omitempty"`
+	FitID           *uuid.UUID                    `json:"fit_id,omitempty"`
+	PolicyID        *uuid.UUID                    `json:"policy_id,omitempty"`
 	Infeasible      *compile.InfeasibleError      `json:"infeasible,omitempty"`
 	NotEnoughLabels *compile.NotEnoughLabelsError `json:"not_enough_labels,omitempty"`
 }
