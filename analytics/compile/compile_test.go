@@ -109,6 +109,7 @@ func TestRefusals(t *testing.T) {
 		"alpha 0.15 can be certified":     {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
 		"300 of the 1000 decisions":       {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
 		"set max_escalation to 0.5":       {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
+		"for confidence 95% it is 5%":     {tuning(highBlocks), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 0.02, Delta: 0.95}},
 		"actions.high_means first":        {tuning(compile.Actions{}), pass},
 		"actions.block_from_level first":  {score, capped(pass, 0.1)},
 		"use the metric error_budget":     {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},

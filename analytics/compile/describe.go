@@ -61,9 +61,9 @@ func meaning(rule gate.Rule) string {
 	case rule.Action == gate.Select:
 		return "It selects the model's likeliest option."
 	case isScore && rule.Op == gate.Below:
-		answer = fmt.Sprint("below level ", level)
+		answer = fmt.Sprint("below level ", level, ", counting from 0")
 	case isScore:
-		answer = fmt.Sprint("level ", level, " or above")
+		answer = fmt.Sprint("level ", level, " or above, counting from 0")
 	case rule.Op == gate.AtLeast:
 		answer = "yes"
 	}

@@ -28,6 +28,9 @@ func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
 	if err := errors.Join(t.Validate(), CheckActions(q, a)); err != nil {
 		return err
 	}
+	if t.Delta > 0.5 {
+		return fmt.Errorf("delta is the chance that the guarantee fails, so for confidence %s it is %s", percent(t.Delta), percent(1-t.Delta))
+	}
 	if q.Type() == wire.Choice && t.Metric == missRate {
 		return errors.New("a choice has no bad cases to miss: use the metric error_budget")
 	}

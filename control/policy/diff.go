@@ -15,6 +15,7 @@ type Diff struct {
 	Against      *uuid.UUID               `json:"against"`
 	Rules        []RuleDiff               `json:"rules"` // of either policy, changed or not
 	Metrics      Sides[gate.SplitMetrics] `json:"metrics"`
+	Guarantee    Sides[gate.Guarantee]    `json:"guarantee"`
 	LabelSources []LabelSource            `json:"label_sources"`
 }
 
@@ -41,15 +42,17 @@ func (s *Service) Diff(ctx context.Context, project, id uuid.UUID, against *uuid
 	if active := h.Active(); against == nil && active != nil {
 		against = &active.PolicyID
 	}
-	before := new(gate.Policy)
+	before, guarantee := new(gate.Policy), Sides[gate.Guarantee]{After: &after.Guarantee}
 	if against != nil {
 		if before, _, err = s.withHistory(ctx, project, *against); err != nil {
 			return Diff{}, err
 		}
+		guarantee.Before = &before.Guarantee
 	}
 	return Diff{
 		PolicyID: id, Against: against, Rules: pairRules(before.Rules, after.Rules),
 		Metrics:      Sides[gate.SplitMetrics]{before.Metrics, after.Metrics},
+		Guarantee:    guarantee,
 		LabelSources: append([]LabelSource{}, h.Versions[after.Version-1].LabelSources...),
 	}, nil
 }

@@ -163,6 +163,15 @@ func validateLink(template string) error {
 	return strict.Line(at, template, 1, 2000)
 }
 
+var (
+	typeWords = map[wire.Type]string{wire.Noul: "yes-or-no", wire.Choice: "choice", wire.Score: "score"}
+	actionsOf = map[wire.Type]string{
+		wire.Noul:   "high_means",
+		wire.Choice: "block_options",
+		wire.Score:  "accept_below_level and block_from_level, with its levels listed from best to worst",
+	}
+)
+
 func (a *Actions) validate(q *wire.Question) error {
 	const at = "/settings/actions/"
 	for _, member := range []struct {
@@ -176,7 +185,7 @@ func (a *Actions) validate(q *wire.Question) error {
 		{"accept_below_level", a.AcceptBelowLevel != nil, wire.Score},
 	} {
 		if member.set && q.Type() != member.only {
-			return problem.At(at+member.name, "is for %s questions only", member.only)
+			return problem.At(at+member.name, "is for %s questions only, and this one takes %s", typeWords[member.only], actionsOf[q.Type()])
 		}
 	}
 	for i, option := range a.BlockOptions {

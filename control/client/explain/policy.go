@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -52,6 +53,7 @@ type diff struct {
 		Before, After *gate.Rule
 	}
 	Metrics      struct{ Before, After *gate.SplitMetrics }
+	Guarantee    struct{ Before, After *gate.Guarantee }
 	LabelSources []struct {
 		Source string
 		KeyID  string `json:"key_id"`
@@ -66,6 +68,14 @@ func Diff(w io.Writer, document []byte) error {
 			p.row("No policy is active, so there is none before this one.")
 		} else {
 			p.say("Before is policy %s.", d.Against)
+		}
+		for _, side := range []struct {
+			name string
+			*gate.Guarantee
+		}{{"before", d.Guarantee.Before}, {"after", d.Guarantee.After}} {
+			if side.Guarantee != nil {
+				p.say("Guarantee %s: %s", side.name, cmp.Or(side.Statement, "none."))
+			}
 		}
 		p.row()
 		p.row("RULE", "BEFORE", "AFTER")

@@ -86,6 +86,7 @@ components:
         against: $uuid|null
         rules: {type: array, items: {members: {id: {enum: [accept, block, select]}, before: $rule|null, after: $rule|null}}}
         metrics: {members: {before: $SplitMetrics|null, after: $SplitMetrics|null}}
+        guarantee: {members: {before: $guarantee|null, after: $guarantee}}
         label_sources: {type: array, items: {members: {source: $label_source, key_id: $uuid, share: $probability}}}
     SplitMetrics:
       members: {tune: $policy_metrics, eval: $policy_metrics}
