@@ -13,7 +13,8 @@ const leastPromise = 0.05
 
 // refuse explains why no threshold of the curves passed, and what to do next.
 func (t test) refuse(in *Input, curves []*curve) error {
-	advice := t.looserAlpha(curves)
+	looser := t.looserAlpha(curves)
+	advice := looser
 	if unlabeled := in.Splits.Tune.Len() - in.Splits.Tune.Labeled(); unlabeled > 0 {
 		advice += fmt.Sprintf(" %d of the %d decisions used for tuning have no label, and each counts as wrong when a rule fires on it.", unlabeled, in.Splits.Tune.Len())
 	}
@@ -25,6 +26,9 @@ func (t test) refuse(in *Input, curves []*curve) error {
 		}
 	}
 	if need == math.MaxInt {
+		if looser == "" {
+			advice += " No alpha up to 0.4 passes either: check that the labels belong to these answers, or try another model."
+		}
 		return &InfeasibleError{Constraint: "alpha", Detail: fmt.Sprintf("Even the model's surest answers are wrong too often to certify %s.%s", percent(t.alpha), advice)}
 	}
 	return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(

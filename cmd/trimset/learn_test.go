@@ -60,10 +60,11 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"compile fraud --alpha 5%", `^failed: add --high-means`},
 		{"simulate fraud --high-means block", `^RULES +AUTOMATED.*accept P\(yes\) < .*none is a guarantee`},
 		{"compile fraud", `^failed: .*--alpha`},
+		{"compile fraud --alpha 5% --high-means accept", `^failed: .*would swap accept and block`},
 		{"compile fraud --alpha 0.0001 --json", `^{\s+"(?:not_enough_labels|infeasible)".*failed: no`},
 		{"compile fraud --alpha 5% --activate", `^Policy (\S+), version 1 for m, is active.*ACCEPT when the calibrated P\(yes\) <.*BLOCK when.*automated +\d.*Certified: .*95%`},
 		{"compile fraud --cost-escalation 1 --cost-wrong accept=50 --cost-wrong block=5 --audit-fraction 0 --activate", `version 2.*ESCALATE the rest\..*cost per 1000.*No guarantee`},
-		{"policies diff ID", `Guarantee before: With confidence.*accept +P\(yes\) < \S+ +P\(yes\) < .*downstream +\S+ +100.0%`},
+		{"policies diff ID", `Guarantee before: none.*Guarantee after: With confidence.*accept +P\(yes\) < \S+ +P\(yes\) < .*downstream +\S+ +100.0%`},
 		{"policies rollback fraud --reason worse", `version 1 for m, is active`},
 		{"fit fraud", `^Fit \S+, of m.*log loss +0\.\d+ +0\.\d+`},
 

@@ -41,7 +41,7 @@ func learn(ctx context.Context, c *Client, path string, r request, progress *dis
 // A Fitting describes a fit in the terms of the command line.
 type Fitting struct {
 	Group
-	WindowDays *int    `help:"Use this many days of decisions, in place of the question's window_days." placeholder:"DAYS"`
+	WindowDays *int    `help:"Use this many days of decisions, in place of the question's window_days. Imported rows count from the day of their import." placeholder:"DAYS"`
 	Seed       *uint64 `help:"Split the decisions by this seed." placeholder:"N"`
 }
 
@@ -107,7 +107,7 @@ type Compilation struct {
 	Target
 	Actions
 	FitID         string `name:"fit" help:"The fit to use. The default is a new one." placeholder:"FIT_ID"`
-	WindowDays    *int   `help:"Use this many days of decisions, in place of the question's window_days." placeholder:"DAYS"`
+	WindowDays    *int   `help:"Use this many days of decisions, in place of the question's window_days. Imported rows count from the day of their import." placeholder:"DAYS"`
 	AuditFraction *Share `help:"The share of decisions to escalate for audit, up to 0.5. The default is the question's, or else 2%." placeholder:"SHARE"`
 }
 

@@ -43,6 +43,8 @@ func (a *Actions) save(ctx context.Context, c *Client, q *Question) error {
 	switch saved := q.Settings.Actions; {
 	case q.Definition.Type() == wire.Noul && cmp.Or(a.HighMeans, saved.HighMeans) == "":
 		return errors.New(`add --high-means block if yes is the bad answer ("Is it fraud?"), or --high-means accept if it is the good one ("Is it safe?")`)
+	case a.HighMeans != "" && saved.HighMeans != "" && a.HighMeans != saved.HighMeans:
+		return fmt.Errorf("the question's high_means is %s, and %s would swap accept and block; if you mean that, first run trimset questions set QUESTION actions.high_means=%[2]s", saved.HighMeans, a.HighMeans)
 	case q.Definition.Type() == wire.Score && cmp.Or(a.AcceptBelowLevel, saved.AcceptBelowLevel) == nil:
 		return fmt.Errorf("add --accept-below-level and --block-from-level, each from 1 to %d; levels count from 0, and high ones are bad", q.Definition.Len()-1)
 	}
