@@ -112,7 +112,11 @@ func (p *poller) poll() int {
 	// between its event and the look-up.
 	p.mu.Lock()
 	n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(p.fd), uintptr(unsafe.Pointer(&p.events)), maxEvents, 0, 0, 0)
-	if errno != 0 { // with no timeout it cannot even be interrupted
+	if errno == syscall.EINTR {
+		p.mu.Unlock()
+		return maxEvents // so as to be called again
+	}
+	if errno != 0 {
 		panic(os.NewSyscallError("epoll_pwait", errno))
 	}
 	for _, event := range p.events[:n] {
