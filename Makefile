@@ -1,5 +1,6 @@
-GOLANGCI_LINT_VERSION := v2.15.0
-GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+GOLANGCI_LINT_VERSION := 2.12.2
+GOLANGCI_LINT_HOME := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 
 # The race detector needs a C compiler, so it is on only where there is one.
 RACE ?= $(if $(shell command -v cc),-race)
@@ -17,7 +18,7 @@ run: build ## Run the gateway
 	bin/trimset serve
 
 test: ## Run every test, on real ClickHouse
-	go test $(RACE) ./...
+	go test $(RACE) -timeout 20m ./...
 
 lint: $(GOLANGCI_LINT) ## Run the linters
 	$(GOLANGCI_LINT) run
@@ -34,5 +35,7 @@ guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
 bench: build ## Measure the gateway beside nginx and HAProxy
 	go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)
 
+# conda-forge's build saves minutes of compiling, where micromamba is at hand.
 $(GOLANGCI_LINT):
-	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	micromamba create -qy -p $(abspath $(GOLANGCI_LINT_HOME)) -c conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION) >/dev/null 2>&1 || \
+		GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -22,11 +23,9 @@ type storageFlags struct {
 }
 
 // AfterApply is kong's hook, so DataDir is set by the time a command runs.
-func (f *storageFlags) AfterApply() error {
-	if f.DataDir == "" {
-		f.DataDir = filepath.Join(xdg.DataHome, "trimset")
-	}
-	return nil
+func (f *storageFlags) AfterApply() (err error) {
+	f.DataDir, err = filepath.Abs(cmp.Or(f.DataDir, filepath.Join(xdg.DataHome, "trimset")))
+	return err
 }
 
 // open returns the database of a short command once its server answers, and a
