@@ -41,8 +41,8 @@ type Detail struct {
 // log before Get returns.
 func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detail, error) {
 	t := tables{s.DB, a.Project}
-	where, args := locate.ByID(a.Project, []uuid.UUID{id})
-	found, err := t.decisions(ctx, everything, condition{where, args})
+	located, where, args := locate.ByID(ctx, a.Project, []uuid.UUID{id})
+	found, err := t.decisions(located, everything, condition{where, args})
 	if err != nil {
 		return nil, err
 	}

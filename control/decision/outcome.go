@@ -93,11 +93,11 @@ func (t tables) subjects(ctx context.Context, decisions []*stored) (map[uuid.UUI
 			missing = append(missing, d.primary())
 		}
 	}
-	for ids := range slices.Chunk(missing, locate.MaxIDs) {
+	if len(missing) > 0 {
 		var id uuid.UUID
 		var s subject
-		where, args := locate.ByID(t.project, ids)
-		err := t.each(ctx, `
+		located, where, args := locate.ByID(ctx, t.project, missing)
+		err := t.each(located, `
 			SELECT decision_id, external_ref, question_id, family_id, question_name
 			FROM decision_rows FINAL WHERE empty(shadow_of) AND `+where,
 			args, []any{&id, &s.ref, &s.question, &s.family, &s.name},

@@ -99,7 +99,7 @@ func (s *Service) findByID(ctx context.Context, project uuid.UUID, ids []uuid.UU
 		return nil
 	}
 	var targets []target
-	ctx, condition, args := locate.ByIDs(ctx, project, ids)
+	ctx, condition, args := locate.ByID(ctx, project, ids)
 	err := s.db.Select(ctx, &targets, "SELECT DISTINCT decision_id, question_id FROM decision_rows WHERE "+condition+" SETTINGS use_skip_indexes = 0", args...)
 	for _, t := range targets {
 		k.byID[t.ID] = append(k.byID[t.ID], t)

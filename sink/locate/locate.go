@@ -13,22 +13,9 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-// MaxIDs is how many ids fit in one query.
-const MaxIDs = 2000
-
 // ByID returns a condition on decision_rows, or a view of it, with its
-// arguments. There must be at least one id.
-func ByID(project uuid.UUID, ids []uuid.UUID) (condition string, args []any) {
-	return `project_id = ? AND decision_id IN ? AND toUnixTimestamp(ts) IN (
-		SELECT toUInt32(arrayJoin(?))
-		UNION ALL
-		SELECT toUnixTimestamp(ts) FROM decision_strays WHERE project_id = ? AND decision_id IN ?)`,
-		[]any{project, ids, secondsOf(ids), project, ids}
-}
-
-// ByIDs is ByID for any number of ids, and costs the server less for a long
-// list. The query must be made with the context that it returns.
-func ByIDs(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (_ context.Context, condition string, args []any) {
+// arguments. The query must be made with the context that it returns.
+func ByID(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (_ context.Context, condition string, args []any) {
 	ctx = db.WithList(db.WithList(ctx, "located_ids", ids), "located_seconds", secondsOf(ids))
 	return ctx, `project_id = ? AND decision_id IN located_ids AND toUnixTimestamp(ts) IN (
 		SELECT value FROM located_seconds
