@@ -133,6 +133,16 @@ func decisionRows() *table {
 	return t
 }
 
+// oneRowFor counts a row for each record of a kind.
+func oneRowFor(kind row.Kind) func(*row.Record) int {
+	return func(r *row.Record) int {
+		if r.Kind != kind {
+			return 0
+		}
+		return 1
+	}
+}
+
 func questionRows() *table {
 	t := &table{name: "question_rows"}
 	var (
@@ -142,12 +152,7 @@ func questionRows() *table {
 		typ        = t.dictionary("type")
 		definition = t.plain("definition", typeString)
 	)
-	t.count = func(r *row.Record) int {
-		if r.Kind != row.KindDefinition {
-			return 0
-		}
-		return 1
-	}
+	t.count = oneRowFor(row.KindDefinition)
 	t.addRow = func(r *row.Record, _ int) {
 		d := &r.Definition
 		project.addUUID(&d.Project)
@@ -196,12 +201,7 @@ func upstreamCounts() *table {
 		calls    = t.plain("calls", "UInt32")
 		failed   = t.plain("failed", "UInt32")
 	)
-	t.count = func(r *row.Record) int {
-		if r.Kind != row.KindCount {
-			return 0
-		}
-		return 1
-	}
+	t.count = oneRowFor(row.KindCount)
 	t.addRow = func(r *row.Record, _ int) {
 		c := &r.Count
 		project.addUUID(&c.Project)
