@@ -12,6 +12,7 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/analytics/rollup"
+	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/change"
@@ -21,10 +22,12 @@ import (
 	"trimset.dev/trimset/control/ingest"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/learn"
+	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/tombstone"
@@ -80,12 +83,19 @@ func Open(c Config) (*Plane, error) {
 	eraser.Register()
 	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Changed: p.changed, Log: c.Log}
 	learner.Register()
+	alerts := &alert.Service{DB: c.DB, Jobs: jobs, Questions: questions, Changed: p.changed, Log: c.Log}
+	alerts.Register()
+	watcher := &monitor.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Alerts: alerts, Changed: p.changed, Log: c.Log}
+	watcher.Register()
+	queue := &review.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Ingest: batches, Audit: trail, Alerts: alerts, Log: c.Log}
+	queue.Register()
 	jobs.Every("rollups", rollupInterval, func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
 	p.api = &api.API{
 		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
 		Ingest:    batches,
 		Decisions: &decision.Service{DB: c.DB, Questions: questions, Audit: trail},
-		Audit:     trail, Jobs: jobs, Erase: eraser, Learn: learner, Log: c.Log,
+		Audit:     trail, Jobs: jobs, Erase: eraser, Learn: learner,
+		Alerts: alerts, Monitor: watcher, Review: queue, Log: c.Log,
 	}
 	return p, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/directory"
@@ -21,10 +22,12 @@ import (
 	"trimset.dev/trimset/control/ingest"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/learn"
+	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 )
@@ -44,6 +47,9 @@ type API struct {
 	Jobs      *job.Runner
 	Erase     *erase.Service
 	Learn     *learn.Service
+	Alerts    *alert.Service
+	Monitor   *monitor.Service
+	Review    *review.Service
 	Log       *zap.Logger
 }
 
@@ -64,6 +70,7 @@ func (a *API) Routes() []Route {
 	return slices.Concat(
 		a.ingestRoutes(), a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes(),
 		a.learnRoutes(), a.decisionRoutes(), a.deletionRoutes(), a.jobRoutes(), a.auditRoutes(),
+		a.driftRoutes(), a.alertRoutes(), a.reviewRoutes(),
 	)
 }
 
