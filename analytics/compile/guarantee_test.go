@@ -1,29 +1,16 @@
 package compile_test
 
 import (
-	"encoding/csv"
-	"errors"
-	"io/fs"
 	"math"
 	"math/rand/v2"
-	"os"
-	"slices"
-	"strconv"
 	"testing"
 
 	"trimset.dev/trimset/analytics/calibrate"
 	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/internal/trial"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
-
-// seeds is how often an experiment is repeated. make guarantee sets 1,000.
-func seeds(short int) int {
-	if n, err := strconv.Atoi(os.Getenv("GUARANTEE_SEEDS")); err == nil {
-		return n
-	}
-	return short
-}
 
 func risk(metric string, alpha float64) gate.Target {
 	return gate.Target{Kind: "risk", Metric: metric, Alpha: alpha, Delta: 0.05}
@@ -113,7 +100,7 @@ func TestTheGuaranteeHolds(t *testing.T) {
 				case m.hundredths && q.Type() != wire.Choice:
 					target = risk("false_pass", 0.04)
 				}
-				f := experiment(t, newWorld(q, actions, m), 3000, seeds(20), target, certifying)
+				f := experiment(t, newWorld(q, actions, m), 3000, trial.Runs(20), target, certifying)
 				if !f.holds(target.Delta) || f.compiled < f.runs/2 {
 					t.Errorf("want few runs over alpha, and most to compile: %+v", f)
 				}
@@ -125,34 +112,21 @@ func TestTheGuaranteeHolds(t *testing.T) {
 func TestTheBestLookingThresholdFails(t *testing.T) {
 	t.Parallel()
 	target := risk("error_budget", 0.05)
-	if f := experiment(t, newWorld(oneOf4, compile.Actions{}, temper{sharpness: 2}), 1500, seeds(40), target, bestLooking); f.holds(target.Delta) {
+	if f := experiment(t, newWorld(oneOf4, compile.Actions{}, temper{sharpness: 2}), 1500, trial.Runs(40), target, bestLooking); f.holds(target.Delta) {
 		t.Errorf("the experiment cannot tell a compiler with no guarantee: %+v", f)
 	}
 }
 
-// TestAutomationOnRealAnswers uses a VGG classifier's answers on CIFAR-10.
 func TestAutomationOnRealAnswers(t *testing.T) {
 	t.Parallel()
-	file, err := os.Open("../../../shared/data/cifar10-vgg.csv")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the real answers are not beside this checkout")
-	}
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
 	w := &world{question: question(`{"options":["0","1","2","3","4","5","6","7","8","9"]}`)}
-	for _, row := range rows[1:] {
-		answer, chances := make([]float64, 10), make([]float64, 10)
-		for i := range answer {
-			answer[i], _ = strconv.ParseFloat(row[i+1], 64)
-		}
-		chances[slices.Index(rows[0][1:], row[0])] = 1
-		w.answers, w.chances = append(w.answers, answer), append(w.chances, chances)
+	for _, a := range trial.RealAnswers(t) {
+		chances := make([]float64, len(a.P))
+		chances[a.Label] = 1
+		w.answers, w.chances = append(w.answers, a.P), append(w.chances, chances)
 	}
 	for alpha, least := range map[float64]float64{0.01: 0.68, 0.02: 0.825} {
-		if f := experiment(t, w, 2000, seeds(60), risk("error_budget", alpha), certifying); !f.holds(0.05) || f.automated < least {
+		if f := experiment(t, w, 2000, trial.Runs(60), risk("error_budget", alpha), certifying); !f.holds(0.05) || f.automated < least {
 			t.Errorf("at alpha %v, want %v automated: %+v", alpha, least, f)
 		}
 	}

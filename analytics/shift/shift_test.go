@@ -2,31 +2,19 @@ package shift_test
 
 import (
 	"cmp"
-	"encoding/csv"
-	"errors"
-	"io/fs"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"trimset.dev/trimset/analytics/calibrate"
+	"trimset.dev/trimset/analytics/internal/trial"
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/wire"
 )
-
-// runs is how often an experiment is repeated. make guarantee sets 1,000.
-func runs(short int) int {
-	if n, err := strconv.Atoi(os.Getenv("GUARANTEE_SEEDS")); err == nil {
-		return n
-	}
-	return short
-}
 
 // A model turns a standard normal draw into a probability.
 type model func(z float64) float64
@@ -65,7 +53,7 @@ func TestMonitoringDrift(t *testing.T) {
 			for shift.Scalars(m.population(0), m.population(moved)).PSI < 0.3 {
 				moved -= 0.01
 			}
-			random, days, alarms, caught := rand.New(rand.NewPCG(5, 5)), runs(20), 0, 0
+			random, days, alarms, caught := rand.New(rand.NewPCG(5, 5)), trial.Runs(20), 0, 0
 			for range days {
 				reference := m.day(random, shift.MaxSide, 0)
 				if shift.Scalars(reference, m.day(random, 1000, 0)).Triggers(0.2, 0.01) {
@@ -120,7 +108,7 @@ func firstAlarm(random *rand.Rand, rate, alpha float64) int {
 func TestMonitoringAPolicy(t *testing.T) {
 	t.Parallel()
 	const alpha = 0.02
-	random, n, alarms := rand.New(rand.NewPCG(6, 6)), runs(100), 0
+	random, n, alarms := rand.New(rand.NewPCG(6, 6)), trial.Runs(100), 0
 	var delays []int
 	for range n {
 		if firstAlarm(random, alpha, alpha) > 0 {
@@ -135,45 +123,26 @@ func TestMonitoringAPolicy(t *testing.T) {
 	}
 }
 
-// TestMonitoringRealAnswers uses a VGG classifier's answers on CIFAR-10.
 func TestMonitoringRealAnswers(t *testing.T) {
-	file, err := os.Open("../../../shared/data/cifar10-vgg.csv")
-	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the real answers are not beside this checkout")
-	}
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
-	if err != nil {
-		t.Fatal(err)
-	}
-	type answer struct {
-		p     []float64
-		label int
-	}
-	var answers []answer
+	answers := trial.RealAnswers(t)
 	splits, random := labeled.NewSplits(wire.Choice), rand.New(rand.NewPCG(7, 7))
-	for _, row := range rows[1:] {
-		a := answer{make([]float64, 10), slices.Index(rows[0][1:], row[0])}
-		for i := range a.p {
-			a.p[i], _ = strconv.ParseFloat(row[i+1], 64)
-		}
-		answers = append(answers, a)
-		splits.For(random.Float64()).Add(a.p, a.label)
+	for _, a := range answers {
+		splits.For(random.Float64()).Add(a.P, a.Label)
 	}
 	fit, err := calibrate.Fit(splits, false)
 	if err != nil {
 		t.Fatal(err)
 	}
-	slices.SortFunc(answers, func(a, b answer) int { return cmp.Compare(slices.Max(a.p), slices.Max(b.p)) })
+	slices.SortFunc(answers, func(a, b trial.Answer) int { return cmp.Compare(slices.Max(a.P), slices.Max(b.P)) })
 	day := func(n, unsure int) (tops []float64, predicted, wrong float64) {
 		for i := range n {
 			a := answers[random.IntN(len(answers))]
 			if i < unsure {
 				a = answers[random.IntN(len(answers)/10)]
 			}
-			p, _ := fit.Calibration.Append(nil, wire.Choice, a.p)
+			p, _ := fit.Calibration.Append(nil, wire.Choice, a.P)
 			tops, predicted = append(tops, slices.Max(p)), predicted+(1-slices.Max(p))/float64(n)
-			if p[a.label] < slices.Max(p) {
+			if p[a.Label] < slices.Max(p) {
 				wrong += 1 / float64(n)
 			}
 		}
