@@ -79,6 +79,16 @@ func Fit(s *labeled.Splits, family bool) (*Result, error) {
 	return &r, nil
 }
 
+// Measure says how well a map does on the items that have a label.
+func Measure(s *labeled.Set, c gate.Calibration) (Metrics, error) {
+	items, err := withLabels(s)
+	if err != nil {
+		return Metrics{}, err
+	}
+	m, _ := measure(items, c)
+	return m, nil
+}
+
 // withLabels returns the items that have a label, all of which the gate can map.
 func withLabels(all *labeled.Set) (*labeled.Set, error) {
 	kept := &labeled.Set{Type: all.Type}

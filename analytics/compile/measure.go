@@ -70,8 +70,37 @@ var anyOptions = sync.OnceValue(func() *wire.Question {
 	return asked[0].Question
 })
 
-// measure has the gate apply a policy to every stride-th of the calibrated items.
-func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) gate.Metrics {
+// A run is what a policy did to some items.
+type run struct {
+	n       int
+	tallies []gate.RuleMetrics // by rule
+	misses  Trial              // of the accept rule, among the bad items
+	cost    float64            // of the mistakes
+}
+
+// A Trial counts the items that a bound is about. The unlabelled are among the wrong.
+type Trial struct{ N, Wrong, Unlabeled int }
+
+// Trials tests a certified policy on other items. It returns the counts that
+// its guarantee bounds, by rule id.
+func Trials(policy *gate.Policy, q *wire.Question, items *labeled.Set) map[string]Trial {
+	r := apply(policy, q, calibrate(items, policy.Calibration), 1, nil)
+	trials := map[string]Trial{}
+	for i, rule := range policy.Rules {
+		if _, certified := policy.Guarantee.N[rule.ID]; !certified {
+			continue
+		}
+		if t := r.tallies[i]; policy.Target.Metric == missRate {
+			trials[rule.ID] = r.misses
+		} else {
+			trials[rule.ID] = Trial{t.Fired, t.Wrong, t.Unlabeled}
+		}
+	}
+	return trials
+}
+
+// apply has the gate apply a policy to every stride-th of the calibrated items.
+func apply(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) run {
 	if q.IsFamily() {
 		q = anyOptions()
 	}
@@ -99,10 +128,20 @@ func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride i
 			cost += wrongCost(costs, rule.Action, action == gate.Block)
 		}
 	}
+	r := run{n: n, tallies: tallies, cost: cost}
+	if accept >= 0 {
+		t := tallies[accept]
+		r.misses = Trial{bad + t.Unlabeled, t.Wrong, t.Unlabeled}
+	}
+	return r
+}
 
+func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) gate.Metrics {
+	r := apply(policy, q, items, stride, costs)
+	n := r.n
 	m := gate.Metrics{N: n, Rules: map[string]gate.RuleMetrics{}}
 	automated := 0
-	for i, tally := range tallies {
+	for i, tally := range r.tallies {
 		if automated += tally.Fired; tally.Fired > 0 {
 			lo, hi := stats.ClopperPearson(tally.Wrong, tally.Fired, 0.95)
 			tally.Rate, tally.CI95 = new(ratio(tally.Wrong, tally.Fired)), []float64{lo, hi}
@@ -111,13 +150,10 @@ func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride i
 	}
 	m.Automated, m.Escalated = ratio(automated, n), ratio(n-automated, n)
 	if items.Type != wire.Choice {
-		m.MissRate = new(0.0)
-		if accept >= 0 {
-			*m.MissRate = ratio(tallies[accept].Wrong, bad+tallies[accept].Unlabeled)
-		}
+		m.MissRate = new(ratio(r.misses.Wrong, r.misses.N))
 	}
 	if costs != nil {
-		m.ExpectedCostPer1000 = new(1000 * (cost + costs.Escalation*float64(n-automated)) / float64(max(n, 1)))
+		m.ExpectedCostPer1000 = new(1000 * (r.cost + costs.Escalation*float64(n-automated)) / float64(max(n, 1)))
 	}
 	return m
 }

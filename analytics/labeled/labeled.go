@@ -82,3 +82,14 @@ func (s *Splits) For(u float64) *Set {
 
 // Labeled returns the number of items that have a label.
 func (s *Splits) Labeled() int { return s.Fit.Labeled() + s.Tune.Labeled() + s.Eval.Labeled() }
+
+// All returns a copy of every item, as one set.
+func (s *Splits) All() *Set {
+	all := &Set{Type: s.Tune.Type}
+	for _, split := range []*Set{&s.Fit, &s.Tune, &s.Eval} {
+		for i := range split.Len() {
+			all.Add(split.At(i))
+		}
+	}
+	return all
+}

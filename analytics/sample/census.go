@@ -44,9 +44,9 @@ type census map[kind]tally
 
 func takeCensus(ctx context.Context, d *db.DB, s Spec, w window) (census, error) {
 	var tallies []tally
-	err := d.Select(ctx, &tallies, `
+	err := d.Select(ctx, &tallies, w.bound(`
 		SELECT toString(kind) AS name, count() AS n, sum(length(probabilities)) AS size, min(ts) AS first, max(ts) AS last
-		FROM (`+group+`) GROUP BY kind`+settings, s.arguments(w)...)
+		FROM (`+group+`) GROUP BY kind`+settings), s.arguments(w)...)
 	c := census{}
 	for _, t := range tallies {
 		c[t.Kind] = t

@@ -25,6 +25,9 @@ const (
 	asked = `project_id = @project AND (question_id = @question OR family_id = @question)
 		AND empty(shadow_of) AND notEmpty(probabilities)`
 
+	// windowRows marks where window.bound puts its condition.
+	windowRows = `true /* window */`
+
 	// decisions has each decision once, with its action report applied as in decision_facts.
 	decisions = `
 		SELECT decision_id, ts, question_id, model_served, external_ref, probabilities,
@@ -39,7 +42,7 @@ const (
 				policy_version != 0 OR policy_fingerprint != '' OR action_source = 'policy' AS under_policy
 			FROM action_rows FINAL WHERE project_id = @project
 		) AS a USING (decision_id)
-		WHERE ` + asked
+		WHERE ` + asked + ` AND ` + windowRows
 
 	// group has the decisions of one model, each with its kind.
 	group = `

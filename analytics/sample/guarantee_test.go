@@ -3,15 +3,14 @@ package sample_test
 import (
 	"fmt"
 	"math"
-	"os"
 	"slices"
-	"strconv"
 	"testing"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/calibrate"
 	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/internal/trial"
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/chtest"
@@ -57,10 +56,7 @@ func TestTheGuaranteeHoldsWhenChargebacksComeLateAndNeverForABlockedCase(t *test
 
 func (e experiment) run(t *testing.T) {
 	t.Helper()
-	seeds, err := strconv.Atoi(os.Getenv("GUARANTEE_SEEDS"))
-	if err != nil {
-		seeds = 12
-	}
+	seeds := trial.Runs(12)
 	const delta, naiveSeeds, seedsPerInsert = 0.05, 5, 100
 	d, projects := chtest.DB(t), make([]uuid.UUID, seeds)
 	for seed := range projects {

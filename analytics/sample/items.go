@@ -77,7 +77,7 @@ func read(ctx context.Context, d *db.DB, s Spec, w window, c census, kinds []kin
 	if chosen.N == 0 {
 		return it, nil
 	}
-	rows, err := d.Query(ctx, itemsQuery, s.arguments(w,
+	rows, err := d.Query(ctx, w.bound(itemsQuery), s.arguments(w,
 		clickhouse.Named("kinds", kinds),
 		clickhouse.Named("first", chosen.First.UnixMicro()),
 		clickhouse.Named("last", chosen.Last.UnixMicro()),

@@ -67,6 +67,14 @@ func Load(ctx context.Context, d *db.DB, s Spec) (*Sample, error) {
 	return sample, nil
 }
 
+// LoadPast returns the part of the sample that is past a cutoff: what a policy
+// can be checked on, since it was not tuned on it.
+func LoadPast(ctx context.Context, d *db.DB, s Spec, c Cutoff) (*Sample, error) {
+	w := s.window()
+	w.past = &c
+	return load(ctx, d, s, w)
+}
+
 func load(ctx context.Context, d *db.DB, s Spec, w window) (*Sample, error) {
 	c, err := takeCensus(ctx, d, s, w)
 	if err != nil {

@@ -1,9 +1,12 @@
 package sample
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
 )
 
 const day = 24 * time.Hour
@@ -17,6 +20,32 @@ type window struct {
 	// An import brings its labels, so it has nothing to wait for, and its ts
 	// may be of any age. It counts if it was stored after this.
 	importedAfter time.Time
+
+	past *Cutoff // when set, only what is past it counts, and imports go by their ts
+}
+
+// A Cutoff parts the decisions that were known at some point from the rest. It
+// looks at when they were stored too, because a record may be logged long after its ts.
+type Cutoff struct {
+	Through  time.Time // the latest ts
+	StoredBy time.Time // zero for any time
+}
+
+// SQL returns the condition that a row of decision_rows was known.
+func (c Cutoff) SQL() string {
+	known := "ts <= " + db.Instant(c.Through)
+	if !c.StoredBy.IsZero() {
+		known += " AND bitNot(seniority) <= " + strconv.FormatInt(c.StoredBy.UnixMicro(), 10)
+	}
+	return "(" + known + ")"
+}
+
+// bound narrows a query to the decisions past the cutoff, if there is one.
+func (w window) bound(query string) string {
+	if w.past == nil {
+		return query
+	}
+	return strings.ReplaceAll(query, windowRows, "ts > "+db.Instant(w.from.Add(-w.review))+" AND NOT "+w.past.SQL())
 }
 
 // window returns the days that end where maturity does.

@@ -32,3 +32,9 @@ func ClopperPearson(k, n int, confidence float64) (lo, hi float64) {
 	}
 	return lo, hi
 }
+
+// BinomialTest returns the exact two-sided p-value of k successes in n trials,
+// as twice the smaller tail.
+func BinomialTest(k, n int, p float64) float64 {
+	return min(1, 2*BinomialCDF(k, n, p), 2*BinomialCDF(n-k, n, 1-p))
+}

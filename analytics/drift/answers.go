@@ -1,0 +1,80 @@
+package drift
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"trimset.dev/trimset/analytics/shift"
+	"trimset.dev/trimset/sink/db"
+)
+
+// scanBudget is about how many of a project's rows a draw reads, when they hold enough of the group's.
+var scanBudget uint64 = 1_000_000
+
+const (
+	// leastMinutes keeps a thinned draw from resting on a few bursts.
+	leastMinutes = 300
+
+	// ofGroup takes the project, the id of the question or family, and the model.
+	ofGroup = `project_id = $1 AND (question_id = $2 OR family_id = $2) AND model_served = $3 AND empty(shadow_of) AND notEmpty(probabilities)`
+)
+
+// A stretch is the decisions from one time through another that meet a condition in SQL.
+type stretch struct {
+	from, to  time.Time
+	condition string
+}
+
+func (s stretch) times() string {
+	return "ts BETWEEN " + db.Instant(s.from) + " AND " + db.Instant(s.to)
+}
+
+type answer struct {
+	Probabilities []float64 `ch:"probabilities"`
+	Top           string    `ch:"top_json"`
+}
+
+// count returns how many of the group's answers the stretch holds.
+func (s stretch) count(ctx context.Context, d *db.DB, g *Group) (int, error) {
+	var n uint64
+	err := d.QueryRow(ctx, `SELECT count() FROM decision_rows WHERE `+ofGroup+` AND `+s.times()+` AND `+s.condition,
+		g.Project, g.Question.ID(), g.Model).Scan(&n)
+	return int(n), err
+}
+
+// draw returns up to shift.MaxSide of the group's answers, at random. Of a very
+// long stretch it reads only some minutes, which the primary key can find.
+func (s stretch) draw(ctx context.Context, d *db.DB, g *Group) (answers []answer, err error) {
+	var rows uint64
+	if err := d.QueryRow(ctx, `SELECT count() FROM decision_rows WHERE project_id = ? AND `+s.times(), g.Project).Scan(&rows); err != nil {
+		return nil, err
+	}
+	read := func(ctx context.Context, condition string) error {
+		answers = nil
+		return d.Select(ctx, &answers, `
+			SELECT probabilities, top_json FROM decision_rows WHERE `+ofGroup+` AND `+s.times()+` AND `+condition+`
+			ORDER BY sipHash64(decision_id) LIMIT $4`, g.Project, g.Question.ID(), g.Model, shift.MaxSide)
+	}
+	if rows > 2*scanBudget {
+		thinned := db.WithList(ctx, "minutes", s.minutes(float64(scanBudget)/float64(rows)))
+		if err := read(thinned, s.condition+" AND toUInt32(toStartOfMinute(ts)) IN minutes"); err != nil || len(answers) == shift.MaxSide {
+			return answers, err
+		}
+	}
+	err = read(ctx, s.condition)
+	return answers, err
+}
+
+// minutes picks about a share of the stretch's minutes, each with the same chance.
+func (s stretch) minutes(share float64) (starts []uint32) {
+	first, last := max(0, s.from.Unix()/60), s.to.Unix()/60
+	share = max(share, leastMinutes/float64(last-first+1))
+	random := rand.New(rand.NewPCG(uint64(first), uint64(last)))
+	for minute := first; minute <= last; minute++ {
+		if random.Float64() < share {
+			starts = append(starts, uint32(60*minute))
+		}
+	}
+	return starts
+}

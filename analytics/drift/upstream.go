@@ -1,0 +1,41 @@
+package drift
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	failedShare = 0.05
+	leastFailed = 20
+)
+
+// CheckUpstreams returns a report for each upstream that a project called in the last hour, by name.
+func CheckUpstreams(ctx context.Context, d *db.DB, project uuid.UUID, now time.Time) (map[string]*Report, error) {
+	var upstreams []struct {
+		Name   string `ch:"upstream"`
+		Calls  uint64 `ch:"made"`
+		Failed uint64 `ch:"lost"`
+	}
+	err := d.Select(ctx, &upstreams, `
+		SELECT upstream, sum(calls) AS made, sum(failed) AS lost FROM upstream_counts FINAL
+		WHERE project_id = ? AND ts > `+db.Instant(now.Add(-time.Hour))+` GROUP BY upstream HAVING made > 0`, project)
+	if err != nil {
+		return nil, fmt.Errorf("counting failed calls: %w", err)
+	}
+	reports := make(map[string]*Report, len(upstreams))
+	for _, u := range upstreams {
+		r, share := newReport(UpstreamErrors, now), float64(u.Failed)/float64(u.Calls)
+		r.Stats = Figures{"upstream": u.Name, "calls": u.Calls, "failed": u.Failed, "share": share}
+		r.Thresholds = Figures{"share": failedShare, "min_failed": leastFailed}
+		r.Triggered = share >= failedShare && u.Failed >= leastFailed
+		r.say("%d of %d calls to the upstream %q failed in the last hour (%.1f%%).", u.Failed, u.Calls, u.Name, 100*share)
+		reports[u.Name] = r
+	}
+	return reports, nil
+}
