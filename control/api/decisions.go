@@ -41,7 +41,12 @@ func (a *API) getDecision(ctx context.Context, r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.Decisions.Get(ctx, r.Actor, id)
+	detail, err := a.Decisions.Get(ctx, r.Actor, id)
+	if err != nil {
+		return nil, err
+	}
+	detail.ReviewState, err = a.Review.StateOf(ctx, r.Actor.Project, id)
+	return detail, err
 }
 
 func (a *API) exportDecisions(ctx context.Context, r *request) (any, error) {

@@ -33,7 +33,7 @@ type Detail struct {
 	Record         *wire.Record    `json:"record"`
 	Outcome        *wire.Outcome   `json:"outcome"`
 	OutcomeHistory []*wire.Outcome `json:"outcome_history"` // by precedence, the current one first
-	ReviewState    *string         `json:"review_state"`
+	ReviewState    *string         `json:"review_state"`    // for the caller to fill in from package review
 	RawState       json.RawMessage `json:"raw_state,omitempty"`
 }
 

@@ -1,17 +1,33 @@
+// Package review is the queue of decisions that wait for a person's label.
+//
+// Nothing is stored for an item. The queue is a query over decisions and their
+// outcomes, so an outcome or a deletion takes effect in it at once. Claims are
+// one document for each project, which holds ids and times alone.
 package review
 
 import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/audit"
+	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/ingest"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
 )
 
+// A Service hands out items and takes their labels.
 type Service struct {
 	DB        *db.DB
 	Jobs      *job.Runner
@@ -21,6 +37,73 @@ type Service struct {
 	Audit     *audit.Log
 	Alerts    *alert.Service
 	Log       *zap.Logger
+
+	turns    sync.Map // by project, a channel that holds a value while its claims are being changed
+	searches singleflight.Group
 }
 
-func (s *Service) Register() {}
+// Register adds the check of capacity to Jobs.
+func (s *Service) Register() { s.Jobs.Every("review", time.Minute, s.tend) }
+
+// A Filter picks items. A zero member picks all.
+type Filter struct {
+	Question string // a name or an id; a family covers its members
+	State    State
+}
+
+// List returns a page of items, in the order in which they are handed out. With
+// rawStates, a page that shows any is cut to the size of the largest claim.
+func (s *Service) List(ctx context.Context, a change.Actor, f Filter, rawStates bool, r page.Request) (list page.List[*Item], err error) {
+	if !slices.Contains([]State{"", Queued, Claimed, Labeled, Closed}, f.State) {
+		return list, problem.Malformed.Errorf("state must be queued, claimed, labeled or closed")
+	}
+	q, err := s.queue(ctx, a.Project, f.Question)
+	if err != nil {
+		return list, err
+	}
+	found, err := q.search(ctx, f.State, r.After, r.Limit+1)
+	if err != nil {
+		return list, err
+	}
+	cut := page.Of(found, r, standing.position)
+	items, err := q.describe(ctx, cut.Items)
+	if err != nil || !rawStates {
+		return page.List[*Item]{Items: items, NextCursor: cut.NextCursor}, err
+	}
+	if len(items) > maxCount {
+		switch stored, err := s.hasRawStates(ctx, a.Project, items); {
+		case err != nil:
+			return list, err
+		case stored:
+			short := page.Of(items, page.Request{Limit: maxCount}, func(i *Item) page.Position { return i.standing.position() })
+			items, cut.NextCursor = short.Items, short.NextCursor
+		}
+	}
+	return page.List[*Item]{Items: items, NextCursor: cut.NextCursor}, s.reveal(ctx, a, items)
+}
+
+// Get returns an item, with its raw state if that is asked for and stored.
+func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID, rawState bool) (*Item, error) {
+	q, err := s.queue(ctx, a.Project, "")
+	if err != nil {
+		return nil, err
+	}
+	item, err := q.item(ctx, id)
+	if err != nil || !rawState {
+		return item, err
+	}
+	return item, s.reveal(ctx, a, []*Item{item})
+}
+
+// StateOf returns the state of a decision's item, or nil if it has none.
+func (s *Service) StateOf(ctx context.Context, project, decision uuid.UUID) (*string, error) {
+	q, err := s.queue(ctx, project, "")
+	if err != nil {
+		return nil, err
+	}
+	items, err := q.items(ctx, []uuid.UUID{decision})
+	if len(items) == 0 {
+		return nil, err
+	}
+	return new(string(items[0].State)), nil
+}

@@ -50,5 +50,5 @@ components:
         record: $record
         outcome: $outcome|null
         outcome_history: {type: array, items: $outcome, description: The current one comes first.}
-        review_state: $text|null
+        review_state: $ReviewState|null
       optional: {raw_state: {}}

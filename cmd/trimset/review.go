@@ -1,0 +1,122 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"strconv"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/wire/sheet"
+)
+
+type reviewCmd struct {
+	List    reviewListCmd    `cmd:"" help:"List items, in the order in which they are handed out."`
+	Claim   reviewClaimCmd   `cmd:"" help:"Hold the next items for 15 minutes, and show them."`
+	Label   reviewLabelCmd   `cmd:"" help:"Say what the right answer to an item is."`
+	Skip    reviewSkipCmd    `cmd:"" help:"Send an item to the back of the queue."`
+	Release reviewReleaseCmd `cmd:"" help:"Return an item to its place in the queue."`
+}
+
+type reviewListCmd struct {
+	listFlags
+	Question  string `help:"Only this question, by name or id."`
+	State     string `enum:",queued,claimed,labeled,closed" default:"" help:"Only those that are queued, claimed, labeled or closed."`
+	RawStates bool   `help:"With --json, include raw states. Each read is in the audit log."`
+}
+
+func (c *reviewListCmd) Run(ctx context.Context) error {
+	filters := map[string]string{"question": c.Question, "state": c.State, "raw_state": strconv.FormatBool(c.RawStates && c.JSON)}
+	return c.list(ctx, "/v1/review/items", filters, "item_id", "question_name", "state", "audit", "priority", "external_ref", "link")
+}
+
+type reviewClaimCmd struct {
+	apiFlags
+	Question string `help:"Only this question, by name or id."`
+	Count    int    `default:"1" help:"How many, up to 50."`
+}
+
+func (c *reviewClaimCmd) Run(ctx context.Context) error {
+	api, err := c.client()
+	if err != nil {
+		return err
+	}
+	document, err := client.Post[json.RawMessage](ctx, api, "/v1/review/claim", map[string]any{"question": c.Question, "count": c.Count})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return display.JSON(os.Stdout, document)
+	}
+	var claimed struct{ Items []json.RawMessage }
+	if err := json.Unmarshal(document, &claimed); err != nil {
+		return err
+	}
+	if len(claimed.Items) == 0 {
+		fmt.Fprintln(os.Stderr, "No item is free to review.")
+	}
+	for i, item := range claimed.Items {
+		if i > 0 {
+			fmt.Println()
+		}
+		if err := display.Fields(os.Stdout, item); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// itemFlags is embedded in each command that acts on one item.
+type itemFlags struct {
+	apiFlags
+	ID string `arg:"" help:"The item's id, from 'trimset review claim'."`
+}
+
+func (f *itemFlags) path() string { return "/v1/review/items/" + url.PathEscape(f.ID) }
+
+func (f *itemFlags) post(ctx context.Context, action string, body any) error {
+	return f.show(func(api *client.Client) (json.RawMessage, error) {
+		return client.Post[json.RawMessage](ctx, api, f.path()+"/"+action, body)
+	})
+}
+
+type reviewLabelCmd struct {
+	itemFlags
+	Label string `arg:"" help:"yes or no, an option, or a level."`
+}
+
+func (c *reviewLabelCmd) Run(ctx context.Context) error {
+	api, err := c.client()
+	if err != nil {
+		return err
+	}
+	item, err := client.Get[struct{ Definition *wire.Question }](ctx, api, c.path()+"?raw_state=false")
+	if err != nil {
+		return err
+	}
+	if item.Definition == nil {
+		return fmt.Errorf("the question of item %s is not on record; skip it", c.ID)
+	}
+	labels, err := sheet.NewLabels(item.Definition)
+	if err != nil {
+		return err
+	}
+	label, err := labels.Parse(c.Label)
+	if err != nil {
+		return err
+	}
+	return c.post(ctx, "label", map[string]any{"label": label})
+}
+
+type reviewSkipCmd struct{ itemFlags }
+
+func (c *reviewSkipCmd) Run(ctx context.Context) error { return c.post(ctx, "skip", nil) }
+
+type reviewReleaseCmd struct{ itemFlags }
+
+func (c *reviewReleaseCmd) Run(ctx context.Context) error { return c.post(ctx, "release", nil) }
