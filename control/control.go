@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/fasthttp/router"
@@ -13,6 +14,7 @@ import (
 
 	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/alert"
+	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/change"
@@ -49,6 +51,7 @@ type Config struct {
 	DataDir   string
 	Secret    string // the root of the state hashes
 	Upstreams []Upstream
+	Channels  []*channel.Channel // for alerts
 	Log       *zap.Logger
 }
 
@@ -70,6 +73,9 @@ func Open(c Config) (*Plane, error) {
 	}
 	p := &Plane{config: c, directory: dir}
 	projects := &project.Service{DB: c.DB, Upstreams: c.Upstreams, Changed: p.changed}
+	for _, ch := range c.Channels {
+		projects.AlertChannels = append(projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
+	}
 	questions := &question.Service{DB: c.DB, Projects: projects, Changed: p.changed}
 	policies := &policy.Service{DB: c.DB, Questions: questions, Changed: p.changed}
 	batches, err := ingest.New(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), c.Log)
@@ -83,7 +89,7 @@ func Open(c Config) (*Plane, error) {
 	eraser.Register()
 	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Changed: p.changed, Log: c.Log}
 	learner.Register()
-	alerts := &alert.Service{DB: c.DB, Jobs: jobs, Questions: questions, Changed: p.changed, Log: c.Log}
+	alerts := &alert.Service{DB: c.DB, Jobs: jobs, Questions: questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
 	alerts.Register()
 	watcher := &monitor.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Alerts: alerts, Changed: p.changed, Log: c.Log}
 	watcher.Register()
@@ -114,8 +120,16 @@ func (p *Plane) changed(ctx context.Context, c change.Change) error {
 // Run follows the database until ctx ends.
 func (p *Plane) Run(ctx context.Context) { p.directory.Run(ctx) }
 
-// RunJobs works on jobs and periodic tasks until ctx ends.
-func (p *Plane) RunJobs(ctx context.Context) { p.api.Jobs.Run(ctx) }
+// RunJobs works on jobs and periodic tasks, and sends alerts, until ctx ends.
+func (p *Plane) RunJobs(ctx context.Context) {
+	var sender sync.WaitGroup
+	defer sender.Wait()
+	sender.Go(func() { p.api.Alerts.Run(ctx) })
+	p.api.Jobs.Run(ctx)
+}
+
+// Alerts returns the service that takes a gateway's own alerts.
+func (p *Plane) Alerts() *alert.Service { return p.api.Alerts }
 
 // Routes lists the REST API's routes.
 func (p *Plane) Routes() []api.Route { return p.api.Routes() }

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/gateway"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
@@ -40,7 +41,7 @@ type serveCmd struct {
 // Help is kong's hook for the settings that have no flag.
 func (*serveCmd) Help() string {
 	return "TRIMSET_UPSTREAM_DEFAULT_URL is the model's address (default: http://127.0.0.1:8787). " +
-		"Upstreams, TRIMSET_SECRET and TRIMSET_ADMIN_KEY are read from the environment alone."
+		"Upstreams, alert channels, TRIMSET_SECRET and TRIMSET_ADMIN_KEY are read from the environment alone."
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
@@ -132,6 +133,9 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 		return config, fmt.Errorf("TRIMSET_SPOOL_MAX: want a size of 1MiB or more, such as 4GiB, not %q", c.SpoolMax)
 	}
 	config.SpoolMax = int64(size)
+	if config.Channels, err = channel.FromEnv(os.Environ()); err != nil {
+		return config, err
+	}
 	config.Upstreams, err = upstream.FromEnv(os.Environ())
 	return config, err
 }

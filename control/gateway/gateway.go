@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"
@@ -52,6 +53,7 @@ type Config struct {
 	Migrate   bool
 	SpoolMax  int64
 	Upstreams []upstream.Config
+	Channels  []*channel.Channel // for alerts
 	Log       *zap.Logger
 
 	// OnFirstKeys is called if this gateway made the first project.
@@ -78,7 +80,7 @@ func Run(ctx context.Context, config Config, ln net.Listener) (err error) {
 	}
 	defer func() { err = errors.Join(err, g.sink.Close()) }()
 
-	g.plane, err = control.Open(control.Config{DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Log: g.Log})
+	g.plane, err = control.Open(control.Config{DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Channels: g.Channels, Log: g.Log})
 	if err != nil {
 		return err
 	}
@@ -119,6 +121,7 @@ func (g *gateway) serve(ctx context.Context, ln net.Listener) error {
 		}
 		close(prepared)
 		workers.Go(func() { g.sink.Run(work) })
+		workers.Go(func() { g.plane.Alerts().WatchDrops(work, func() uint64 { return g.sink.Stats().Dropped }) })
 		if slices.Contains(g.Roles, RoleJobs) {
 			workers.Go(func() { g.plane.RunJobs(work) })
 		}

@@ -48,12 +48,13 @@ type Available struct {
 
 // An AlertChannel is a destination for alerts that the operator defined.
 type AlertChannel struct {
-	Name string `json:"name"`
-	Kind string `json:"kind"`
+	Name     string   `json:"name"`
+	Kind     string   `json:"kind"`
+	Projects []string `json:"-"` // names or ids of those that may use it; empty for all
 }
 
 // View returns the project with its defaults filled in, given all the
-// upstreams that the operator defined.
+// upstreams that the operator defined. Only a Service knows the alert channels.
 func (p *Project) View(upstreams []Upstream) (View, error) {
 	available := p.available(upstreams)
 	settings, err := resolve(p.Settings, available)
@@ -65,9 +66,10 @@ func (p *Project) View(upstreams []Upstream) (View, error) {
 
 // A Service reads and changes projects.
 type Service struct {
-	DB        *db.DB
-	Upstreams []Upstream
-	Changed   change.Hook
+	DB            *db.DB
+	Upstreams     []Upstream
+	AlertChannels []AlertChannel
+	Changed       change.Hook
 }
 
 // Get returns the actor's project.
@@ -76,7 +78,7 @@ func (s *Service) Get(ctx context.Context, a change.Actor) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	return p.View(s.Upstreams)
+	return s.view(&p)
 }
 
 // Patch applies a JSON merge patch to the settings of the actor's project.
@@ -89,7 +91,7 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View
 		if p.Settings, err = p.Settings.Patch("", patch, maxSettingsBytes); err != nil {
 			return err
 		}
-		if after, err = p.View(s.Upstreams); err != nil {
+		if after, err = s.view(p); err != nil {
 			return err
 		}
 		// An upstream that the operator took away does not hold up other changes.
@@ -107,6 +109,16 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View
 	return after, s.Changed(ctx, change.Change{
 		Actor: a, Action: "project.update", Target: a.Project.String(), Before: before.Settings, After: after.Settings,
 	})
+}
+
+func (s *Service) view(p *Project) (View, error) {
+	v, err := p.View(s.Upstreams)
+	for _, c := range s.AlertChannels {
+		if Among(c.Projects, p.ID, p.Name) {
+			v.Available.AlertChannels = append(v.Available.AlertChannels, c)
+		}
+	}
+	return v, err
 }
 
 func documentKey(name string) db.Key { return db.Key{Kind: Kind, ID: name} }

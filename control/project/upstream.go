@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/wire"
 )
 
@@ -15,12 +17,19 @@ type Upstream struct {
 	Projects  []string    `json:"-"` // names or ids of those that may use it; empty for all
 }
 
+// Among reports whether an operator's list of names and ids admits a project.
+// An empty list admits all.
+func Among(list []string, id uuid.UUID, name string) bool {
+	return len(list) == 0 || slices.ContainsFunc(list, func(s string) bool {
+		return strings.EqualFold(s, name) || strings.EqualFold(s, id.String())
+	})
+}
+
 // available returns the upstreams that p may use, by name.
 func (p *Project) available(all []Upstream) []Upstream {
-	names := func(s string) bool { return strings.EqualFold(s, p.Name) || strings.EqualFold(s, p.ID.String()) }
 	allowed := []Upstream{}
 	for _, u := range all {
-		if len(u.Projects) == 0 || slices.ContainsFunc(u.Projects, names) {
+		if Among(u.Projects, p.ID, p.Name) {
 			allowed = append(allowed, u)
 		}
 	}

@@ -1,0 +1,92 @@
+package alert
+
+import (
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+const maxQueued = 50 // for one topic and channel; the oldest are dropped
+
+// An outbox is what one channel has been told of a topic, and is still owed.
+// Its notices go in order, so an alert's end never overtakes its beginning.
+type outbox struct {
+	Queue []notice `json:"queue,omitempty"`
+	// Until keeps others from the first notice, during a try or after a failed one.
+	Until  time.Time `json:"until,omitzero"`
+	Told   uuid.UUID `json:"told,omitzero"`    // the alert that was last announced
+	ToldAt time.Time `json:"told_at,omitzero"` // the start of the cooldown
+}
+
+// A notice announces an alert or, if the alert is resolved, its end.
+type notice struct {
+	ID    uuid.UUID `json:"id"`
+	Alert Alert     `json:"alert"`
+	At    time.Time `json:"at"`
+	// Due is the end of the cooldown that holds it back. Only the last in a queue has one to come.
+	Due   time.Time `json:"due,omitzero"`
+	Tries int       `json:"tries,omitempty"`
+}
+
+func (n *notice) announces() bool { return n.Alert.Status != Resolved }
+
+// announce queues a notice of a for when the cooldown ends, unless one is on its way.
+func (o *outbox) announce(a Alert, cooldown time.Duration, now time.Time) {
+	o.withdraw(now)
+	if o.holds(a.ID) {
+		return
+	}
+	n := notice{ID: uuid.New(), Alert: a, At: now}
+	if cooldown > 0 {
+		previous := o.ToldAt
+		for _, queued := range o.Queue {
+			if queued.announces() {
+				previous = later(previous, later(queued.At, queued.Due))
+			}
+		}
+		n.Due = previous.Add(cooldown)
+	}
+	o.Queue = appendWithin(maxQueued, o.Queue, n)
+}
+
+// conclude queues a notice of a's end, if the channel has heard of a or will.
+func (o *outbox) conclude(a Alert, now time.Time) {
+	o.withdraw(now)
+	if o.Told == a.ID || o.holds(a.ID) {
+		o.Queue = appendWithin(maxQueued, o.Queue, notice{ID: uuid.New(), Alert: a, At: now})
+	}
+}
+
+// withdraw drops the notice that a cooldown holds back.
+func (o *outbox) withdraw(now time.Time) {
+	o.Queue = slices.DeleteFunc(o.Queue, func(n notice) bool { return n.Tries == 0 && n.Due.After(now) })
+}
+
+func (o *outbox) holds(alert uuid.UUID) bool {
+	return slices.ContainsFunc(o.Queue, func(n notice) bool { return n.Alert.ID == alert })
+}
+
+// next returns when the first notice may be tried, or false if there is none.
+func (o *outbox) next() (time.Time, bool) {
+	if o == nil || len(o.Queue) == 0 {
+		return time.Time{}, false
+	}
+	return later(o.Until, o.Queue[0].Due), true
+}
+
+// sent records that n has arrived.
+func (o *outbox) sent(n notice, now time.Time) {
+	o.Queue = slices.DeleteFunc(o.Queue, func(queued notice) bool { return queued.ID == n.ID })
+	if !n.announces() {
+		return
+	}
+	o.Told, o.ToldAt = n.Alert.ID, now
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
