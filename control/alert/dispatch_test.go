@@ -1,0 +1,53 @@
+package alert
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+
+	"trimset.dev/trimset/sink/chtest"
+)
+
+func TestTwoGatewaysSendOnce(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, chtest.DB(t))
+	s.rule(latency, "ops")
+	peer := *s.Service
+	var raisers sync.WaitGroup
+	for i := range 8 {
+		raisers.Go(func() {
+			e := Event{Topic: s.topic(latency), Summary: strconv.Itoa(i / 2)}
+			e.Subject = e.Summary
+			equal(t, "raising", []*Service{s.Service, &peer}[i%2].Raise(t.Context(), e), nil)
+		})
+	}
+	raisers.Wait()
+	stop, stopPeer := s.start(s.Run), s.start(peer.Run)
+	eventually(t, "nothing is owed", func() bool {
+		var owed agenda
+		s.must(owed.refresh(t.Context(), s.DB))
+		return len(owed.byChannel) == 0
+	})
+	stop()
+	stopPeer()
+	equal(t, "heard", fmt.Sprint(slices.Sorted(slices.Values(s.ops.heard()))), "[opened 0 opened 1 opened 2 opened 3]")
+	equal(t, "statuses", s.statuses(), "open open open open")
+}
+
+func TestAChannelThatWasDownCatchesUpWhileAnotherHangs(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, chtest.DB(t))
+	s.rule(latency, "spare", "ops")
+	s.ops.down.Store(true)
+	s.spare.hung.Store(true)
+	s.start(s.Run)
+	s.raise(latency, "a")
+	eventually(t, "both are tried", func() bool { return len(s.ops.tried()) >= 2 && len(s.spare.tried()) > 0 })
+	s.end(latency)
+	s.ops.down.Store(false)
+	eventually(t, "ops has heard all", func() bool { return len(s.ops.heard()) == 2 })
+	equal(t, "heard", fmt.Sprint(s.ops.heard()), "[opened a resolved a]")
+	equal(t, "ids over all tries", len(slices.Compact(s.ops.tried())), 2)
+}
