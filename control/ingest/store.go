@@ -55,12 +55,14 @@ func (s *Service) identities(ctx context.Context, project uuid.UUID, group []*co
 		}
 	}
 	slices.Sort(seconds)
+	// The primary key serves toDateTime(ts), and does not serve toUnixTimestamp(ts).
 	var rows []struct {
 		ID uuid.UUID `ch:"decision_id"`
 		TS time.Time `ch:"ts"`
 	}
 	err := s.db.Select(db.WithList(db.WithList(ctx, "ids", ids), "seconds", slices.Compact(seconds)), &rows, `
-		SELECT decision_id, ts FROM decision_rows WHERE project_id = ? AND toUnixTimestamp(ts) IN seconds AND decision_id IN ids
+		SELECT decision_id, ts FROM decision_rows
+		WHERE project_id = ? AND toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND decision_id IN ids
 		SETTINGS use_skip_indexes = 0`, project)
 	found := make(map[identity]bool, len(ids))
 	for _, r := range rows {
