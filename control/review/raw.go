@@ -21,7 +21,8 @@ const (
 
 // ofItems ends a query on the raw states of some items. It takes the project,
 // and the context from withCalls.
-const ofItems = " FROM raw_states WHERE project_id = ? AND toUnixTimestamp(ts) IN seconds AND request_id IN requests"
+const ofItems = ` FROM raw_states
+	WHERE project_id = ? AND toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND request_id IN requests`
 
 func withCalls(ctx context.Context, items []*Item) context.Context {
 	var seconds []uint32

@@ -112,7 +112,7 @@ func (q *queue) stand(ctx context.Context, decisions map[uuid.UUID]*Item) ([]sta
 	ctx = db.WithList(db.WithList(db.WithList(ctx, "wanted", slices.Collect(maps.Keys(decisions))), "seconds", seconds), "refs", refs)
 	var found []standing
 	err := q.run(ctx, &found, standings(scope{
-		decisions: "toUnixTimestamp(ts) IN seconds AND decision_id IN wanted",
+		decisions: "toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND decision_id IN wanted",
 		reports:   "decision_id IN wanted", outcomesByID: "decision_id IN wanted", outcomesByRef: "external_ref IN refs",
 		items: "true",
 	})+" ORDER BY rank DESC, tiebreak DESC")
