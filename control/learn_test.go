@@ -256,7 +256,7 @@ func TestScheduledWork(t *testing.T) {
 	shifted := g.compiled("shifted")
 	g.activate(shifted)
 	_, err := db.Update(t.Context(), d, db.Key{Kind: policy.HistoryKind, Project: project, ID: ids["shifted"] + "/zev-1"}, func(h *policy.History, _ bool) error {
-		h.Active().SuspendedBy = []uuid.UUID{uuid.New()}
+		h.Active().SuspendedBy = []policy.Cause{{ReportID: uuid.New(), Kind: "calibration"}}
 		return nil
 	})
 	must(err)

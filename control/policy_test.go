@@ -57,7 +57,7 @@ func TestResumeLiftsASuspension(t *testing.T) {
 	id := g.policy("fraud", acceptRule, toActive...)
 	key := db.Key{Kind: policy.HistoryKind, Project: g.project().ID, ID: q.ID() + "/zev-1"}
 	if _, err := db.Update(t.Context(), g.config.DB, key, func(h *policy.History, _ bool) error {
-		h.Active().SuspendedBy = []uuid.UUID{uuid.New()}
+		h.Active().SuspendedBy = []policy.Cause{{ReportID: uuid.New(), Kind: "calibration"}}
 		return nil
 	}); err != nil {
 		t.Fatal(err)

@@ -35,7 +35,7 @@ func (a access) line() string {
 // accessTable gives a project one of everything. It returns a row for each
 // route, and the words that would give the project away. Reads come first.
 func accessTable(g gateway) (rows []access, private []string) {
-	const ingest, admin = apikey.Ingest, apikey.Admin
+	const ingest, review, admin = apikey.Ingest, apikey.Review, apikey.Admin
 	q, now := g.ask("fraud", yesNo("A private question?")), time.Now().UTC()
 	decision, stamp := wire.NewDecisionID(now).String(), now.Format(time.RFC3339Nano)
 	records := fmt.Sprintf(`{"records":[{"schema":"record/1","decision_id":%q,"ts":%q,"question_id":%q,"question_name":"fraud","type":"noul",`+
@@ -54,6 +54,13 @@ func accessTable(g gateway) (rows []access, private []string) {
 	fitting := g.call("POST questions/tool/fits", zev()).is(202)
 	finishJob(g, fitting)
 	fit := g.result(fitting).get("result.fit_id")
+	checking := g.call("POST questions/fraud/drift-checks", zev()).is(202)
+	finishJob(g, checking)
+	report := g.result(checking).get("result.report_ids.0")
+	const newRule = `{"kind":"latency","channels":["ops"]}`
+	rule, alarm := g.call("POST alert-rules", newRule).is(201).get("rule_id"), g.raiseAlert("latency", q.ID(), "a private summary")
+	item := wire.NewDecisionID(now).String()
+	g.call("POST /v1/decisions:log", strings.NewReplacer(decision, item, `"external_ref":"private-ref"`, `"audit":true`).Replace(records)).is(200)
 
 	return []access{
 		{"GET /v1/policies", ingest, "", "", 200, 200},
@@ -73,6 +80,12 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/exports/decisions", admin, "", "", 200, 200},
 		{"GET /v1/admin/jobs/{id}", admin, job.get("job_id"), "", 200, 404},
 		{"GET /v1/admin/audit-log", admin, "", "", 200, 200},
+		{"GET /v1/admin/drift-reports", admin, "", "", 200, 200},
+		{"GET /v1/admin/drift-reports/{id}", admin, report, "", 200, 404},
+		{"GET /v1/admin/alerts", admin, "", "", 200, 200},
+		{"GET /v1/admin/alert-rules", admin, "", "", 200, 200},
+		{"GET /v1/review/items", review, "", "", 200, 200},
+		{"GET /v1/review/items/{id}", review, item, "", 200, 404},
 
 		{"POST /v1/decisions:log", ingest, "", records, 200, 422},
 		{"POST /v1/decisions:actions", ingest, "", `{"actions":[{"decision_id":"` + decision + `","action_taken":"BLOCK","action_source":"default"}]}`, 200, 200},
@@ -87,8 +100,17 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/admin/policies", admin, "", manual(q.ID(), acceptRule), 201, 404},
 		{"POST /v1/admin/policies/{id}/transitions", admin, policy, `{"action":"retire","reason":"old"}`, 200, 404},
 		{"POST /v1/admin/questions/{q}/rollback", admin, q.ID(), `{"model_served":"zev-1","reason":"back"}`, 200, 404},
+		{"POST /v1/admin/questions/{q}/drift-checks", admin, "tool", zev(), 202, 404},
+		{"POST /v1/admin/alerts/{id}/acknowledge", admin, alarm, "", 200, 404},
+		{"POST /v1/admin/alert-rules", admin, "", newRule, 201, 201},
+		{"PATCH /v1/admin/alert-rules/{id}", admin, rule, `{"cooldown_minutes":5}`, 200, 404},
+		{"DELETE /v1/admin/alert-rules/{id}", admin, rule, "", 204, 404},
+		{"POST /v1/review/items/{id}/skip", review, item, "", 200, 404},
+		{"POST /v1/review/items/{id}/release", review, item, "", 200, 404},
+		{"POST /v1/review/items/{id}/label", review, item, `{"label":true}`, 200, 404},
+		{"POST /v1/review/claim", review, "", `{"count":1}`, 200, 200},
 		{"POST /v1/admin/deletions", admin, "", `{"external_ref":"private-ref"}`, 202, 202},
-	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, fit, toolQuestion.ID(), job.get("created_at")}
+	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, fit, rule, alarm, item, toolQuestion.ID(), job.get("created_at")}
 }
 
 // finishJob works on jobs until the accepted one succeeds.
@@ -111,7 +133,7 @@ func (a access) leaked(r reply, private []string) []string {
 
 func TestNoKeyReachesPastItsScopeOrProject(t *testing.T) {
 	t.Parallel()
-	g := start(t, chtest.DB(t))
+	g, _ := start(t, chtest.DB(t)).withChannels()
 	stranger, keys := g.newProject("other"), map[apikey.Scope]string{apikey.Admin: g.key}
 	for _, scope := range []apikey.Scope{apikey.Proxy, apikey.Ingest, apikey.Review} {
 		keys[scope] = g.call("POST keys", `{"scope":"`+string(scope)+`"}`).is(201).get("secret")

@@ -18,13 +18,22 @@ const (
 	batchSize     = 1000 // the most that the outcomes route takes
 )
 
-// play sends the first n cases of a seed for every use, as the applications
-// would, and then reports the truth about each by its reference.
+// play makes calls for every use, and then reports the truth about each.
 func (d *demo) play(ctx context.Context, seed uint64, n int) error {
-	outcomes := make([][]wire.Outcome, callersPerUse*len(traffic.Uses))
+	outcomes, err := d.call(ctx, traffic.Uses, seed, n)
+	if err != nil {
+		return err
+	}
+	return d.report(ctx, outcomes)
+}
+
+// call sends the first n cases of a seed for each use, as the applications
+// would. Once they are stored it returns the truth about them.
+func (d *demo) call(ctx context.Context, uses []traffic.Use, seed uint64, n int) ([]wire.Outcome, error) {
+	outcomes := make([][]wire.Outcome, callersPerUse*len(uses))
 	group, groupCtx := errgroup.WithContext(ctx)
 	for caller := range outcomes {
-		u := traffic.Uses[caller/callersPerUse]
+		u := uses[caller/callersPerUse]
 		group.Go(func() error {
 			for i := caller % callersPerUse; i < n; i += callersPerUse {
 				c := u.Case(seed, i)
@@ -42,12 +51,10 @@ func (d *demo) play(ctx context.Context, seed uint64, n int) error {
 		})
 	}
 	if err := group.Wait(); err != nil {
-		return err
+		return nil, err
 	}
-	if _, err := d.gateway.Drained(ctx); err != nil {
-		return err
-	}
-	return d.report(ctx, slices.Concat(outcomes...))
+	_, err := d.gateway.Drained(ctx)
+	return slices.Concat(outcomes...), err
 }
 
 func (d *demo) report(ctx context.Context, outcomes []wire.Outcome) error {

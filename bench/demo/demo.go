@@ -1,6 +1,6 @@
 // Package demo runs the whole loop, from traffic and outcomes to certified
-// policies and their measured error. It uses the stand-in model, free ports and
-// a folder that it removes again.
+// policies, their measured error, and the alerts when they stop being true. It
+// uses the stand-in model, free ports and a folder that it removes again.
 package demo
 
 import (
@@ -23,6 +23,7 @@ const (
 	learnSeed = iota
 	shownSeed
 	checkSeed
+	driftSeed
 )
 
 const (
@@ -36,6 +37,8 @@ FROM labeled_decisions AS d JOIN policies ON policy_fingerprint = fingerprint
 WHERE action_source = 'policy' AND state = 'active' GROUP BY question ORDER BY question`
 )
 
+var usualModel = mock.Settings{Miscalibration: 1}
+
 // Config says how to run the demo.
 type Config struct {
 	Binary string // trimset itself, to start the gateway from
@@ -45,6 +48,7 @@ type Config struct {
 
 type demo struct {
 	Config
+	model     *mock.Server
 	gateway   *rig.Gateway
 	api       *client.Client
 	questions []*question
@@ -63,12 +67,12 @@ func Run(ctx context.Context, c Config) (err error) {
 		err = errors.Join(err, os.RemoveAll(dir))
 	}()
 
-	model, err := mock.Start("127.0.0.1:0", mock.Settings{Miscalibration: 1})
+	model, err := mock.Start("127.0.0.1:0", usualModel)
 	if err != nil {
 		return err
 	}
 	defer model.Close()
-	d := demo{Config: c}
+	d := demo{Config: c, model: model}
 	d.say("The model in this demo is an overconfident stand-in. All cases and numbers are synthetic.\n")
 	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches it, 178 MB.)\n")
 	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL}); err != nil {
@@ -80,7 +84,7 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	d.say("   application -> trimset at %s -> model at %s\n", d.gateway.URL, model.URL)
 
-	for _, step := range []func(context.Context) error{d.learn, d.compile, d.explain, d.activate, d.check, d.invite} {
+	for _, step := range []func(context.Context) error{d.learn, d.compile, d.explain, d.activate, d.check, d.drift, d.upgrade, d.invite} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -133,7 +137,7 @@ func (d *demo) check(ctx context.Context) error {
 
 func (d *demo) invite(ctx context.Context) error {
 	g := d.gateway
-	d.say("\n6. Try a call of your own.\n")
+	d.say("\n8. Try a call of your own.\n")
 	d.say("curl -i %s%s -H 'X-Trimset-Key: %s' \\\n  -H 'Content-Type: application/json' -d '%s'\n",
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {

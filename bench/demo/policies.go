@@ -135,8 +135,13 @@ func (d *demo) activate(ctx context.Context) error {
 			return fmt.Errorf("activating the policy for %s: %w", q.Name, err)
 		}
 	}
+	return d.showVerdicts(ctx, traffic.Uses)
+}
+
+// showVerdicts makes one call for each use, and prints its headers.
+func (d *demo) showVerdicts(ctx context.Context, uses []traffic.Use) error {
 	rows := []string{"use\tX-Trimset-Action\tX-Trimset-Source"}
-	for _, u := range traffic.Uses {
+	for _, u := range uses {
 		reply, err := d.gateway.Ask(ctx, u.Case(shownSeed, 0).Request)
 		if err != nil {
 			return err

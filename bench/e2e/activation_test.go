@@ -20,15 +20,15 @@ import (
 
 // twoGateways returns gateways on one database. A rig starts by reading a new
 // project's keys, so the second starts on a database of its own and then moves.
-func twoGateways(t *testing.T) (*scene, *rig.Gateway) {
+func twoGateways(t *testing.T, env ...string) (*scene, *rig.Gateway) {
 	t.Helper()
 	server := chtest.Start(t)
 	on := func(dsn string) *scene {
-		return startScene(t, mock.Settings{}, "TRIMSET_CLICKHOUSE_DSN="+dsn, "TRIMSET_SECRET="+strings.Repeat("fedcba9876543210", 4))
+		return startScene(t, mock.Settings{}, append(env, "TRIMSET_CLICKHOUSE_DSN="+dsn, "TRIMSET_SECRET="+strings.Repeat("fedcba9876543210", 4))...)
 	}
 	first, second := on(server.DSN()), on(server.Access().DSN("elsewhere"))
 	check(t, second.Stop())
-	second.Env, second.AdminKey, second.ProxyKey = first.Env, first.AdminKey, first.ProxyKey
+	second.Env, second.Upstream, second.AdminKey, second.ProxyKey = first.Env, first.Upstream, first.AdminKey, first.ProxyKey
 	check(t, os.RemoveAll(second.DataDir))
 	check(t, second.Restart(t.Context()))
 	return first, second.Gateway

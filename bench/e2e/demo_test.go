@@ -34,7 +34,7 @@ func demoCommand(t *testing.T, args ...string) *exec.Cmd {
 func TestDemoCertifiesEveryUseAndEnds(t *testing.T) {
 	t.Parallel()
 	out, err := demoCommand(t).CombinedOutput()
-	if err != nil || !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*curl `).Match(out) {
+	if err != nil || !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl `).Match(out) {
 		t.Fatalf("it failed or left out a step: %v\n%s", err, out)
 	}
 	for _, u := range traffic.Uses {

@@ -69,11 +69,16 @@ func (f *listFlags) list(ctx context.Context, path string, filters map[string]st
 			return err
 		}
 		if uint(len(items)) == f.Limit {
-			defer fmt.Fprintf(os.Stderr, "These are the newest %d. Raise --limit for more.\n", f.Limit)
+			defer fmt.Fprintf(os.Stderr, "These are the first %d. Raise --limit for more.\n", f.Limit)
 			break
 		}
 		items = append(items, item)
 	}
+	return f.table(items, columns...)
+}
+
+// table prints items, with columns as display.Table takes them.
+func (f *apiFlags) table(items []json.RawMessage, columns ...string) error {
 	if !f.JSON {
 		return display.Table(os.Stdout, items, columns...)
 	}

@@ -26,6 +26,10 @@ type cli struct {
 	Policies policiesCmd `cmd:"" group:"Learn" help:"Write policies and move them through their states."`
 	Gate     gateCmd     `cmd:"" group:"Learn" help:"Gate answers from JSON lines, with no server."`
 
+	Drift  driftCmd  `cmd:"" group:"Watch" help:"Check whether traffic, models and policies are still what they were."`
+	Alerts alertsCmd `cmd:"" group:"Watch" help:"List and acknowledge alerts, and say where they are sent."`
+	Review reviewCmd `cmd:"" group:"Watch" help:"Claim and label the decisions that wait for a person."`
+
 	SQL       sqlCmd       `cmd:"" group:"Look" help:"Run a read-only SQL query."`
 	Decisions decisionsCmd `cmd:"" group:"Look" help:"Find recorded decisions and read them."`
 	Questions questionsCmd `cmd:"" group:"Look" help:"List the questions seen, and name and configure them."`

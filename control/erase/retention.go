@@ -18,6 +18,8 @@ const (
 	day               = 24 * time.Hour
 	// heldDays is how long an outcome or an action report waits for its decision.
 	heldDays = 30
+	// reportDays outlasts the time for which a model is new, or it would be reported again.
+	reportDays = 30
 	// maxAge is the longest retention. A project may raise its own to that at
 	// any time, and could then log decisions so old, so tombstones last as long.
 	maxAge = 3651 * day
@@ -62,6 +64,7 @@ func (r *retention) apply(ctx context.Context) error {
 		r.unmatchedByReference(ctx),
 		r.unmatched(ctx, "action_rows", "true"),
 		r.staleQuestions(ctx),
+		r.Rows(ctx, "drift_report_rows", r.older("created_at", max(days, reportDays))),
 		rollup.Expire(ctx, r.DB, r.Project, r.ago(days)),
 		r.DB.Expire(ctx, tombstone.Kind, r.Project, r.today.Add(-maxAge)),
 	)

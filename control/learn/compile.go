@@ -152,6 +152,7 @@ func (g *group) compile(f *Fit, items *sample.Sample, target gate.Target) (polic
 		ModelServed: g.model, Calibration: f.Calibration, Rules: r.Rules, OptionActions: r.OptionActions, AuditFraction: set.AuditFraction,
 		Guarantee: r.Guarantee, FitID: &f.ID, Target: &target, Metrics: &r.Metrics,
 	}}
+	c.Baseline = policy.Baseline{Window: items.Window, ECE: f.Metrics.Calibrated.ECEEqualMass}
 	for _, source := range items.LabelSources {
 		c.LabelSources = append(c.LabelSources, policy.LabelSource(source))
 	}

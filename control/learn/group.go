@@ -2,14 +2,12 @@ package learn
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/sample"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 )
@@ -44,24 +42,12 @@ func (s *Service) requested(ctx context.Context, project uuid.UUID, ref, model s
 	if err != nil {
 		return nil, err
 	}
-	models, err := s.Questions.ModelsServed(ctx, project, g.Question)
-	if err == nil && !slices.Contains(models, model) {
-		err = problem.At("/model_served", "must be a model that has answered this question: %q", models)
-	}
-	return g, err
+	return g, s.Questions.CheckModel(ctx, project, g.Question, model)
 }
 
 func (g *group) spec(d draw) sample.Spec {
-	spec := sample.Spec{
-		Project: g.project, Question: g.Question, Model: g.model, Now: d.At, WindowDays: d.WindowDays, Seed: d.Seed,
-		HorizonDays: g.settings.LabelHorizonDays, ReviewDeadlineDays: g.settings.Review.DeadlineDays,
-	}
-	if g.settings.Labels != nil {
-		spec.Labels = *g.settings.Labels
-	}
-	if rule := g.settings.DefaultRule; rule != nil {
-		spec.DefaultRule = &sample.DefaultRule{AfterDays: rule.AfterDays, Label: rule.Label}
-	}
+	spec := g.settings.Sample(g.project, g.Question, g.model, d.At)
+	spec.WindowDays, spec.Seed = d.WindowDays, d.Seed
 	return spec
 }
 

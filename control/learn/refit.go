@@ -75,7 +75,7 @@ type busyGroup struct {
 
 // busyGroups returns the groups that have a target and recent traffic, up to 100 for a question.
 func (s *Service) busyGroups(ctx context.Context, project uuid.UUID) (groups []busyGroup, err error) {
-	ids, err := s.questionsWith(ctx, project, hasTarget)
+	ids, err := s.Questions.Known(ctx, project, hasTarget)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -68,7 +67,7 @@ func (s *Service) startIfDue(ctx context.Context, p *project.Project, doc db.Doc
 	if due.IsZero() || due.After(now) {
 		return nil
 	}
-	targeted, err := s.questionsWith(ctx, p.ID, hasTarget)
+	targeted, err := s.Questions.Known(ctx, p.ID, hasTarget)
 	if err != nil {
 		return err
 	}
@@ -91,7 +90,7 @@ func (s *Service) applyDefaultRules(ctx context.Context) error {
 	defer cancel()
 	projects, failures := project.List(ctx, s.DB)
 	for _, p := range projects {
-		ids, err := s.questionsWith(ctx, p.ID, func(set question.Settings) bool { return set.DefaultRule != nil })
+		ids, err := s.Questions.Known(ctx, p.ID, func(set question.Settings) bool { return set.DefaultRule != nil })
 		failures = errors.Join(failures, err)
 		for _, id := range ids {
 			g, err := s.group(ctx, p.ID, id, "")
@@ -107,26 +106,3 @@ func (s *Service) applyDefaultRules(ctx context.Context) error {
 }
 
 func hasTarget(set question.Settings) bool { return set.Target != nil }
-
-// questionsWith returns the ids of the questions whose settings, less their defaults, pass a test.
-func (s *Service) questionsWith(ctx context.Context, project uuid.UUID, wanted func(question.Settings) bool) (ids []string, err error) {
-	docs, err := s.DB.List(ctx, question.CatalogKind, project)
-	if len(docs) == 0 {
-		return nil, err
-	}
-	var catalog question.Catalog
-	if err := json.Unmarshal(docs[0].Body, &catalog); err != nil {
-		return nil, fmt.Errorf("reading the settings of questions: %w", err)
-	}
-	for id, entry := range catalog.Entries {
-		set, err := entry.Set.Over(question.Settings{})
-		if err != nil {
-			return nil, fmt.Errorf("reading the settings of %s: %w", id, err)
-		}
-		if wanted(set) {
-			ids = append(ids, id)
-		}
-	}
-	slices.Sort(ids)
-	return ids, nil
-}

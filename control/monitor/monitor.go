@@ -1,8 +1,20 @@
+// Package monitor runs the drift checks, each hour and on request, and acts on
+// what they find: it stores the reports, suspends guarantees, and raises and
+// resolves alerts. Each scheduled run happens on one gateway only.
 package monitor
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
@@ -12,6 +24,10 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
+// upgradeInterval leaves room for a new model's alert to be sent within a minute.
+const upgradeInterval = 10 * time.Second
+
+// A Service watches every project.
 type Service struct {
 	DB        *db.DB
 	Jobs      *job.Runner
@@ -23,4 +39,114 @@ type Service struct {
 	Log       *zap.Logger
 }
 
-func (s *Service) Register() {}
+// Register adds the job and the periodic tasks to Jobs. It comes before any other use.
+func (s *Service) Register() {
+	s.Jobs.Handle(checkJob, s.runCheck)
+	s.Jobs.Every("checks", time.Hour, s.checkAll)
+	s.Jobs.Every("upgrades", upgradeInterval, func(ctx context.Context) error {
+		_, err := s.reportUpgrades(ctx, func(*drift.Upgrade) bool { return true })
+		return err
+	})
+	s.Policies.Observe(s.policyMoved)
+}
+
+// checkAll fails only if it cannot begin. A failure fetches another run within
+// minutes, and one broken group must not have all the others checked so often.
+func (s *Service) checkAll(ctx context.Context) error {
+	projects, err := project.List(ctx, s.DB)
+	for _, p := range projects {
+		if err := s.checkProject(ctx, change.Actor{Project: p.ID, ProjectName: p.Name}); err != nil {
+			s.Log.Warn("some of a project's checks failed", zap.Stringer("project_id", p.ID), zap.Error(err))
+		}
+	}
+	return errors.Join(err, ctx.Err())
+}
+
+func (s *Service) checkProject(ctx context.Context, a change.Actor) error {
+	_, failures := s.checkUpstreams(ctx, a.Project)
+	groups, err := s.groups(ctx, a.Project)
+	failures = errors.Join(failures, err)
+	for _, id := range groups {
+		g, err := s.group(ctx, a.Project, id)
+		if err == nil {
+			_, err = s.checkGroup(ctx, a, g)
+		}
+		failures = errors.Join(failures, err)
+	}
+	return failures
+}
+
+// groups returns those with a policy, whose labels may come long after their traffic, and the busy ones.
+func (s *Service) groups(ctx context.Context, project uuid.UUID) ([]drift.GroupID, error) {
+	governed, errGoverned := s.Policies.Governed(ctx, project)
+	known, errKnown := s.known(ctx, project)
+	if err := errors.Join(errGoverned, errKnown); err != nil {
+		return nil, err
+	}
+	busy, err := drift.Busy(ctx, s.DB, project, known, time.Now())
+	return append(governed, slices.DeleteFunc(busy, func(id drift.GroupID) bool { return slices.Contains(governed, id) })...), err
+}
+
+func (s *Service) known(ctx context.Context, project uuid.UUID) ([]string, error) {
+	return s.Questions.Known(ctx, project, func(question.Settings) bool { return true })
+}
+
+func (s *Service) group(ctx context.Context, project uuid.UUID, id drift.GroupID) (*drift.Group, error) {
+	found, err := s.Questions.Find(ctx, project, id.QuestionID)
+	if err != nil {
+		return nil, fmt.Errorf("finding %s to check it: %w", id.QuestionID, err)
+	}
+	settings, err := found.Entry.Settings(found.Question)
+	if err != nil {
+		return nil, err
+	}
+	g := &drift.Group{Spec: settings.Sample(project, found.Question, id.Model, change.Now()), Limits: drift.Limits(settings.Drift)}
+	g.Active, err = s.Policies.Watched(ctx, project, id.QuestionID, id.Model)
+	return g, err
+}
+
+// checkGroup acts on the checks that ran, even if others failed.
+func (s *Service) checkGroup(ctx context.Context, a change.Actor, g *drift.Group) ([]*drift.Report, error) {
+	reports, idle, failures := drift.Check(ctx, s.DB, g)
+	if err := s.store(ctx, a.Project, reports); err != nil {
+		return nil, err
+	}
+	topic := func(kind drift.Kind) alert.Topic {
+		return alert.Topic{Project: a.Project, Kind: alert.Kind(kind), QuestionID: g.Question.ID(), Subject: g.Model}
+	}
+	for _, r := range reports {
+		var consequence string
+		if r.Triggered && r.Kind.Suspends() && g.Active != nil {
+			failures = errors.Join(failures, s.Policies.Suspend(ctx, a, g.Active, r))
+			consequence = fmt.Sprintf(" Policy v%d is suspended.", g.Active.Policy.Version)
+		}
+		failures = errors.Join(failures, s.tell(ctx, topic(r.Kind), r, consequence))
+	}
+	for _, kind := range idle {
+		failures = errors.Join(failures, s.Alerts.Resolve(ctx, topic(kind)))
+	}
+	return reports, failures
+}
+
+func (s *Service) checkUpstreams(ctx context.Context, project uuid.UUID) (reports []*drift.Report, failures error) {
+	byName, err := drift.CheckUpstreams(ctx, s.DB, project, change.Now())
+	if err != nil {
+		return nil, err
+	}
+	reports = slices.Collect(maps.Values(byName))
+	if err := s.store(ctx, project, reports); err != nil {
+		return nil, err
+	}
+	topic := func(name string) alert.Topic {
+		return alert.Topic{Project: project, Kind: alert.Kind(drift.UpstreamErrors), Subject: name}
+	}
+	for name, r := range byName {
+		failures = errors.Join(failures, s.tell(ctx, topic(name), r, ""))
+	}
+	for _, u := range s.Projects.Upstreams {
+		if byName[u.Name] == nil {
+			failures = errors.Join(failures, s.Alerts.Resolve(ctx, topic(u.Name)))
+		}
+	}
+	return reports, failures
+}

@@ -65,6 +65,7 @@ type Compiled struct {
 	Policy       *gate.Policy // without its id, question, version, time and fingerprint
 	Warnings     []string
 	LabelSources []LabelSource
+	Baseline     Baseline
 	Propose      bool      // submit it at once
 	ID           uuid.UUID // a repeat with the same one adds nothing; zero for a new one
 }
@@ -79,7 +80,7 @@ type LabelSource struct {
 // CreateCompiled stores a compiled policy as a draft or a proposal. It does not
 // change c.Policy.
 func (s *Service) CreateCompiled(ctx context.Context, a change.Actor, f question.Found, c Compiled) (View, error) {
-	v := Version{PolicyID: cmp.Or(c.ID, uuid.New()), Warnings: c.Warnings, LabelSources: c.LabelSources}
+	v := Version{PolicyID: cmp.Or(c.ID, uuid.New()), Warnings: c.Warnings, LabelSources: c.LabelSources, Baseline: &c.Baseline}
 	return s.add(ctx, a, f, new(*c.Policy), v, c.Propose)
 }
 

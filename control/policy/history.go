@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/gate"
@@ -47,17 +48,18 @@ type History struct {
 // A Version is all that is kept beside a policy. The policy itself is stored
 // at Key before a History lists it.
 type Version struct {
-	PolicyID    uuid.UUID   `json:"policy_id"`
-	State       State       `json:"state"`
-	SuspendedBy []uuid.UUID `json:"suspended_by,omitempty"` // the reports that suspend its guarantee
-	Events      []Event     `json:"events"`                 // the first is its creation
+	PolicyID    uuid.UUID `json:"policy_id"`
+	State       State     `json:"state"`
+	SuspendedBy []Cause   `json:"suspended_by,omitempty"`
+	Events      []Event   `json:"events"` // the first is its creation
 
 	// What suspended it when it was retired, and does again after a rollback.
-	RetiredUnder []uuid.UUID `json:"retired_under,omitempty"`
+	RetiredUnder []Cause `json:"retired_under,omitempty"`
 
 	// From the compiler.
 	Warnings     []string      `json:"warnings,omitempty"`
 	LabelSources []LabelSource `json:"label_sources,omitempty"`
+	Baseline     *Baseline     `json:"baseline,omitempty"`
 }
 
 // An Event is one step in a policy's life.
@@ -142,6 +144,8 @@ func (h *History) apply(v *Version, t Transition, keyID uuid.UUID) error {
 		return problem.IllegalTransition.Errorf("the policy is %s, and %s takes one that is %s", v.State, t.Action, either(step.from))
 	case t.Action == "resume" && len(v.SuspendedBy) == 0:
 		return problem.IllegalTransition.Errorf("the policy is not suspended")
+	case t.Action == "resume" && v.suspendedFor(drift.PolicyViolation):
+		return problem.IllegalTransition.Errorf("labels show that the policy breaks its guarantee, which no resume can lift; compile and activate a new one")
 	}
 	if t.Action == "activate" {
 		if old := h.Active(); old != nil {

@@ -35,8 +35,15 @@ type Service struct {
 	Questions *question.Service
 	Changed   change.Hook
 
-	writers sync.Map // by project id, a *semaphore.Weighted of size 1
+	observer Observer
+	writers  sync.Map // by project id, a *semaphore.Weighted of size 1
 }
+
+// An Observer hears of each change to a policy once it is in effect, with the state that it left.
+type Observer func(context.Context, change.Change, *gate.Policy, State)
+
+// Observe sets the observer. It comes before any other use.
+func (s *Service) Observe(o Observer) { s.observer = o }
 
 // update edits the history of a question and model. A project's writers on one gateway take turns,
 // which costs far less than having all but one of them lose a swap and retry.
@@ -161,6 +168,9 @@ func (s *Service) announce(ctx context.Context, p *gate.Policy, v *Version, c ch
 	c.Target = p.PolicyID.String()
 	if err := s.Changed(ctx, c); err != nil {
 		return View{}, err
+	}
+	if s.observer != nil {
+		s.observer(ctx, c, p, v.State)
 	}
 	return s.viewer(c.Actor.Project).view(ctx, p, v)
 }

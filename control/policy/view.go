@@ -52,9 +52,13 @@ func (w viewer) view(ctx context.Context, p *gate.Policy, v *Version) (View, err
 				"Give it an audit_fraction, or set labels to all or random if that is true.")
 		}
 	}
+	reports := make([]uuid.UUID, len(v.SuspendedBy))
+	for i, cause := range v.SuspendedBy {
+		reports[i] = cause.ReportID
+	}
 	return View{
 		Policy: p, State: v.State, GuaranteeStatus: v.GuaranteeStatus(p),
-		SuspendedBy: append([]uuid.UUID{}, v.SuspendedBy...), Warnings: warnings, Events: v.Events,
+		SuspendedBy: reports, Warnings: warnings, Events: v.Events,
 	}, nil
 }
 
@@ -162,16 +166,12 @@ func (s *Service) versions(ctx context.Context, project uuid.UUID, f Filter) ([]
 		}
 		questionID = found.Question.ID()
 	}
-	docs, err := s.DB.List(ctx, HistoryKind, project)
+	histories, err := s.histories(ctx, project)
 	if err != nil {
-		return nil, fmt.Errorf("listing policies: %w", err)
+		return nil, err
 	}
 	var versions []Version
-	for _, doc := range docs {
-		var h History
-		if err := json.Unmarshal(doc.Body, &h); err != nil {
-			return nil, fmt.Errorf("reading the policies of %s: %w", doc.ID, err)
-		}
+	for _, h := range histories {
 		if !passes(questionID, h.QuestionID) || !passes(f.ModelServed, h.ModelServed) {
 			continue
 		}

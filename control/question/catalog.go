@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
@@ -75,6 +76,25 @@ func (s *Service) catalog(ctx context.Context, project uuid.UUID) (*Catalog, err
 		return nil, fmt.Errorf("reading the names of questions: %w", err)
 	}
 	return &c, nil
+}
+
+// Known returns, in order, the ids of the catalog's questions whose settings, less their defaults, pass a test.
+func (s *Service) Known(ctx context.Context, project uuid.UUID, wanted func(Settings) bool) (ids []string, err error) {
+	catalog, err := s.catalog(ctx, project)
+	if err != nil {
+		return nil, err
+	}
+	for id, entry := range catalog.Entries {
+		set, err := entry.Set.Over(Settings{})
+		if err != nil {
+			return nil, fmt.Errorf("reading the settings of %s: %w", id, err)
+		}
+		if wanted(set) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids, nil
 }
 
 func (s *Service) updateCatalog(ctx context.Context, project uuid.UUID, edit func(*Catalog) error) (*Catalog, error) {

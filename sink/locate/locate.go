@@ -17,10 +17,10 @@ import (
 // arguments. The query must be made with the context that it returns.
 func ByID(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (_ context.Context, condition string, args []any) {
 	ctx = db.WithList(db.WithList(ctx, "located_ids", ids), "located_seconds", secondsOf(ids))
-	return ctx, `project_id = ? AND decision_id IN located_ids AND toUnixTimestamp(ts) IN (
-		SELECT value FROM located_seconds
+	return ctx, `project_id = ? AND decision_id IN located_ids AND toDateTime(ts) IN (
+		SELECT toDateTime(value) FROM located_seconds
 		UNION ALL
-		SELECT toUnixTimestamp(ts) FROM decision_strays WHERE project_id = ? AND decision_id IN located_ids)`,
+		SELECT toDateTime(ts) FROM decision_strays WHERE project_id = ? AND decision_id IN located_ids)`,
 		[]any{project, project}
 }
 

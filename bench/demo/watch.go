@@ -1,0 +1,92 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/bench/mock"
+	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/client"
+)
+
+const (
+	driftedCases = 3000
+	upgraded     = "synthetic-2"
+)
+
+// exampleUse is the use that asks the example question.
+var exampleUse = traffic.Uses[slices.IndexFunc(traffic.Uses, func(u traffic.Use) bool { return u.Setups[0].Name == example })]
+
+// misbehave runs f while the model's settings differ from the usual ones.
+func (d *demo) misbehave(change func(*mock.Settings), f func() error) error {
+	changed := usualModel
+	change(&changed)
+	if err := d.model.Set(changed); err != nil {
+		return err
+	}
+	if err := f(); err != nil {
+		return err
+	}
+	return d.model.Set(usualModel)
+}
+
+func (d *demo) drift(ctx context.Context) error {
+	d.say("\n6. A bad day: %d %s come in that are harder than those the policy was tuned on.", driftedCases, exampleUse.Name)
+	d.say("   The hourly checks, run now, notice without a single new label.\n")
+	err := d.misbehave(func(s *mock.Settings) { s.Drift = 0.5 }, func() error {
+		_, err := d.call(ctx, []traffic.Use{exampleUse}, driftSeed, driftedCases)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	check := map[string]any{"model_served": mock.DefaultVersion}
+	if _, err := client.RunJob[json.RawMessage](ctx, d.api, client.Admin("questions", example, "drift-checks"), check, nil); err != nil {
+		return fmt.Errorf("running the checks: %w", err)
+	}
+	if err := d.showAlerts(ctx, "probability_drift", "escalation_rate"); err != nil {
+		return err
+	}
+	d.say("\n   The guarantee no longer applies, and every reply says so until a new policy or a resume:\n")
+	return d.showVerdicts(ctx, []traffic.Use{exampleUse})
+}
+
+func (d *demo) upgrade(ctx context.Context) error {
+	d.say("\n7. The vendor swaps the model without a word. A policy is for one model, so the cases go to a person.\n")
+	err := d.misbehave(func(s *mock.Settings) { s.Version = upgraded }, func() error {
+		return d.showVerdicts(ctx, []traffic.Use{exampleUse})
+	})
+	if err != nil {
+		return err
+	}
+	d.say("")
+	return d.showAlerts(ctx, "silent_upgrade")
+}
+
+// showAlerts waits for an alert of each kind, and prints it.
+func (d *demo) showAlerts(ctx context.Context, kinds ...string) error {
+	type alert struct{ Kind, Severity, Summary string }
+	for _, kind := range kinds {
+		err := rig.Until(ctx, time.Minute, "an alert of the kind "+kind, func() (bool, error) {
+			for a, err := range client.List[alert](ctx, d.api, client.Admin("alerts"), map[string]string{"status": "open"}) {
+				if err != nil {
+					return false, err
+				}
+				if a.Kind == kind {
+					d.paragraph(fmt.Sprintf("Alert %s (%s): %s", a.Kind, a.Severity, a.Summary))
+					return true, nil
+				}
+			}
+			return false, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

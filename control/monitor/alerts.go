@@ -1,0 +1,60 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/control/alert"
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/gate"
+)
+
+// tell raises or resolves a topic's alert, as its report says.
+func (s *Service) tell(ctx context.Context, t alert.Topic, r *drift.Report, consequence string) error {
+	if !r.Triggered {
+		return s.Alerts.Resolve(ctx, t)
+	}
+	summary := r.Summary() + consequence
+	if r.QuestionID != "" {
+		found, err := s.Questions.Find(ctx, t.Project, r.QuestionID)
+		if err != nil {
+			return err
+		}
+		summary = about(cmp.Or(found.Entry.Name, found.AskedAs, r.QuestionID), r.ModelServed) + summary
+	}
+	return s.Alerts.Raise(ctx, alert.Event{Topic: t, ReportID: r.ID, Summary: summary})
+}
+
+func about(question, model string) string { return fmt.Sprintf("%s with %s: ", question, model) }
+
+// inForce words the changes to what a gateway does, by their action in the audit log.
+var inForce = map[string]string{
+	"policy.activate": "was activated",
+	"policy.rollback": "is active again, after a rollback",
+	"policy.retire":   "was retired, so the default action applies",
+	"policy.resume":   "was resumed",
+}
+
+// policyMoved only logs a failure, since the change has been made either way.
+func (s *Service) policyMoved(ctx context.Context, c change.Change, p *gate.Policy, state policy.State) {
+	topic := alert.Topic{Project: c.Actor.Project, Kind: alert.ProposalReady, QuestionID: p.QuestionID, Subject: p.ModelServed}
+	subject := fmt.Sprintf("%sPolicy v%d ", about(cmp.Or(p.QuestionName, p.QuestionID), p.ModelServed), p.Version)
+	var err error
+	switch {
+	case state == policy.Proposed:
+		err = s.Alerts.Raise(ctx, alert.Event{Topic: topic, Summary: subject + "is waiting for approval."})
+	case state == policy.Approved || state == policy.Rejected:
+		err = s.Alerts.Resolve(ctx, topic)
+	case inForce[c.Action] != "":
+		topic.Kind = alert.PolicyChanged
+		err = s.Alerts.Raise(ctx, alert.Event{Topic: topic, Summary: subject + inForce[c.Action] + "."})
+	}
+	if err != nil {
+		s.Log.Warn("a change to a policy has no alert", zap.Stringer("policy_id", p.PolicyID), zap.Error(err))
+	}
+}
