@@ -98,21 +98,23 @@ func gateCases() (cases []object) {
 			previous = must(gate.Load(texts[c.previous], nil))
 		}
 		bundle, id := cmp.Or(c.bundle, "main"), uuid.MustParse(fmt.Sprintf("019cbe00-0000-7000-8000-%012d", c.id))
-		r := must(gate.Load(texts[bundle], previous)).Decide(gate.Call{
+		call := gate.Call{
 			Name: c.question, Question: c.definition, Model: c.model, DecisionID: id,
 			Answer: wire.Answer{Probabilities: c.p, Refusal: c.refusal}, Default: c.callerDefault, Stale: c.stale,
-		})
-		r.Scalar = round(r.Scalar)
+		}
+		r := must(gate.Load(texts[bundle], previous)).Decide(call)
 		agree(c.name, summary(r), c.want)
-		cases = append(cases, object{
-			"name": c.name, "bundle": bundle, "previous": orNull(c.previous), "result": r,
-			"call": object{
-				"question": c.question, "question_def": orNull(c.definition), "model_served": orNull(c.model), "decision_id": id,
-				"probabilities": c.p, "refusal": c.refusal, "default": orNull(c.callerDefault), "stale": c.stale,
-			},
-		})
+		cases = append(cases, named(c.name, decided(bundle, c.previous, call, r)))
 	}
 	return cases
+}
+
+func decided(bundle, previous string, c gate.Call, r gate.Result) object {
+	r.Scalar = round(r.Scalar)
+	return object{"bundle": bundle, "previous": orNull(previous), "result": r, "call": object{
+		"question": c.Name, "question_def": orNull(c.Question), "model_served": orNull(c.Model), "decision_id": c.DecisionID,
+		"probabilities": c.Answer.Probabilities, "refusal": c.Answer.Refusal, "default": orNull(c.Default), "stale": c.Stale,
+	}}
 }
 
 func summary(r gate.Result) string {

@@ -38,19 +38,22 @@ func canonicalCases() (cases []object) {
 		{"NaN", `NaN`, ""},
 		{"a comma too many", `[1,]`, ""},
 	} {
-		text, err := wire.AppendCanonical(nil, []byte(c.input))
-		agree(c.name, string(text), c.want)
-		entry := object{"name": c.name, "input": c.input, "canonical": nil, "sha256": nil}
-		if err == nil {
-			entry["canonical"], entry["sha256"] = string(text), digest(text)
-		}
-		cases = append(cases, entry)
+		entry := canonicalCase(c.input)
+		agree(c.name, entry["canonical"], orNull(c.want))
+		cases = append(cases, named(c.name, entry))
 	}
 	return cases
 }
 
+func canonicalCase(input string) object {
+	text, err := wire.AppendCanonical(nil, []byte(input))
+	if err != nil {
+		return object{"input": input, "canonical": nil, "sha256": nil}
+	}
+	return object{"input": input, "canonical": string(text), "sha256": digest(text)}
+}
+
 func stateCases() (cases []object) {
-	key := wire.ProjectKey(secret, projectID)
 	for _, c := range [][2]string{
 		{"null", `null`},
 		{"an empty string", `""`},
@@ -60,11 +63,13 @@ func stateCases() (cases []object) {
 		{"that object spelt another way", `{ "items": ["\u006bettle"], "amount": 1.299e2 }`},
 		{"messages", `[{"role":"user","content":"Cafe\u0301 \ud83e\uddfe"}]`},
 	} {
-		cases = append(cases, object{
-			"name": c[0], "secret": secret, "project_id": projectID, "key_b64": key, "state": c[1], "state_hash": stateHash(c[1]),
-		})
+		cases = append(cases, named(c[0], stateCase(c[1])))
 	}
 	return cases
+}
+
+func stateCase(state string) object {
+	return object{"secret": secret, "project_id": projectID, "key_b64": wire.ProjectKey(secret, projectID), "state": state, "state_hash": stateHash(state)}
 }
 
 func stateHash(state string) string {
@@ -75,10 +80,9 @@ func stateHash(state string) string {
 func fingerprintCases() (cases []object) {
 	p := fraudPolicy()
 	add := func(name, patch string, same bool) {
-		changed := patched(p, patch)
-		fingerprint := "sha256:" + hashLess(changed, "fingerprint")
-		agree(name, fingerprint == p.Fingerprint, same)
-		cases = append(cases, object{"name": name, "policy": changed, "fingerprint": fingerprint, "intact": same})
+		entry := fingerprintCase(patched(p, patch))
+		agree(name, entry["intact"], same)
+		cases = append(cases, named(name, entry))
 	}
 	add("a certified policy", `{}`, true)
 	add("a number spelt another way", `{"audit_fraction":2.0e-2}`, true)
@@ -87,19 +91,36 @@ func fingerprintCases() (cases []object) {
 	return cases
 }
 
+func fingerprintCase(policy raw) object {
+	fingerprint := "sha256:" + hashLess(policy, "fingerprint")
+	return object{"policy": policy, "fingerprint": fingerprint, "intact": fingerprint == stated(policy, "fingerprint")}
+}
+
 func etagCases() (cases []object) {
 	b := fraudBundle()
 	add := func(name, patch string, same bool) {
-		changed := patched(b, patch)
-		etag := hashLess(changed, "generated_at", "etag")
-		agree(name, etag == b.ETag, same)
-		cases = append(cases, object{"name": name, "bundle": changed, "etag": etag, "intact": same})
+		entry := etagCase(patched(b, patch))
+		agree(name, entry["intact"], same)
+		cases = append(cases, named(name, entry))
 	}
 	add("a bundle", `{}`, true)
 	add("generated at another time", `{"generated_at":"2031-01-01T00:00:00Z"}`, true)
 	add("emptied", `{"policies":[],"questions":{"fraud":null}}`, false)
 	add("an unknown member is hashed", `{"region":"north"}`, false)
 	return cases
+}
+
+func etagCase(bundle raw) object {
+	etag := hashLess(bundle, "generated_at", "etag")
+	return object{"bundle": bundle, "etag": etag, "intact": etag == stated(bundle, "etag")}
+}
+
+// stated returns the hash that a document gives for itself.
+func stated(document raw, member string) (hash string) {
+	var members map[string]raw
+	ok(json.Unmarshal(document, &members))
+	ok(json.Unmarshal(members[member], &hash))
+	return hash
 }
 
 func hashLess(document raw, without ...string) string {

@@ -2,6 +2,7 @@
 // and fails if a file differs from what it would write.
 //
 //	go run ./vectors/generate [--check]
+//	go run ./vectors/generate --random 10000 --dir DIR
 package main
 
 import (
@@ -22,23 +23,42 @@ type (
 
 func main() {
 	var flags struct {
-		Check bool   `help:"Write nothing, and fail if a file is out of date."`
-		Dir   string `default:"vectors" help:"The folder of the vectors."`
+		Check  bool   `help:"Write nothing, and fail if a file is out of date."`
+		Dir    string `default:"vectors" help:"The folder of the vectors."`
+		Random int    `help:"Write this many random cases a file instead, to another folder." placeholder:"N"`
 	}
 	cli := kong.Parse(&flags)
-	cli.FatalIfErrorf(run(flags.Dir, flags.Check))
+	switch {
+	case flags.Random <= 0:
+		cli.FatalIfErrorf(write(flags.Dir, statedFiles(), flags.Check))
+	case flags.Dir == "vectors":
+		cli.Fatalf("--random needs a --dir of its own")
+	default:
+		cli.FatalIfErrorf(os.MkdirAll(flags.Dir, 0o755))
+		cli.FatalIfErrorf(write(flags.Dir, randomFiles(flags.Random), flags.Check))
+	}
 }
 
-func run(dir string, check bool) error {
+func statedFiles() map[string]any {
 	files := examples()
 	for name, cases := range map[string][]object{
 		"canonical": canonicalCases(), "questions": questionCases(), "states": stateCases(), "answers": answerCases(),
 		"fingerprints": fingerprintCases(), "etags": etagCases(),
 	} {
-		files[name] = object{"schema": "vectors/1", "cases": cases}
+		files[name] = vectorFile(cases)
 	}
 	files["gate"] = object{"schema": "vectors/1", "bundles": bundles(), "cases": gateCases()}
+	return files
+}
 
+func vectorFile(cases []object) object { return object{"schema": "vectors/1", "cases": cases} }
+
+func named(name string, c object) object {
+	c["name"] = name
+	return c
+}
+
+func write(dir string, files map[string]any, check bool) error {
 	var errs []error
 	for name, content := range files {
 		var text bytes.Buffer

@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheVectorsAreCurrent(t *testing.T) {
-	if err := run("..", true); err != nil {
+	if err := write("..", statedFiles(), true); err != nil {
 		t.Error(err)
 	}
 }
@@ -18,11 +18,11 @@ func TestTheCheckFindsAChangedFile(t *testing.T) {
 	ok(os.CopyFS(dir, os.DirFS("..")))
 	path := filepath.Join(dir, "gate.json")
 	ok(os.WriteFile(path, []byte(strings.Replace(string(must(os.ReadFile(path))), "ACCEPT", "BLOCK", 1)), 0o600))
-	if err := run(dir, true); err == nil || !strings.Contains(err.Error(), "gate.json") {
+	if err := write(dir, statedFiles(), true); err == nil || !strings.Contains(err.Error(), "gate.json") {
 		t.Errorf("got %v, want gate.json out of date", err)
 	}
-	ok(run(dir, false))
-	if err := run(dir, true); err != nil {
+	ok(write(dir, statedFiles(), false))
+	if err := write(dir, statedFiles(), true); err != nil {
 		t.Errorf("after writing: %v", err)
 	}
 }

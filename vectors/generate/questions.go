@@ -54,16 +54,17 @@ func questionCases() (cases []object) {
 		{"an unknown type", systemOne("essay", `{"type":"text"}`)},
 		{"eleven levels", systemOne("harm", `{"type":"score","criteria":["a","b","c","d","e","f","g","h","i","j","k"]}`)},
 	} {
-		entry := object{"name": c.name, "format": c.format, "questions": c.questions, "definition": nil, "question_id": nil, "family_id": nil}
-		if q := c.question(); q != nil {
-			entry["definition"], entry["question_id"] = q, q.ID()
-			if q.FamilyID() != "" {
-				entry["family_id"] = q.FamilyID()
-			}
-		}
-		cases = append(cases, entry)
+		cases = append(cases, named(c.name, questionCase(c.asking)))
 	}
 	return cases
+}
+
+func questionCase(a asking) object {
+	entry := object{"format": a.format, "questions": a.questions, "definition": nil, "question_id": nil, "family_id": nil}
+	if q := a.question(); q != nil {
+		entry["definition"], entry["question_id"], entry["family_id"] = q, q.ID(), orNull(q.FamilyID())
+	}
+	return entry
 }
 
 func answerCases() (cases []object) {
@@ -94,14 +95,16 @@ func answerCases() (cases []object) {
 		{"levels by key", harm, `{"type":"score","score":2,"probabilities":{"2":0.1,"0":0.6,"1":0.3}}`, []float64{0.6, 0.3, 0.1}},
 		{"levels by value", severity, `{"type":"score","probabilities":[{"value":1,"probability":0.25},{"value":0,"probability":0.75}]}`, []float64{0.75, 0.25}},
 	} {
-		a := wire.ParseAnswer(c.question(), []byte(c.answer))
-		agree(c.name, object{"p": rounded(a.Probabilities), "refusal": a.Refusal}, object{"p": rounded(c.want), "refusal": c.answer == refusal})
-		cases = append(cases, object{
-			"name": c.name, "format": c.format, "definition": c.question(), "answer": raw(c.answer),
-			"probabilities": rounded(a.Probabilities), "refusal": a.Refusal,
-		})
+		entry := answerCase(c.asking, c.answer)
+		agree(c.name, []any{entry["probabilities"], entry["refusal"]}, []any{rounded(c.want), c.answer == refusal})
+		cases = append(cases, named(c.name, entry))
 	}
 	return cases
+}
+
+func answerCase(a asking, answer string) object {
+	read := wire.ParseAnswer(a.question(), []byte(answer))
+	return object{"format": a.format, "definition": a.question(), "answer": raw(answer), "probabilities": rounded(read.Probabilities), "refusal": read.Refusal}
 }
 
 // round drops the digits in which processors and languages differ.
