@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -101,7 +102,7 @@ func TestChecks(t *testing.T) {
 	background(t, first.RunJobs)
 	for name, test := range map[string]func(gateway){
 		"drift": driftSuspendsUntilAResume, "violation": aViolationTakesANewPolicy,
-		"no policy": checksWithNoPolicy, "upgrade": aNewModelIsReportedOnce,
+		"recompile": oldLabelsDoNotHideDrift, "no policy": checksWithNoPolicy, "upgrade": aNewModelIsReportedOnce,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -114,7 +115,7 @@ func TestChecks(t *testing.T) {
 
 func driftSuspendsUntilAResume(g gateway) {
 	q, id := g.certified("fraud")
-	g.expectTriggered("fraud")[drift.ProbabilityDrift].says("stats.summary", "0 of the 500")
+	g.expectTriggered("fraud")[drift.ProbabilityDrift].says("stats.summary", "it takes 500")
 	g.live(q, "fraud", spell{unsure: 0.3, labeled: true})
 	quiet := g.expectTriggered("fraud")
 	equal(g.t, "reports on an ordinary day", len(quiet), 6)
@@ -133,6 +134,8 @@ func driftSuspendsUntilAResume(g gateway) {
 	equal(g.t, "the verdict", g.verdict("fraud", q, 0.01), "ESCALATE suspended")
 	equal(g.t, "a drift alert is open", g.openAlerts()["probability_drift"] != "", true)
 
+	equal(g.t, "the suspension is told", strings.Count(g.openAlerts()["policy_changed"], "lost its guarantee"), 1)
+
 	page := g.call("GET drift-reports?question=fraud&kind=probability_drift&triggered=true&limit=1", "").is(200, "items.#=1")
 	g.call("GET drift-reports?kind=probability_drift&triggered=true&cursor="+page.get("next_cursor"), "").is(200, "items.#=1", "items.0.report_id="+report)
 	g.call("GET drift-reports?kind=drift", "").is(400)
@@ -140,10 +143,26 @@ func driftSuspendsUntilAResume(g gateway) {
 	g.call("POST questions/fraud/drift-checks", `{"model_served":"zev-9"}`).is(422)
 
 	g.move(id, "resume").is(200, "guarantee_status=certified")
+	equal(g.t, "the drift alert at the resume", g.openAlerts()["probability_drift"], "")
 	equal(g.t, "the verdict once resumed", g.verdict("fraud", q, 0.01), "ACCEPT v1")
 	g.live(q, "fraud", spell{unsure: 0.7})
 	g.expectTriggered("fraud", drift.EscalationRate)[drift.ProbabilityDrift].is(200, "windows.reference.n=4000", "windows.current.n=1000")
 	equal(g.t, "the drift alert once resumed", g.openAlerts()["probability_drift"], "")
+}
+
+func oldLabelsDoNotHideDrift(g gateway) {
+	q, _ := g.certified("fraud")
+	for range 9 {
+		g.live(q, "fraud", spell{at: daysAgo(9), unsure: 0.8})
+	}
+	g.live(q, "fraud", spell{unsure: 0.8})
+	g.expectTriggered("fraud", drift.ProbabilityDrift, drift.EscalationRate)
+
+	again := g.compiled("fraud", `"target":{"kind":"risk","metric":"error_budget","alpha":0.06,"delta":0.05}`, noAudit)
+	again.says("warnings", "is suspended")
+	g.activate(again)
+	g.live(q, "fraud", spell{unsure: 0.81})
+	g.expectTriggered("fraud", drift.ProbabilityDrift, drift.EscalationRate)[drift.ProbabilityDrift].is(200, "windows.reference.n=2000")
 }
 
 func aViolationTakesANewPolicy(g gateway) {

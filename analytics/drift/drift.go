@@ -34,11 +34,13 @@ type Limits struct {
 
 // Active is a compiled policy in force.
 type Active struct {
-	Policy  *gate.Policy
-	Tuned   gate.Window
-	ECE     float64   // its fit's, by equal mass, on the items that were held out
-	Since   time.Time // its activation
-	Resumed time.Time // its last resume, if any
+	Policy    *gate.Policy
+	Tuned     gate.Window
+	Learned   *Reading  // the sample that it was learned from
+	ECE       float64   // its fit's, by equal mass, on the items that were held out
+	Since     time.Time // its activation
+	Resumed   time.Time // its last resume, if any
+	Suspended bool
 }
 
 // baseline returns the decisions that the policy's traffic should resemble.

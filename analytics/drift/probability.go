@@ -2,7 +2,6 @@ package drift
 
 import (
 	"context"
-	"slices"
 
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/gate"
@@ -24,33 +23,33 @@ func checkProbabilities(ctx context.Context, d *db.DB, g *Group, r *Report) erro
 	if r.tooFew(n, g.Limits.MinN, "new decisions in 24 hours") {
 		return nil
 	}
-	reference, err := g.read(ctx, d, before)
-	if err != nil || r.tooFew(len(reference.scalars), leastReference, "decisions in "+against) {
+	reference, err := g.reference(ctx, d, before)
+	if err != nil || r.tooFew(len(reference.Scalars), leastReference, "decisions in "+against) {
 		return err
 	}
 	current, err := g.read(ctx, d, now)
-	if err != nil || r.tooFew(len(current.scalars), 1, "valid answers") {
+	if err != nil || r.tooFew(len(current.Scalars), 1, "valid answers") {
 		return err
 	}
-	r.Windows = &Windows{span(before.from, before.to, len(reference.scalars)), span(now.from, now.to, len(current.scalars))}
-	r.Stats["predicted_error"], r.Stats["reference_predicted_error"] = current.predictedError, reference.predictedError
+	r.Windows = &Windows{span(before.from, before.to, len(reference.Scalars)), span(now.from, now.to, len(current.Scalars))}
+	r.Stats["predicted_error"], r.Stats["reference_predicted_error"] = current.PredictedError, reference.PredictedError
 
-	c, what := shift.Scalars(reference.scalars, current.scalars), "probabilities"
+	c, what := shift.Scalars(reference.Scalars, current.Scalars), "probabilities"
 	r.Stats["psi"], r.Stats["p_value"], r.Stats["js_divergence"] = c.PSI, c.PValue, c.JS
 	r.Triggered = c.Triggers(g.Limits.PSI, g.Limits.PValue)
-	if g.Question.Type() == wire.Choice {
-		mix := shift.Mix(reference.tops, current.tops)
+	if g.Question.Type() == wire.Choice && len(reference.Tops) > 0 {
+		mix := shift.Mix(reference.tops(), current.tops())
 		r.Stats["mix_psi"], r.Stats["mix_p_value"], r.Stats["mix_js_divergence"] = mix.PSI, mix.PValue, mix.JS
 		if !r.Triggered && mix.Triggers(g.Limits.PSI, g.Limits.PValue) {
 			r.Triggered, c, what = true, mix, "top options"
 		}
 	}
-	verb := "are like those of"
+	verb := "cannot be told from those of"
 	if r.Triggered {
 		verb = "differ from those of"
 	}
 	r.say("The %s of the last 24 hours %s %s (PSI %.2f, p %.3f). They predict %.1f%% wrong answers, against %.1f%% then.",
-		what, verb, against, c.PSI, c.PValue, 100*current.predictedError, 100*reference.predictedError)
+		what, verb, against, c.PSI, c.PValue, 100*current.PredictedError, 100*reference.PredictedError)
 	return nil
 }
 
@@ -61,44 +60,34 @@ func (g *Group) stretches() (reference, current stretch, name string) {
 		older := "ts <= " + db.Instant(start)
 		return stretch{start.Add(-week), start, older}, stretch{start, g.Now, "NOT " + older}, "the 7 days before"
 	}
-	if name = "the tuning window"; !g.Active.Resumed.IsZero() {
+	if name = "the policy's sample"; !g.Active.Resumed.IsZero() {
 		name = "the 7 days before the resume"
 	}
 	from, end := g.Active.baseline()
 	return stretch{from, end.Through, end.SQL()}, stretch{start, g.Now, "NOT " + end.SQL()}, name
 }
 
-// A reading is some answers as the gate sees them.
-type reading struct {
-	scalars        []float64
-	tops           []string
-	predictedError float64 // the share of likeliest answers that are wrong, if the calibration holds
+// reference returns what the last 24 hours should resemble. For a policy that
+// is the sample it was learned from: its tuning window may also hold unlabelled
+// traffic that had already drifted, and of which the guarantee knows nothing.
+func (g *Group) reference(ctx context.Context, d *db.DB, s stretch) (*Reading, error) {
+	if g.Active == nil || !g.Active.Resumed.IsZero() {
+		return g.read(ctx, d, s)
+	}
+	learned := *g.Active.Learned
+	if g.Question.IsFamily() {
+		all, err := g.read(ctx, d, s)
+		learned.Tops = all.Tops
+		return &learned, err
+	}
+	return &learned, nil
 }
 
-func (g *Group) read(ctx context.Context, d *db.DB, s stretch) (r reading, err error) {
+func (g *Group) read(ctx context.Context, d *db.DB, s stretch) (*Reading, error) {
+	var p *gate.Policy
+	if g.Active != nil {
+		p = g.Active.Policy
+	}
 	answers, err := s.draw(ctx, d, g)
-	calibration, scalar := g.lens()
-	var p []float64
-	for _, a := range answers {
-		var valid bool
-		if p, valid = calibration.Append(p[:0], g.Question.Type(), a.Probabilities); !valid {
-			continue
-		}
-		r.scalars, r.tops = append(r.scalars, scalar.Read(p)), append(r.tops, a.Top)
-		if g.Question.Type() == wire.Noul {
-			p = append(p, 1-p[0])
-		}
-		r.predictedError += 1 - slices.Max(p)
-	}
-	r.predictedError /= float64(max(len(r.scalars), 1))
-	return r, err
-}
-
-// lens returns how the policy reads an answer, or how one probably would.
-func (g *Group) lens() (gate.Calibration, gate.Scalar) {
-	if g.Active != nil && len(g.Active.Policy.Rules) > 0 {
-		return g.Active.Policy.Calibration, g.Active.Policy.Rules[0].Scalar
-	}
-	scalars := map[wire.Type]gate.Scalar{wire.Noul: gate.ScalarP, wire.Choice: gate.ScalarTop, wire.Score: gate.Tail(g.Question.Len() / 2)}
-	return gate.Calibration{Method: gate.Identity}, scalars[g.Question.Type()]
+	return read(g.Question, p, answers), err
 }

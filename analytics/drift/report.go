@@ -43,7 +43,12 @@ type Report struct {
 	Windows     *Windows  `json:"windows,omitempty"`
 	Stats       Figures   `json:"stats"`
 	Thresholds  Figures   `json:"thresholds,omitempty"`
+
+	unjudged bool
 }
+
+// Judged reports whether the check had enough to go by. It is not stored.
+func (r *Report) Judged() bool { return !r.unjudged }
 
 // Windows are the two spans of decisions that a check compared.
 type Windows struct {
@@ -69,7 +74,8 @@ func (r *Report) say(format string, args ...any) { r.Stats["summary"] = fmt.Spri
 // tooFew reports whether there is too little to judge by, and then says so.
 func (r *Report) tooFew(have, need int, what string) bool {
 	if have < need {
-		r.say("Too little to judge by: %d of the %d %s that it takes.", have, need, what)
+		r.say("Too little to judge by: it takes %d %s, and there are %d.", need, what, have)
+		r.unjudged = true
 	}
 	return have < need
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -26,12 +27,15 @@ type reviewCmd struct {
 type reviewListCmd struct {
 	listFlags
 	Question  string `help:"Only this question, by name or id."`
-	State     string `enum:",queued,claimed,labeled,closed" default:"" help:"Only those that are queued, claimed, labeled or closed."`
+	State     string `help:"Only those that are queued, claimed, labeled or closed."`
 	RawStates bool   `help:"With --json, include raw states. Each read is in the audit log."`
 }
 
 func (c *reviewListCmd) Run(ctx context.Context) error {
-	filters := map[string]string{"question": c.Question, "state": c.State, "raw_state": strconv.FormatBool(c.RawStates && c.JSON)}
+	if c.RawStates && !c.JSON {
+		return errors.New("--raw-states needs --json, since a table has no room for them")
+	}
+	filters := map[string]string{"question": c.Question, "state": c.State, "raw_state": strconv.FormatBool(c.RawStates)}
 	return c.list(ctx, "/v1/review/items", filters, "item_id", "question_name", "state", "audit", "priority", "external_ref", "link")
 }
 

@@ -7,7 +7,12 @@ import (
 	"github.com/google/uuid"
 )
 
-const maxQueued = 50 // for one topic and channel; the oldest are dropped
+const (
+	maxQueued = 50 // for one topic and channel; the oldest are dropped
+
+	// proposalGrace keeps quiet about a proposal that its author approves at once.
+	proposalGrace = 10 * time.Second
+)
 
 // An outbox is what one channel has been told of a topic, and is still owed.
 // Its notices go in order, so an alert's end never overtakes its beginning.
@@ -46,6 +51,9 @@ func (o *outbox) announce(a Alert, cooldown time.Duration, now time.Time) {
 			}
 		}
 		n.Due = previous.Add(cooldown)
+	}
+	if a.Kind == ProposalReady {
+		n.Due = later(n.Due, now.Add(proposalGrace))
 	}
 	o.Queue = appendWithin(maxQueued, o.Queue, n)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
@@ -112,6 +113,14 @@ func (s *Service) runCompile(ctx context.Context, a change.Actor, o compileOrder
 		return refusal(err, items)
 	}
 	compiled.ID = o.PolicyID
+	_, suspended, err := s.standing(ctx, g)
+	if err != nil {
+		return nil, err
+	}
+	if suspended {
+		compiled.Warnings = append(compiled.Warnings, "The active policy is suspended. If these labels are from before the shift, this one will be suspended too: "+
+			"label recent traffic, and compile on a window that holds only that.")
+	}
 	if o.AuditFraction != nil {
 		compiled.Policy.AuditFraction = *o.AuditFraction
 	}
@@ -153,6 +162,7 @@ func (g *group) compile(f *Fit, items *sample.Sample, target gate.Target) (polic
 		Guarantee: r.Guarantee, FitID: &f.ID, Target: &target, Metrics: &r.Metrics,
 	}}
 	c.Baseline = policy.Baseline{Window: items.Window, ECE: f.Metrics.Calibrated.ECEEqualMass}
+	c.Learned = drift.ReadSample(g.Question, c.Policy, items.All())
 	for _, source := range items.LabelSources {
 		c.LabelSources = append(c.LabelSources, policy.LabelSource(source))
 	}

@@ -3,6 +3,7 @@ package monitor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"go.uber.org/zap"
@@ -38,23 +39,41 @@ var inForce = map[string]string{
 	"policy.rollback": "is active again, after a rollback",
 	"policy.retire":   "was retired, so the default action applies",
 	"policy.resume":   "was resumed",
+	"policy.suspend":  "lost its guarantee",
 }
 
 // policyMoved only logs a failure, since the change has been made either way.
-func (s *Service) policyMoved(ctx context.Context, c change.Change, p *gate.Policy, state policy.State) {
+func (s *Service) policyMoved(ctx context.Context, c change.Change, p *gate.Policy, v *policy.Version) {
 	topic := alert.Topic{Project: c.Actor.Project, Kind: alert.ProposalReady, QuestionID: p.QuestionID, Subject: p.ModelServed}
 	subject := fmt.Sprintf("%sPolicy v%d ", about(cmp.Or(p.QuestionName, p.QuestionID), p.ModelServed), p.Version)
 	var err error
 	switch {
-	case state == policy.Proposed:
+	case v.State == policy.Proposed:
 		err = s.Alerts.Raise(ctx, alert.Event{Topic: topic, Summary: subject + "is waiting for approval."})
-	case state == policy.Approved || state == policy.Rejected:
+	case v.State == policy.Approved || v.State == policy.Rejected:
 		err = s.Alerts.Resolve(ctx, topic)
 	case inForce[c.Action] != "":
-		topic.Kind = alert.PolicyChanged
-		err = s.Alerts.Raise(ctx, alert.Event{Topic: topic, Summary: subject + inForce[c.Action] + "."})
+		err = s.forceChanged(ctx, topic, subject+inForce[c.Action]+".", c.Action, v)
 	}
 	if err != nil {
 		s.Log.Warn("a change to a policy has no alert", zap.Stringer("policy_id", p.PolicyID), zap.Error(err))
 	}
+}
+
+// forceChanged also ends the alerts of a suspension that the change has ended.
+func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary, action string, v *policy.Version) (failures error) {
+	switch {
+	case len(v.SuspendedBy) == 0:
+		for _, kind := range drift.Kinds {
+			if t.Kind = alert.Kind(kind); kind.Suspends() {
+				failures = errors.Join(failures, s.Alerts.Resolve(ctx, t))
+			}
+		}
+	case action == "policy.rollback":
+		summary += " Its guarantee is still suspended."
+	case len(v.SuspendedBy) > 1:
+		return nil // one more cause of a suspension that has been told
+	}
+	t.Kind = alert.PolicyChanged
+	return errors.Join(failures, s.Alerts.Raise(ctx, alert.Event{Topic: t, Summary: summary}))
 }

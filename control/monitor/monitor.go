@@ -115,6 +115,9 @@ func (s *Service) checkGroup(ctx context.Context, a change.Actor, g *drift.Group
 		return alert.Topic{Project: a.Project, Kind: alert.Kind(kind), QuestionID: g.Question.ID(), Subject: g.Model}
 	}
 	for _, r := range reports {
+		if !r.Judged() && r.Kind.Suspends() && g.Active != nil && g.Active.Suspended {
+			continue // a quiet day is no sign that the cause has gone
+		}
 		var consequence string
 		if r.Triggered && r.Kind.Suspends() && g.Active != nil {
 			failures = errors.Join(failures, s.Policies.Suspend(ctx, a, g.Active, r))

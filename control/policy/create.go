@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/question"
@@ -66,6 +67,7 @@ type Compiled struct {
 	Warnings     []string
 	LabelSources []LabelSource
 	Baseline     Baseline
+	Learned      *drift.Reading
 	Propose      bool      // submit it at once
 	ID           uuid.UUID // a repeat with the same one adds nothing; zero for a new one
 }
@@ -81,6 +83,15 @@ type LabelSource struct {
 // change c.Policy.
 func (s *Service) CreateCompiled(ctx context.Context, a change.Actor, f question.Found, c Compiled) (View, error) {
 	v := Version{PolicyID: cmp.Or(c.ID, uuid.New()), Warnings: c.Warnings, LabelSources: c.LabelSources, Baseline: &c.Baseline}
+	_, err := db.Update(ctx, s.DB, learnedKey(a.Project, v.PolicyID), func(l *learned, exists bool) error {
+		if !exists {
+			*l = learned{"policy_sample/1", c.Learned}
+		}
+		return nil
+	})
+	if err != nil {
+		return View{}, fmt.Errorf("storing the sample of policy %s: %w", v.PolicyID, err)
+	}
 	return s.add(ctx, a, f, new(*c.Policy), v, c.Propose)
 }
 

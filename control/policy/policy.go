@@ -40,7 +40,7 @@ type Service struct {
 }
 
 // An Observer hears of each change to a policy once it is in effect, with the state that it left.
-type Observer func(context.Context, change.Change, *gate.Policy, State)
+type Observer func(context.Context, change.Change, *gate.Policy, *Version)
 
 // Observe sets the observer. It comes before any other use.
 func (s *Service) Observe(o Observer) { s.observer = o }
@@ -170,7 +170,7 @@ func (s *Service) announce(ctx context.Context, p *gate.Policy, v *Version, c ch
 		return View{}, err
 	}
 	if s.observer != nil {
-		s.observer(ctx, c, p, v.State)
+		s.observer(ctx, c, p, v)
 	}
 	return s.viewer(c.Actor.Project).view(ctx, p, v)
 }

@@ -12,12 +12,23 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
 )
 
 // A Baseline is what the checks compare a compiled policy's traffic with.
 type Baseline struct {
 	Window gate.Window `json:"window"` // that it was tuned on
 	ECE    float64     `json:"ece"`    // its fit's
+}
+
+// learned is the rest of a baseline, and too large to keep in a History.
+type learned struct {
+	Schema  string         `json:"schema"`
+	Reading *drift.Reading `json:"reading"`
+}
+
+func learnedKey(project, id uuid.UUID) db.Key {
+	return db.Key{Kind: "policy_sample", Project: project, ID: id.String()}
 }
 
 // A Cause is the first report of its kind to suspend a guarantee.
@@ -32,7 +43,7 @@ func (v *Version) suspendedFor(kind drift.Kind) bool {
 
 // watched describes an active, compiled version to the checks.
 func (v *Version) watched(p *gate.Policy) *drift.Active {
-	a := &drift.Active{Policy: p, Tuned: v.Baseline.Window, ECE: v.Baseline.ECE}
+	a := &drift.Active{Policy: p, Tuned: v.Baseline.Window, ECE: v.Baseline.ECE, Suspended: len(v.SuspendedBy) > 0}
 	for _, e := range v.Events {
 		switch {
 		case e.To != Active:
@@ -57,7 +68,16 @@ func (s *Service) Watched(ctx context.Context, project uuid.UUID, questionID, mo
 		return nil, nil
 	}
 	p, err := s.load(ctx, project, v.PolicyID)
-	return v.watched(p), err
+	if err != nil {
+		return nil, err
+	}
+	var l learned
+	if err := s.read(ctx, learnedKey(project, v.PolicyID), &l); err != nil {
+		return nil, fmt.Errorf("reading the sample of policy %s: %w", v.PolicyID, err)
+	}
+	a := v.watched(p)
+	a.Learned = l.Reading
+	return a, nil
 }
 
 // Governed returns the groups that have an active policy.

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/wire"
 )
@@ -141,8 +141,12 @@ func (s *Service) validate(ctx context.Context, a change.Actor, q *wire.Question
 		if err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(p.Available.Upstreams, func(u project.Upstream) bool { return u.Name == *name }) {
-			return problem.At("/settings/shadow/upstream", "must be one of the project's available upstreams")
+		var names []string
+		for _, u := range p.Available.Upstreams {
+			names = append(names, u.Name)
+		}
+		if !slices.Contains(names, *name) {
+			return problem.At("/settings/shadow/upstream", "must be one of the project's available upstreams: %s", strings.Join(names, ", "))
 		}
 	}
 	return is.validate(q)

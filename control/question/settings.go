@@ -108,7 +108,7 @@ func (s *Settings) validate(q *wire.Question) error {
 		strict.Range("/settings/shadow/share", s.Shadow.Share, 0, 1),
 		validateCount("/settings/shadow/daily_cap", s.Shadow.DailyCap),
 		strict.Range("/settings/drift/psi", s.Drift.PSI, 0, 100),
-		strict.Range("/settings/drift/p_value", s.Drift.PValue, 0, 1),
+		strict.Range("/settings/drift/p_value", s.Drift.PValue, leastPValue, 1),
 		validateCount("/settings/drift/min_n", &s.Drift.MinN),
 	)
 }
@@ -154,11 +154,17 @@ func validateCount(at string, n *int) error {
 	return strict.Optional(n, func(n int) error { return strict.Range(at, n, 1, maxCount) })
 }
 
+// leastPValue is above the smallest that 999 permutations can give, so that the check can trigger.
+const leastPValue = 0.002
+
 func validateLink(template string) error {
 	const at = "/settings/review/link_template"
 	u, err := url.Parse(template)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return problem.At(at, "must be an http or https URL, with {external_ref} in its path or query")
+	}
+	if strings.ContainsAny(strings.ReplaceAll(template, "{external_ref}", ""), "{}") {
+		return problem.At(at, "has one placeholder, {external_ref}; write other braces as %%7B and %%7D")
 	}
 	return strict.Line(at, template, 1, 2000)
 }

@@ -12,6 +12,7 @@ type view struct {
 	Policy   gate.Policy
 	State    string
 	Warnings []string
+	Status   gate.GuaranteeStatus `json:"guarantee_status"`
 }
 
 // Policy prints a policy view: its rules, their trade-off and their guarantee.
@@ -35,6 +36,9 @@ func Policy(w io.Writer, document []byte) error {
 			p.compare("BEFORE AUDITS", fmt.Sprintf("%d TUNING CASES", m.Tune.N), fmt.Sprintf("%d HELD OUT", m.Eval.N), &m.Tune, &m.Eval)
 		}
 		p.row()
+		if v.Status == gate.Suspended {
+			p.row("Suspended: a check found that the following no longer holds. `trimset drift list --triggered` says why.")
+		}
 		p.guarantee(&policy.Guarantee)
 		for _, warning := range v.Warnings {
 			p.say("Warning: %s", warning)

@@ -116,6 +116,7 @@ CREATE MATERIALIZED VIEW IF NOT EXISTS question_sightings_feed TO question_sight
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, question_id, family_id, question_name, model_requested, model_served, min(ts) AS first_seen
 FROM decision_rows
+WHERE empty(shadow_of)
 GROUP BY project_id, question_id, family_id, question_name, model_requested, model_served;
 
 -- Placement: sharded by request_id.
