@@ -1,0 +1,94 @@
+// What the client's methods take.
+
+import type { Action, Verdict } from "./verdict.js";
+
+export type Format = "systemone" | "openai-decisions";
+
+/** A yes or no, an option, or a level's index from 0. */
+export type Label = boolean | string | number;
+
+/** Durations are in milliseconds. */
+export interface ClientOptions {
+  /** The action for when no policy applies, by question. Else the project's own, else ESCALATE. */
+  defaults?: Record<string, Action>;
+  /** The model of a call that names none. */
+  defaultModel?: string;
+  /** Between checks for new policies, give or take a fifth. 30,000 by default. */
+  pollInterval?: number;
+  /** After this long without word from the gateway, no policy applies. No limit by default. */
+  maxPolicyAge?: number;
+  /** A file that keeps the policies from one start to the next. */
+  cachePath?: string;
+  /** Items that may wait. Past it, the oldest is dropped and counted. 10,000 by default. */
+  bufferSize?: number;
+  /** Items in one request, up to 1,000. 100 by default. */
+  batchSize?: number;
+  /** How long an item waits for its batch to fill. 1,000 by default. */
+  flushInterval?: number;
+  /** For one request to the gateway. 5,000 by default. */
+  timeout?: number;
+  /** Hears of trouble in the background. By default it is a process warning of the type TrimsetWarning. */
+  onWarning?: (message: string) => void;
+}
+
+/** Give exactly one of `p`, `probabilities` and `answer`. */
+export interface GateOptions {
+  /** P(yes). */
+  p?: number;
+  /** In the question's order, or keyed by option. */
+  probabilities?: ArrayLike<number> | Record<string, number>;
+  /** One of a reply's answers, in either vendor format. */
+  answer?: unknown;
+  /** The model that the reply names. */
+  modelServed?: string;
+  /** Of a decision that is recorded elsewhere. The action is then reported for it. */
+  decisionId?: string | null;
+  /**
+   * The question as it was asked, or its question/1 document. It keeps a policy from deciding
+   * a question that was reworded, and is needed where the options vary.
+   */
+  questionDef?: unknown;
+  /** The action if no policy applies. */
+  default?: Action;
+}
+
+export interface ExchangeOptions {
+  /** "systemone" by default. */
+  format?: Format;
+  /** The verdicts that the application acted on, by question. The records take their ids. */
+  gates?: Record<string, Verdict>;
+  /** The application's id for the case, by which outcomes can join it. */
+  externalRef?: string;
+  tags?: Record<string, string>;
+  latencyMs?: number;
+}
+
+export interface InstrumentOptions<Args extends unknown[]> {
+  /** For a request that names none. */
+  model?: string;
+  /** "systemone" by default. */
+  format?: Format;
+  /** Finds the reference in the function's arguments, so that outcomes can join its decisions. */
+  externalRef?: (...args: Args) => string | undefined;
+}
+
+/** A record/1 document, under the names that it has in JSON. `schema`, `decision_id` and `ts` may be left out. */
+export interface DecisionRecord {
+  decision_id?: string;
+  ts?: Date | string;
+  question_name?: string | null;
+  model_requested: string;
+  model_served: string;
+  probabilities: number[] | null;
+  [member: string]: unknown;
+}
+
+export type Outcome = ({ decisionId: string } | { externalRef: string; question: string }) & {
+  label: Label;
+  /** "downstream" by default. */
+  source?: "human_review" | "downstream" | "rule";
+  /** When the truth became known. Now by default. */
+  observedAt?: Date | string;
+  /** Makes a repeat harmless. A new one by default. */
+  outcomeId?: string;
+};

@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { bundle, reply, request, standIn } from "./stand-in.mjs";
+
+test("a record has its verdict and not its state", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client();
+  const team = client.gate("team", { answer: reply.answers.team, modelServed: "plain" });
+  const tags = { fine: "yes", "not fine": "no" };
+  const ids = client.logExchange(request, { result: reply }, { gates: { team }, externalRef: "r", tags });
+  const [record] = await gateway.delivered(client, "records");
+  assert.deepEqual(record, {
+    ...record,
+    decision_id: team.decisionId,
+    probabilities: [0.2, 0.7, 0.1],
+    model_requested: "asked",
+    model_served: "plain",
+    verdict: "SELECT:billing",
+    action_taken: "SELECT:billing",
+    external_ref: "r",
+    tags: { fine: "yes" },
+    state_hash_alg: "hmac-sha256/1",
+  });
+  assert.deepEqual(ids, { team: team.decisionId });
+  assert.deepEqual(Object.keys(JSON.parse(gateway.bodies[0]).questions), [record.question_id]);
+  assert.doesNotMatch(gateway.bodies[0], /private/);
+});
+
+test("a state from before the first bundle is hashed too", async (t) => {
+  const gateway = Object.assign(await standIn(t), { bundle: null });
+  const client = await gateway.client({ flushInterval: 60_000 });
+  client.logExchange(request, reply);
+  gateway.bundle = bundle;
+  assert.ok(await client.waitForPolicies());
+  client.logExchange(JSON.stringify(request), Buffer.from(JSON.stringify(reply)));
+  const [early, late] = await gateway.delivered(client, "records");
+  assert.ok(early.state_hash && early.state_hash === late.state_hash);
+});
+
+test("answers go by position, with a refusal and an unusable one", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client();
+  const questions = ["a", "b", null].map((name) => ({ type: "predicate", name }));
+  const answers = [{ type: "refusal" }, { probability: 2 }, { probability: 0.25 }];
+  const ids = client.logExchange(
+    { input: "x", questions },
+    { answers, usage: { cost: 1 } },
+    { format: "openai-decisions" },
+  );
+  assert.deepEqual(Object.keys(ids), ["2", "a"]);
+  const got = (await gateway.delivered(client, "records")).map((r) => `${r.refusal} ${r.probabilities} ${r.cost_usd}`);
+  assert.deepEqual(got, ["true null 0.5", "false 0.25 0.5"]);
+  assert.deepEqual([client.logExchange(request, "<html>"), gateway.warnings.length], [{}, 2]);
+});
+
+test("a record and an outcome get their ids", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client();
+  const given = { question_name: "q", model_requested: "m", model_served: "m", probabilities: [0.5] };
+  const decisionId = client.log(given, { questionDef: { type: "noul" } });
+  const outcomeId = client.outcome({ decisionId, label: false, observedAt: "2026-01-02T03:04:05+01:00" });
+  const [record] = await gateway.delivered(client, "records");
+  const [outcome] = gateway.received("outcomes");
+  assert.deepEqual([record.decision_id, record.type], [decisionId, "noul"]);
+  assert.deepEqual([outcome.outcome_id, outcome.observed_at], [outcomeId, "2026-01-02T02:04:05.000Z"]);
+  for (const about of [{}, { externalRef: "r" }, { decisionId, question: "q" }]) {
+    assert.throws(() => client.outcome({ label: true, ...about }), /either/);
+  }
+});
+
+test("instrument logs each shape of function, and changes nothing", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client();
+  const model = {
+    reply,
+    ask: client.instrument(function (given) {
+      given.questions = undefined;
+      return this.reply;
+    }),
+  };
+  assert.equal(model.ask({ ...request }), reply);
+  const bare = client.instrument(async () => reply.answers, { model: "mine", externalRef: (_, id) => id });
+  assert.equal(await bare({ questions: request.questions }, "case-1"), reply.answers);
+  const vendors = class extends Promise {}.resolve(reply);
+  assert.equal(client.instrument(() => vendors)(request), vendors);
+  await assert.rejects(client.instrument(() => Promise.reject(new Error("busy")))(request), /busy/);
+  assert.equal(client.instrument(() => 7)(1n), 7);
+  const got = (await gateway.delivered(client, "records")).map(
+    (r) => `${r.model_served} ${r.external_ref} ${r.latency_ms >= 0}`,
+  );
+  assert.deepEqual(got, ["plain undefined true", "mine case-1 true", "plain undefined true"]);
+});
