@@ -16,8 +16,8 @@ const operations = {
     const ids = client.logExchange(request, response, { format, gates, externalRef: external_ref });
     return { verdicts: mapValues(gates, snakeCase), ids };
   },
-  gate: ({ question, probabilities, model_served }) => ({
-    verdict: snakeCase(client.gate(question, { probabilities, modelServed: model_served })),
+  gate: ({ question, answer, model_served }) => ({
+    verdict: snakeCase(client.gate(question, { answer, modelServed: model_served })),
   }),
   outcome: ({ external_ref, question, label }) => ({
     id: client.outcome({ externalRef: external_ref, question, label }),

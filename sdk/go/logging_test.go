@@ -1,0 +1,120 @@
+package trimset_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"trimset.dev/trimset/gate"
+	trimset "trimset.dev/trimset/sdk/go"
+	"trimset.dev/trimset/wire"
+)
+
+func TestAnExchangeBecomesRecords(t *testing.T) {
+	s, x := newStandIn(t, bundles["main"]), exchange
+	client := s.client(trimset.Options{})
+	v := client.Gate(honest)
+	x.Gates, x.ExternalRef, x.Latency = map[string]gate.Result{"team": v}, "rf-1", 1500*time.Microsecond
+	x.Tags = map[string]string{"region": "eu", "not a key": "x"}
+	if ids := must(client.LogExchange(x)); len(ids) != 1 || ids["team"] != v.DecisionID {
+		t.Errorf("the ids are %v", ids)
+	}
+	expect(t, s.delivered(client, "records")[0], map[string]any{
+		"decision_id": v.DecisionID, "ts": time.Unix(v.DecisionID.Time().UnixTime()).UTC(), "question_name": "team", "type": "choice",
+		"probabilities": []float64{0.2, 0.7, 0.1}, "model_requested": "asked", "model_served": "plain", "format": "systemone",
+		"verdict": "ACCEPT", "action_taken": "ACCEPT", "action_source": "policy", "scalar": v.Scalar, "cost_usd": nil,
+		"external_ref": "rf-1", "latency_ms": 1.5, "tags": map[string]string{"region": "eu"}, "state_hash_alg": "hmac-sha256/1",
+	})
+	body := string(s.bodies[0])
+	if strings.Contains(body, "private") || !strings.Contains(body, "Which team?") || strings.Count(body, `"state_hash"`) != 1 {
+		t.Errorf("it sent %s", body)
+	}
+	if len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "tags") {
+		t.Errorf("the warnings are %q", s.warnings)
+	}
+}
+
+func TestUnnamedRefusedAndUnusableAnswers(t *testing.T) {
+	s := newStandIn(t, bundles["main"])
+	client := s.client(trimset.Options{DefaultModel: "local"})
+	const question = `{"type":"predicate","instructions":"Is it?"}`
+	ids := must(client.LogExchange(trimset.Exchange{
+		Format:   wire.OpenAIDecisions,
+		Request:  []byte(`{"input":"x","questions":[` + question + `,` + question + `,` + question + `]}`),
+		Response: []byte(`{"answers":[{"probability":7},{"type":"refusal"},{"probability":0.25}],"usage":{"cost":1}}`),
+	}))
+	sent := s.delivered(client, "records")
+	if len(ids) != 2 || len(sent) != 2 {
+		t.Fatalf("ids %v, records %v", ids, sent)
+	}
+	expect(t, sent[0], map[string]any{"decision_id": ids["1"], "refusal": true, "probabilities": nil, "cost_usd": 0.5, "model_served": "local"})
+	expect(t, sent[1], map[string]any{"decision_id": ids["2"], "probabilities": []float64{0.25}, "request_id": sent[0]["request_id"]})
+
+	if _, err := client.LogExchange(trimset.Exchange{Request: exchange.Request, Response: []byte("<html>")}); err == nil {
+		t.Error("a page was logged")
+	}
+}
+
+func TestAStateWaitsForItsKey(t *testing.T) {
+	s := newStandIn(t, nil)
+	client := s.client(trimset.Options{})
+	must(client.LogExchange(exchange))
+	s.with(func() { s.bundle = bundles["main"] })
+	s.delivered(client, "records")
+	must(client.LogExchange(exchange))
+	if sent := s.delivered(client, "records"); sent[0]["state_hash"] == nil || sent[0]["state_hash"] != sent[1]["state_hash"] {
+		t.Errorf("it sent %v", sent)
+	}
+}
+
+func TestRecordsAndOutcomesAreCompleted(t *testing.T) {
+	s := newStandIn(t, bundles["main"])
+	client := s.client(trimset.Options{})
+	q := must(gate.Load(bundles["main"], nil)).Question("fraud")
+	id := must(client.Log(wire.Record{ModelServed: "m", Probabilities: []float64{0.5}}, q))
+	expect(t, s.delivered(client, "records")[0], map[string]any{"schema": "record/1", "decision_id": id, "question_id": q.ID(), "type": "noul"})
+	if _, err := client.Log(wire.Record{Probabilities: []float64{math.NaN()}}, q); err == nil {
+		t.Error("NaN was queued, and would spoil its batch")
+	}
+
+	no := wire.BoolLabel(false)
+	outcomeID := must(client.Outcome(wire.Outcome{DecisionID: &id, Label: no}))
+	for _, bad := range []wire.Outcome{
+		{Label: no},
+		{DecisionID: &id},
+		{ExternalRef: "r", Label: no},
+		{DecisionID: &id, ExternalRef: "r", Question: "q", Label: no},
+		{DecisionID: &id, Label: no, Source: "guess"},
+	} {
+		if _, err := client.Outcome(bad); err == nil {
+			t.Errorf("%+v was queued", bad)
+		}
+	}
+	expect(t, s.delivered(client, "outcomes")[0], map[string]any{"outcome_id": outcomeID, "label": false, "source": "downstream"})
+}
+
+func TestInstrumentLeavesResultsAlone(t *testing.T) {
+	s := newStandIn(t, bundles["main"])
+	client := s.client(trimset.Options{})
+	about := trimset.Instrumentation[[]byte]{ExternalRef: func([]byte) string { return "rf-2" }}
+	for _, want := range []struct {
+		reply string
+		err   error
+	}{{response, nil}, {"not JSON", nil}, {response, io.EOF}} {
+		ask := trimset.Instrument(client, about, func(_ context.Context, sent []byte) ([]byte, error) {
+			clear(sent)
+			return []byte(want.reply), want.err
+		})
+		if reply, err := ask(t.Context(), bytes.Clone(exchange.Request)); string(reply) != want.reply || !errors.Is(err, want.err) {
+			t.Errorf("got %s and %v, want %+v", reply, err, want)
+		}
+	}
+	if sent := s.delivered(client, "records"); len(sent) != 1 || sent[0]["external_ref"] != "rf-2" || len(s.warnings) != 1 {
+		t.Errorf("it sent %v, and warned %q", sent, s.warnings)
+	}
+}
