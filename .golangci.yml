@@ -78,6 +78,11 @@ linters:
         control:
           files: ["${base-path}/control/**", "!$test"]
           deny: [{ pkg: trimset.dev/trimset/bench, desc: bench is the last layer }]
+        sdk:
+          files: ["${base-path}/sdk/**", "!$test"]
+          list-mode: lax
+          allow: [trimset.dev/trimset/wire, trimset.dev/trimset/gate, trimset.dev/trimset/sdk]
+          deny: [{ pkg: trimset.dev/trimset, desc: an application must not pull in the server }]
         stand-ins:
           files: ["${base-path}/bench/mock/**", "${base-path}/bench/traffic/**", "!$test"]
           list-mode: lax

@@ -2,11 +2,14 @@ GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_HOME := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 
+PYTHON_TOOLS := .tools/python/bin
+TYPESCRIPT := sdk/typescript
+
 # The race detector needs a C compiler, so it is on only where there is one.
 RACE ?= $(if $(shell command -v cc),-race)
 FUZZTIME ?= 10s
 
-.PHONY: build demo run test lint fuzz guarantee bench
+.PHONY: build demo run test test-go test-sdks lint fuzz guarantee bench
 
 build: ## Write bin/trimset
 	CGO_ENABLED=0 go build -trimpath -o bin/trimset ./cmd/trimset
@@ -17,12 +20,24 @@ demo: build ## Show the whole product on throwaway, synthetic data
 run: build ## Run the gateway
 	bin/trimset serve
 
-test: ## Run every test, on real ClickHouse
+test: test-sdks test-go ## Run every test, on real ClickHouse
+
+test-go: $(TYPESCRIPT)/dist/index.js
 	go test $(RACE) -timeout 20m ./...
 
-lint: $(GOLANGCI_LINT) ## Run the linters
+# Each SDK must also agree with the server on random vectors.
+test-sdks: export TRIMSET_VECTORS := $(abspath .tools/vectors)
+test-sdks: $(TYPESCRIPT)/dist/index.js
+	go run ./vectors/generate --random 10000 --dir $(TRIMSET_VECTORS)
+	cd sdk/python && python3 -B -m unittest
+	cd $(TYPESCRIPT) && node --test test/*.test.mjs
+	go test -count 1 -run Vectors ./sdk/go
+
+lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS)/ruff $(TYPESCRIPT)/node_modules ## Run the linters
 	$(GOLANGCI_LINT) run
 	go mod tidy -diff
+	cd sdk/python && PATH="$(abspath $(PYTHON_TOOLS)):$$PATH" sh -c 'ruff check && ruff format --check && mypy'
+	cd $(TYPESCRIPT) && npm run --silent lint
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -rE --include='*_test.go' -o '^func Fuzz\w+' . | while IFS=': ' read -r file _ name; do \
@@ -39,3 +54,15 @@ bench: build ## Measure the gateway beside nginx and HAProxy
 $(GOLANGCI_LINT):
 	micromamba create -qy -p $(abspath $(GOLANGCI_LINT_HOME)) -c conda-forge golangci-lint=$(GOLANGCI_LINT_VERSION) >/dev/null 2>&1 || \
 		GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+
+$(PYTHON_TOOLS)/ruff:
+	micromamba create -qy -p $(abspath $(@D)/..) -c conda-forge python=3.11 pip ruff=0.16.9 mypy=2.3.0 python-build=1.6.1 flit-core=4.0.2
+
+.tools/node/bin/node:
+	micromamba create -qy -p $(abspath $(@D)/..) -c conda-forge nodejs=22.22.3
+
+$(TYPESCRIPT)/node_modules: $(TYPESCRIPT)/package-lock.json
+	cd $(TYPESCRIPT) && npm ci --no-audit --no-fund && touch node_modules
+
+$(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/node_modules $(wildcard $(TYPESCRIPT)/src/*.ts)
+	cd $(TYPESCRIPT) && npm run --silent build && touch dist/index.js

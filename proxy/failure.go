@@ -25,6 +25,7 @@ var (
 	failReviewKey   = newFailure(403, "forbidden", "a review key cannot call the model: use a proxy key")
 	failKeyInPath   = newFailure(403, "forbidden", "only a proxy key may stand in the path, because URLs get logged")
 	failNoUpstream  = newFailure(403, "forbidden", "the project's upstream is not defined or not open to it: set upstream.name in its settings")
+	failNotRelayed  = newFailure(404, "not_relayed", "this route is not relayed: only decisions and /v1/models are")
 	failTooLarge    = newFailure(413, "too_large", "the request is larger than the project's proxy_max_body_mb")
 	failUpstream    = newFailure(502, "upstream_failed", "the model could not be reached, or its reply broke off")
 	failLargeReply  = newFailure(502, "reply_too_large", "the model's reply is larger than 32 MiB")
@@ -56,7 +57,8 @@ func upstreamFailure(err error) *failure {
 // fail answers with f. project is nil while it is not known.
 func (p *Proxy) fail(ctx *fasthttp.RequestCtx, project *Project, f *failure) {
 	_, path := splitKeyPath(ctx.URI().PathOriginal())
-	openAI := string(path) == openAIPath
+	// Every client that lists models can read OpenAI's shape.
+	openAI := string(path) == openAIPath || string(path) == modelsPath
 	if project != nil && p.upstreams[project.Upstream] != nil {
 		openAI = p.upstreams[project.Upstream].Format == wire.OpenAIDecisions
 	}

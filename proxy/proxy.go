@@ -6,6 +6,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -90,7 +91,7 @@ const keyPrefix = "/p/{key}"
 // decisionPaths are the paths on which vendors take questions.
 var decisionPaths = []string{"/v1/systemone", "/", "/v3/compat/v1/systemone", openAIPath}
 
-const openAIPath = "/v1/decisions"
+const openAIPath, modelsPath = "/v1/decisions", "/v1/models"
 
 // MountRelay adds the routes that reach a model.
 func (p *Proxy) MountRelay(r *router.Router) {
@@ -98,16 +99,20 @@ func (p *Proxy) MountRelay(r *router.Router) {
 		r.POST(path, p.relay)
 		r.POST(keyPrefix+path, p.relay)
 	}
-	r.GET("/v1/models", p.relay)
-	for _, path := range []string{"/v1/models", "/health", "/metrics"} {
+	r.GET(modelsPath, p.relay)
+	for _, path := range []string{modelsPath, "/health", "/metrics"} {
 		r.GET(keyPrefix+path, p.relay)
 	}
-	// The router cannot hold both /p/{key} and /p/{key}/.
 	notFound := r.NotFound
 	r.NotFound = func(ctx *fasthttp.RequestCtx) {
-		if ctx.IsPost() && isDecisionPath(ctx.URI().PathOriginal()) {
+		path := ctx.URI().PathOriginal()
+		switch key, _ := splitKeyPath(path); {
+		case ctx.IsPost() && isDecisionPath(path): // The router cannot hold both /p/{key} and /p/{key}/.
 			p.relay(ctx)
-		} else {
+		case len(key) > 0:
+			_, project, refusal := p.authenticate(&ctx.Request.Header, key)
+			p.fail(ctx, project, cmp.Or(refusal, failNotRelayed))
+		default:
 			notFound(ctx)
 		}
 	}

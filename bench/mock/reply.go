@@ -3,6 +3,7 @@ package mock
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/goccy/go-json"
@@ -20,28 +21,35 @@ type reply struct {
 }
 
 type usage struct {
-	InputTokens  int           `json:"input_tokens"`
-	OutputTokens int           `json:"output_tokens"`
-	Details      *tokenDetails `json:"input_tokens_details,omitempty"`
-}
+	InputTokens  int `json:"input_tokens"`
+	OutputTokens int `json:"output_tokens"`
 
-type tokenDetails struct {
-	CachedTokens int `json:"cached_tokens"`
+	// Only OpenAI has the rest.
+	TotalTokens   int            `json:"total_tokens,omitempty"`
+	InputDetails  map[string]int `json:"input_tokens_details,omitempty"`
+	OutputDetails map[string]int `json:"output_tokens_details,omitempty"`
 }
 
 type answer struct {
 	Type          string      `json:"type"`
-	Name          string      `json:"name,omitempty"`
 	Noul          *float64    `json:"noul,omitempty"`
 	Probability   *float64    `json:"probability,omitempty"`
 	Choice        *wire.Label `json:"choice,omitempty"`
 	Score         *float64    `json:"score,omitempty"`
 	Confidence    float64     `json:"confidence,omitempty"`
 	Probabilities any         `json:"probabilities,omitempty"`
+	// Legend repeats a score's levels, by index.
+	Legend map[int]json.RawMessage `json:"legend,omitempty"`
+}
+
+type namedAnswer struct {
+	answer
+	Name *string `json:"name"`
 }
 
 type valueProbability struct {
 	Value       wire.Label `json:"value"`
+	Label       string     `json:"label,omitempty"`
 	Probability float64    `json:"probability"`
 }
 
@@ -61,7 +69,10 @@ func (s *Settings) decide(f wire.Format, body []byte) (*reply, error) {
 	}
 	r := &reply{Model: s.Version, Usage: usage{InputTokens: tokens(body)}}
 	if f == wire.OpenAIDecisions {
-		r.Answers, r.Usage.Details = openAIAnswers(asked, probabilities), &tokenDetails{}
+		r.Usage.TotalTokens = r.Usage.InputTokens
+		r.Usage.InputDetails = map[string]int{"cached_tokens": 0, "cache_write_tokens": 0}
+		r.Usage.OutputDetails = map[string]int{"reasoning_tokens": 0}
+		r.Answers = openAIAnswers(request.Questions, asked, probabilities)
 		return r, nil
 	}
 	r.Answers, err = systemOneAnswers(request.Questions, asked, probabilities)
@@ -135,7 +146,8 @@ func summarize(q *wire.Question, p []float64) answer {
 func systemOneAnswers(raw []byte, asked []wire.Asked, probabilities [][]float64) (map[string]answer, error) {
 	// A yes-or-no answer takes its shape from the way that its type was spelled.
 	var spelled map[string]struct {
-		Type string `json:"type"`
+		Type     string          `json:"type"`
+		Criteria json.RawMessage `json:"criteria"`
 	}
 	if err := json.Unmarshal(raw, &spelled); err != nil {
 		return nil, fmt.Errorf("reading the questions: %w", err)
@@ -157,26 +169,39 @@ func systemOneAnswers(raw []byte, asked []wire.Asked, probabilities [][]float64)
 			a.Type, a.Choice = typ, new(wire.StringLabel(a.Choice.String()))
 			a.Probabilities = map[string]float64{"true": p[0], "false": round(1 - p[0])}
 		}
+		var levels []json.RawMessage
+		if q.Type() == wire.Score && json.Unmarshal(spelled[question.Name].Criteria, &levels) == nil {
+			a.Legend = maps.Collect(slices.All(levels))
+		}
 		answers[question.Name] = a
 	}
 	return answers, nil
 }
 
-func openAIAnswers(asked []wire.Asked, probabilities [][]float64) []answer {
-	answers := make([]answer, len(asked))
+func openAIAnswers(raw []byte, asked []wire.Asked, probabilities [][]float64) []namedAnswer {
+	var spelled []struct {
+		Levels []struct{ Label string }
+	}
+	_ = json.Unmarshal(raw, &spelled) // Levels in another shape have no label.
+	answers := make([]namedAnswer, len(asked))
 	for i, question := range asked {
 		q, p := question.Question, probabilities[i]
 		a := answer{Type: "predicate", Probability: &p[0]}
 		if q.Type() != wire.Noul {
 			list := make([]valueProbability, len(p))
 			for j, share := range p {
-				list[j] = valueProbability{q.Label(j), share}
+				list[j] = valueProbability{Value: q.Label(j), Probability: share}
+				if i < len(spelled) && j < len(spelled[i].Levels) {
+					list[j].Label = spelled[i].Levels[j].Label
+				}
 			}
 			a = summarize(q, p)
 			a.Probabilities = list
 		}
-		a.Name = question.Name
-		answers[i] = a
+		answers[i].answer = a
+		if question.Name != "" {
+			answers[i].Name = &question.Name
+		}
 	}
 	return answers
 }

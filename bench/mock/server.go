@@ -63,7 +63,7 @@ func (m *Model) Handler() http.Handler {
 		mux.Handle("POST "+path, m.guard(wire.SystemOne, m.decide))
 	}
 	mux.Handle("POST /v1/decisions", m.guard(wire.OpenAIDecisions, m.decide))
-	mux.Handle("GET /v1/models", m.guard(wire.SystemOne, listModels))
+	mux.Handle("GET /v1/models", m.guard(wire.OpenAIDecisions, listModels))
 	mux.Handle("GET /metrics", m.guard(wire.SystemOne, func(c *call) { c.send(http.StatusOK, m.meter.report()) }))
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {
 		(&call{w: w}).send(http.StatusOK, map[string]string{"status": "ok"})
@@ -122,10 +122,14 @@ func (m *Model) decide(c *call) {
 	c.send(http.StatusOK, r)
 }
 
+// listModels serves both vendors' clients: TypeSafe's reads "models", and OpenAI's "data".
 func listModels(c *call) {
-	c.send(http.StatusOK, map[string]any{"object": "list", "data": []map[string]any{{
+	card := map[string]any{"name": c.Version, "description": "A stand-in model", "release_date": "1970-01-01"}
+	c.send(http.StatusOK, map[string]any{"models": []any{card}, "object": "list", "data": []map[string]any{{
 		"id":             c.Version,
 		"object":         "model",
+		"created":        0,
+		"owned_by":       "trimset",
 		"synthetic":      c.Replay == nil,
 		"question_types": []wire.Type{wire.Noul, wire.Choice, wire.Score},
 		"max_candidates": maxCandidates,

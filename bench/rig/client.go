@@ -69,6 +69,7 @@ func (g *Gateway) API(ctx context.Context, method, path string, in, out any) (er
 type Policy struct {
 	Question, Model string
 	Threshold       float64
+	YesOrNo         bool // the rule then accepts from this P(yes)
 }
 
 // Activate takes a policy from draft to active. Its question must have been
@@ -81,9 +82,11 @@ func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 	}); err != nil {
 		return fmt.Errorf("%w: %w", err, refusal)
 	}
-	draft := map[string]any{"question": p.Question, "model_served": p.Model, "rules": []map[string]any{
-		{"id": "select", "action": "SELECT", "scalar": "top", "op": "ge", "threshold": p.Threshold},
-	}}
+	rule := map[string]any{"id": "select", "action": "SELECT", "scalar": "top", "op": "ge", "threshold": p.Threshold}
+	if p.YesOrNo {
+		rule["id"], rule["action"], rule["scalar"] = "accept", "ACCEPT", "p"
+	}
+	draft := map[string]any{"question": p.Question, "model_served": p.Model, "rules": []any{rule}}
 	var view struct {
 		Policy struct {
 			ID string `json:"policy_id"`

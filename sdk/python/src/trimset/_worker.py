@@ -138,7 +138,11 @@ class Worker:
             self._drops_reported = dropped
         errors = items(reply.document.get("errors"))
         self.outbox.dropped += len(errors)
-        return f"dropped {len(errors)} {kind}, which the gateway rejected: {members(errors[0]).get('message')}" if errors else None
+        return (
+            f"dropped {len(errors)} {kind}, which the gateway rejected: {members(errors[0]).get('message')}"
+            if errors
+            else None
+        )
 
 
 _running: set[Worker] = set()

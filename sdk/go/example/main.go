@@ -1,0 +1,60 @@
+// Command example calls the model directly, gates the answer in process, and logs the call.
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/gate"
+	trimset "trimset.dev/trimset/sdk/go"
+)
+
+func main() {
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	ts, err := trimset.New(os.Getenv("TRIMSET_URL"), os.Getenv("TRIMSET_KEY"), trimset.Options{})
+	if err != nil {
+		return err
+	}
+	defer ts.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	_ = ts.WaitForPolicies(ctx) // Without them, the verdict is the default.
+
+	request := []byte(`{"state": "Refund order 7", "questions": {"fraud": {"type": "noul", "instructions": "Is this fraud?"}}}`)
+	response, err := http.Post(os.Getenv("MODEL_URL")+"/v1/systemone", "application/json", bytes.NewReader(request))
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return err
+	}
+	var reply struct {
+		Model   string
+		Answers map[string]json.RawMessage
+	}
+	if err := json.Unmarshal(body, &reply); err != nil {
+		return err
+	}
+
+	verdict := ts.Gate(trimset.Call{Question: "fraud", Answer: reply.Answers["fraud"], ModelServed: reply.Model})
+	fmt.Println(verdict.Action)
+	_, err = ts.LogExchange(trimset.Exchange{
+		Request: request, Response: body, ExternalRef: "refund-7", Gates: map[string]gate.Result{"fraud": verdict},
+	})
+	return err
+}
