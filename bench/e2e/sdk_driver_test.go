@@ -21,13 +21,16 @@ import (
 // makes one call of the SDK for each line of JSON that it reads.
 var sdks = map[string]func(*testing.T) []string{
 	"python": func(t *testing.T) []string {
+		t.Helper()
 		return []string{"env", "PYTHONPATH=" + sdkPath(t, "python/src"), "python3", "-B", sdkPath(t, "python/tests/driver.py")}
 	},
 	"typescript": func(t *testing.T) []string {
+		t.Helper()
 		check(t, buildTypeScript())
 		return []string{"node", sdkPath(t, "typescript/test/driver.mjs")}
 	},
 	"go": func(t *testing.T) []string {
+		t.Helper()
 		program := filepath.Join(t.TempDir(), "driver")
 		run(t, ".", nil, "go", "build", "-o", program, "trimset.dev/trimset/sdk/go/internal/driver")
 		return []string{program}
