@@ -77,6 +77,11 @@ func (c *Client) LogExchange(x Exchange) (map[string]uuid.UUID, error) {
 			return nil, fmt.Errorf("trimset: %w", err)
 		}
 	}
+	for key := range x.Gates {
+		if _, ok := ids[key]; !ok {
+			c.opts.Logger.Warn("trimset did not log a verdict that matches no answer", "question", key)
+		}
+	}
 	return ids, nil
 }
 

@@ -46,6 +46,7 @@ func newGateway(baseURL, key string, opts *Options) (*gateway, error) {
 
 // A reply has a status, or else the error that kept it from coming.
 type reply struct {
+	url        string
 	status     int
 	body       []byte
 	retryAfter time.Duration
@@ -63,7 +64,7 @@ func (r reply) problem() error {
 	}
 	var stated struct{ Detail string }
 	_ = json.Unmarshal(r.body, &stated) // A load balancer's page has only its status to give.
-	return fmt.Errorf("%d %.300s", r.status, stated.Detail)
+	return fmt.Errorf("%s answered %d %.300s", r.url, r.status, stated.Detail)
 }
 
 func (g *gateway) call(ctx context.Context, method, path string, body []byte, etag string) reply {
@@ -86,7 +87,7 @@ func (g *gateway) call(ctx context.Context, method, path string, body []byte, et
 		return reply{err: err}
 	}
 	seconds, _ := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 16) // 0 without one
-	return reply{status: resp.StatusCode, body: body, retryAfter: min(time.Duration(seconds)*time.Second, longestWait)}
+	return reply{url: req.URL.Redacted(), status: resp.StatusCode, body: body, retryAfter: min(time.Duration(seconds)*time.Second, longestWait)}
 }
 
 // backoff returns the wait after this many failures in a row.

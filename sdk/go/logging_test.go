@@ -39,6 +39,16 @@ func TestAnExchangeBecomesRecords(t *testing.T) {
 	}
 }
 
+func TestAVerdictUnderAnotherNameIsAWarning(t *testing.T) {
+	s, x := newStandIn(t, bundles["main"]), exchange
+	client := s.client(trimset.Options{})
+	x.Gates = map[string]gate.Result{"taem": client.Gate(honest)}
+	must(client.LogExchange(x))
+	if s.delivered(client, "records"); len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "taem") {
+		t.Errorf("the warnings are %q", s.warnings)
+	}
+}
+
 func TestUnnamedRefusedAndUnusableAnswers(t *testing.T) {
 	s := newStandIn(t, bundles["main"])
 	client := s.client(trimset.Options{DefaultModel: "local"})

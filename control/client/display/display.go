@@ -42,7 +42,7 @@ func JSON(w io.Writer, document []byte) error {
 
 // Table prints a row for each item. A column is a path such as
 // "policy.version", and its last name is the heading. A path through a list
-// gives the value from each element.
+// gives the distinct values of its elements.
 func Table(w io.Writer, items []json.RawMessage, columns ...string) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	cells := make([]string, len(columns))
@@ -65,9 +65,11 @@ func Table(w io.Writer, items []json.RawMessage, columns ...string) error {
 
 func cell(value any, path string) string {
 	if list, ok := value.([]any); ok && len(list) > 0 {
-		cells := make([]string, len(list))
-		for i, element := range list {
-			cells[i] = cell(element, path)
+		var cells []string
+		for _, element := range list {
+			if text := cell(element, path); path == "" || !slices.Contains(cells, text) {
+				cells = append(cells, text)
+			}
 		}
 		return strings.Join(cells, ", ")
 	}

@@ -4,6 +4,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -23,12 +24,12 @@ func main() {
 	}
 }
 
-func run() error {
+func run() (err error) {
 	ts, err := trimset.New(os.Getenv("TRIMSET_URL"), os.Getenv("TRIMSET_KEY"), trimset.Options{})
 	if err != nil {
 		return err
 	}
-	defer ts.Close()
+	defer func() { err = errors.Join(err, ts.Close()) }() // It says if anything was left undelivered.
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
 	_ = ts.WaitForPolicies(ctx) // Without them, the verdict is the default.

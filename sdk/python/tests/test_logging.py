@@ -47,6 +47,12 @@ class Exchanges(Case):
         got = [(r["refusal"], r["probabilities"], r["cost_usd"]) for r in self.delivered(client, "records")]
         self.assertEqual(got, [(True, None, 0.5), (False, [0.25], 0.5)])
 
+    def test_a_verdict_under_another_name_is_a_warning(self):
+        client = self.client()
+        with self.assertLogs("trimset") as logs:
+            client.log_exchange(REQUEST, REPLY, gates={"taem": client.gate("team", p=0.5)})
+        self.assertIn("taem", logs.output[-1])
+
     def test_what_cannot_be_read_is_a_warning(self):
         client = self.client()
         for request, reply in ((REQUEST, "<html>"), (REQUEST, {"error": "busy"}), (object(), REPLY), ({}, REPLY)):

@@ -21,6 +21,17 @@ import { EXIT_WAIT, Worker } from "./worker.js";
 const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
 const MAX_WARNINGS = 100;
 
+// Plain JavaScript has no compiler to catch a misspelt option.
+const names = (list: string) => new Set(list.split(" "));
+const OPTIONS = {
+  Client: names(
+    "defaults defaultModel pollInterval maxPolicyAge cachePath bufferSize batchSize flushInterval timeout onWarning",
+  ),
+  gate: names("p probabilities answer modelServed decisionId questionDef default"),
+  logExchange: names("format gates externalRef tags latencyMs"),
+  instrument: names("model format externalRef"),
+};
+
 /**
  * Gates answers with the project's policies, and sends records and outcomes in the background.
  * Make one for the whole program. Only `waitForPolicies`, `flush` and `close` ever wait.
@@ -62,6 +73,7 @@ export class Client {
         emitWarning(message);
       }
     };
+    this.#checkNames("Client", options);
     const gateway = new Gateway(baseUrl, key, timeout);
     this.#policies = new Policies(gateway, pollInterval, options.cachePath, this.#warn);
     this.#outbox = new Outbox(bufferSize, batchSize);
@@ -85,6 +97,7 @@ export class Client {
       stale: this.#maxPolicyAge !== undefined && (this.policyAgeSeconds ?? 0) * 1000 > this.#maxPolicyAge,
     };
     try {
+      this.#checkNames("gate", options);
       this.#read(call, options);
     } catch (error) {
       this.#warnOnce(`gate cannot read its arguments: ${error}`);
@@ -123,6 +136,7 @@ export class Client {
    * a warning. A question with no name goes by its position.
    */
   logExchange(request: unknown, response: unknown, options: ExchangeOptions = {}): Record<string, string> {
+    this.#checkNames("logExchange", options);
     return this.#logExchange(request, response, { ...options, format: formatOf(options) }, this.#defaultModel);
   }
 
@@ -140,6 +154,7 @@ export class Client {
     fn: (...args: Args) => Result,
     options: InstrumentOptions<Args> = {},
   ): (...args: Args) => Result {
+    this.#checkNames("instrument", options);
     const format = formatOf(options);
     const begin = (args: Args) => {
       const request = asText(args[0]); // now, as the function may change it
@@ -239,6 +254,12 @@ export class Client {
     } catch (error) {
       this.#warn(`did not log a call: ${error}`);
       return undefined;
+    }
+  }
+
+  #checkNames(call: keyof typeof OPTIONS, options: object): void {
+    for (const name in options) {
+      if (!OPTIONS[call].has(name)) this.#warnOnce(`${call} has no option ${name}, only ${[...OPTIONS[call]].join(", ")}`);
     }
   }
 

@@ -13,6 +13,7 @@ export type Warn = (message: string) => void;
 
 export class Reply {
   constructor(
+    readonly url: string,
     /** 0 when there was none. */
     readonly status: number,
     readonly text: string,
@@ -32,13 +33,16 @@ export class Reply {
   }
 
   toString(): string {
-    return this.status ? `${this.status} ${this.document.detail ?? ""}`.slice(0, 300) : this.text;
+    if (!this.status) return `${this.url} did not answer: ${this.text}`;
+    return `${this.url} answered ${this.status} ${String(this.document.detail ?? "").slice(0, 300)}`;
   }
 }
 
 export class Gateway {
   readonly url: string;
   readonly key: string;
+  /** The URL without a password that it may hold. */
+  readonly #origin: string;
   readonly #timeout: number;
   readonly #transport: typeof http | typeof https;
   readonly #agent: http.Agent;
@@ -49,6 +53,7 @@ export class Gateway {
     }
     if (!/^[!-~]+$/.test(key ?? "")) throw new TypeError("key must be an ingest key, such as tsi_…");
     this.url = baseUrl.replace(/\/+$/, "");
+    this.#origin = this.url.replace(/\/\/[^/]*@/, "//");
     this.key = key;
     this.#timeout = timeout;
     this.#transport = baseUrl.startsWith("https") ? https : http;
@@ -63,15 +68,16 @@ export class Gateway {
       "User-Agent": `trimset-typescript/${VERSION}`,
       ...(etag && { "If-None-Match": `"${etag}"` }),
     };
+    const shown = this.#origin + path;
     const signal = AbortSignal.timeout(Math.ceil(this.#timeout));
     return new Promise((resolve) => {
-      const fail = (error: Error) => resolve(new Reply(0, String(error.cause ?? error)));
+      const fail = (error: Error) => resolve(new Reply(shown, 0, String(error.cause ?? error)));
       const options = { method: body ? "POST" : "GET", headers, signal, agent: this.#agent };
       const request = this.#transport.request(this.url + path, options, (response) => {
         const wait = Math.min(Number(response.headers["retry-after"]) * 1000 || 0, LONGEST_WAIT);
         let text = "";
         response.setEncoding("utf8").on("error", fail);
-        response.on("end", () => resolve(new Reply(response.statusCode ?? 0, text, wait)));
+        response.on("end", () => resolve(new Reply(shown, response.statusCode ?? 0, text, wait)));
         response.on("data", (part) => {
           text += part;
           if (text.length > MAX_REPLY_LENGTH) response.destroy(new RangeError("the reply is too large"));

@@ -113,6 +113,9 @@ export function readExchange(
       warn(`did not log ${JSON.stringify(name.slice(0, 128))}: the question or its answer is unusable`);
     }
   }
+  for (const [key] of members(options.gates)) {
+    if (!usable.has(key)) warn(`did not log the verdict for ${JSON.stringify(key.slice(0, 128))}, which matches no answer`);
+  }
 
   const requested = modelOf(sent) || options.model || modelOf(reply) || "unknown";
   const cost = amount(get(get(reply, "usage"), "cost"));

@@ -53,6 +53,13 @@ test("answers go by position, with a refusal and an unusable one", async (t) => 
   assert.deepEqual([client.logExchange(request, "<html>"), gateway.warnings.length], [{}, 2]);
 });
 
+test("a misspelt option or question is a warning", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client();
+  client.logExchange(request, reply, { gates: { taem: client.gate("team", { p: 0.5, model_served: "m" }) } });
+  assert.match(gateway.warnings.join(), /no option model_served.*"taem", which matches no answer/);
+});
+
 test("a record and an outcome get their ids", async (t) => {
   const gateway = await standIn(t);
   const client = await gateway.client();

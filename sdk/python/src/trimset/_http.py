@@ -21,6 +21,7 @@ jitter = random.SystemRandom().uniform  # An application's seed must not make a 
 
 
 class Reply(NamedTuple):
+    url: str
     status: int  # 0 when there was none
     text: str
     retry_after: float = 0
@@ -37,7 +38,9 @@ class Reply(NamedTuple):
             return {}
 
     def __str__(self) -> str:
-        return f"{self.status} {self.document.get('detail', '')!s:.300}" if self.status else self.text
+        if not self.status:
+            return f"{self.url} did not answer: {self.text}"
+        return f"{self.url} answered {self.status} {self.document.get('detail', '')!s:.300}"
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -65,19 +68,18 @@ class Gateway:
         }
         if etag:
             headers["If-None-Match"] = f'"{etag}"'
+        url = self.url + path
         try:
             try:
-                response = self._opener.open(
-                    urllib.request.Request(self.url + path, body, headers), None, self._timeout
-                )
+                response = self._opener.open(urllib.request.Request(url, body, headers), None, self._timeout)
             except urllib.error.HTTPError as error:
                 response = error
             with response:
                 wait = response.headers.get("Retry-After", "")
                 text = response.read(MAX_REPLY_BYTES).decode(errors="replace")
-                return Reply(response.status, text, min(float(wait), LONGEST_WAIT) if wait.isdecimal() else 0)
+                return Reply(url, response.status, text, min(float(wait), LONGEST_WAIT) if wait.isdecimal() else 0)
         except (OSError, HTTPException) as error:
-            return Reply(0, str(error))
+            return Reply(url, 0, str(error))
 
 
 def backoff(failures: int) -> float:

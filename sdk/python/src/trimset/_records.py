@@ -123,6 +123,8 @@ def read_exchange(
             usable[name if name and name not in usable else str(i)] = (name, question, probabilities)
         else:
             logger.warning("did not log %.128r: the question or its answer is unusable", name)
+    for key in gates.keys() - usable.keys():
+        logger.warning("did not log the verdict for %.128r, which matches no answer", key)
 
     cost, state = _amount(members(reply.get("usage")).get("cost")), _state(format, sent)
     records = {}
