@@ -18,6 +18,7 @@ import (
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/directory"
 	"trimset.dev/trimset/control/erase"
@@ -148,3 +149,8 @@ func (p *Plane) Status() Status { return p.directory.Status() }
 
 // Mount adds the REST API to r.
 func (p *Plane) Mount(r *router.Router) { p.api.Mount(r) }
+
+// MountConsole adds the console to r. It shows notice on every page, and the status of its own gateway.
+func (p *Plane) MountConsole(r *router.Router, notice string, status func() proxy.Status) {
+	(&console.Console{API: p.api, DB: p.config.DB, Secret: p.config.Secret, Notice: notice, Status: status}).Mount(r)
+}

@@ -31,6 +31,7 @@ func (s stretch) times() string {
 }
 
 type answer struct {
+	TS            time.Time `ch:"ts"`
 	Probabilities []float64 `ch:"probabilities"`
 	Top           string    `ch:"top_json"`
 }
@@ -46,23 +47,31 @@ func (s stretch) count(ctx context.Context, d *db.DB, g *Group) (int, error) {
 // draw returns up to shift.MaxSide of the group's answers, at random. Of a very
 // long stretch it reads only some minutes, which the primary key can find.
 func (s stretch) draw(ctx context.Context, d *db.DB, g *Group) (answers []answer, err error) {
+	answers, thinned, err := s.skim(ctx, d, g, shift.MaxSide)
+	if err != nil || !thinned || len(answers) == shift.MaxSide {
+		return answers, err
+	}
+	return s.read(ctx, d, g, shift.MaxSide)
+}
+
+// skim returns up to n answers at random, and says whether it kept to some minutes to stay within the budget.
+func (s stretch) skim(ctx context.Context, d *db.DB, g *Group, n int) (answers []answer, thinned bool, err error) {
 	var rows uint64
 	if err := d.QueryRow(ctx, `SELECT count() FROM decision_rows WHERE project_id = ? AND `+s.times(), g.Project).Scan(&rows); err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	read := func(ctx context.Context, condition string) error {
-		answers = nil
-		return d.Select(ctx, &answers, `
-			SELECT probabilities, top_json FROM decision_rows WHERE `+ofGroup+` AND `+s.times()+` AND `+condition+`
-			ORDER BY sipHash64(decision_id) LIMIT $4`, g.Project, g.Question.ID(), g.Model, shift.MaxSide)
+	if thinned = rows > 2*scanBudget; thinned {
+		ctx = db.WithList(ctx, "minutes", s.minutes(float64(scanBudget)/float64(rows)))
+		s.condition += " AND toUInt32(toStartOfMinute(ts)) IN minutes"
 	}
-	if rows > 2*scanBudget {
-		thinned := db.WithList(ctx, "minutes", s.minutes(float64(scanBudget)/float64(rows)))
-		if err := read(thinned, s.condition+" AND toUInt32(toStartOfMinute(ts)) IN minutes"); err != nil || len(answers) == shift.MaxSide {
-			return answers, err
-		}
-	}
-	err = read(ctx, s.condition)
+	answers, err = s.read(ctx, d, g, n)
+	return answers, thinned, err
+}
+
+func (s stretch) read(ctx context.Context, d *db.DB, g *Group, n int) (answers []answer, err error) {
+	err = d.Select(ctx, &answers, `
+		SELECT ts, probabilities, top_json FROM decision_rows WHERE `+ofGroup+` AND `+s.times()+` AND `+s.condition+`
+		ORDER BY sipHash64(decision_id) LIMIT $4`, g.Project, g.Question.ID(), g.Model, n)
 	return answers, err
 }
 

@@ -7,13 +7,11 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/sink/db"
 )
 
 const (
-	// groupID is the question that the gate would find among the list known, or else the one that was asked.
-	groupID = `if(question_id NOT IN known AND family_id IN known, family_id, question_id)`
-
 	// leastBusy keeps out the questions that an agent makes up for a few calls.
 	leastBusy = 100
 	maxBusy   = 500
@@ -29,7 +27,7 @@ type GroupID struct {
 // for the alerts of one that has gone quiet to resolve. Known questions come first.
 func Busy(ctx context.Context, d *db.DB, project uuid.UUID, known []string, now time.Time) (groups []GroupID, err error) {
 	err = d.Select(db.WithList(ctx, "known", known), &groups, `
-		SELECT `+groupID+` AS id, model_served FROM (
+		SELECT `+sample.GroupSQL+` AS id, model_served FROM (
 			SELECT g.question_id AS question_id, g.family_id AS family_id, g.model_served AS model_served, g.decisions AS decisions
 			FROM rollup_slices FINAL ARRAY JOIN groups AS g WHERE project_id = $1 AND slice > toDateTime($2) AND NOT g.shadow)
 		GROUP BY id, model_served HAVING id IN known OR sum(decisions) >= $3

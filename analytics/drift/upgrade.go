@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/sink/db"
 )
 
@@ -54,7 +55,7 @@ func (u *Upgrade) Reports(ctx context.Context, d *db.DB, known []string) ([]*Rep
 	}
 	err := d.Select(db.WithList(ctx, "known", known), &questions, `
 		SELECT question_name, minIf(first_seen, model_served = $3) AS seen,
-			argMinIf(`+groupID+`, (first_seen, question_id), model_served = $3) AS id
+			argMinIf(`+sample.GroupSQL+`, (first_seen, question_id), model_served = $3) AS id
 		FROM question_sightings WHERE project_id = $1 AND model_requested = $2
 		GROUP BY question_name HAVING id != '' AND min(first_seen) <= `+db.Instant(u.Since)+`
 		ORDER BY seen, question_name LIMIT $4`, u.Project, u.Requested, u.Served, maxQuestionsOfUpgrade)

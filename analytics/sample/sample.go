@@ -16,6 +16,10 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
+// GroupSQL is the id of the question that the gate would find for a row among
+// the list known, or else of the one that was asked.
+const GroupSQL = `if(question_id NOT IN known AND family_id IN known, family_id, question_id)`
+
 // The values of Spec.Labels.
 const (
 	allLabeled    = "all"

@@ -32,6 +32,19 @@ func (c Comparison) Triggers(psi, pValue float64) bool { return c.PSI >= psi && 
 // says 0.99 where it said 1.00 has changed. Neither side may be empty, and both
 // should be random samples of at most MaxSide.
 func Scalars(reference, current []float64) Comparison {
+	bin, n := equalMass(reference)
+	return compare(reference, current, bin, n)
+}
+
+// PSI returns the index of Scalars, without the cost of its test.
+func PSI(reference, current []float64) float64 {
+	bin, n := equalMass(reference)
+	_, all, now := tally(reference, current, bin, n)
+	psi, _ := divergences(all, now)
+	return psi
+}
+
+func equalMass(reference []float64) (bin func(float64) int, n int) {
 	sorted := slices.Sorted(slices.Values(reference))
 	var edges []float64
 	for i := 1; i < bins; i++ {
@@ -43,8 +56,7 @@ func Scalars(reference, current []float64) Comparison {
 	}
 	slices.Sort(edges)
 	edges = slices.Compact(edges)
-	bin := func(x float64) int { return sort.Search(len(edges), func(i int) bool { return x < edges[i] }) }
-	return compare(reference, current, bin, len(edges)+1)
+	return func(x float64) int { return sort.Search(len(edges), func(i int) bool { return x < edges[i] }) }, len(edges) + 1
 }
 
 // Mix compares how often each option comes up. Options past the reference's
@@ -61,9 +73,9 @@ func Mix(reference, current []string) Comparison {
 	return compare(reference, current, func(option string) int { return slices.Index(options, option) + 1 }, len(options)+1)
 }
 
-func compare[T any](reference, current []T, bin func(T) int, n int) Comparison {
-	pooled := make([]uint8, 0, len(reference)+len(current))
-	all, now := make([]int, n), make([]int, n)
+// tally returns the bin of each item, and the counts by bin of both sides and of the current one.
+func tally[T any](reference, current []T, bin func(T) int, n int) (pooled []uint8, all, now []int) {
+	all, now = make([]int, n), make([]int, n)
 	for i, x := range slices.Concat(current, reference) {
 		b := bin(x)
 		pooled = append(pooled, uint8(b))
@@ -71,6 +83,11 @@ func compare[T any](reference, current []T, bin func(T) int, n int) Comparison {
 			now[b]++
 		}
 	}
+	return pooled, all, now
+}
+
+func compare[T any](reference, current []T, bin func(T) int, n int) Comparison {
+	pooled, all, now := tally(reference, current, bin, n)
 	var c Comparison
 	c.PSI, c.JS = divergences(all, now)
 

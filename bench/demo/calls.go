@@ -2,34 +2,32 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/wire"
 )
 
 const (
-	callersPerUse = 2
+	callersPerUse = 16
 	batchSize     = 1000 // the most that the outcomes route takes
 )
 
-// play makes calls for every use, and then reports the truth about each.
-func (d *demo) play(ctx context.Context, seed uint64, n int) error {
-	outcomes, err := d.call(ctx, traffic.Uses, seed, n)
-	if err != nil {
-		return err
-	}
-	return d.report(ctx, outcomes)
-}
-
 // call sends the first n cases of a seed for each use, as the applications
 // would. Once they are stored it returns the truth about them.
-func (d *demo) call(ctx context.Context, uses []traffic.Use, seed uint64, n int) ([]wire.Outcome, error) {
+func (d *demo) call(ctx context.Context, model mock.Settings, uses []traffic.Use, seed uint64, n int) (_ []wire.Outcome, err error) {
+	model.Delay = modelDelay
+	if err := d.model.Set(model); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, d.model.Set(usualModel)) }()
 	outcomes := make([][]wire.Outcome, callersPerUse*len(uses))
 	group, groupCtx := errgroup.WithContext(ctx)
 	for caller := range outcomes {
@@ -37,7 +35,7 @@ func (d *demo) call(ctx context.Context, uses []traffic.Use, seed uint64, n int)
 		group.Go(func() error {
 			for i := caller % callersPerUse; i < n; i += callersPerUse {
 				c := u.Case(seed, i)
-				if _, err := d.gateway.Ask(groupCtx, c.Request, "X-Trimset-External-Ref", c.Ref, "X-Trimset-Tags", c.Tags); err != nil {
+				if _, err := d.gateway.Ask(groupCtx, c.Request, "X-Trimset-External-Ref", c.Ref, "X-Trimset-Tags", c.Tags+","+synthetic); err != nil {
 					return fmt.Errorf("asking about %s: %w", c.Ref, err)
 				}
 				for j, label := range c.Labels {
@@ -53,7 +51,7 @@ func (d *demo) call(ctx context.Context, uses []traffic.Use, seed uint64, n int)
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	_, err := d.gateway.Drained(ctx)
+	_, err = d.gateway.Drained(ctx)
 	return slices.Concat(outcomes...), err
 }
 

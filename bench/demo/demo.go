@@ -11,6 +11,9 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
+	"time"
+
+	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
@@ -20,24 +23,32 @@ import (
 
 // Each stage has its own seed, so no policy is checked on a case that made it.
 const (
-	learnSeed = iota
-	shownSeed
+	shownSeed = iota
 	checkSeed
 	driftSeed
+	historySeed // and on, one for each day
 )
 
 const (
-	learnCases, checkCases = 2500, 1500 // for each use
-	lineWidth              = 100
+	dailyCases = 400 // for each use
+	lineWidth  = 100
+
+	synthetic      = "data=synthetic" // a tag on every decision
+	candidateModel = "synthetic-1-mini"
+	modelDelay     = 25 * time.Millisecond
 
 	query = `SELECT d.question_name AS question, countIf(verdict != 'ESCALATE') AS automated,
   countIf(verdict_wrong) AS wrong, if(question = 'fraud', countIf(label = 'true'), automated) AS out_of,
   round(100 * wrong / out_of, 1) AS error_percent, 100 * any(alpha) AS target_percent
 FROM labeled_decisions AS d JOIN policies ON policy_fingerprint = fingerprint
-WHERE action_source = 'policy' AND state = 'active' GROUP BY question ORDER BY question`
+WHERE role = 'primary' AND action_source = 'policy' AND state = 'active' GROUP BY question ORDER BY question`
 )
 
-var usualModel = mock.Settings{Miscalibration: 1}
+var (
+	usualModel = mock.Settings{Miscalibration: 1}
+	// prices are made up, in US dollars for a million tokens.
+	prices = map[string]float64{mock.DefaultVersion: 4, upgraded: 4, candidateModel: 1}
+)
 
 // Config says how to run the demo.
 type Config struct {
@@ -49,6 +60,7 @@ type Config struct {
 type demo struct {
 	Config
 	model     *mock.Server
+	candidate *mock.Server
 	gateway   *rig.Gateway
 	api       *client.Client
 	questions []*question
@@ -72,10 +84,16 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer model.Close()
-	d := demo{Config: c, model: model}
+	candidate, err := mock.Start("127.0.0.1:0", mock.Settings{Version: candidateModel, Miscalibration: 1, Drift: 0.1})
+	if err != nil {
+		return err
+	}
+	defer candidate.Close()
+	d := demo{Config: c, model: model, candidate: candidate}
 	d.say("The model in this demo is an overconfident stand-in. All cases and numbers are synthetic.\n")
 	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches it, 178 MB.)\n")
-	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL}); err != nil {
+	notice := "TRIMSET_CONSOLE_NOTICE=This is the demo. All of its data is synthetic, and the model is a stand-in."
+	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL, Env: []string{notice}}); err != nil {
 		return err
 	}
 	defer d.gateway.Close()
@@ -115,14 +133,29 @@ func (d *demo) table(rows []string) {
 }
 
 func (d *demo) learn(ctx context.Context) error {
-	d.say("2. Send %d calls for each of %d uses, then report what turned out to be true.", learnCases, len(traffic.Uses))
-	d.say("   With no policy yet, every case goes to a person.")
-	return d.play(ctx, learnSeed, learnCases)
+	d.say("2. Log a made-up week of about %d calls a day for each of %d uses, and what turned out to be true.", dailyCases, len(traffic.Uses))
+	d.say("   With no policy yet, every case went to a person.")
+	priced := map[string]any{}
+	for model, price := range prices {
+		priced[model] = map[string]float64{"input": price, "output": 0}
+	}
+	if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("project"), map[string]any{"prices": priced}); err != nil {
+		return fmt.Errorf("setting the prices: %w", err)
+	}
+	return d.backfill(ctx, 13, 7)
 }
 
 func (d *demo) check(ctx context.Context) error {
-	d.say("\n5. Send %d new calls for each use, and check the verdicts against the truth in SQL.\n", checkCases)
-	if err := d.play(ctx, checkSeed, checkCases); err != nil {
+	d.say("\n5. Log a second week under the policies, with today's calls through the proxy. Check the verdicts")
+	d.say("   against the truth in SQL.\n")
+	if err := d.backfill(ctx, 6, 1); err != nil {
+		return err
+	}
+	outcomes, err := d.call(ctx, usualModel, traffic.Uses, checkSeed, dailyCases)
+	if err != nil {
+		return err
+	}
+	if err := d.report(ctx, outcomes); err != nil {
 		return err
 	}
 	rows, err := d.gateway.SQL(ctx, query)
@@ -142,11 +175,13 @@ func (d *demo) invite(ctx context.Context) error {
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {
 		d.say("The demo ends here and takes its gateway with it. To keep it up for that call, run the demo with --wait.")
+		d.say("The console was at %s/console", g.URL)
 		return nil
 	}
 	d.say("export TRIMSET_URL=%s TRIMSET_KEY=%s TRIMSET_DATA_DIR=%s", g.URL, g.AdminKey, quote(g.DataDir))
 	d.say("%[1]s policies list\n%[1]s sql 'SELECT ts, verdict FROM decisions ORDER BY ts DESC LIMIT 5'\n", quote(d.Binary))
-	d.say("Serving until Ctrl-C, which also removes the data.")
+	d.say("Serving until Ctrl-C, which also removes the data. See the two weeks in the console:\n")
+	d.say("%s/console/login#key=%s", g.URL, g.AdminKey)
 	<-ctx.Done()
 	return nil
 }

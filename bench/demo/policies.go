@@ -19,6 +19,9 @@ import (
 // example is the question whose guarantee and trade-off are shown in full.
 const example = "team"
 
+// commonSettings let every label count in the checks, and not only those of audits.
+var commonSettings = json.RawMessage(`{"labels":"random","review":{"link_template":"https://example.com/cases/{external_ref}"}}`)
+
 // promises says what each metric bounds.
 var promises = map[string]string{
 	"error_budget": "at most %s of automated cases wrong",
@@ -38,8 +41,10 @@ func (d *demo) compile(ctx context.Context) error {
 	d.say("\n3. Compile a policy for each question: calibrate the model, then certify thresholds for a target.\n")
 	for _, u := range traffic.Uses {
 		for _, s := range u.Setups {
-			if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("questions", s.Name), map[string]any{"settings": s.Settings}); err != nil {
-				return fmt.Errorf("setting up the question %s: %w", s.Name, err)
+			for _, settings := range []json.RawMessage{s.Settings, commonSettings} {
+				if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("questions", s.Name), map[string]any{"settings": settings}); err != nil {
+					return fmt.Errorf("setting up the question %s: %w", s.Name, err)
+				}
 			}
 			d.questions = append(d.questions, &question{Setup: s})
 		}
@@ -142,7 +147,7 @@ func (d *demo) activate(ctx context.Context) error {
 func (d *demo) showVerdicts(ctx context.Context, uses []traffic.Use) error {
 	rows := []string{"use\tX-Trimset-Action\tX-Trimset-Source"}
 	for _, u := range uses {
-		reply, err := d.gateway.Ask(ctx, u.Case(shownSeed, 0).Request)
+		reply, err := d.gateway.Ask(ctx, u.Case(shownSeed, 0).Request, "X-Trimset-Tags", synthetic)
 		if err != nil {
 			return err
 		}

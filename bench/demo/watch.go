@@ -2,6 +2,7 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -15,39 +16,26 @@ import (
 )
 
 const (
-	driftedCases = 3000
+	driftedCases = 2000
 	upgraded     = "synthetic-2"
 )
 
 // exampleUse is the use that asks the example question.
 var exampleUse = traffic.Uses[slices.IndexFunc(traffic.Uses, func(u traffic.Use) bool { return u.Setups[0].Name == example })]
 
-// misbehave runs f while the model's settings differ from the usual ones.
-func (d *demo) misbehave(change func(*mock.Settings), f func() error) error {
-	changed := usualModel
-	change(&changed)
-	if err := d.model.Set(changed); err != nil {
-		return err
-	}
-	if err := f(); err != nil {
-		return err
-	}
-	return d.model.Set(usualModel)
-}
-
 func (d *demo) drift(ctx context.Context) error {
 	d.say("\n6. A bad day: %d %s come in that are harder than those the policy was tuned on.", driftedCases, exampleUse.Name)
 	d.say("   The hourly checks, run now, notice without a single new label.\n")
-	err := d.misbehave(func(s *mock.Settings) { s.Drift = 0.5 }, func() error {
-		_, err := d.call(ctx, []traffic.Use{exampleUse}, driftSeed, driftedCases)
-		return err
-	})
-	if err != nil {
+	puzzled := usualModel
+	puzzled.Drift = 0.5
+	if _, err := d.call(ctx, puzzled, []traffic.Use{exampleUse}, driftSeed, driftedCases); err != nil {
 		return err
 	}
-	check := map[string]any{"model_served": mock.DefaultVersion}
-	if _, err := client.RunJob[json.RawMessage](ctx, d.api, client.Admin("questions", example, "drift-checks"), check, nil); err != nil {
-		return fmt.Errorf("running the checks: %w", err)
+	for _, q := range d.questions {
+		check := map[string]any{"model_served": mock.DefaultVersion}
+		if _, err := client.RunJob[json.RawMessage](ctx, d.api, client.Admin("questions", q.Name, "drift-checks"), check, nil); err != nil {
+			return fmt.Errorf("checking %s: %w", q.Name, err)
+		}
 	}
 	if err := d.showAlerts(ctx, "probability_drift", "escalation_rate"); err != nil {
 		return err
@@ -58,10 +46,9 @@ func (d *demo) drift(ctx context.Context) error {
 
 func (d *demo) upgrade(ctx context.Context) error {
 	d.say("\n7. The vendor swaps the model without a word. A policy is for one model, so the cases go to a person.\n")
-	err := d.misbehave(func(s *mock.Settings) { s.Version = upgraded }, func() error {
-		return d.showVerdicts(ctx, []traffic.Use{exampleUse})
-	})
-	if err != nil {
+	swapped := usualModel
+	swapped.Version = upgraded
+	if err := errors.Join(d.model.Set(swapped), d.showVerdicts(ctx, []traffic.Use{exampleUse}), d.model.Set(usualModel)); err != nil {
 		return err
 	}
 	d.say("")

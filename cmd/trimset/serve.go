@@ -18,23 +18,24 @@ import (
 
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/alert/channel"
+	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/control/gateway"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/proxy/upstream"
-	"trimset.dev/trimset/wire"
 )
 
 const minSpoolBytes = 1 << 20
 
 type serveCmd struct {
 	storageFlags
-	Listen   string `env:"TRIMSET_LISTEN" default:"127.0.0.1:8800" placeholder:"HOST:PORT" help:"Address of the proxy and the API (default: ${default})."`
+	Listen   string `env:"TRIMSET_LISTEN" default:"127.0.0.1:8800" placeholder:"HOST:PORT" help:"Address of the proxy, the API and the console (default: ${default})."`
 	TLSCert  string `name:"tls-cert" env:"TRIMSET_TLS_CERT" placeholder:"FILE" help:"PEM certificate chain, to serve HTTPS."`
 	TLSKey   string `name:"tls-key" env:"TRIMSET_TLS_KEY" placeholder:"FILE" help:"PEM private key of that certificate."`
 	Roles    string `env:"TRIMSET_ROLES" default:"proxy,api,jobs" help:"What this gateway does."`
 	Migrate  string `env:"TRIMSET_MIGRATE" default:"on" help:"With off, the schema is left to trimset migrate."`
 	Profile  string `name:"cpu-profile" env:"TRIMSET_CPU_PROFILE" placeholder:"FILE" help:"Write a CPU profile of the whole run."`
+	Notice   string `name:"console-notice" env:"TRIMSET_CONSOLE_NOTICE" placeholder:"TEXT" help:"A line for the top of every page of the console."`
 	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use."`
 }
 
@@ -107,6 +108,7 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 		Secret:   os.Getenv("TRIMSET_SECRET"),
 		AdminKey: os.Getenv("TRIMSET_ADMIN_KEY"),
 		Migrate:  c.Migrate == "on",
+		Notice:   c.Notice,
 		Log:      serverLog(),
 	}
 	if c.DSN != "" && config.Secret == "" {
@@ -182,14 +184,10 @@ func welcome(config gateway.Config, keys control.FirstKeys, url string) {
 			model = u
 		}
 	}
-	path, body := "/v1/systemone", `{"state":"I was charged twice.","questions":{"team":{"type":"choice","instructions":"Which team?","options":["billing","tech"]}}}`
-	if model.Format == wire.OpenAIDecisions {
-		path, body = "/v1/decisions", `{"input":"I was charged twice.","questions":[{"type":"predicate","name":"billing","instructions":"Is this about billing?"}]}`
-	}
 	fmt.Println("Made the first project. Its keys are shown only this once.")
 	if config.AdminKey == "" {
 		fmt.Println("Admin key:", keys.Admin)
 	}
 	fmt.Printf("Proxy key: %s\n\nWith a model at %s (trimset mock is a stand-in), try:\n\n", keys.Proxy, model.URLs[0])
-	fmt.Printf("  curl -i %s%s -H 'X-Trimset-Key: %s' -H 'Content-Type: application/json' \\\n    -d '%s'\n\n", url, path, keys.Proxy, body)
+	fmt.Printf("%s\n\nThe console is at %s/console, and takes the admin key.\n\n", console.FirstCall(url, keys.Proxy, model.Format), url)
 }

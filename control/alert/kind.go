@@ -1,6 +1,10 @@
 package alert
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // A Kind is what an alert is about. Each kind of drift report is one too.
 type Kind string
@@ -44,6 +48,9 @@ var severities = map[Kind]Severity{
 	ProposalReady:       Info,
 	PolicyChanged:       Info,
 }
+
+// Kinds returns every kind, in the order of their names.
+func Kinds() []Kind { return slices.Sorted(maps.Keys(severities)) }
 
 // eventLife is how long a one-off event stays open if nobody acknowledges it.
 const eventLife = 24 * time.Hour

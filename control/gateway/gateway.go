@@ -54,6 +54,7 @@ type Config struct {
 	SpoolMax  int64
 	Upstreams []upstream.Config
 	Channels  []*channel.Channel // for alerts
+	Notice    string             // for every page of the console
 	Log       *zap.Logger
 
 	// OnFirstKeys is called if this gateway made the first project.
@@ -203,6 +204,7 @@ func (g *gateway) newServer() *fasthttp.Server {
 	}
 	if slices.Contains(g.Roles, RoleAPI) {
 		g.plane.Mount(r)
+		g.plane.MountConsole(r, g.Notice, g.status)
 	}
 	return g.proxy.NewServer(r, control.TooLarge)
 }

@@ -42,6 +42,7 @@ type Fit struct {
 
 	// The provenance cannot tell this, since its window is widened to the audit items and imports.
 	windowDays int
+	curve      *curve // nil if the question did not yet say which answers are bad
 }
 
 type provenance struct {
@@ -153,7 +154,7 @@ func (g *group) fit(o fitOrder, items *sample.Sample) (*Fit, error) {
 	}
 	return &Fit{
 		Schema: "fit/1", ID: o.FitID, QuestionID: o.QuestionID, ModelServed: o.ModelServed, Type: g.Question.Type(),
-		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays,
+		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, curve: g.curve(items, fitted.Calibration),
 		Provenance: provenance{
 			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.settings.LabelHorizonDays,
 			Split: bySplit[float64]{labeled.FitShare, labeled.TuneShare, labeled.EvalShare},

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 )
 
@@ -71,4 +73,32 @@ func (s *Service) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 		return nil, problem.Invalid.Errorf("%v", err)
 	}
 	return &Simulation{FitID: f.ID, Rows: rows}, nil
+}
+
+// A curve is the grid of a simulation, kept with its fit so that showing it needs no sample.
+type curve struct {
+	Actions question.Actions `json:"actions"` // that it assumes
+	Rows    []compile.Row    `json:"rows"`
+}
+
+// curve returns nil when the question's actions allow no grid.
+func (g *group) curve(items *sample.Sample, c gate.Calibration) *curve {
+	rows, err := compile.Simulate(g.input(items, c), nil, nil)
+	if err != nil {
+		return nil
+	}
+	return &curve{g.settings.Actions, rows}
+}
+
+// Curve returns the grid that a fit's sample gave when the fit was made. If the
+// question's actions have changed since, it simulates anew.
+func (s *Service) Curve(ctx context.Context, project uuid.UUID, f *Fit, actions question.Actions) ([]compile.Row, error) {
+	if f.curve != nil && reflect.DeepEqual(f.curve.Actions, actions) {
+		return f.curve.Rows, nil
+	}
+	simulation, err := s.Simulate(ctx, project, f.QuestionID, SimulateRequest{ModelServed: f.ModelServed, FitID: &f.ID})
+	if err != nil {
+		return nil, err
+	}
+	return simulation.Rows, nil
 }

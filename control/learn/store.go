@@ -27,11 +27,12 @@ type storedFit struct {
 	Schema     string `json:"schema"`
 	WindowDays int    `json:"window_days"`
 	Fit        Fit    `json:"fit"`
+	Curve      *curve `json:"curve,omitempty"`
 }
 
 // store returns the fit that is stored under f's id: f, or an earlier attempt's.
 func (s *Service) store(ctx context.Context, project uuid.UUID, f *Fit) (*Fit, error) {
-	body, err := json.Marshal(&storedFit{"stored_fit/1", f.windowDays, *f})
+	body, err := json.Marshal(&storedFit{"stored_fit/1", f.windowDays, *f, f.curve})
 	if err == nil {
 		_, err = s.DB.Swap(ctx, db.Document{Key: db.Key{Kind: fitKind, Project: project, ID: f.QuestionID + "/" + f.ID.String()}, Body: body})
 	}
@@ -117,7 +118,7 @@ func (s *Service) fits(ctx context.Context, project uuid.UUID, r page.Request, c
 		if err := json.Unmarshal([]byte(row.Body), &stored); err != nil {
 			return nil, fmt.Errorf("reading a stored fit: %w", err)
 		}
-		stored.Fit.windowDays = stored.WindowDays
+		stored.Fit.windowDays, stored.Fit.curve = stored.WindowDays, stored.Curve
 		fits[i] = &stored.Fit
 	}
 	return fits, nil

@@ -72,6 +72,15 @@ func (s *Service) runCheck(ctx context.Context, task *job.Task) (any, error) {
 	return done, errors.Join(errOwn, errUpgrades, errUpstreams)
 }
 
+// Trend returns the recent answers of a model to a question, day by day.
+func (s *Service) Trend(ctx context.Context, project uuid.UUID, id drift.GroupID) (*drift.Trend, error) {
+	g, err := s.group(ctx, project, id)
+	if err != nil {
+		return nil, err
+	}
+	return drift.Follow(ctx, s.DB, g)
+}
+
 // checkUpgrade returns at least one report.
 func (s *Service) checkUpgrade(ctx context.Context, g *drift.Group) ([]*drift.Report, error) {
 	reports, err := s.reportUpgrades(ctx, func(u *drift.Upgrade) bool { return u.Project == g.Project && u.Served == g.Model })

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"trimset.dev/trimset/control/phrase"
 	"trimset.dev/trimset/gate"
 )
 
@@ -32,25 +33,13 @@ func Fit(w io.Writer, document []byte) error {
 		n, window, raw, calibrated := f.Provenance.N, f.Provenance.Window, f.Metrics.Raw, f.Metrics.Calibrated
 		p.say("Fit %s, of %s from %s to %s.", f.ID, f.Model, window.From.Format(time.DateOnly), window.To.Format(time.DateOnly))
 		p.say("%d decisions made it, %d are kept for tuning thresholds, and %d were held out to check it.", n.Fit, n.Tune, n.Eval)
-		p.row(describe(f.Calibration))
+		p.row(phrase.Calibration(f.Calibration))
 		p.row()
 		p.row("HELD OUT (LOWER IS BETTER)", "RAW", "CALIBRATED")
-		p.row("gap between stated and real accuracy (ECE)", percent(raw.ECE), percent(calibrated.ECE))
+		p.row("gap between stated and real accuracy (ECE)", phrase.Percent(raw.ECE), phrase.Percent(calibrated.ECE))
 		p.row("log loss", fmt.Sprintf("%.4f", raw.LogLoss), fmt.Sprintf("%.4f", calibrated.LogLoss))
 		p.row("Brier score", fmt.Sprintf("%.4f", raw.Brier), fmt.Sprintf("%.4f", calibrated.Brier))
 	})
-}
-
-func describe(c gate.Calibration) string {
-	switch {
-	case c.Method == gate.Identity:
-		return "No calibration did better than the model's own probabilities, so they are used as they are."
-	case c.Method == gate.Temperature && c.Temperature > 1:
-		return fmt.Sprintf("The model is too sure of itself. A temperature of %.3g corrects that.", c.Temperature)
-	case c.Method == gate.Temperature:
-		return fmt.Sprintf("The model is not sure enough of itself. A temperature of %.3g corrects that.", c.Temperature)
-	}
-	return fmt.Sprintf("The model's probabilities are corrected by the %s method.", c.Method)
 }
 
 type simulation struct {
@@ -68,19 +57,19 @@ func Simulation(w io.Writer, document []byte) error {
 		for _, row := range s.Rows {
 			all = append(all, row.Metrics)
 		}
-		columns, cells := measures(all...), []string{"RULES"}
+		columns, cells := phrase.Measures(all...), []string{"RULES"}
 		for _, column := range columns {
-			cells = append(cells, strings.ToUpper(column.name))
+			cells = append(cells, strings.ToUpper(column.Name))
 		}
 		p.row(cells...)
 		for _, row := range s.Rows {
 			var rules []string
 			for _, rule := range row.Rules {
-				rules = append(rules, rule.ID+" "+condition(&rule))
+				rules = append(rules, rule.ID+" "+phrase.Condition(&rule))
 			}
 			cells = append(cells[:0], strings.Join(rules, ", "))
 			for _, column := range columns {
-				cells = append(cells, column.of(row.Metrics))
+				cells = append(cells, column.Of(row.Metrics))
 			}
 			p.row(cells...)
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"trimset.dev/trimset/control/phrase"
 	"trimset.dev/trimset/gate"
 )
 
@@ -21,16 +22,8 @@ func Policy(w io.Writer, document []byte) error {
 		policy := &v.Policy
 		p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, standing(v.State))
 		p.row()
-		for _, rule := range policy.Rules {
-			p.say("%s when the calibrated %s.", rule.Action, condition(&rule))
-		}
-		for _, option := range policy.OptionActions {
-			p.say("BLOCK in place of selecting %s.", option.JSON())
-		}
-		if policy.AuditFraction > 0 {
-			p.say("ESCALATE the rest, and %s of all cases for audit.", percent(policy.AuditFraction))
-		} else {
-			p.row("ESCALATE the rest.")
+		for _, sentence := range phrase.Rules(policy) {
+			p.row(sentence)
 		}
 		if m := policy.Metrics; m != nil {
 			p.compare("BEFORE AUDITS", fmt.Sprintf("%d TUNING CASES", m.Tune.N), fmt.Sprintf("%d HELD OUT", m.Eval.N), &m.Tune, &m.Eval)
@@ -84,7 +77,7 @@ func Diff(w io.Writer, document []byte) error {
 		p.row()
 		p.row("RULE", "BEFORE", "AFTER")
 		for _, rule := range d.Rules {
-			p.row(rule.ID, condition(rule.Before), condition(rule.After))
+			p.row(rule.ID, phrase.Condition(rule.Before), phrase.Condition(rule.After))
 		}
 		if before, after := tuning(d.Metrics.Before), tuning(d.Metrics.After); before != nil || after != nil {
 			p.compare("ON ITS TUNING CASES", "BEFORE", "AFTER", before, after)
@@ -94,7 +87,7 @@ func Diff(w io.Writer, document []byte) error {
 			p.row("LABELS FROM", "KEY_ID", "SHARE")
 		}
 		for _, from := range d.LabelSources {
-			p.row(from.Source, from.KeyID, percent(from.Share))
+			p.row(from.Source, from.KeyID, phrase.Percent(from.Share))
 		}
 	})
 }
@@ -116,8 +109,8 @@ func standing(state string) string {
 func (p page) compare(title, left, right string, a, b *gate.Metrics) {
 	p.row()
 	p.row(title, left, right)
-	for _, m := range measures(a, b) {
-		p.row(m.name, m.of(a), m.of(b))
+	for _, m := range phrase.Measures(a, b) {
+		p.row(m.Name, m.Of(a), m.Of(b))
 	}
 }
 

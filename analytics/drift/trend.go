@@ -1,0 +1,67 @@
+package drift
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"trimset.dev/trimset/analytics/shift"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	// TrendDays is how far back a trend looks, today included.
+	TrendDays = 14
+
+	trendAnswers = 20_000
+	// leastDaily answers keep the PSI of an ordinary day well under the default limit.
+	leastDaily = 150
+)
+
+// A Trend is a random draw of a group's recent answers. It is for people to look at, and triggers nothing.
+type Trend struct {
+	Scalar  gate.Scalar // what was read of each answer, after the active policy's calibration
+	Scalars []float64
+	Against string // names the reference
+	Days    []Day  // those with enough answers, the oldest first
+}
+
+// A Day is how far the answers of a day in UTC are from the reference.
+type Day struct {
+	Start time.Time
+	PSI   float64
+}
+
+// Follow returns a group's trend.
+func Follow(ctx context.Context, d *db.DB, g *Group) (*Trend, error) {
+	first := g.Now.Truncate(day).Add(-(TrendDays - 1) * day)
+	answers, _, err := stretch{first, g.Now, "true"}.skim(ctx, d, g, trendAnswers)
+	if err != nil {
+		return nil, fmt.Errorf("drawing the recent answers to %s: %w", g.Question.ID(), err)
+	}
+	var byDay [TrendDays][]answer
+	for _, a := range answers {
+		i := a.TS.Sub(first) / day
+		byDay[i] = append(byDay[i], a)
+	}
+	t, policy, reference := &Trend{Against: "the first day shown"}, (*gate.Policy)(nil), []float64(nil)
+	if g.Active != nil {
+		t.Against, policy, reference = "the policy's sample", g.Active.Policy, g.Active.Learned.Scalars
+	}
+	_, t.Scalar = lens(g.Question, policy)
+	for i, answers := range byDay {
+		scalars := read(g.Question, policy, answers).Scalars
+		if t.Scalars = append(t.Scalars, scalars...); len(scalars) < leastDaily {
+			continue
+		}
+		if reference == nil {
+			reference = scalars
+		}
+		t.Days = append(t.Days, Day{first.Add(time.Duration(i) * day), shift.PSI(reference, scalars)})
+	}
+	if t.Scalars == nil { // An import may be of any age.
+		t.Scalars = reference
+	}
+	return t, nil
+}

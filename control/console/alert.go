@@ -1,0 +1,71 @@
+package console
+
+import (
+	"errors"
+
+	"trimset.dev/trimset/control/alert"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+func (c *Console) alertScreens() []screen {
+	return []screen{{
+		path: "/alerts", template: "alerts", section: "Alerts", scope: apikey.Admin, show: c.showAlerts,
+		actions: actions{"acknowledge": c.acknowledge, "add-rule": c.addRule, "remove-rule": c.removeRule},
+	}}
+}
+
+type alertsPage struct {
+	Alerts   page.List[alert.Alert]
+	Names    map[string]string
+	Rules    []alert.Rule
+	Kinds    []alert.Kind
+	Channels []project.AlertChannel
+}
+
+func (c *Console) showAlerts(v *visit) (any, error) {
+	r, err := v.paging()
+	if err != nil {
+		return nil, err
+	}
+	alerts, errAlerts := c.Alerts.List(v.ctx, v.project(), alert.Status(v.Query("status")), r)
+	names, errNames := c.Questions.Names(v.ctx, v.project(), questionsOf(alerts.Items))
+	rules, errRules := c.Alerts.Rules(v.ctx, v.project(), everything)
+	view, errProject := c.Projects.Get(v.ctx, v.Actor)
+	return alertsPage{alerts, names, rules.Items, alert.Kinds(), view.Available.AlertChannels}, errors.Join(errAlerts, errNames, errRules, errProject)
+}
+
+func questionsOf(alerts []alert.Alert) (ids []string) {
+	for _, a := range alerts {
+		if a.QuestionID != nil {
+			ids = append(ids, *a.QuestionID)
+		}
+	}
+	return ids
+}
+
+func (c *Console) acknowledge(v *visit) (string, error) {
+	id, err := parseID(v.field("id"))
+	if err == nil {
+		_, err = c.Alerts.Acknowledge(v.ctx, v.Actor, id)
+	}
+	return v.With(), err
+}
+
+func (c *Console) addRule(v *visit) (string, error) {
+	r := alert.RuleRequest{Kind: alert.Kind(v.field("kind")), Channels: []string{v.field("channel")}}
+	if q := v.field("question"); q != "" {
+		r.Question = &q
+	}
+	_, err := c.Alerts.CreateRule(v.ctx, v.Actor, r)
+	return v.With(), relabel(err, []fieldset{{Fields: []field{{Pointer: "/question", Label: "Question"}}}})
+}
+
+func (c *Console) removeRule(v *visit) (string, error) {
+	id, err := parseID(v.field("id"))
+	if err == nil {
+		err = c.Alerts.DeleteRule(v.ctx, v.Actor, id)
+	}
+	return v.With(), err
+}

@@ -1,0 +1,39 @@
+// Every page works without this. It adds single keys to the review, and takes a key from a link.
+
+const narrow = document.getElementById("narrow");
+const options = [...document.querySelectorAll(".answers button")];
+let sent = false;
+
+document.addEventListener("keydown", (event) => {
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, textarea, select")) return;
+  const target = [...document.querySelectorAll("[data-key]")].find((e) => e.dataset.key === event.key.toLowerCase());
+  if (!target || sent) return;
+  event.preventDefault();
+  target.focus();
+  target.click();
+});
+// A second press must not label the same item again while the first is on its way.
+document.addEventListener("submit", () => {
+  sent = true;
+});
+window.addEventListener("pageshow", () => {
+  sent = false;
+});
+
+narrow?.addEventListener("input", () => {
+  for (const option of options) option.hidden = !option.lastChild.textContent.toLowerCase().includes(narrow.value.toLowerCase());
+});
+narrow?.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") narrow.blur();
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  if (narrow.value) options.find((option) => !option.hidden)?.click();
+});
+
+// A fragment reaches neither a server nor its logs. Logging in still takes a press, so no link can do it unasked.
+const field = document.getElementById("key");
+const key = new URLSearchParams(location.hash.slice(1)).get("key");
+if (field && key) {
+  field.value = key;
+  history.replaceState(null, "", location.pathname + location.search);
+}

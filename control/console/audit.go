@@ -1,0 +1,41 @@
+package console
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/control/audit"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+func (c *Console) auditScreens() []screen {
+	return []screen{{path: "/audit", template: "audit", section: "Audit log", scope: apikey.Admin, show: c.showAudit}}
+}
+
+type auditPage struct {
+	page.List[audit.Entry]
+	Keys map[uuid.UUID]string
+}
+
+func (c *Console) showAudit(v *visit) (any, error) {
+	r, err := v.paging()
+	if err != nil {
+		return nil, err
+	}
+	entries, errEntries := c.Audit.List(v.ctx, v.project(), nil, nil, r)
+	keys, errKeys := c.keyNames(v)
+	return auditPage{entries, keys}, errors.Join(errEntries, errKeys)
+}
+
+// keyNames says who each key stands for.
+func (c *Console) keyNames(v *visit) (map[uuid.UUID]string, error) {
+	keys, err := c.Projects.Keys(v.ctx, v.Actor, everything)
+	names := map[uuid.UUID]string{uuid.Nil: "trimset"}
+	for _, key := range keys.Items {
+		names[key.ID] = strings.TrimSpace(key.Label + " " + key.Prefix + "…")
+	}
+	return names, err
+}

@@ -1,0 +1,94 @@
+package console
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/learn"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
+)
+
+// A compileForm is a risk target, in percent.
+type compileForm struct {
+	Metrics                   []string
+	Metric, Alpha, Confidence string
+	Actions                   []field // those that the question has yet to be given
+}
+
+// newCompileForm starts from the last request, or else from a policy's target or the question's.
+func newCompileForm(v *visit, q question.View, shown *policy.View) (compileForm, error) {
+	target := q.Settings.Target
+	if shown != nil {
+		target = cmp.Or(shown.Policy.Target, target)
+	}
+	if target == nil || target.Kind != "risk" {
+		target = &gate.Target{Metric: "error_budget", Alpha: 0.05, Delta: 0.05}
+	}
+	inPercent := func(share float64) string { return strconv.FormatFloat(100*share, 'g', 10, 64) }
+	last := func(name, usual string) string { return v.Typed(name, cmp.Or(v.Query(name), usual)) }
+	f := compileForm{
+		Metrics: []string{"error_budget"},
+		Metric:  last("metric", target.Metric), Alpha: last("alpha", inPercent(target.Alpha)), Confidence: last("confidence", inPercent(1-target.Delta)),
+	}
+	if q.Type == wire.Choice {
+		return f, nil
+	}
+	actions, err := fill(actionForm(q.Type), q)
+	if err != nil {
+		return f, err
+	}
+	f.Metrics = append(f.Metrics, "false_pass", "miss_rate")
+	f.Actions = slices.DeleteFunc(actions[0].Fields, func(f field) bool { return f.Value != "" })
+	return f, nil
+}
+
+func (c *Console) compile(v *visit) (string, error) {
+	alpha, errAlpha := parseNumber("At most", v.field("alpha"))
+	confidence, errConfidence := parseNumber("Confidence", v.field("confidence"))
+	if err := cmp.Or(errAlpha, errConfidence); err != nil {
+		return "", err
+	}
+	if alpha <= 0 || alpha >= 100 || confidence < 50 || confidence >= 100 {
+		return "", problem.Invalid.Errorf("the error must be above 0 and below 100%%, and the confidence from 50 to below 100%%")
+	}
+	if _, err := c.patchQuestion(v, actionForm); err != nil {
+		return "", err
+	}
+	// Dividing by 100 would leave a tail of digits in the policy.
+	shareOf := func(percent float64) float64 {
+		share, _ := strconv.ParseFloat(strconv.FormatFloat(percent/100, 'g', 10, 64), 64)
+		return share
+	}
+	j, err := c.Learn.StartCompile(v.ctx, v.Actor, v.param("q"), learn.CompileRequest{
+		ModelServed: v.field("model"),
+		Target:      &gate.Target{Kind: "risk", Metric: v.field("metric"), Alpha: shareOf(alpha), Delta: shareOf(100 - confidence)},
+	})
+	return v.awaiting(j, "metric", v.field("metric"), "alpha", v.field("alpha"), "confidence", v.field("confidence")), err
+}
+
+func actionForm(t wire.Type) []fieldset { return []fieldset{{Fields: actionFields(t)}} }
+
+type jobResult struct {
+	PolicyID        string                   `json:"policy_id"`
+	Infeasible      *struct{ Detail string } `json:"infeasible"`
+	NotEnoughLabels *struct{ Detail string } `json:"not_enough_labels"`
+}
+
+// resultOf returns nil, and gives the page the reason, if the labels could not give what was asked for.
+func resultOf(v *visit, done *job.Job) *jobResult {
+	var result jobResult
+	_ = json.Unmarshal(*done.Result, &result) // Another kind of job has none of these members.
+	if refusal := cmp.Or(result.Infeasible, result.NotEnoughLabels); refusal != nil {
+		v.Problem = problem.Invalid.Errorf("%s", refusal.Detail)
+		return nil
+	}
+	return &result
+}

@@ -1,0 +1,144 @@
+// Package console is the web console: pages rendered on the server from the
+// services that the REST API calls. A page is read with GET, which changes
+// nothing, and its forms post back to its own address.
+package console
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fasthttp/router"
+	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/db"
+)
+
+const (
+	root = "/console"
+	// timeout leaves room for a curve that has to be simulated anew.
+	timeout = 50 * time.Second
+)
+
+// A Console serves the pages.
+type Console struct {
+	*api.API
+	DB     *db.DB
+	Secret string // seals the cookie
+	Notice string // shown on every page
+	Status func() proxy.Status
+}
+
+// A screen is one address.
+type screen struct {
+	path     string
+	template string
+	section  string       // of the menu
+	scope    apikey.Scope // an admin key opens any; empty for none needed
+	show     func(*visit) (any, error)
+	actions  actions // by the form's "do"
+}
+
+// An action returns where to go next, or "" to have its page shown in reply.
+type (
+	action  func(*visit) (next string, err error)
+	actions map[string]action
+)
+
+// A redirect is what a page returns when there is another to show.
+type redirect string
+
+func (c *Console) screens() []screen {
+	return slices.Concat(c.sessionScreens(), c.overviewScreens(), c.questionScreens(), c.policyScreens(),
+		c.decisionScreens(), c.reviewScreens(), c.alertScreens(), c.settingScreens(), c.auditScreens())
+}
+
+// Mount adds the console to r, and has GET / lead to it.
+func (c *Console) Mount(r *router.Router) {
+	r.GET("/", func(ctx *fasthttp.RequestCtx) { seeOther(ctx, root) })
+	otherwise := r.NotFound
+	r.NotFound = func(ctx *fasthttp.RequestCtx) {
+		switch path := string(ctx.URI().PathOriginal()); {
+		case path == root+"/":
+			seeOther(ctx, root)
+		case strings.HasPrefix(path, root+"/") && ctx.IsGet():
+			c.serve(ctx, screen{scope: apikey.Review, show: func(*visit) (any, error) { return nil, problem.NotFound.Errorf("the console has no such page") }})
+		default:
+			otherwise(ctx)
+		}
+	}
+	for _, s := range c.screens() {
+		handler := func(ctx *fasthttp.RequestCtx) { c.serve(ctx, s) }
+		r.GET(root+s.path, handler)
+		if s.actions != nil {
+			r.POST(root+s.path, handler)
+		}
+	}
+}
+
+func (c *Console) serve(request *fasthttp.RequestCtx, s screen) {
+	// Not derived from the request, which ends when a shutdown begins and is then reused.
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	v := &visit{ctx: ctx, http: request, Section: s.section, Notice: c.Notice}
+	data, err := c.run(v, s)
+	if next, ok := data.(redirect); ok {
+		seeOther(request, string(next))
+		return
+	}
+	if err != nil {
+		s.template, v.Problem = "problem", c.explain(err, s)
+	}
+	if err := v.render(s.template, data); err != nil {
+		c.Log.Error("a page of the console could not be drawn", zap.String("page", s.path), zap.Error(err))
+		request.Error("the page could not be drawn", http.StatusInternalServerError)
+	}
+}
+
+func (c *Console) run(v *visit, s screen) (any, error) {
+	if err := v.checkOrigin(); err != nil {
+		return nil, err
+	}
+	if s.scope != "" {
+		if next, err := c.admit(v, s.scope); next != "" {
+			return next, nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	if v.http.IsPost() {
+		act := s.actions[v.field("do")]
+		if act == nil {
+			return nil, problem.Malformed.Errorf("this page has no such form")
+		}
+		if next, err := act(v); err != nil {
+			v.Problem = c.explain(err, s)
+		} else if next != "" {
+			return redirect(next), nil
+		}
+	}
+	return s.show(v)
+}
+
+// explain returns what a person may be told of an error.
+func (c *Console) explain(err error, s screen) *problem.Error {
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		return p
+	}
+	c.Log.Warn("a page of the console failed", zap.String("page", s.path), zap.Error(err))
+	return problem.Unavailable.Errorf("the database did not answer; try again shortly, and check whether a change was stored")
+}
+
+// seeOther leaves the host out, which behind a load balancer is not the one that the browser knows.
+func seeOther(ctx *fasthttp.RequestCtx, path string) {
+	ctx.Response.Header.Set("Location", path)
+	ctx.SetStatusCode(http.StatusSeeOther)
+}

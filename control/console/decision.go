@@ -1,0 +1,147 @@
+package console
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/wire"
+)
+
+func (c *Console) decisionScreens() []screen {
+	return []screen{
+		{path: "/decisions", template: "decisions", section: "Decisions", scope: apikey.Admin, show: c.showDecisions},
+		{path: "/decisions/{id}", template: "decision", section: "Decisions", scope: apikey.Admin, show: c.showDecision},
+	}
+}
+
+func (c *Console) showDecisions(v *visit) (any, error) {
+	if id, err := parseID(v.Query("id")); err == nil {
+		return redirect(root + "/decisions/" + id.String()), nil
+	}
+	list, err := c.findDecisions(v)
+	// A filter that finds fault leaves the form there to be corrected.
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		v.Problem, err = p, nil
+	}
+	return list, err
+}
+
+func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err error) {
+	r, errPage := v.paging()
+	from, errFrom := v.instant("from")
+	to, errTo := v.instant("to")
+	if v.Query("id") != "" {
+		_, err = parseID(v.Query("id"))
+	}
+	if err := cmp.Or(errPage, errFrom, errTo, err); err != nil {
+		return list, err
+	}
+	return c.Decisions.List(v.ctx, v.project(), decision.Filter{
+		Selection: decision.Selection{Question: v.Query("question"), ModelServed: v.Query("model"), ExternalRef: v.Query("ref"), From: from, To: to},
+		Action:    v.Query("action"), Outcome: v.Query("outcome"),
+	}, r)
+}
+
+// instant reads what a browser's field for a date and time sends, as UTC.
+func (v *visit) instant(name string) (*time.Time, error) {
+	if v.Query(name) == "" {
+		return nil, nil
+	}
+	t, err := time.Parse("2006-01-02T15:04", v.Query(name))
+	if err != nil {
+		return nil, problem.Malformed.Errorf("%s must be a time such as 2026-01-31T09:00", name)
+	}
+	return &t, nil
+}
+
+type decisionPage struct {
+	*decision.Detail
+	Question *wire.Question
+	Answers  []answer
+	Policy   *policy.View // that gave the verdict
+	Why      []string
+}
+
+func (c *Console) showDecision(v *visit) (any, error) {
+	id, err := parseID(v.param("id"))
+	if err != nil {
+		return nil, err
+	}
+	var p decisionPage
+	if p.Detail, err = c.Decisions.Get(v.ctx, v.Actor, id); err != nil {
+		return nil, err
+	}
+	r := p.Record
+	if p.ReviewState, err = c.Review.StateOf(v.ctx, v.project(), id); err != nil {
+		return nil, err
+	}
+	definitions, err := c.Questions.Definitions(v.ctx, v.project(), []string{r.QuestionID})
+	if err != nil {
+		return nil, err
+	}
+	if p.Question = definitions[r.QuestionID]; p.Question != nil && !r.Refusal {
+		p.Answers = answers(p.Question, r.Probabilities)
+	}
+	if r.PolicyFingerprint != nil {
+		policies, err := c.Policies.List(v.ctx, v.project(), policy.Filter{ModelServed: r.ModelServed}, everything)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(policies.Items, func(p policy.View) bool { return p.Policy.Fingerprint == *r.PolicyFingerprint }); i >= 0 {
+			p.Policy = &policies.Items[i]
+		}
+	}
+	p.Why = why(r, p.Policy)
+	return p, nil
+}
+
+var reasons = map[gate.Reason]string{
+	gate.ReasonQuestionChanged:      "the question is worded differently from the one that has the policy",
+	gate.ReasonRefusal:              "the model refused to answer",
+	gate.ReasonInvalidProbabilities: "the model's probabilities were not valid",
+	gate.ReasonModelUnknown:         "the reply did not say which model answered",
+	gate.ReasonFingerprintMismatch:  "the application's copy of the policy was damaged",
+	gate.ReasonModelMismatch:        "the question's policy is for another model",
+	gate.ReasonNoPolicy:             "the question had no active policy",
+	gate.ReasonStalePolicy:          "the application's policies were older than it accepts",
+	gate.ReasonSuspended:            "the policy's guarantee was suspended",
+}
+
+// why explains a verdict. The policy is nil unless it is known.
+func why(r *wire.Record, view *policy.View) (sentences []string) {
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	switch {
+	case r.Verdict == nil:
+		say("This decision was logged or imported with no verdict.")
+	case r.VerdictReason != nil:
+		say("This is the default action, because %s.", cmp.Or(reasons[gate.Reason(*r.VerdictReason)], *r.VerdictReason))
+	case r.Audit:
+		say("The decision was drawn at random for the audit sample, which goes to a person whatever the model says.")
+	case *r.Verdict == string(gate.Escalate):
+		say("The answer met none of the policy's rules, so it goes to a person.")
+	default:
+		say("The answer met a rule of the policy.")
+	}
+	if view != nil && r.Scalar != nil && len(view.Policy.Rules) > 0 {
+		rules := view.Policy.Rules
+		deciding := max(slices.IndexFunc(rules, func(rule gate.Rule) bool { return r.Verdict != nil && string(rule.Action) == *r.Verdict }), 0)
+		say("Its calibrated %s was %s.", phrase.Scalar(rules[deciding].Scalar), phrase.Threshold(*r.Scalar))
+	}
+	if r.GuaranteeStatus != nil && *r.GuaranteeStatus == string(gate.Suspended) && r.VerdictReason == nil {
+		say("The policy's guarantee was suspended at the time.")
+	}
+	if r.ActionTaken != nil && (r.Verdict == nil || *r.Verdict != *r.ActionTaken) {
+		say("The application reported the action %s.", *r.ActionTaken)
+	}
+	return sentences
+}

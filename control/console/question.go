@@ -1,0 +1,184 @@
+package console
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/analytics/shadow"
+	"trimset.dev/trimset/control/console/chart"
+	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/learn"
+	"trimset.dev/trimset/control/monitor"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+const questionsShown = 200
+
+func (c *Console) questionScreens() []screen {
+	return []screen{
+		{path: "/questions", template: "questions", section: "Questions", scope: apikey.Admin, show: c.showQuestions},
+		{
+			path: "/questions/{q}", template: "question", section: "Questions", scope: apikey.Admin, show: c.showQuestion,
+			actions: actions{"fit": c.fit, "check": c.check},
+		},
+		{path: "/questions/{q}/labels", template: "labels", section: "Questions", scope: apikey.Admin, show: c.showLabels},
+		{
+			path: "/questions/{q}/settings", template: "question-settings", section: "Questions", scope: apikey.Admin,
+			show: c.showQuestionSettings, actions: actions{"save": c.saveQuestion},
+		},
+	}
+}
+
+func (c *Console) showQuestions(v *visit) (any, error) {
+	return c.Questions.Index(v.ctx, v.project(), v.Query("name"), questionsShown)
+}
+
+// A subject is the question and the model that a page is about.
+type subject struct {
+	Question question.View
+	Name     string
+	Models   []string
+	Model    string
+}
+
+// subject takes the model that the address names, or else the one with an active policy, or else the newest.
+func (c *Console) subject(v *visit) (s subject, err error) {
+	if s.Question, err = c.Questions.Get(v.ctx, v.project(), v.param("q")); err != nil {
+		return s, err
+	}
+	s.Name, s.Model = s.Question.ID, v.Query("model")
+	for _, name := range []*string{s.Question.AskedAs, s.Question.Name} {
+		if name != nil {
+			s.Name = *name
+		}
+	}
+	for _, m := range s.Question.Models {
+		if !slices.Contains(s.Models, m.Served) {
+			s.Models = append(s.Models, m.Served)
+		}
+	}
+	if s.Model != "" || len(s.Models) == 0 {
+		return s, nil
+	}
+	s.Model = s.Models[len(s.Models)-1]
+	active, err := c.Policies.List(v.ctx, v.project(), policy.Filter{Question: s.Question.ID, State: policy.Active}, page.Request{Limit: 1})
+	if len(active.Items) > 0 {
+		s.Model = active.Items[0].Policy.ModelServed
+	}
+	return s, err
+}
+
+// newestFit returns nil if there is none.
+func (c *Console) newestFit(v *visit, s subject) (*learn.Fit, error) {
+	fits, err := c.Learn.Fits(v.ctx, v.project(), s.Question.ID, s.Model, page.Request{Limit: 1})
+	if len(fits.Items) == 0 {
+		return nil, err
+	}
+	return fits.Items[0], nil
+}
+
+type questionPage struct {
+	subject
+	Working                       bool
+	Active                        *policy.View
+	Fit                           *learn.Fit
+	Reliability, Histogram, Drift *chart.Chart
+	Checks                        []*drift.Report // the last of each kind
+}
+
+func (c *Console) showQuestion(v *visit) (any, error) {
+	var p questionPage
+	done, working, err := c.await(v)
+	if err != nil {
+		return nil, err
+	}
+	if done != nil && resultOf(v, done) != nil {
+		if done.Kind == "fit" {
+			return redirect(v.With()), nil
+		}
+		return redirect(v.With("done", "checked")), nil
+	}
+	if p.subject, err = c.subject(v); err != nil || working {
+		p.Working = working
+		return p, err
+	}
+
+	id := drift.GroupID{QuestionID: p.Question.ID, Model: p.Model}
+	var trend *drift.Trend
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		trend, err = c.Monitor.Trend(v.ctx, v.project(), id)
+		return err
+	})
+	reads.Go(func() (err error) {
+		p.Active, _, err = c.Policies.Current(v.ctx, v.project(), id.QuestionID, id.Model)
+		return err
+	})
+	reads.Go(func() (err error) {
+		p.Fit, err = c.newestFit(v, p.subject)
+		return err
+	})
+	reads.Go(func() (err error) {
+		p.Checks, err = c.lastChecks(v, id)
+		return err
+	})
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+	p.Reliability, p.Histogram, p.Drift = reliabilityChart(p.Fit), histogramChart(trend, p.Active), driftChart(trend, p.Question.Settings.Drift, time.Now())
+	return p, nil
+}
+
+func (c *Console) lastChecks(v *visit, id drift.GroupID) (last []*drift.Report, err error) {
+	reports, err := c.Monitor.Reports(v.ctx, v.project(), monitor.Filter{Question: id.QuestionID, ModelServed: id.Model}, page.Request{Limit: 2 * len(drift.Kinds)})
+	for _, kind := range drift.Kinds {
+		if i := slices.IndexFunc(reports.Items, func(r *drift.Report) bool { return r.Kind == kind }); i >= 0 {
+			last = append(last, reports.Items[i])
+		}
+	}
+	return last, err
+}
+
+func (c *Console) fit(v *visit) (string, error) {
+	j, err := c.Learn.StartFit(v.ctx, v.Actor, v.param("q"), learn.FitRequest{ModelServed: v.field("model")})
+	return v.awaiting(j), err
+}
+
+func (c *Console) check(v *visit) (string, error) {
+	j, err := c.Monitor.StartCheck(v.ctx, v.Actor, v.param("q"), monitor.CheckRequest{ModelServed: v.field("model")})
+	return v.awaiting(j), err
+}
+
+type labelsPage struct {
+	subject
+	Paths  []decision.Path
+	Shadow *shadow.Report
+}
+
+func (c *Console) showLabels(v *visit) (any, error) {
+	s, err := c.subject(v)
+	if err != nil {
+		return nil, err
+	}
+	p := labelsPage{subject: s}
+	var reads errgroup.Group
+	reads.Go(func() error {
+		coverage, err := c.Decisions.Coverage(v.ctx, v.project(), s.Question.ID)
+		if err == nil {
+			p.Paths = slices.DeleteFunc(coverage.Paths, func(path decision.Path) bool { return path.ModelServed != s.Model })
+		}
+		return err
+	})
+	reads.Go(func() (err error) {
+		p.Shadow, err = c.Decisions.Shadow(v.ctx, v.project(), s.Question.ID, nil, nil)
+		return err
+	})
+	err = reads.Wait()
+	return p, err
+}

@@ -1,0 +1,109 @@
+package console
+
+import (
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/review"
+	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/wire"
+)
+
+// waitingCounted is where the count of waiting items stops.
+const waitingCounted = 100
+
+func (c *Console) reviewScreens() []screen {
+	return []screen{
+		{path: "/review", template: "queue", section: "Review", scope: apikey.Review, show: c.showQueue, actions: actions{"next": c.nextItem}},
+		{
+			path: "/review/{id}", template: "item", section: "Review", scope: apikey.Review, show: c.showItem,
+			actions: actions{"label": c.label, "skip": c.skip, "stop": c.stop, "next": c.nextItem},
+		},
+	}
+}
+
+func (c *Console) showQueue(v *visit) (any, error) {
+	list, err := c.Review.List(v.ctx, v.Actor, review.Filter{Question: v.Query("question"), State: review.Queued}, false, page.Request{Limit: waitingCounted})
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		v.Problem, err = p, nil
+	}
+	return list, err
+}
+
+// nextItem claims one. Its address carries the lease, which tells apart people who share a key.
+func (c *Console) nextItem(v *visit) (string, error) {
+	query := url.Values{"question": {v.Query("question")}}
+	items, err := c.Review.Claim(v.ctx, v.Actor, review.Request{Question: v.Query("question")})
+	if err != nil || len(items) == 0 {
+		query.Set("done", "empty")
+		return address(root+"/review", query), err
+	}
+	query.Set("lease", items[0].LeaseUntil.Format(time.RFC3339Nano))
+	return address(root+"/review/"+items[0].ID.String(), query), nil
+}
+
+type itemPage struct {
+	*review.Item
+	Answers []answer
+	Open    bool
+}
+
+func (c *Console) showItem(v *visit) (any, error) {
+	h, err := v.handle()
+	if err != nil {
+		return nil, err
+	}
+	item, err := c.Review.Get(v.ctx, v.Actor, h.ID, true)
+	if err != nil {
+		return nil, err
+	}
+	open := v.Problem == nil && (item.State == review.Queued || item.State == review.Claimed)
+	return itemPage{item, answers(item.Definition, item.Probabilities), open}, nil
+}
+
+func (v *visit) handle() (h review.Handle, err error) {
+	if until, err := time.Parse(time.RFC3339Nano, v.Query("lease")); err == nil {
+		h.LeaseUntil = &until
+	}
+	h.ID, err = parseID(v.param("id"))
+	return h, err
+}
+
+func (c *Console) label(v *visit) (string, error) {
+	var label wire.Label
+	if err := json.Unmarshal([]byte(v.field("label")), &label); err != nil {
+		return "", problem.Invalid.Errorf("pick one of the answers")
+	}
+	h, err := v.handle()
+	if err == nil {
+		_, err = c.Review.Label(v.ctx, v.Actor, h, label)
+	}
+	if err != nil {
+		return "", err
+	}
+	return c.nextItem(v)
+}
+
+func (c *Console) skip(v *visit) (string, error) {
+	h, err := v.handle()
+	if err == nil {
+		_, err = c.Review.Skip(v.ctx, v.Actor, h)
+	}
+	if err != nil {
+		return "", err
+	}
+	return c.nextItem(v)
+}
+
+func (c *Console) stop(v *visit) (string, error) {
+	h, err := v.handle()
+	if err == nil {
+		_, err = c.Review.Release(v.ctx, v.Actor, h)
+	}
+	return address(root+"/review", url.Values{"question": {v.Query("question")}}), err
+}

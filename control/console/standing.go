@@ -1,0 +1,94 @@
+package console
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/analytics/rollup"
+	"trimset.dev/trimset/control/monitor"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/gate"
+)
+
+// everything is the longest page that a service gives.
+var everything = page.Request{Limit: 1000}
+
+// A standing is a group's traffic, and its error beside its target.
+type standing struct {
+	rollup.Group
+	Active *policy.View
+	Live   []liveError // from the last check since the activation
+}
+
+// A liveError is how often a rule was wrong on the labelled sample.
+type liveError struct {
+	Rule string
+	N    int
+	Rate float64
+}
+
+func (c *Console) standings(v *visit, from time.Time) ([]standing, error) {
+	known, errKnown := c.Questions.Known(v.ctx, v.project(), func(question.Settings) bool { return true })
+	groups, errGroups := rollup.Busiest(v.ctx, c.DB, v.project(), known, from, busiestShown)
+	active, errActive := c.Policies.List(v.ctx, v.project(), policy.Filter{State: policy.Active}, everything)
+	checks, errChecks := c.Monitor.Reports(v.ctx, v.project(), monitor.Filter{Kind: drift.PolicyViolation}, page.Request{Limit: max(2*len(active.Items), 1)})
+	if err := errors.Join(errKnown, errGroups, errActive, errChecks); err != nil {
+		return nil, err
+	}
+	standings := make([]standing, len(groups))
+	for i, g := range groups {
+		s := standing{Group: g}
+		if j := slices.IndexFunc(active.Items, func(p policy.View) bool {
+			return p.Policy.QuestionID == g.QuestionID && p.Policy.ModelServed == g.Model
+		}); j >= 0 {
+			s.Active = &active.Items[j]
+			s.Live = liveErrors(s.Active, checks.Items)
+		}
+		standings[i] = s
+	}
+	return standings, nil
+}
+
+// liveErrors takes reports with the newest first.
+func liveErrors(active *policy.View, checks []*drift.Report) (found []liveError) {
+	p := active.Policy
+	i := slices.IndexFunc(checks, func(r *drift.Report) bool { return r.QuestionID == p.QuestionID && r.ModelServed == p.ModelServed })
+	if i < 0 || checks[i].CreatedAt.Before(activation(active)) {
+		return nil
+	}
+	for _, rule := range p.Rules {
+		n, _ := checks[i].Stats[rule.ID+"_n"].(float64)
+		if wrong, _ := checks[i].Stats[rule.ID+"_wrong"].(float64); n > 0 {
+			found = append(found, liveError{rule.ID, int(n), wrong / n})
+		}
+	}
+	return found
+}
+
+func activation(v *policy.View) (at time.Time) {
+	for _, e := range v.Events {
+		if e.To == policy.Active && (e.From == nil || *e.From != policy.Active) {
+			at = e.At
+		}
+	}
+	return at
+}
+
+// metricNames say what a target bounds.
+var metricNames = map[string]string{
+	"error_budget": "automated decisions that are wrong",
+	"false_pass":   "accepted cases that are bad",
+	"miss_rate":    "bad cases that are accepted",
+}
+
+// Target returns the certified target of the active policy, or nil.
+func (s standing) Target() *gate.Target {
+	if s.Active == nil || s.Active.Policy.Guarantee.Status != gate.Certified {
+		return nil
+	}
+	return s.Active.Policy.Target
+}

@@ -1,0 +1,163 @@
+package console
+
+import (
+	"context"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
+
+	"trimset.dev/trimset/control/directory"
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/proxy/apikey"
+)
+
+// pageSize is the length of a list.
+const pageSize = 50
+
+// A visit is one request for a page. Templates see its exported members.
+type visit struct {
+	*directory.Grant // nil before the login
+	Section, Notice  string
+	Problem          *problem.Error
+	Secret           string // of a key that was just made
+	Page             any
+
+	ctx  context.Context
+	http *fasthttp.RequestCtx
+}
+
+func (v *visit) project() uuid.UUID { return v.Actor.Project }
+
+// Query returns a parameter of the address.
+func (v *visit) Query(name string) string {
+	return strings.TrimSpace(string(v.http.QueryArgs().Peek(name)))
+}
+
+func (v *visit) field(name string) string {
+	return strings.TrimSpace(string(v.http.PostArgs().Peek(name)))
+}
+
+// Typed returns what was entered in a form that was refused, or else the field's usual value.
+func (v *visit) Typed(name, usual string) string {
+	if v.Problem != nil && v.http.PostArgs().Has(name) {
+		return v.field(name)
+	}
+	return usual
+}
+
+// Refused reports whether the page is shown because the form with this action was refused.
+func (v *visit) Refused(do string) bool { return v.Problem != nil && v.field("do") == do }
+
+// With returns the page's own address with some parameters changed, given as
+// names and values in turn. It leaves out those that are for one view only.
+func (v *visit) With(changes ...string) string {
+	query, _ := url.ParseQuery(string(v.http.URI().QueryString())) // It keeps what it can read.
+	for _, name := range []string{"cursor", "done", "job"} {
+		query.Del(name)
+	}
+	for i := 0; i+1 < len(changes); i += 2 {
+		query.Set(changes[i], changes[i+1])
+	}
+	return address(string(v.http.URI().PathOriginal()), query)
+}
+
+func address(path string, query url.Values) string {
+	for name := range query {
+		if query.Get(name) == "" {
+			query.Del(name)
+		}
+	}
+	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
+}
+
+var confirmations = map[string]string{
+	"saved":    "The settings are saved.",
+	"approve":  "The policy is approved. It gates nothing until it is activated.",
+	"activate": "The policy is active, and gates calls from now on.",
+	"reject":   "The policy is rejected.",
+	"retire":   "The policy is retired. Calls get the default action.",
+	"resume":   "The guarantee is in force again.",
+	"rollback": "This earlier policy is active again.",
+	"revoked":  "The key is revoked.",
+	"checked":  "The checks have run.",
+	"empty":    "Nothing more waits for a label.",
+}
+
+// Done returns the confirmation that the address asks for. An address cannot put words of its own on a page.
+func (v *visit) Done() string {
+	if v.Problem != nil {
+		return ""
+	}
+	return confirmations[v.Query("done")]
+}
+
+// param returns a part of the path, which the router leaves as it was sent.
+func (v *visit) param(name string) string {
+	raw, _ := v.http.UserValue(name).(string)
+	if text, err := url.PathUnescape(raw); err == nil {
+		raw = text
+	}
+	return strings.Clone(raw)
+}
+
+func parseID(text string) (uuid.UUID, error) {
+	id, err := uuid.Parse(text)
+	if err != nil {
+		return id, problem.NotFound.Errorf("no such id: an id is a UUID")
+	}
+	return id, nil
+}
+
+func (v *visit) paging() (page.Request, error) {
+	return page.Parse(v.Query("cursor"), strconv.Itoa(pageSize))
+}
+
+// awaiting returns the address of the page while it waits for a job, with more changes as in With.
+func (v *visit) awaiting(j job.Job, more ...string) string {
+	return v.With(append(more, "job", strconv.FormatInt(j.ID, 10))...)
+}
+
+// await returns the job that the page waits for, if any, and whether it still
+// runs. While it does, the browser asks again each second.
+func (c *Console) await(v *visit) (done *job.Job, running bool, err error) {
+	if v.Query("job") == "" || v.http.IsPost() {
+		return nil, false, nil
+	}
+	id, _ := strconv.ParseInt(v.Query("job"), 10, 64) // No job has the id 0.
+	j, err := c.Jobs.Get(v.ctx, v.project(), id)
+	switch {
+	case err != nil:
+		return nil, false, err
+	case j.Status == job.Succeeded:
+		return &j, false, nil
+	case j.Status == job.Failed:
+		v.Problem = problem.Invalid.Errorf("%s", *j.Error)
+		return nil, false, nil
+	}
+	v.http.Response.Header.Set("Refresh", "1")
+	return nil, true, nil
+}
+
+type menuItem struct{ Name, Path string }
+
+// Menu returns the sections that the visitor's key opens.
+func (v *visit) Menu() []menuItem {
+	if v.Scope != apikey.Admin {
+		return []menuItem{{"Review", "/review"}}
+	}
+	return []menuItem{
+		{"Overview", ""},
+		{"Questions", "/questions"},
+		{"Policies", "/policies"},
+		{"Decisions", "/decisions"},
+		{"Review", "/review"},
+		{"Alerts", "/alerts"},
+		{"Keys and settings", "/settings"},
+		{"Audit log", "/audit"},
+	}
+}
