@@ -24,6 +24,8 @@ test: test-sdks test-go ## Run every test, on real ClickHouse
 
 test-go: $(TYPESCRIPT)/dist/index.js
 	go test $(RACE) -timeout 20m ./...
+	@command -v "$${TRIMSET_TEST_BROWSER:-chromium}" >/dev/null || \
+		echo "Skipped the console's test in a browser: install chromium, or set TRIMSET_TEST_BROWSER."
 
 # Each SDK must also agree with the server on random vectors.
 test-sdks: export TRIMSET_VECTORS := $(abspath .tools/vectors)
@@ -38,6 +40,7 @@ lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS)/ruff $(TYPESCRIPT)/node_modules ## Run th
 	go mod tidy -diff
 	cd sdk/python && PATH="$(abspath $(PYTHON_TOOLS)):$$PATH" sh -c 'ruff check && ruff format --check && mypy'
 	cd $(TYPESCRIPT) && npm run --silent lint
+	cd control/console/assets && $(abspath $(TYPESCRIPT))/node_modules/.bin/biome lint --error-on-warnings script.js
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@grep -rE --include='*_test.go' -o '^func Fuzz\w+' . | while IFS=': ' read -r file _ name; do \

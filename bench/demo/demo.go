@@ -30,7 +30,7 @@ const (
 )
 
 const (
-	dailyCases = 400 // for each use
+	dailyCases = 600 // for each use
 	lineWidth  = 100
 
 	synthetic      = "data=synthetic" // a tag on every decision

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	driftedCases = 2000
+	driftedCases = 2500
 	upgraded     = "synthetic-2"
 )
 
@@ -31,11 +32,15 @@ func (d *demo) drift(ctx context.Context) error {
 	if _, err := d.call(ctx, puzzled, []traffic.Use{exampleUse}, driftSeed, driftedCases); err != nil {
 		return err
 	}
+	var checks errgroup.Group
 	for _, q := range d.questions {
-		check := map[string]any{"model_served": mock.DefaultVersion}
-		if _, err := client.RunJob[json.RawMessage](ctx, d.api, client.Admin("questions", q.Name, "drift-checks"), check, nil); err != nil {
-			return fmt.Errorf("checking %s: %w", q.Name, err)
-		}
+		checks.Go(func() error {
+			_, err := client.RunJob[json.RawMessage](ctx, d.api, client.Admin("questions", q.Name, "drift-checks"), map[string]any{"model_served": mock.DefaultVersion}, nil)
+			return err
+		})
+	}
+	if err := checks.Wait(); err != nil {
+		return fmt.Errorf("running the checks: %w", err)
 	}
 	if err := d.showAlerts(ctx, "probability_drift", "escalation_rate"); err != nil {
 		return err

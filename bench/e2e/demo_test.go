@@ -34,7 +34,7 @@ func demoCommand(t *testing.T, args ...string) *exec.Cmd {
 func TestDemoCertifiesEveryUseAndEnds(t *testing.T) {
 	t.Parallel()
 	out, err := demoCommand(t).CombinedOutput()
-	if err != nil || !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl `).Match(out) {
+	if err != nil || !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl .*/console`).Match(out) {
 		t.Fatalf("it failed or left out a step: %v\n%s", err, out)
 	}
 	for _, u := range traffic.Uses {
@@ -67,7 +67,7 @@ func TestDemoServesThePrintedCallUntilInterrupted(t *testing.T) {
 	check(t, err)
 	defer func() { check(t, demo.End(os.Interrupt)) }()
 	check(t, rig.Until(t.Context(), 10*time.Minute, "the tour to end", func() (bool, error) {
-		return demo.Exited() || strings.Contains(out.String(), "Ctrl-C"), nil
+		return demo.Exited() || strings.Contains(out.String(), "#key="), nil
 	}))
 
 	call := regexp.MustCompile(`(?s)curl -i (\S+) -H 'X-Trimset-Key: (\S+)'.* -d '([^']+)'`).FindStringSubmatch(out.String())
@@ -83,4 +83,15 @@ func TestDemoServesThePrintedCallUntilInterrupted(t *testing.T) {
 	if source := response.Header.Get("X-Trimset-Source"); source != "policy;v=1" && source != "audit;v=1" {
 		t.Errorf("the printed call got %s with %v", response.Status, response.Header)
 	}
+
+	link := regexp.MustCompile(`(\S+)/console/login#key=(\S+)\n$`).FindStringSubmatch(out.String())
+	if link == nil {
+		t.Fatalf("it does not end with a link:\n%s", &out)
+	}
+	v := logIn(t, link[1], link[2])
+	v.get("").shows("All of its data is synthetic", "Error against target", "suspended", "Probability drift")
+	v.get("/questions/team").shows("Before calibration", "Limit of 0.2", "triggered")
+	v.get("/questions/team/labels").shows("synthetic-1-mini (candidate)")
+	v.get("/questions/tool/policy").shows("Automation against error")
+	v.get("/questions/team/policy").submit("resume", "reason", "the tickets are fine").shows("in force again", "certified")
 }

@@ -35,7 +35,7 @@ func (c *Console) keyNames(v *visit) (map[uuid.UUID]string, error) {
 	keys, err := c.Projects.Keys(v.ctx, v.Actor, everything)
 	names := map[uuid.UUID]string{uuid.Nil: "trimset"}
 	for _, key := range keys.Items {
-		names[key.ID] = strings.TrimSpace(key.Label + " " + key.Prefix + "…")
+		names[key.ID] = strings.TrimSuffix(key.Prefix+"… ("+key.Label+")", " ()")
 	}
 	return names, err
 }

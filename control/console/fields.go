@@ -36,7 +36,7 @@ func questionForm(t wire.Type) []fieldset {
 		)},
 		{"Labels", []field{
 			input(asText, "/settings/labels", "Labels cover", "Empty: only the audit sample and imports count.", "", "all", "random"),
-			input(asNumber, "/settings/audit_fraction", "Audit fraction", "The share sent to a person whatever the answer, up to 0.5."),
+			input(asNumber, "/settings/audit_fraction", "Audit fraction", "The share sent to a person whatever the answer. Until it is changed, compiling uses 0.02."),
 			input(asNumber, "/settings/label_horizon_days", "Days until a label comes", ""),
 			input(asNumber, "/settings/window_days", "Days to learn from", ""),
 			input(asJSON, "/settings/default_rule", "Label when none comes", `Such as {"after_days": 60, "label": false}.`),

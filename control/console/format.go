@@ -23,8 +23,6 @@ import (
 var formats = template.FuncMap{
 	"percent":     phrase.Percent,
 	"threshold":   phrase.Threshold,
-	"condition":   phrase.Condition,
-	"calibration": phrase.Calibration,
 	"rules":       phrase.Rules,
 	"share":       share,
 	"count":       count,

@@ -20,8 +20,9 @@ import (
 const (
 	day = 24 * time.Hour
 
-	busiestShown = 20
-	alertsShown  = 5
+	busiestShown  = 20
+	alertsShown   = 5
+	alertsCounted = 99
 )
 
 // A span is a choice of how far back the overview looks.
@@ -47,6 +48,15 @@ type overview struct {
 	Names     map[string]string
 	Status    proxy.Status
 	FirstCall string // when the project has no decisions at all
+}
+
+// Urgent returns the first open alerts, by severity and then by age.
+func (o *overview) Urgent() []alert.Alert {
+	order := []alert.Severity{alert.Critical, alert.Warning, alert.Info}
+	sorted := slices.SortedStableFunc(slices.Values(o.Alerts.Items), func(a, b alert.Alert) int {
+		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
+	})
+	return sorted[:min(len(sorted), alertsShown)]
 }
 
 func (c *Console) overviewScreens() []screen {
@@ -76,14 +86,14 @@ func (c *Console) showOverview(v *visit) (any, error) {
 		return err
 	})
 	reads.Go(func() (err error) {
-		o.Alerts, err = c.Alerts.List(v.ctx, v.project(), alert.Open, page.Request{Limit: alertsShown})
+		o.Alerts, err = c.Alerts.List(v.ctx, v.project(), alert.Open, page.Request{Limit: alertsCounted})
 		return err
 	})
 	err := reads.Wait()
 	if err != nil {
 		return nil, err
 	}
-	ids := questionsOf(o.Alerts.Items)
+	ids := questionsOf(o.Urgent())
 	for _, s := range o.Standings {
 		ids = append(ids, s.QuestionID)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/rollup"
+	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/policy"
@@ -26,9 +27,9 @@ type standing struct {
 
 // A liveError is how often a rule was wrong on the labelled sample.
 type liveError struct {
-	Rule string
-	N    int
-	Rate float64
+	Rule            string
+	N               int
+	Rate, Low, High float64
 }
 
 func (c *Console) standings(v *visit, from time.Time) ([]standing, error) {
@@ -63,7 +64,8 @@ func liveErrors(active *policy.View, checks []*drift.Report) (found []liveError)
 	for _, rule := range p.Rules {
 		n, _ := checks[i].Stats[rule.ID+"_n"].(float64)
 		if wrong, _ := checks[i].Stats[rule.ID+"_wrong"].(float64); n > 0 {
-			found = append(found, liveError{rule.ID, int(n), wrong / n})
+			low, high := stats.ClopperPearson(int(wrong), int(n), 0.95)
+			found = append(found, liveError{rule.ID, int(n), wrong / n, low, high})
 		}
 	}
 	return found
