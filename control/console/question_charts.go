@@ -66,7 +66,7 @@ func histogramChart(t *drift.Trend, active *policy.View) *chart.Chart {
 	}
 	c := &chart.Chart{
 		Title: "Probabilities",
-		Note:  fmt.Sprintf("A random draw of %s recent answers.", count(len(t.Scalars))),
+		Note:  fmt.Sprintf("Recent answers, drawn at random: %s.", count(len(t.Scalars))),
 		X:     chart.Axis{Name: phrase.Scalar(t.Scalar), Format: chart.Number, Max: 1},
 		Y:     chart.Axis{Name: "Share of answers", Format: chart.Percent},
 	}
