@@ -8,6 +8,7 @@ import (
 
 	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -17,7 +18,8 @@ func (c *Console) auditScreens() []screen {
 
 type auditPage struct {
 	page.List[audit.Entry]
-	Keys map[uuid.UUID]string
+	Keys    map[uuid.UUID]string
+	Targets map[string]string // the names of those that are questions or keys
 }
 
 func (c *Console) showAudit(v *visit) (any, error) {
@@ -27,7 +29,20 @@ func (c *Console) showAudit(v *visit) (any, error) {
 	}
 	entries, errEntries := c.Audit.List(v.ctx, v.project(), nil, nil, r)
 	keys, errKeys := c.keyNames(v)
-	return auditPage{entries, keys}, errors.Join(errEntries, errKeys)
+	var questions []string
+	for _, e := range entries.Items {
+		if question.IsID(e.Target) {
+			questions = append(questions, e.Target)
+		}
+	}
+	targets, errNames := c.Questions.Names(v.ctx, v.project(), questions)
+	if err := errors.Join(errEntries, errKeys, errNames); err != nil {
+		return nil, err
+	}
+	for id, name := range keys {
+		targets[id.String()] = name
+	}
+	return auditPage{entries, keys, targets}, nil
 }
 
 // keyNames says who each key stands for.

@@ -2,8 +2,10 @@ package console
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -15,6 +17,13 @@ import (
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
+
+// metricNames say what a target bounds.
+var metricNames = map[string]string{
+	"error_budget": "automated decisions that are wrong",
+	"false_pass":   "accepted cases that are bad",
+	"miss_rate":    "bad cases that are accepted",
+}
 
 // A compileForm is a risk target, in percent.
 type compileForm struct {
@@ -71,8 +80,20 @@ func (c *Console) compile(v *visit) (string, error) {
 		ModelServed: v.field("model"),
 		Target:      &gate.Target{Kind: "risk", Metric: v.field("metric"), Alpha: shareOf(alpha), Delta: shareOf(100 - confidence)},
 	})
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		err = problem.Invalid.Errorf("%s", actionLabels.Replace(p.Detail))
+	}
 	return v.awaiting(j, "metric", v.field("metric"), "alpha", v.field("alpha"), "confidence", v.field("confidence")), err
 }
+
+// actionLabels has a refusal name the fields of the form.
+var actionLabels = func() *strings.Replacer {
+	var pairs []string
+	for _, f := range slices.Concat(actionFields(wire.Noul), actionFields(wire.Score)) {
+		pairs = append(pairs, strings.Join(f.path()[1:], "."), "“"+f.Label+"”")
+	}
+	return strings.NewReplacer(pairs...)
+}()
 
 func actionForm(t wire.Type) []fieldset { return []fieldset{{Fields: actionFields(t)}} }
 

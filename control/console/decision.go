@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"trimset.dev/trimset/control/decision"
@@ -46,9 +47,12 @@ func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err err
 	if err := cmp.Or(errPage, errFrom, errTo, err); err != nil {
 		return list, err
 	}
+	action := v.Query("action")
+	verb, _, _ := strings.Cut(action, ":")
+	action = strings.ToUpper(verb) + action[len(verb):]
 	return c.Decisions.List(v.ctx, v.project(), decision.Filter{
 		Selection: decision.Selection{Question: v.Query("question"), ModelServed: v.Query("model"), ExternalRef: v.Query("ref"), From: from, To: to},
-		Action:    v.Query("action"), Outcome: v.Query("outcome"),
+		Action:    action, Outcome: v.Query("outcome"),
 	}, r)
 }
 

@@ -36,7 +36,7 @@ func questionForm(t wire.Type) []fieldset {
 		)},
 		{"Labels", []field{
 			input(asText, "/settings/labels", "Labels cover", "Empty: only the audit sample and imports count.", "", "all", "random"),
-			input(asNumber, "/settings/audit_fraction", "Audit fraction", "The share sent to a person whatever the answer. Until it is changed, compiling uses 0.02."),
+			input(asNumber, "/settings/audit_fraction", "Audit fraction", "From 0 to 0.5, sent to a person whatever the answer. While it is left as it is, compiling uses 0.02."),
 			input(asNumber, "/settings/label_horizon_days", "Days until a label comes", ""),
 			input(asNumber, "/settings/window_days", "Days to learn from", ""),
 			input(asJSON, "/settings/default_rule", "Label when none comes", `Such as {"after_days": 60, "label": false}.`),
@@ -81,7 +81,7 @@ func projectForm(available project.Available) []fieldset {
 			input(asNumber, "/unlabeled_retention_days", "Days to keep those with no label", ""),
 			input(asYesNo, "/privacy/store_raw_state", "Store raw states", "Otherwise only a keyed hash is stored."),
 			input(asNumber, "/privacy/raw_state_retention_days", "Days to keep raw states", ""),
-			input(asJSON, "/privacy/tag_allowlist", "Tags to store", "A JSON list. Empty: all."),
+			input(asJSON, "/privacy/tag_allowlist", "Tags to store", "A JSON list: [] for none, or blank for all."),
 		}},
 	}
 }

@@ -101,17 +101,17 @@ func (f field) parse(typed, was string) (any, error) {
 		return parseNumber(f.Label, typed)
 	case f.Kind != asJSON:
 		return typed, nil
-	case !json.Valid([]byte(typed)):
-		return nil, problem.Invalid.Errorf("“%s” must be JSON", f.Label)
-	case strings.HasPrefix(typed, "{") && strings.HasPrefix(was, "{"):
-		// A member that was deleted must be null in a patch.
-		patch, err := jsonpatch.CreateMergePatch([]byte(was), []byte(typed))
-		if err != nil {
-			return nil, problem.Invalid.Errorf("“%s” must be JSON", f.Label)
-		}
-		return json.RawMessage(patch), nil
 	}
-	return json.RawMessage(typed), nil
+	value := []byte(typed)
+	err := json.Unmarshal(value, new(any))
+	if err == nil && strings.HasPrefix(typed, "{") && strings.HasPrefix(was, "{") {
+		// A member that was deleted must be null in a patch.
+		value, err = jsonpatch.CreateMergePatch([]byte(was), value)
+	}
+	if err != nil {
+		return nil, problem.Invalid.Errorf("“%s” must be JSON (%v)", f.Label, err)
+	}
+	return json.RawMessage(value), nil
 }
 
 func parseNumber(label, typed string) (float64, error) {

@@ -22,7 +22,7 @@ func (c *Console) showQuestionSettings(v *visit) (any, error) {
 
 func (c *Console) saveQuestion(v *visit) (string, error) {
 	id, err := c.patchQuestion(v, questionForm)
-	return root + "/questions/" + id + "/settings?done=saved", err
+	return root + "/questions/" + id + "/settings?done=question", err
 }
 
 // patchQuestion returns the id of the question that then has the settings, which may be its family.

@@ -12,7 +12,6 @@ import (
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/gate"
 )
 
 // everything is the longest page that a service gives.
@@ -78,19 +77,4 @@ func activation(v *policy.View) (at time.Time) {
 		}
 	}
 	return at
-}
-
-// metricNames say what a target bounds.
-var metricNames = map[string]string{
-	"error_budget": "automated decisions that are wrong",
-	"false_pass":   "accepted cases that are bad",
-	"miss_rate":    "bad cases that are accepted",
-}
-
-// Target returns the certified target of the active policy, or nil.
-func (s standing) Target() *gate.Target {
-	if s.Active == nil || s.Active.Policy.Guarantee.Status != gate.Certified {
-		return nil
-	}
-	return s.Active.Policy.Target
 }

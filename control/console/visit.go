@@ -77,6 +77,7 @@ func address(path string, query url.Values) string {
 
 var confirmations = map[string]string{
 	"saved":    "The settings are saved.",
+	"question": "The settings are saved. An active policy keeps its rules and its audit fraction until another is activated.",
 	"approve":  "The policy is approved. It gates nothing until it is activated.",
 	"activate": "The policy is active, and gates calls from now on.",
 	"reject":   "The policy is rejected.",

@@ -20,14 +20,20 @@ window.addEventListener("pageshow", () => {
   sent = false;
 });
 
+const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase().trim();
 narrow?.addEventListener("input", () => {
-  for (const option of options) option.hidden = !option.lastChild.textContent.toLowerCase().includes(narrow.value.toLowerCase());
+  for (const option of options) option.hidden = !fold(option.dataset.name).includes(fold(narrow.value));
 });
 narrow?.addEventListener("keydown", (event) => {
   if (event.key === "Escape") narrow.blur();
   if (event.key !== "Enter") return;
   event.preventDefault();
-  if (narrow.value) options.find((option) => !option.hidden)?.click();
+  // A label cannot be taken back, so a guess only gets the focus.
+  const shown = options.filter((option) => !option.hidden);
+  const exact = shown.filter((option) => fold(option.dataset.name) === fold(narrow.value));
+  const meant = exact.length > 0 ? exact : shown;
+  if (meant.length === 1) meant[0].click();
+  else meant[0]?.focus();
 });
 
 // A fragment reaches neither a server nor its logs. Logging in still takes a press, so no link can do it unasked.
