@@ -9,7 +9,7 @@ TYPESCRIPT := sdk/typescript
 RACE ?= $(if $(shell command -v cc),-race)
 FUZZTIME ?= 10s
 
-.PHONY: build demo run test test-go test-sdks lint fuzz guarantee bench
+.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench
 
 build: ## Write bin/trimset
 	CGO_ENABLED=0 go build -trimpath -o bin/trimset ./cmd/trimset
@@ -49,6 +49,9 @@ fuzz: ## Run each fuzz target for FUZZTIME
 
 guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
 	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run 'TheGuaranteeHolds|BestLooking|RealAnswers|Monitoring' ./analytics/...
+
+faults: ## Kill, freeze and cut a fleet for ten minutes, and account for every decision
+	go test -v -count 1 -timeout 30m ./bench/e2e -run Faults -faults 10m
 
 bench: build ## Measure the gateway beside nginx and HAProxy
 	go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)

@@ -3,6 +3,10 @@ package sink
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/row"
@@ -29,36 +33,31 @@ func (s *Sink) insertOnce(ctx context.Context, t *table, token string) error {
 	return nil
 }
 
-// present reports whether the database has t's rows. The rows of one month are
-// one part, which is stored whole or not at all, so one stands for the rest.
+// present reports whether the database has all of t's rows. Each month on each
+// shard is a part of its own, which may be lost while the others are stored.
 func (t *table) present(ctx context.Context, d *db.DB) (bool, error) {
-	if t.id == nil {
+	if t.id == nil || len(t.sources) == 0 {
 		return true, nil
 	}
-	query := "SELECT count() FROM " + t.name +
-		" WHERE project_id = ? AND ts = fromUnixTimestamp64Micro(?) AND " + t.idColumn + " = ?"
 	var r row.Record
-	months := map[int]bool{}
+	projects, seconds, ids := map[uuid.UUID]bool{}, map[uint32]bool{}, map[uuid.UUID]bool{}
 	for i, from := range t.sources {
-		if i > 0 && from.index > 0 { // of the same call as the row before
-			continue
+		if i == 0 || from.index == 0 { // else it is of the same call as the row before
+			if err := r.Decode(from.record); err != nil {
+				return false, err
+			}
 		}
-		if err := r.Decode(from.record); err != nil {
-			return false, err
-		}
-		ts := r.Call.Time.UTC()
-		month := 12*ts.Year() + int(ts.Month())
-		if months[month] {
-			continue
-		}
-		months[month] = true
-		var rows uint64
-		if err := d.QueryRow(ctx, query, r.Call.Project, ts.UnixMicro(), t.id(&r, from.index)).Scan(&rows); err != nil {
-			return false, fmt.Errorf("look for a batch in %s: %w", t.name, err)
-		}
-		if rows == 0 {
-			return false, nil
-		}
+		projects[r.Call.Project], seconds[uint32(r.Call.Time.Unix())], ids[t.id(&r, from.index)] = true, true, true
 	}
-	return true, nil
+	ctx = db.WithList(ctx, "projects", slices.Collect(maps.Keys(projects)))
+	ctx = db.WithList(ctx, "seconds", slices.Collect(maps.Keys(seconds)))
+	ctx = db.WithList(ctx, "ids", slices.Collect(maps.Keys(ids)))
+	var found uint64
+	err := d.QueryRow(ctx, "SELECT uniqExact("+t.idColumn+") FROM "+t.name+`
+		WHERE project_id IN projects AND toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND `+t.idColumn+` IN ids
+		SETTINGS use_skip_indexes = 0`).Scan(&found)
+	if err != nil {
+		return false, fmt.Errorf("look for a batch in %s: %w", t.name, err)
+	}
+	return found == uint64(len(ids)), nil
 }

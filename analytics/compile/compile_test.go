@@ -104,18 +104,18 @@ func TestRefusals(t *testing.T) {
 		in     compile.Input
 		target gate.Target
 	}{
-		"about 2758 labels":               {tuning(highBlocks, run{0, 0, 200, 0}, run{0.5, 400, 400, 0}), pass},
-		"about 2980 labels":               {tuning(highBlocks, run{0, 0, 95, 0}, run{0.9, 5, 0, 0}), risk("miss_rate", 0.02)},
-		"alpha 0.15 can be certified":     {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
-		"try another model":               {tuning(highBlocks, run{0.1, 500, 500, 0}), pass},
-		"300 of the 1000 decisions":       {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
-		"set max_escalation to 0.5":       {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
-		"for confidence 95% it is 5%":     {tuning(highBlocks), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 0.02, Delta: 0.95}},
-		"actions.high_means first":        {tuning(compile.Actions{}), pass},
-		"actions.block_from_level first":  {score, capped(pass, 0.1)},
-		"use the metric error_budget":     {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
-		"say what a wrong SELECT costs":   {compile.Input{Question: oneOf4}, priced(pass, 2, 1, 1)},
-		"Certifying 2% takes about 552 l": {tuning(highBlocks), pass},
+		"about 2758 labels":                 {tuning(highBlocks, run{0, 0, 200, 0}, run{0.5, 400, 400, 0}), pass},
+		"about 2980 labels":                 {tuning(highBlocks, run{0, 0, 95, 0}, run{0.9, 5, 0, 0}), risk("miss_rate", 0.02)},
+		"15% (alpha 0.15) can be certified": {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
+		"try another model":                 {tuning(highBlocks, run{0.1, 500, 500, 0}), pass},
+		"300 of the 1000 decisions":         {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
+		"set max_escalation to 0.5":         {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
+		"for confidence 95% it is 5%":       {tuning(highBlocks), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 0.02, Delta: 0.95}},
+		"actions.high_means first":          {tuning(compile.Actions{}), pass},
+		"actions.block_from_level first":    {score, capped(pass, 0.1)},
+		"use the metric error_budget":       {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
+		"say what a wrong SELECT costs":     {compile.Input{Question: oneOf4}, priced(pass, 2, 1, 1)},
+		"Certifying 2% takes about 552 l":   {tuning(highBlocks), pass},
 	} {
 		if _, err := compile.Compile(c.in, c.target); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

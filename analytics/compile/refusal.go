@@ -70,7 +70,7 @@ func (t test) looserAlpha(curves []*curve) string {
 			}
 		}
 		if fired > 0 {
-			return fmt.Sprintf(" With these labels, alpha %v can be certified, and would automate about %.0f%% of cases.", alpha, 100*float64(fired)/float64(curves[0].total))
+			return fmt.Sprintf(" With these labels, %s (alpha %v) can be certified, and would automate about %.0f%% of cases.", percent(alpha), alpha, 100*float64(fired)/float64(curves[0].total))
 		}
 	}
 	return ""

@@ -10,6 +10,7 @@ package rollup
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -38,6 +39,19 @@ type mark struct {
 // query of a table that is all but empty. It may fail or run twice at once
 // without harm: the slices concerned stay stale.
 func Refresh(ctx context.Context, d *db.DB) error {
+	return onEachShard(ctx, d, func(shard *db.DB) error { return refresh(ctx, shard) })
+}
+
+// onEachShard goes on past a shard that fails. Each counts its own rows, and readers add the counts up.
+func onEachShard(ctx context.Context, d *db.DB, do func(shard *db.DB) error) error {
+	shards, failures := d.Shards(ctx)
+	for _, shard := range shards {
+		failures = errors.Join(failures, do(shard))
+	}
+	return failures
+}
+
+func refresh(ctx context.Context, d *db.DB) error {
 	var marks []mark
 	err := d.Select(ctx, &marks, `
 		SELECT project_id, toUInt32(slice) AS start, sum(written) AS written_sum, sum(deleted) AS deleted_sum
@@ -82,31 +96,28 @@ func settle(ctx context.Context, d *db.DB, marks []mark) error {
 // from one time to another, both included. Call it after deleting rows. Such a
 // slice also loses the counts of its expired rows, so keep the span tight.
 func Invalidate(ctx context.Context, d *db.DB, project uuid.UUID, from, to time.Time) error {
-	// A slice that is being built for the first time enters the second table before it leaves the first.
-	for _, table := range []string{"rollup_marks", "rollup_slices"} {
-		err := d.Exec(ctx, `
-			INSERT INTO rollup_marks (project_id, slice, deleted)
-			SELECT project_id, slice, rand64() FROM `+table+`
-			WHERE project_id = ? AND toInt64(slice) > ? AND toInt64(slice) <= ? GROUP BY project_id, slice`,
-			project, from.Unix()-sliceSeconds, to.Unix())
-		if err != nil {
-			return fmt.Errorf("marking rollups as stale: %w", err)
+	err := onEachShard(ctx, d, func(shard *db.DB) error {
+		// A slice that is being built for the first time enters the second table before it leaves the first.
+		for _, table := range []string{"rollup_marks", "rollup_slices"} {
+			err := shard.Exec(ctx, `
+				INSERT INTO rollup_marks (project_id, slice, deleted)
+				SELECT project_id, slice, rand64() FROM `+table+`
+				WHERE project_id = ? AND toInt64(slice) > ? AND toInt64(slice) <= ? GROUP BY project_id, slice`,
+				project, from.Unix()-sliceSeconds, to.Unix())
+			if err != nil {
+				return err
+			}
 		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("marking rollups as stale: %w", err)
 	}
 	return nil
 }
 
 // Expire drops the slices that are wholly before a time.
 func Expire(ctx context.Context, d *db.DB, project uuid.UUID, before time.Time) error {
-	const old = "project_id = ? AND toInt64(slice) <= ?"
-	last := before.Unix() - sliceSeconds
-	var n uint64
-	err := d.QueryRow(ctx, "SELECT count() FROM rollup_slices WHERE "+old, project, last).Scan(&n)
-	if err == nil && n > 0 {
-		err = d.Exec(ctx, "ALTER TABLE rollup_slices DELETE WHERE "+old+" SETTINGS mutations_sync = 2", project, last)
-	}
-	if err != nil {
-		return fmt.Errorf("dropping old rollups: %w", err)
-	}
-	return nil
+	_, err := d.Purge(ctx, "rollup_slices", fmt.Sprintf("project_id = '%s' AND toInt64(slice) <= %d", project, before.Unix()-sliceSeconds))
+	return err
 }

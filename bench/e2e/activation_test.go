@@ -3,7 +3,6 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -22,16 +21,17 @@ import (
 // project's keys, so the second starts on a database of its own and then moves.
 func twoGateways(t *testing.T, env ...string) (*scene, *rig.Gateway) {
 	t.Helper()
-	server := chtest.Start(t)
-	on := func(dsn string) *scene {
-		return startScene(t, mock.Settings{}, append(env, "TRIMSET_CLICKHOUSE_DSN="+dsn, "TRIMSET_SECRET="+strings.Repeat("fedcba9876543210", 4))...)
-	}
-	first, second := on(server.DSN()), on(server.Access().DSN("elsewhere"))
-	check(t, second.Stop())
-	second.Env, second.Upstream, second.AdminKey, second.ProxyKey = first.Env, first.Upstream, first.AdminKey, first.ProxyKey
-	check(t, os.RemoveAll(second.DataDir))
-	check(t, second.Restart(t.Context()))
+	first, second := pairOn(t, chtest.Start(t).DSN(), env...)
 	return first, second.Gateway
+}
+
+func pairOn(t *testing.T, dsn string, env ...string) (first, second *scene) {
+	t.Helper()
+	first = startScene(t, mock.Settings{}, append(env, "TRIMSET_CLICKHOUSE_DSN="+dsn, "TRIMSET_SECRET="+strings.Repeat("fedcba9876543210", 4))...)
+	g, err := first.Join(t.Context(), t.TempDir())
+	check(t, err)
+	t.Cleanup(g.Close)
+	return first, &scene{Gateway: g, t: t, model: first.model}
 }
 
 func TestActivationsFromTwoGatewaysLeaveOneActive(t *testing.T) {

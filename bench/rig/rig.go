@@ -45,10 +45,18 @@ type Gateway struct {
 
 // Start runs a gateway on an empty data folder and waits until it is ready.
 func Start(ctx context.Context, c Config) (*Gateway, error) {
-	g := &Gateway{Config: c, client: &http.Client{
-		Timeout:   30 * time.Second,
-		Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true},
-	}}
+	return start(ctx, &Gateway{Config: c})
+}
+
+// Join starts another gateway on the same ClickHouse server, with an empty data folder.
+func (g *Gateway) Join(ctx context.Context, dataDir string) (*Gateway, error) {
+	other := &Gateway{Config: g.Config, AdminKey: g.AdminKey, ProxyKey: g.ProxyKey}
+	other.DataDir = dataDir
+	return start(ctx, other)
+}
+
+func start(ctx context.Context, g *Gateway) (*Gateway, error) {
+	g.client = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: 64, DisableCompression: true}}
 	if err := g.Restart(ctx); err != nil {
 		g.Close()
 		return nil, err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"trimset.dev/trimset/sink/db"
@@ -13,6 +14,9 @@ type migrateCmd struct {
 }
 
 func (c *migrateCmd) Run(ctx context.Context) error {
+	if c.Print && c.Cluster != "" {
+		return errors.New("--print is for one server: on a cluster each node gets SQL of its own")
+	}
 	if c.Print {
 		_, err := fmt.Print(db.Script())
 		return err
@@ -22,7 +26,7 @@ func (c *migrateCmd) Run(ctx context.Context) error {
 		return err
 	}
 	defer closeDB()
-	if err := d.Migrate(ctx); err != nil {
+	if err := d.MigrateNodes(ctx); err != nil {
 		return err
 	}
 	fmt.Println("The schema is up to date.")

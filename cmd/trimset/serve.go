@@ -117,9 +117,6 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 	if scope, _ := apikey.ScopeOf([]byte(config.AdminKey)); config.AdminKey != "" && scope != apikey.Admin {
 		return config, control.ErrAdminKey
 	}
-	if os.Getenv("TRIMSET_CLICKHOUSE_CLUSTER") != "" {
-		return config, errors.New("TRIMSET_CLICKHOUSE_CLUSTER: sharding is not supported; unset it and point the DSN at one server")
-	}
 	if c.Migrate != "on" && c.Migrate != "off" {
 		return config, fmt.Errorf("TRIMSET_MIGRATE: want on or off, not %q", c.Migrate)
 	}

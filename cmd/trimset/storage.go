@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,11 +20,15 @@ import (
 type storageFlags struct {
 	DataDir string `env:"TRIMSET_DATA_DIR" placeholder:"DIR" help:"Folder of the spool, the snapshot and the embedded database (default: trimset in the user's data folder)."`
 	DSN     string `name:"clickhouse-dsn" env:"TRIMSET_CLICKHOUSE_DSN" placeholder:"DSN" help:"ClickHouse server to use in place of the embedded one."`
+	Cluster string `name:"clickhouse-cluster" env:"TRIMSET_CLICKHOUSE_CLUSTER" placeholder:"NAME" help:"Cluster of that server to shard the tables over."`
 	Engine  string `env:"TRIMSET_ENGINE" placeholder:"FILE" help:"Path of libchdb.so (default: fetched once through npm)."`
 }
 
 // AfterApply is kong's hook, so DataDir is set by the time a command runs.
 func (f *storageFlags) AfterApply() (err error) {
+	if f.Cluster != "" && f.DSN == "" {
+		return errors.New("TRIMSET_CLICKHOUSE_CLUSTER: it needs TRIMSET_CLICKHOUSE_DSN, for a server of the cluster's first shard")
+	}
 	f.DataDir, err = filepath.Abs(cmp.Or(f.DataDir, filepath.Join(xdg.DataHome, "trimset")))
 	return err
 }
@@ -69,9 +74,12 @@ func (f *storageFlags) engineConfig(log *zap.Logger) engine.Config {
 }
 
 func (f *storageFlags) openServer() (*db.DB, func(), error) {
-	d, err := db.Open(f.DSN)
+	d, err := db.OpenCluster(f.DSN, f.Cluster)
+	if errors.Is(err, db.ErrDSN) {
+		err = fmt.Errorf("TRIMSET_CLICKHOUSE_DSN: %w", err)
+	}
 	if err != nil {
-		return nil, nil, fmt.Errorf("TRIMSET_CLICKHOUSE_DSN: %w", err)
+		return nil, nil, err
 	}
 	return d, func() { d.Close() }, nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"trimset.dev/trimset/analytics/rollup"
@@ -82,17 +83,17 @@ func (r *retention) unlabeled(ctx context.Context) error {
 		return "(SELECT external_ref, " + column + r.From("outcome_rows", "external_ref != '' AND "+column+" != ''") + ")"
 	}
 	return r.Decisions(ctx, r.older("ts", days)+" AND NOT audit"+
-		" AND "+primary+" NOT IN (SELECT decision_id"+r.From("action_rows", "audit = 1")+")"+
-		" AND "+primary+" NOT IN (SELECT decision_id"+r.From("outcome_rows", "external_ref = ''")+")"+
-		" AND (external_ref, question_id) NOT IN "+outcomes("question_id")+
-		" AND (external_ref, family_id) NOT IN "+outcomes("question_id")+
-		" AND (external_ref, question_name) NOT IN "+outcomes("question_name"))
+		" AND "+primary+" GLOBAL NOT IN (SELECT decision_id"+r.From("action_rows", "audit = 1")+")"+
+		" AND "+primary+" GLOBAL NOT IN (SELECT decision_id"+r.From("outcome_rows", "external_ref = ''")+")"+
+		" AND (external_ref, question_id) GLOBAL NOT IN "+outcomes("question_id")+
+		" AND (external_ref, family_id) GLOBAL NOT IN "+outcomes("question_id")+
+		" AND (external_ref, question_name) GLOBAL NOT IN "+outcomes("question_name"))
 }
 
 // unmatched removes the rows that have waited in vain for the decision with their id.
 func (r *retention) unmatched(ctx context.Context, table, condition string) error {
 	return r.Slices(ctx, table, "received_at", condition+" AND "+r.older("received_at", heldDays), func(slice string) error {
-		waiting := "decision_id IN (SELECT decision_id" + r.From(table, slice) + ")"
+		waiting := "decision_id GLOBAL IN (SELECT decision_id" + r.From(table, slice) + ")"
 		return r.Rows(ctx, table, slice+" AND decision_id NOT IN (SELECT decision_id"+r.From("decision_rows", waiting)+")")
 	})
 }
@@ -100,7 +101,7 @@ func (r *retention) unmatched(ctx context.Context, table, condition string) erro
 // unmatchedByReference is unmatched for outcomes, which must also name the decision's question.
 func (r *retention) unmatchedByReference(ctx context.Context) error {
 	return r.Slices(ctx, "outcome_rows", "received_at", "external_ref != '' AND "+r.older("received_at", heldDays), func(slice string) error {
-		waiting := "external_ref IN (SELECT external_ref" + r.From("outcome_rows", slice) + ")"
+		waiting := "external_ref GLOBAL IN (SELECT external_ref" + r.From("outcome_rows", slice) + ")"
 		asked := func(column string) string {
 			return "(SELECT external_ref, " + column + r.From("decision_refs", column+" != '' AND "+waiting) + ")"
 		}
@@ -114,6 +115,11 @@ func (r *retention) unmatchedByReference(ctx context.Context) error {
 // staleQuestions removes the questions whose decisions have all gone, unless they were named or set up.
 func (r *retention) staleQuestions(ctx context.Context) error {
 	old := r.From("question_sightings", r.older("first_seen", r.settings.UnlabeledRetentionDays))
-	kept := r.From("documents", "kind = '"+question.DefinitionKey(r.Project, "").Kind+"'")
-	return r.Questions(ctx, "question_id IN (SELECT question_id"+old+") AND question_id NOT IN (SELECT id"+kept+")")
+	// Only the first shard has the documents, so the ids go into the condition.
+	var kept []string
+	err := r.DB.QueryRow(ctx, "SELECT groupArray(id)"+r.From("documents", "kind = '"+question.DefinitionKey(r.Project, "").Kind+"'")).Scan(&kept)
+	if err != nil {
+		return fmt.Errorf("listing the questions that were set up: %w", err)
+	}
+	return r.Questions(ctx, "question_id IN (SELECT question_id"+old+") AND question_id NOT IN ('"+strings.Join(kept, "','")+"')")
 }

@@ -167,7 +167,7 @@ func (g *gateway) prepare(ctx context.Context) error {
 	for wait := 20 * time.Millisecond; ; wait = min(wait+wait/2, 2*time.Second) {
 		err := g.tryPrepare(ctx)
 		switch {
-		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, control.ErrAdminKey):
+		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey):
 			return err
 		case wait >= time.Second && time.Since(started) > databaseGrace:
 			g.Log.Warn("the database is not ready", zap.Error(err))

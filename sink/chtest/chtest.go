@@ -21,28 +21,34 @@ import (
 var (
 	shared    = func() (*engine.Engine, error) { return nil, errors.New("TestMain must call chtest.Main") }
 	databases atomic.Int64
+
+	// With TRIMSET_TEST_SHARDED set, DB gives a database on a cluster of two engines.
+	sharded = os.Getenv("TRIMSET_TEST_SHARDED") != ""
 )
 
 // Main runs the tests and exits. Call it from TestMain. The shared engine
 // starts when a test first asks for it.
 func Main(m *testing.M) {
-	stop := func() {}
-	shared = sync.OnceValues(func() (*engine.Engine, error) {
-		dir, err := os.MkdirTemp("", "chtest")
-		if err != nil {
+	var engines []*engine.Engine
+	var dir string
+	shared = sync.OnceValues(func() (_ *engine.Engine, err error) {
+		if dir, err = os.MkdirTemp("", "chtest"); err != nil {
 			return nil, err
 		}
-		e, err := start(dir)
-		stop = func() {
-			if e != nil {
-				e.Close()
-			}
-			os.RemoveAll(dir)
+		shards := 1
+		if sharded {
+			shards = 2
 		}
-		return e, err
+		if engines, err = startShards(dir, shards); err != nil {
+			return nil, err
+		}
+		return engines[0], nil
 	})
 	code := m.Run()
-	stop()
+	for _, e := range engines {
+		e.Close()
+	}
+	os.RemoveAll(dir)
 	os.Exit(code)
 }
 
@@ -59,12 +65,15 @@ func DSN(tb testing.TB) string {
 // DB returns a new, migrated database on the shared engine.
 func DB(tb testing.TB) *db.DB {
 	tb.Helper()
-	return migrated(tb, DSN(tb))
+	if sharded {
+		return migrated(tb, DSN(tb), ClusterName)
+	}
+	return migrated(tb, DSN(tb), "")
 }
 
-func migrated(tb testing.TB, dsn string) *db.DB {
+func migrated(tb testing.TB, dsn, cluster string) *db.DB {
 	tb.Helper()
-	d, err := db.Open(dsn)
+	d, err := db.OpenCluster(dsn, cluster)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package chtest
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -15,9 +16,10 @@ import (
 // A Server is an engine that belongs to one test and ends with it.
 // Call its methods from the test's goroutine.
 type Server struct {
-	tb     testing.TB
-	dir    string
-	engine *engine.Engine
+	tb      testing.TB
+	dir     string
+	engine  *engine.Engine
+	cluster string // that it is a shard of, if any
 }
 
 // Start returns a Server that answers. It does not need Main.
@@ -38,7 +40,7 @@ func (s *Server) DSN() string { return s.Access().DSN(db.DefaultName) }
 // DB returns a new connection to the server's database, migrated.
 func (s *Server) DB() *db.DB {
 	s.tb.Helper()
-	return migrated(s.tb, s.DSN())
+	return migrated(s.tb, s.DSN(), s.cluster)
 }
 
 // Freeze stops the process: connections are accepted and never answered.
@@ -89,4 +91,18 @@ func (s *Server) signal(sig syscall.Signal) (pid int) {
 		s.tb.Fatalf("signal the engine: %v", err)
 	}
 	return pid
+}
+
+// Configure adds a file of settings, such as config.d/more.xml, and restarts the server.
+func (s *Server) Configure(name, xml string) {
+	s.tb.Helper()
+	if err := configure(s.dir, name, xml); err != nil {
+		s.tb.Fatal(err)
+	}
+	s.Restart()
+}
+
+func configure(dir, name, text string) error {
+	path := filepath.Join(dir, name)
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600))
 }

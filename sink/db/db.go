@@ -60,6 +60,7 @@ type DB struct {
 	driver.Conn
 	options clickhouse.Options
 	locate  func() string
+	cluster *cluster // nil on one server
 }
 
 // Open checks dsn and returns a pool that connects when first used.
@@ -72,12 +73,18 @@ func OpenAt(dsn string, locate func() string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &DB{options: *options, locate: locate}
-	if d.Conn, err = d.connect(options.Auth.Database); err != nil {
+	return open(&DB{options: *options, locate: locate})
+}
+
+func open(d *DB) (_ *DB, err error) {
+	if d.Conn, err = d.connect(d.Name()); err != nil {
 		return nil, err
 	}
 	return d, nil
 }
+
+// Name returns that of the database. It is safe between backquotes.
+func (d *DB) Name() string { return d.options.Auth.Database }
 
 func parseDSN(dsn string) (*clickhouse.Options, error) {
 	o, err := clickhouse.ParseDSN(dsn)
@@ -173,8 +180,9 @@ func (d *DB) Reach(ctx context.Context) error {
 // The server notes a token an instant before it commits the rows. If it dies
 // in between, the token is spent and the rows are not there.
 func Once(ctx context.Context, token string) context.Context {
-	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"insert_deduplicate":         1,
-		"insert_deduplication_token": token,
-	}))
+	return clickhouse.Context(ctx, clickhouse.WithSettings(once(token)))
+}
+
+func once(token string) clickhouse.Settings {
+	return clickhouse.Settings{"insert_deduplicate": 1, "insert_deduplication_token": token}
 }

@@ -101,7 +101,7 @@ func (d *DB) Changed(ctx context.Context, known map[Key]uint64, kinds ...string)
 
 // newest returns the current version of the documents that meet a condition on their keys.
 func (d *DB) newest(ctx context.Context, condition string, args ...any) ([]Document, error) {
-	rows, err := d.Query(ctx, `
+	rows, err := d.Query(d.ordered(ctx), `
 		SELECT kind, project_id, id, version, body FROM documents
 		WHERE (kind, project_id, id, version) IN (
 			SELECT kind, project_id, id, max(version) FROM documents WHERE `+condition+` GROUP BY kind, project_id, id)

@@ -16,8 +16,10 @@ import (
 //go:embed migrations/*.sql
 var migrationFiles embed.FS
 
-// migrations holds each version's statements. The last one records the version.
+// migrations holds each version's statements.
 var migrations = loadMigrations()
+
+const versionsTable = "schema_versions"
 
 var (
 	// ErrNoSchema means that the database was never migrated.
@@ -26,33 +28,46 @@ var (
 	ErrSchemaNewer = errors.New("the database's schema is newer than this trimset knows: upgrade trimset")
 )
 
-func loadMigrations() (all [][]string) {
+func loadMigrations() (all [][]statement) {
 	names, err := fs.Glob(migrationFiles, "migrations/*.sql")
 	if err != nil {
 		panic(err)
 	}
-	for i, name := range names {
+	for _, name := range names {
 		text, err := migrationFiles.ReadFile(name)
 		if err != nil {
 			panic(err)
 		}
-		var statements []string
+		var statements []statement
 		for s := range strings.SplitSeq(string(text), ";\n") {
 			if s = strings.TrimSpace(s); s != "" {
-				statements = append(statements, s)
+				statements = append(statements, parseStatement(s))
 			}
 		}
-		all = append(all, append(statements, fmt.Sprintf("INSERT INTO schema_versions (version) SELECT %d", i+1)))
+		all = append(all, statements)
 	}
 	return all
 }
 
-// Script returns the SQL of all migrations, to be run in an existing database.
+// record returns the statement that ends a migration.
+func record(version int, cluster string) string {
+	return fmt.Sprintf("INSERT INTO %s (version, cluster) SELECT %d, '%s'", versionsTable, version, cluster)
+}
+
+// plain returns the SQL of a migration for one server.
+func plain(version int) (all []string) {
+	for _, s := range migrations[version-1] {
+		all = append(all, s.sql)
+	}
+	return append(all, record(version, ""))
+}
+
+// Script returns the SQL of all migrations, to be run in an existing database on one server.
 // Like Migrate, it is harmless to repeat.
 func Script() string {
 	var script strings.Builder
-	for _, statements := range migrations {
-		script.WriteString(strings.Join(statements, ";\n\n") + ";\n\n")
+	for i := range migrations {
+		script.WriteString(strings.Join(plain(i+1), ";\n\n") + ";\n\n")
 	}
 	return script.String()
 }
@@ -60,6 +75,12 @@ func Script() string {
 // Migrate creates the database if it is missing and brings its schema up to
 // date. Several processes may run it at once, and any may die half way.
 func (d *DB) Migrate(ctx context.Context) error {
+	if d.cluster != nil {
+		if d.CheckSchema(ctx) == nil {
+			return nil // A gateway can then start while a node is down.
+		}
+		return d.MigrateNodes(ctx)
+	}
 	version, err := d.schemaVersion(ctx)
 	if code(err) == codeUnknownDatabase {
 		err = d.create(ctx)
@@ -68,7 +89,7 @@ func (d *DB) Migrate(ctx context.Context) error {
 		return err
 	}
 	for ; version < len(migrations); version++ {
-		for _, statement := range migrations[version] {
+		for _, statement := range plain(version + 1) {
 			if err := d.Exec(ctx, statement); err != nil {
 				return fmt.Errorf("migrate the schema to version %d: %w", version+1, err)
 			}
@@ -87,20 +108,35 @@ func (d *DB) CheckSchema(ctx context.Context) error {
 		return err
 	case version < len(migrations):
 		return fmt.Errorf("the database's schema is at version %d of %d: run trimset migrate", version, len(migrations))
+	case d.cluster != nil && code(d.Exec(ctx, "SELECT 1 FROM documents LIMIT 0")) == codeUnknownTable:
+		return fmt.Errorf("%w: the DSN must name a server of the cluster's first shard", ErrCluster)
 	}
 	return nil
 }
 
+// schemaVersion fails for a schema that this process must not use.
 func (d *DB) schemaVersion(ctx context.Context) (int, error) {
-	var version uint32
-	err := d.QueryRow(ctx, "SELECT max(version) FROM schema_versions").Scan(&version)
-	if err != nil && code(err) != codeUnknownTable {
-		return 0, fmt.Errorf("read the schema's version: %w", err)
+	version, laidOut, err := d.recordedVersion(ctx)
+	var named string
+	if d.cluster != nil {
+		named = d.cluster.name
 	}
-	if int(version) > len(migrations) {
+	switch {
+	case version > len(migrations):
 		return 0, fmt.Errorf("%w (version %d, not %d)", ErrSchemaNewer, version, len(migrations))
+	case version > 0 && laidOut != named:
+		return 0, fmt.Errorf("%w: it is %q, and the database was made with %q", ErrCluster, named, laidOut)
 	}
-	return int(version), nil
+	return version, err
+}
+
+func (d *DB) recordedVersion(ctx context.Context) (_ int, cluster string, err error) {
+	var version uint32
+	err = d.QueryRow(ctx, "SELECT max(version), max(cluster) FROM "+versionsTable).Scan(&version, &cluster)
+	if err != nil && code(err) != codeUnknownTable {
+		return 0, "", fmt.Errorf("read the schema's version: %w", err)
+	}
+	return int(version), cluster, nil
 }
 
 func (d *DB) create(ctx context.Context) error {
@@ -109,7 +145,7 @@ func (d *DB) create(ctx context.Context) error {
 		return err
 	}
 	defer server.Close()
-	name := d.options.Auth.Database // checked against plainName
+	name := d.Name() // checked against plainName
 	if err := server.Exec(ctx, "CREATE DATABASE IF NOT EXISTS `"+name+"`"); err != nil {
 		return fmt.Errorf("create the database %s: %w", name, err)
 	}

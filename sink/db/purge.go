@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,13 +25,22 @@ func Instant(t time.Time) string {
 // Purge rewrites a table without the rows that meet a condition, and reports
 // whether there were any. If there are none it only reads. The server keeps the
 // condition in a file, so it must hold nothing that is to be forgotten.
+//
+// Each shard runs the condition by itself and without this pool's settings. So a
+// subquery names its table as Table does, and one within another follows GLOBAL IN.
 func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, mutationTimeout)
 	defer cancel()
+	var holders []*DB
 	err = d.QueryRow(ctx, "SELECT toBool(count()) FROM (SELECT 1 FROM "+table+" WHERE "+condition+" LIMIT 1)").Scan(&found)
 	if err == nil && found {
-		ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2}))
-		err = d.Exec(ctx, "ALTER TABLE "+table+" DELETE WHERE "+condition)
+		if holders = []*DB{d}; sharded[table] {
+			holders, err = d.Shards(ctx)
+		}
+	}
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2}))
+	for _, holder := range holders {
+		err = errors.Join(err, holder.Exec(ctx, "ALTER TABLE "+table+" DELETE WHERE "+condition))
 	}
 	if err != nil {
 		return false, fmt.Errorf("delete from %s: %w", table, err)
@@ -38,9 +48,22 @@ func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, er
 	return found, nil
 }
 
-// AwaitRemoval returns once the parts of these tables that have been replaced
-// so far, by a merge or a Purge, have left the server's disk.
+// Table returns the name under which any shard finds all of a table's rows.
+func (d *DB) Table(name string) string { return "`" + d.Name() + "`." + name }
+
+// AwaitRemoval returns once the parts of these sharded tables that have been replaced
+// so far, by a merge or a Purge, have left every server's disk.
 func (d *DB) AwaitRemoval(ctx context.Context, tables []string) error {
+	replicas, err := d.Replicas(ctx)
+	for _, replica := range replicas {
+		if err := replica.awaitRemoval(ctx, tables); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (d *DB) awaitRemoval(ctx context.Context, tables []string) error {
 	awaited, err := d.replacedParts(ctx, tables)
 	for err == nil && len(awaited) > 0 {
 		// Left to itself, the server looks for them only every 30 to 300 seconds.

@@ -9,6 +9,7 @@ import (
 const (
 	codeUnknownTable    = 60
 	codeUnknownDatabase = 81
+	codeQuorumPending   = 286
 )
 
 // Refused reports whether the server refused the data itself, so that sending

@@ -6,9 +6,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 )
@@ -34,7 +36,7 @@ func (d *DB) swap(ctx context.Context, doc Document) error {
 	if len(doc.Body) > maxBodyBytes {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", len(doc.Body), maxBodyBytes)
 	}
-	ctx, cancel := context.WithTimeout(ctx, swapTimeout)
+	ctx, cancel := context.WithTimeout(d.ordered(ctx), swapTimeout)
 	defer cancel()
 	var current uint64
 	if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
@@ -54,7 +56,7 @@ func (d *DB) claim(ctx context.Context, doc Document) error {
 	writer := uuid.New()
 	for try := range maxTokens {
 		token := fmt.Sprintf("%x/%s/%x/%d/%d", doc.Kind, doc.Project, doc.ID, doc.Version, try)
-		if err := d.insert(Once(ctx, token), doc, writer); err != nil {
+		if err := d.insertInTurn(ctx, token, doc, writer); err != nil {
 			return err
 		}
 		var winner uuid.UUID
@@ -69,6 +71,20 @@ func (d *DB) claim(ctx context.Context, doc Document) error {
 		return err
 	}
 	return fmt.Errorf("the server acknowledged version %d and does not have it", doc.Version)
+}
+
+// insertInTurn waits while replicas are agreeing on another write.
+func (d *DB) insertInTurn(ctx context.Context, token string, doc Document, writer uuid.UUID) error {
+	settings := once(token)
+	if d.cluster != nil {
+		maps.Copy(settings, documentSettings)
+	}
+	for ctx := clickhouse.Context(ctx, clickhouse.WithSettings(settings)); ; {
+		if err := d.insert(ctx, doc, writer); code(err) != codeQuorumPending {
+			return err
+		}
+		time.Sleep(rand.N(50 * time.Millisecond))
+	}
 }
 
 func (d *DB) insert(ctx context.Context, doc Document, writer uuid.UUID) error {

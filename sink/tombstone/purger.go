@@ -24,7 +24,7 @@ type Purger struct {
 
 // From returns the FROM and WHERE clauses for the project's rows of a table that meet a condition.
 func (p *Purger) From(table, condition string) string {
-	return " FROM " + table + " WHERE " + p.within(condition)
+	return " FROM " + p.DB.Table(table) + " WHERE " + p.within(condition)
 }
 
 func (p *Purger) within(condition string) string {
@@ -66,9 +66,9 @@ func (p *Purger) Decisions(ctx context.Context, condition string) error {
 // references that no other decision has.
 func (p *Purger) LabeledDecisions(ctx context.Context, condition string) error {
 	return p.Slices(ctx, decisionRows, "ts", condition, func(slice string) error {
-		theirs := "external_ref IN (SELECT external_ref" + p.From(decisionRows, slice+" AND external_ref != ''") + ")"
-		others := "SELECT external_ref" + p.From("decision_refs", theirs+" AND decision_id NOT IN (SELECT decision_id"+p.From(decisionRows, slice)+")")
-		if err := p.Rows(ctx, outcomeRows, theirs+" AND external_ref NOT IN ("+others+")"); err != nil {
+		theirs := " IN (SELECT external_ref" + p.From(decisionRows, slice+" AND external_ref != ''") + ")"
+		others := "SELECT external_ref" + p.From("decision_refs", "external_ref GLOBAL"+theirs+" AND decision_id GLOBAL NOT IN (SELECT decision_id"+p.From(decisionRows, slice)+")")
+		if err := p.Rows(ctx, outcomeRows, "external_ref"+theirs+" AND external_ref NOT IN ("+others+")"); err != nil {
 			return err
 		}
 		return p.slice(ctx, slice)

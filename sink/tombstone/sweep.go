@@ -25,7 +25,7 @@ type Extent struct {
 
 // Measure returns the extent of the stored decisions that t covers.
 func (g *Guard) Measure(ctx context.Context, t Tombstone) (e Extent, err error) {
-	p := Purger{Project: t.Project}
+	p := Purger{DB: g.db, Project: t.Project}
 	query := fmt.Sprintf("SELECT count(), min(ts), max(ts), groupUniqArray(%d)(toInt64(toStartOfMinute(ts)))", maxMinutes+1)
 	err = g.db.QueryRow(ctx, query+p.From(decisionRows+" FINAL", g.covered(&t, table{name: decisionRows, time: "ts"}))).
 		Scan(&e.Decisions, &e.First, &e.Last, &e.Minutes)

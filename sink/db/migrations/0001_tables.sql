@@ -1,14 +1,17 @@
--- Placement: one node.
+-- Placement: every node.
 CREATE TABLE IF NOT EXISTS schema_versions
 (
     version UInt32,
+    -- That the tables are sharded over, if any.
+    cluster String,
     applied_at DateTime('UTC') DEFAULT now()
 )
 ENGINE = ReplacingMergeTree
 ORDER BY version
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
--- Placement: one node, whose block numbers put all writes in one order.
+-- Placement: first shard.
+-- Its block numbers put all writes in one order.
 -- Of the rows with one version, the one with the lowest _block_number counts.
 CREATE TABLE IF NOT EXISTS documents
 (
@@ -95,7 +98,7 @@ ORDER BY (project_id, question_id)
 SETTINGS index_granularity = 1024, old_parts_lifetime = 5,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 CREATE TABLE IF NOT EXISTS question_sightings
 (
     project_id UUID,
@@ -111,7 +114,7 @@ ORDER BY (project_id, question_id, family_id, question_name, model_requested, mo
 SETTINGS old_parts_lifetime = 5, non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 CREATE MATERIALIZED VIEW IF NOT EXISTS question_sightings_feed TO question_sightings
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, question_id, family_id, question_name, model_requested, model_served, min(ts) AS first_seen

@@ -46,7 +46,7 @@ ORDER BY (project_id, outcome_key)
 SETTINGS index_granularity = 2048, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- Finds the decisions that have a reference.
 CREATE TABLE IF NOT EXISTS decision_refs
 (
@@ -66,14 +66,14 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 67108864, old_parts
     non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 CREATE MATERIALIZED VIEW IF NOT EXISTS decision_refs_feed TO decision_refs
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, external_ref, ts, decision_id, question_id, family_id, question_name, notEmpty(shadow_of) AS shadow
 FROM decision_rows
 WHERE external_ref != '';
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- Finds the decisions whose id does not tell the second of their ts. Any other is found by that second.
 CREATE TABLE IF NOT EXISTS decision_strays
 (
@@ -88,7 +88,7 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 67108864, old_parts
     non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- UUIDv7ToDateTime gives 1970 for any other version.
 CREATE MATERIALIZED VIEW IF NOT EXISTS decision_strays_feed TO decision_strays
 DEFINER = CURRENT_USER SQL SECURITY DEFINER

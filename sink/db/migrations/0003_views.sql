@@ -1,4 +1,4 @@
--- Placement: every node.
+-- Placement: beside decision_rows.
 -- The view decisions, and three columns that only trimset needs. project_id, ts and decision_id pass
 -- through untouched, so that filters on them reach the indexes.
 CREATE VIEW IF NOT EXISTS decision_facts
@@ -58,7 +58,8 @@ CREATE VIEW IF NOT EXISTS outcomes
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT
     o.project_id AS project_id,
-    nullIf(o.outcome_id, '') AS outcome_id,
+    -- Through a Distributed table, the column outcome_id would clash with this name.
+    if(startsWith(o.outcome_key, 'i'), substring(o.outcome_key, 2), NULL) AS outcome_id,
     nullIf(o.decision_id, toUUID('00000000-0000-0000-0000-000000000000')) AS decision_id,
     nullIf(o.external_ref, '') AS external_ref,
     nullIf(if(o.question_name != '', o.question_name, o.question_id), '') AS question,
@@ -81,9 +82,10 @@ FROM decision_refs AS r
 INNER JOIN outcome_rows AS o FINAL ON r.project_id = o.project_id AND r.external_ref = o.external_ref
 WHERE o.external_ref != '' AND NOT r.shadow AND (
     o.question_id != '' AND (o.question_id = r.question_id OR o.question_id = r.family_id)
-    OR o.question_name != '' AND o.question_name = r.question_name);
+    OR o.question_name != '' AND o.question_name = r.question_name)
+SETTINGS distributed_product_mode = 'global';
 
--- Placement: every node.
+-- Placement: first shard.
 -- Every version of every policy. policy is the whole document.
 CREATE VIEW IF NOT EXISTS policies
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
@@ -119,7 +121,7 @@ INNER JOIN
 ) AS h ON p.project_id = h.project_id AND p.id = h.id
 WHERE p.kind = 'policy';
 
--- Placement: every node.
+-- Placement: first shard.
 -- What firing claims, for each rule on a yes-or-no or a score: that the label is at least level, or is below it.
 CREATE VIEW IF NOT EXISTS rule_claims
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
@@ -133,7 +135,7 @@ FROM documents
 ARRAY JOIN JSONExtractArrayRaw(body, 'rules') AS rule
 WHERE kind = 'policy' AND JSONExtractString(body, 'type') != 'choice';
 
--- Placement: every node.
+-- Placement: first shard.
 -- decision_facts with the current label. An outcome that came before its decision may not fit it, and is passed over.
 CREATE VIEW IF NOT EXISTS labeled_facts
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
@@ -175,7 +177,7 @@ LEFT ANY JOIN rule_claims AS c
 WHERE label_json != ''
 SETTINGS join_use_nulls = 0;
 
--- Placement: every node.
+-- Placement: first shard.
 CREATE VIEW IF NOT EXISTS labeled_decisions
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT * EXCEPT (top_json, primary_id, judged_by, label_json, label_key_id) FROM labeled_facts;
@@ -206,4 +208,5 @@ LEFT JOIN
         GROUP BY project_id, question_id, question_name
     )
     GROUP BY project_id, question_id
-) AS s ON q.project_id = s.project_id AND q.question_id = s.question_id;
+) AS s ON q.project_id = s.project_id AND q.question_id = s.question_id
+SETTINGS distributed_product_mode = 'global';

@@ -1,4 +1,4 @@
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- A slice of five minutes is stale while its marks do not sum to zero. A change adds a random number, and a rebuild
 -- takes away the sum that it saw before it began, so no clock decides which changes it has covered.
 CREATE TABLE IF NOT EXISTS rollup_marks
@@ -12,14 +12,14 @@ ENGINE = SummingMergeTree
 ORDER BY (project_id, slice)
 SETTINGS old_parts_lifetime = 5, fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 CREATE MATERIALIZED VIEW IF NOT EXISTS rollup_decisions_feed TO rollup_marks
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, toStartOfFiveMinutes(ts) AS slice, rand64() AS written
 FROM decision_rows
 GROUP BY project_id, slice;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- Both mentions of action_rows stand for the rows being inserted.
 CREATE MATERIALIZED VIEW IF NOT EXISTS rollup_actions_feed TO rollup_marks
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
@@ -33,7 +33,7 @@ LEFT JOIN
 GROUP BY project_id, slice
 HAVING slice > 0;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- Covers a report that was stored an instant before its decision could be found.
 CREATE MATERIALIZED VIEW IF NOT EXISTS rollup_strays_feed TO rollup_marks
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
@@ -41,7 +41,7 @@ AS SELECT project_id, toStartOfFiveMinutes(ts) AS slice, rand64() AS written
 FROM decision_strays
 GROUP BY project_id, slice;
 
--- Placement: beside decision_rows on each shard.
+-- Placement: beside decision_rows.
 -- A slice is one row, so that it is replaced at a stroke.
 CREATE TABLE IF NOT EXISTS rollup_slices
 (

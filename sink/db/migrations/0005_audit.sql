@@ -1,4 +1,4 @@
--- Placement: one node.
+-- Placement: first shard.
 -- before and after are JSON.
 CREATE TABLE IF NOT EXISTS audit_entries
 (

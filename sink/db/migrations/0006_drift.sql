@@ -1,4 +1,4 @@
--- Placement: one node.
+-- Placement: first shard.
 -- report is the whole drift_report/1 document.
 CREATE TABLE IF NOT EXISTS drift_report_rows
 (
@@ -17,7 +17,7 @@ ORDER BY (project_id, created_at, report_id)
 SETTINGS old_parts_lifetime = 5,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
--- Placement: every node.
+-- Placement: first shard.
 CREATE VIEW IF NOT EXISTS drift_reports
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT

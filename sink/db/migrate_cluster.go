@@ -1,0 +1,81 @@
+package db
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+)
+
+// MigrateNodes is Migrate, and also brings up to date the nodes that have joined
+// the cluster since. It needs them all to answer.
+func (d *DB) MigrateNodes(ctx context.Context) error {
+	if d.cluster == nil {
+		return d.Migrate(ctx)
+	}
+	if _, err := d.schemaVersion(ctx); err != nil && code(err) != codeUnknownDatabase {
+		return err
+	}
+	nodes, err := d.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	// The first shard goes last, since gateways take its version for that of all.
+	for _, n := range slices.Backward(nodes) {
+		alone := !slices.ContainsFunc(nodes, func(other Node) bool { return other != n && other.Shard == n.Shard })
+		if err := d.migrateNode(ctx, n, alone); err != nil {
+			return fmt.Errorf("%s: %w", n.Addr(), err)
+		}
+	}
+	return d.CheckSchema(ctx)
+}
+
+func (d *DB) migrateNode(ctx context.Context, n Node, alone bool) error {
+	front, errFront := d.pool(d.Name(), clickhouse.Native, n.Addr())
+	local, errLocal := d.pool(d.Name()+localSuffix, clickhouse.Native, n.Addr())
+	if err := errors.Join(errFront, errLocal); err != nil {
+		return err
+	}
+	version, _, err := front.recordedVersion(ctx)
+	if code(err) == codeUnknownDatabase || err == nil && version == 0 {
+		err = errors.Join(local.create(ctx), front.create(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	at := site{Node: n, cluster: d.cluster.name, database: d.Name()}
+	// The table is there only if the server knows of a Keeper.
+	var keeper uint8
+	if err := front.QueryRow(ctx, "EXISTS TABLE system.zookeeper").Scan(&keeper); err != nil {
+		return err
+	}
+	if at.replicated = keeper == 1; !at.replicated && !alone {
+		return fmt.Errorf("%w: shard %d has replicas, and no Keeper to keep them alike", ErrCluster, n.Shard)
+	}
+	for ; version < len(migrations); version++ {
+		for _, s := range migrations[version] {
+			if err := s.run(ctx, at, front, local); err != nil {
+				return fmt.Errorf("migrate the schema to version %d: %w", version+1, err)
+			}
+		}
+		if err := front.Exec(ctx, record(version+1, at.cluster)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s statement) run(ctx context.Context, at site, front, local *DB) error {
+	switch {
+	case s.local:
+		if err := local.Exec(ctx, s.own(at)); err != nil || s.table == "" {
+			return err
+		}
+		return front.Exec(ctx, s.front(at))
+	case at.Shard == 1, !s.first:
+		return front.Exec(ctx, s.own(at))
+	}
+	return nil
+}
