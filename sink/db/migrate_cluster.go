@@ -45,15 +45,7 @@ func (d *DB) migrateNode(ctx context.Context, n Node, alone bool) error {
 	if err != nil {
 		return err
 	}
-	at := site{Node: n, cluster: d.cluster.name, database: d.Name()}
-	// The table is there only if the server knows of a Keeper.
-	var keeper uint8
-	if err := front.QueryRow(ctx, "EXISTS TABLE system.zookeeper").Scan(&keeper); err != nil {
-		return err
-	}
-	if at.replicated = keeper == 1; !at.replicated && !alone {
-		return fmt.Errorf("%w: shard %d has replicas, and no Keeper to keep them alike", ErrCluster, n.Shard)
-	}
+	at := site{Node: n, cluster: d.cluster.name, database: d.Name(), alone: alone}
 	for ; version < len(migrations); version++ {
 		for _, s := range migrations[version] {
 			if err := s.run(ctx, at, front, local); err != nil {
@@ -70,12 +62,24 @@ func (d *DB) migrateNode(ctx context.Context, n Node, alone bool) error {
 func (s statement) run(ctx context.Context, at site, front, local *DB) error {
 	switch {
 	case s.local:
-		if err := local.Exec(ctx, s.own(at)); err != nil || s.table == "" {
+		if err := s.create(ctx, at, local); err != nil || s.table == "" {
 			return err
 		}
 		return front.Exec(ctx, s.front(at))
 	case at.Shard == 1, !s.first:
-		return front.Exec(ctx, s.own(at))
+		return s.create(ctx, at, front)
 	}
 	return nil
+}
+
+// create makes a table replicated unless the server says that it has no Keeper.
+func (s statement) create(ctx context.Context, at site, d *DB) error {
+	err := d.Exec(ctx, s.replicated(at))
+	switch {
+	case code(err) != codeNoKeeper:
+		return err
+	case !at.alone:
+		return fmt.Errorf("%w: shard %d has replicas, and no Keeper to keep them alike", ErrCluster, at.Shard)
+	}
+	return d.Exec(ctx, s.sql)
 }

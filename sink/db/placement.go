@@ -2,6 +2,7 @@ package db
 
 import (
 	"fmt"
+	"net/url"
 	"regexp"
 )
 
@@ -54,16 +55,16 @@ func parseStatement(sql string) statement {
 type site struct {
 	Node
 	cluster, database string
-	replicated        bool
+	alone             bool // the shard has no other replica
 }
 
-// own returns the statement with the engine that the site calls for. Each node counts its own migrations.
-func (s statement) own(at site) string {
+// replicated returns the statement with a replicated engine. Each node counts its own migrations.
+func (s statement) replicated(at site) string {
 	engine := tableEngine.FindStringSubmatch(s.sql)
-	if !at.replicated || engine == nil || s.table == versionsTable {
+	if engine == nil || s.table == versionsTable {
 		return s.sql
 	}
-	args := fmt.Sprintf("'/trimset/%s/%s/%d/%s', '%x'", at.cluster, at.database, at.Shard, s.table, at.Addr())
+	args := fmt.Sprintf("'/trimset/%s/%s/%d/%s', '%s'", at.cluster, at.database, at.Shard, s.table, url.QueryEscape(at.Addr()))
 	if engine[2] != "" {
 		args += ", " + engine[2]
 	}

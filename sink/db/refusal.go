@@ -9,6 +9,7 @@ import (
 const (
 	codeUnknownTable    = 60
 	codeUnknownDatabase = 81
+	codeNoKeeper        = 225
 	codeQuorumPending   = 286
 )
 
