@@ -9,7 +9,7 @@ TYPESCRIPT := sdk/typescript
 RACE ?= $(if $(shell command -v cc),-race)
 FUZZTIME ?= 10s
 
-.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench
+.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-shapes bench-memory bench-scale
 
 build: ## Write bin/trimset
 	CGO_ENABLED=0 go build -trimpath -o bin/trimset ./cmd/trimset
@@ -53,8 +53,19 @@ guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
 faults: ## Kill, freeze and cut a fleet for ten minutes, and account for every decision
 	go test -v -count 1 -timeout 30m ./bench/e2e -run Faults -faults 10m
 
-bench: build ## Measure the gateway beside nginx and HAProxy
-	go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)
+BENCH = go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)
+
+bench: build ## Measure CPU and latency beside nginx and HAProxy
+	$(BENCH) cost latency
+
+bench-shapes: build ## Measure other kinds of call beside nginx
+	$(BENCH) shapes
+
+bench-memory: build ## Measure memory: idle, with many connections, many questions, and long load
+	$(BENCH) idle crowd questions soak
+
+bench-scale: build ## Time the API and the console at 100 million decisions
+	$(BENCH) scale
 
 # conda-forge's build saves minutes of compiling, where micromamba is at hand.
 $(GOLANGCI_LINT):

@@ -14,3 +14,6 @@ func MethodNotAllowed(c *fasthttp.RequestCtx) { api.MethodNotAllowed(c) }
 
 // TooLarge answers a request whose body the server would not read.
 func TooLarge(c *fasthttp.RequestCtx) { api.TooLarge(c) }
+
+// Overloaded answers a request that the server has no room for.
+func Overloaded(c *fasthttp.RequestCtx) { api.Overloaded(c) }

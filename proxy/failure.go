@@ -30,6 +30,7 @@ var (
 	failUpstream    = newFailure(502, "upstream_failed", "the model could not be reached, or its reply broke off")
 	failLargeReply  = newFailure(502, "reply_too_large", "the model's reply is larger than 32 MiB")
 	failUnavailable = newFailure(503, "unavailable", "the key cannot be checked while the database does not answer")
+	failOverloaded  = newFailure(503, "overloaded", "the gateway has as many connections or bytes in flight as it may")
 	failTimeout     = newFailure(504, "upstream_timeout", "the model did not answer within the project's upstream.timeout_ms")
 )
 

@@ -57,6 +57,8 @@ type harness struct {
 	url      string
 	logs     *observer.ObservedLogs
 
+	limits proxy.Limits
+
 	mu       sync.Mutex
 	received []message
 	recorded []row.Call
@@ -185,7 +187,7 @@ func (h *harness) start() *harness {
 	r := proxy.NewRouter(status(404), status(405))
 	p.MountRelay(r)
 	p.MountStatus(r)
-	server := p.NewServer(r, status(413))
+	server := p.NewServer(r, h.limits, proxy.Refusals{TooLarge: status(413), Overloaded: status(503)})
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(ln) })
 	ctx, cancel := context.WithCancel(context.Background())

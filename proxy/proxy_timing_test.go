@@ -41,7 +41,7 @@ func BenchmarkCall(b *testing.B) {
 	b.Cleanup(p.Close)
 	r := proxy.NewRouter(nil, nil)
 	p.MountRelay(r)
-	conn, err := net.Dial("tcp", serve(b, p.NewServer(r, nil)))
+	conn, err := net.Dial("tcp", serve(b, p.NewServer(r, proxy.Limits{}, proxy.Refusals{})))
 	if err != nil {
 		b.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -22,7 +23,6 @@ const (
 	smallBody    = 1 << 20
 	chunkedSlack = 8 << 20
 
-	readTimeout = time.Minute
 	// idleTimeout is longer than that of common load balancers and clients, so
 	// that it is they who close.
 	idleTimeout = 11 * time.Minute
@@ -38,23 +38,37 @@ func NewRouter(notFound, wrongMethod fasthttp.RequestHandler) *router.Router {
 	return r
 }
 
-// NewServer returns the server for r, set up to be transparent. tooLarge
-// answers an oversized request on a route that is not relayed.
-func (p *Proxy) NewServer(r *router.Router, tooLarge fasthttp.RequestHandler) *fasthttp.Server {
+// Refusals answer the requests for routes that are not relayed.
+type Refusals struct{ TooLarge, Overloaded fasthttp.RequestHandler }
+
+// A server stands before the routes, and refuses what is too much for them.
+type server struct {
+	*Proxy
+	http     *fasthttp.Server
+	route    fasthttp.RequestHandler
+	refusals Refusals
+	budget   budget
+}
+
+// NewServer returns the server for r, set up to be transparent.
+func (p *Proxy) NewServer(r *router.Router, limits Limits, refusals Refusals) *fasthttp.Server {
 	r.PanicHandler = func(ctx *fasthttp.RequestCtx, cause any) {
 		p.log.Error("a handler panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
 		ctx.Error("internal error", fasthttp.StatusInternalServerError)
 	}
-	return &fasthttp.Server{
-		Handler:        r.Handler,
-		HeaderReceived: p.limitBody,
-		ErrorHandler:   func(ctx *fasthttp.RequestCtx, err error) { p.refuseUnread(ctx, err, tooLarge) },
+	limits = limits.orDefaults()
+	s := &server{Proxy: p, route: r.Handler, refusals: refusals, budget: budget{Limits: limits, shares: map[*fasthttp.RequestHeader]share{}}}
+	s.http = &fasthttp.Server{
+		Handler:        s.admit,
+		HeaderReceived: s.limitBody,
+		ErrorHandler:   s.refuseUnread,
 		Logger:         serverLog{p.log},
 
+		Concurrency:        limits.Connections + spareConnections,
 		ReadBufferSize:     upstream.MaxHeaderBytes,
 		WriteBufferSize:    16 << 10,
 		MaxRequestBodySize: smallBody,
-		ReadTimeout:        readTimeout,
+		ReadTimeout:        limits.ReadTimeout,
 		IdleTimeout:        idleTimeout,
 		CloseOnShutdown:    true,
 		LazyRequestTime:    true,
@@ -65,30 +79,45 @@ func (p *Proxy) NewServer(r *router.Router, tooLarge fasthttp.RequestHandler) *f
 		NoDefaultContentType:         true,
 		SecureErrorLogMessage:        true,
 	}
+	return s.http
 }
 
-// limitBody raises the limit on a body to the project's, before it is read.
-func (p *Proxy) limitBody(h *fasthttp.RequestHeader) (config fasthttp.RequestConfig) {
+// limitBody says how much of a body may be read: next to nothing if there is no room for it.
+func (s *server) limitBody(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
+	size, limit := h.ContentLength(), s.bodyLimit(h)
+	if size > freeBody && size <= limit && !s.budget.take(h, size) {
+		limit = 1
+	}
+	return fasthttp.RequestConfig{MaxRequestBodySize: limit}
+}
+
+// bodyLimit is the project's for a call to its model.
+func (s *server) bodyLimit(h *fasthttp.RequestHeader) int {
 	const chunked = -1
 	if n := h.ContentLength(); n != chunked && n <= smallBody {
-		return config
+		return smallBody
 	}
-	if path, _, _ := bytes.Cut(h.RequestURI(), []byte("?")); isDecisionPath(path) {
-		pathKey, _ := splitKeyPath(path)
-		if _, project, refusal := p.authenticate(h, pathKey); refusal == nil {
-			config.MaxRequestBodySize = project.MaxBody
-			if h.ContentLength() == chunked {
-				// fasthttp forgets the headers of a chunked body that it gives up
-				// on. Reading on lets relay refuse it in the caller's own format.
-				config.MaxRequestBodySize += chunkedSlack
-			}
-		}
+	path, _, _ := bytes.Cut(h.RequestURI(), []byte("?"))
+	if !isDecisionPath(path) {
+		return smallBody
 	}
-	return config
+	pathKey, _ := splitKeyPath(path)
+	switch _, project, refusal := s.authenticate(h, pathKey); {
+	case refusal != nil:
+		return smallBody
+	case h.ContentLength() == chunked:
+		// fasthttp forgets the headers of a chunked body that it gives up on.
+		// Reading on lets relay refuse it in the caller's own format.
+		return project.MaxBody + chunkedSlack
+	default:
+		return project.MaxBody
+	}
 }
 
 // refuseUnread answers a request that the server could not or would not read.
-func (p *Proxy) refuseUnread(ctx *fasthttp.RequestCtx, err error, tooLarge fasthttp.RequestHandler) {
+func (s *server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
+	h := &ctx.Request.Header
+	s.budget.giveBack(h)
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, fasthttp.ErrTimeout) {
 		ctx.Error("the request did not arrive in time", fasthttp.StatusRequestTimeout)
 		return
@@ -97,8 +126,8 @@ func (p *Proxy) refuseUnread(ctx *fasthttp.RequestCtx, err error, tooLarge fasth
 	if secure, ok := socket.(*tls.Conn); ok {
 		socket = secure.NetConn()
 	}
-	if s, ok := socket.(*sock.Conn); ok {
-		s.Linger()
+	if own, ok := socket.(*sock.Conn); ok {
+		own.Linger()
 	}
 
 	_, longHeaders := errors.AsType[*fasthttp.ErrSmallBuffer](err)
@@ -107,17 +136,21 @@ func (p *Proxy) refuseUnread(ctx *fasthttp.RequestCtx, err error, tooLarge fasth
 		ctx.Error("the headers are larger than 64 KiB", fasthttp.StatusRequestHeaderFieldsTooLarge)
 	case !errors.Is(err, fasthttp.ErrBodyTooLarge):
 		ctx.Error("the request is not valid HTTP/1.1", fasthttp.StatusBadRequest)
+	case h.ContentLength() > 0 && h.ContentLength() <= s.bodyLimit(h):
+		s.refuseOverload(ctx)
 	case !ctx.IsPost() || !isDecisionPath(ctx.URI().PathOriginal()):
-		tooLarge(ctx)
+		s.refusals.TooLarge(ctx)
 	default:
-		p.meter.requests.Add(1)
-		pathKey, _ := splitKeyPath(ctx.URI().PathOriginal())
-		_, project, refusal := p.authenticate(&ctx.Request.Header, pathKey)
-		if refusal == nil {
-			refusal = failTooLarge
-		}
-		p.fail(ctx, project, refusal)
+		s.refuseCall(ctx, failTooLarge)
 	}
+}
+
+// refuseCall answers a call to the model with f, unless its key is at fault too.
+func (s *server) refuseCall(ctx *fasthttp.RequestCtx, f *failure) {
+	s.meter.requests.Add(1)
+	pathKey, _ := splitKeyPath(ctx.URI().PathOriginal())
+	_, project, refusal := s.authenticate(&ctx.Request.Header, pathKey)
+	s.fail(ctx, project, cmp.Or(refusal, f))
 }
 
 // serverLog logs what fasthttp reports without its arguments, which can quote

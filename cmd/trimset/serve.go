@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime/pprof"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
@@ -25,7 +26,11 @@ import (
 	"trimset.dev/trimset/proxy/upstream"
 )
 
-const minSpoolBytes = 1 << 20
+const (
+	minSpoolBytes = 1 << 20
+	// minInFlightBytes is the largest call that a project can allow.
+	minInFlightBytes = 32 << 20
+)
 
 type serveCmd struct {
 	storageFlags
@@ -37,6 +42,10 @@ type serveCmd struct {
 	Profile  string `name:"cpu-profile" env:"TRIMSET_CPU_PROFILE" placeholder:"FILE" help:"Write a CPU profile of the whole run."`
 	Notice   string `name:"console-notice" env:"TRIMSET_CONSOLE_NOTICE" placeholder:"TEXT" help:"A line for the top of every page of the console."`
 	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use."`
+
+	MaxConnections int           `env:"TRIMSET_MAX_CONNECTIONS" default:"16384" help:"Callers' connections, past which a new one gets 503."`
+	MaxInFlight    string        `env:"TRIMSET_MAX_IN_FLIGHT" default:"512MiB" help:"Memory for request bodies, past which a large one gets 503."`
+	ReadTimeout    time.Duration `env:"TRIMSET_READ_TIMEOUT" default:"1m" help:"Time in which a request must arrive."`
 }
 
 // Help is kong's hook for the settings that have no flag.
@@ -117,6 +126,9 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 	if scope, _ := apikey.ScopeOf([]byte(config.AdminKey)); config.AdminKey != "" && scope != apikey.Admin {
 		return config, control.ErrAdminKey
 	}
+	if config.Limits, err = c.limits(); err != nil {
+		return config, err
+	}
 	if c.Migrate != "on" && c.Migrate != "off" {
 		return config, fmt.Errorf("TRIMSET_MIGRATE: want on or off, not %q", c.Migrate)
 	}
@@ -137,6 +149,19 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 	}
 	config.Upstreams, err = upstream.FromEnv(os.Environ())
 	return config, err
+}
+
+func (c *serveCmd) limits() (proxy.Limits, error) {
+	inFlight, err := humanize.ParseBytes(c.MaxInFlight)
+	switch {
+	case err != nil || inFlight < minInFlightBytes || inFlight > math.MaxInt64:
+		return proxy.Limits{}, fmt.Errorf("TRIMSET_MAX_IN_FLIGHT: want a size of at least 32MiB, not %q", c.MaxInFlight)
+	case c.MaxConnections < 1 || c.MaxConnections > math.MaxInt32/2:
+		return proxy.Limits{}, fmt.Errorf("TRIMSET_MAX_CONNECTIONS: want 1 to a billion, not %d", c.MaxConnections)
+	case c.ReadTimeout < time.Second:
+		return proxy.Limits{}, fmt.Errorf("TRIMSET_READ_TIMEOUT: want at least 1s, not %s", c.ReadTimeout)
+	}
+	return proxy.Limits{Connections: c.MaxConnections, BodyBytes: int64(inFlight), ReadTimeout: c.ReadTimeout}, nil
 }
 
 func (c *serveCmd) tlsConfig() (*tls.Config, error) {

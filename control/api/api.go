@@ -141,3 +141,8 @@ func MethodNotAllowed(c *fasthttp.RequestCtx) {
 
 // TooLarge answers a request whose body the server would not read.
 func TooLarge(c *fasthttp.RequestCtx) { writeProblem(c, errTooLarge) }
+
+// Overloaded answers a request that the server has no room for.
+func Overloaded(c *fasthttp.RequestCtx) {
+	writeProblem(c, problem.Unavailable.Errorf("the gateway is overloaded, and has not read the request; try again shortly"))
+}

@@ -52,6 +52,7 @@ type Config struct {
 	Roles     []Role
 	Migrate   bool
 	SpoolMax  int64
+	Limits    proxy.Limits
 	Upstreams []upstream.Config
 	Channels  []*channel.Channel // for alerts
 	Notice    string             // for every page of the console
@@ -206,7 +207,7 @@ func (g *gateway) newServer() *fasthttp.Server {
 		g.plane.Mount(r)
 		g.plane.MountConsole(r, g.Notice, g.status)
 	}
-	return g.proxy.NewServer(r, control.TooLarge)
+	return g.proxy.NewServer(r, g.Limits, proxy.Refusals{TooLarge: control.TooLarge, Overloaded: control.Overloaded})
 }
 
 // offered returns as much of the upstreams as projects may know.

@@ -33,7 +33,39 @@ type heat struct {
 	replies                int // the rival's
 }
 
-func (s *stage) measureCost(ctx context.Context, o options) (*cost, error) {
+func benchCost(ctx context.Context, o options) error {
+	return onStage(ctx, o, reference, func(s *stage) error {
+		c, err := s.measureCost(ctx, o, true)
+		if err != nil {
+			return err
+		}
+		c.print(os.Stdout)
+		if ratio := median(c.trimset.ratios); o.maxRatio > 0 && ratio > o.maxRatio {
+			return fmt.Errorf("trimset takes %.2f times nginx's CPU per call, and the limit is %.2f", ratio, o.maxRatio)
+		}
+		return nil
+	})
+}
+
+func benchShapes(ctx context.Context, o options) error {
+	fmt.Printf("\n%-28s %8s %10s %12s %10s %14s\n", "CPU per call", "bytes", "nginx, µs", "trimset, µs", "nginx = 1", "ClickHouse, µs")
+	for _, sh := range append([]shape{reference}, otherShapes()...) {
+		err := onStage(ctx, o, sh, func(s *stage) error {
+			c, err := s.measureCost(ctx, o, false)
+			if err == nil {
+				fmt.Printf("%-28s %8d %10.1f %12.1f %10.2f %14.1f\n", sh.name, len(sh.request)+len(sh.reply),
+					median(c.nginx.micros), median(c.trimset.micros), median(c.trimset.ratios), median(c.database.micros))
+			}
+			return err
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w", sh.name, err)
+		}
+	}
+	return nil
+}
+
+func (s *stage) measureCost(ctx context.Context, o options, withHAProxy bool) (*cost, error) {
 	var c cost
 	// Round 0 warms up connections and caches. Its rows count, its costs do not.
 	for round := range o.rounds + 1 {
@@ -41,9 +73,14 @@ func (s *stage) measureCost(ctx context.Context, o options) (*cost, error) {
 		if round == 0 {
 			duration = time.Second
 		}
-		haproxy, err := s.race(ctx, s.haproxy, duration, 0)
-		if err != nil {
-			return nil, err
+		if withHAProxy {
+			haproxy, err := s.race(ctx, s.haproxy, duration, 0)
+			if err != nil {
+				return nil, err
+			}
+			if round > 0 {
+				c.haproxy.add(haproxy.rival, haproxy.nginx)
+			}
 		}
 		trimset, err := s.race(ctx, s.trimset, duration, c.rows)
 		if err != nil {
@@ -56,7 +93,6 @@ func (s *stage) measureCost(ctx context.Context, o options) (*cost, error) {
 			continue
 		}
 		c.nginx.add(trimset.nginx, trimset.nginx)
-		c.haproxy.add(haproxy.rival, haproxy.nginx)
 		c.trimset.add(trimset.rival, trimset.nginx)
 		c.database.add(trimset.database, trimset.nginx)
 		fmt.Fprintf(os.Stderr, "round %d: nginx %.1f µs, trimset %.1f µs, ratio %.2f, %.0f calls/s\n",
@@ -77,7 +113,7 @@ func (s *stage) race(ctx context.Context, rival target, d time.Duration, first i
 	var group errgroup.Group
 	for i, t := range []target{s.nginx, rival} {
 		group.Go(func() (err error) {
-			replies[i], err = s.saturate(ctx, t, d, first)
+			replies[i], err = s.saturate(ctx, t, connections, d, first)
 			return err
 		})
 	}
@@ -106,7 +142,7 @@ func (s *stage) countRows(ctx context.Context, c *cost, replies int) error {
 	if err != nil {
 		return err
 	}
-	if added := rows - c.rows; added < replies || added > replies+connections {
+	if added := (rows - c.rows) / len(s.shape.questions); added < replies || added > replies+connections {
 		return fmt.Errorf("%d replies became %d gated rows", replies, added)
 	}
 	if gated := m.Gated(); rows != gated {

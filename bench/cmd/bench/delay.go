@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
+	"sync/atomic"
 	"text/tabwriter"
 	"time"
 
@@ -23,7 +27,50 @@ const (
 
 type delays struct {
 	direct, nginx, trimset []float64 // µs
-	visible                []float64 // seconds
+}
+
+func benchLatency(ctx context.Context, o options) error {
+	return onStage(ctx, o, reference, func(s *stage) error {
+		d, err := s.measureDelays(ctx, o)
+		if err != nil {
+			return err
+		}
+		d.print(os.Stdout, "Latency")
+		visible, err := s.measureVisibility(ctx, visibilityProbes*o.rounds)
+		if err != nil {
+			return err
+		}
+		fmt.Printf("A decision is visible to SQL after %.2f s (median of %d, longest %.2f s)\n", median(visible), len(visible), slices.Max(visible))
+		if d, err = s.measureDelaysWhileCompiling(ctx, o); err != nil {
+			return err
+		}
+		d.print(os.Stdout, "While compiling")
+		return nil
+	})
+}
+
+// measureDelaysWhileCompiling has the gateway compile from a million labels, over and over.
+func (s *stage) measureDelaysWhileCompiling(ctx context.Context, o options) (d *delays, err error) {
+	const labels = 1_000_000
+	h, err := newHistory(ctx, s.gateway, 2*labels, labels)
+	if err != nil {
+		return nil, err
+	}
+	defer h.tables.Close()
+	if err := cmp.Or(h.write(ctx, 0, h.rows), h.settle(ctx)); err != nil {
+		return nil, err
+	}
+	var measured atomic.Bool
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		for !measured.Load() && err == nil {
+			_, err = h.compile(ctx)
+		}
+		return err
+	})
+	d, err = s.measureDelays(ctx, o)
+	measured.Store(true)
+	return d, errors.Join(err, group.Wait())
 }
 
 func (s *stage) measureDelays(ctx context.Context, o options) (*delays, error) {
@@ -45,9 +92,7 @@ func (s *stage) measureDelays(ctx context.Context, o options) (*delays, error) {
 			return nil, err
 		}
 	}
-	var err error
-	d.visible, err = s.measureVisibility(ctx, visibilityProbes*o.rounds)
-	return &d, err
+	return &d, nil
 }
 
 // pace sends calls at the fixed rate, and when ctx ends, those that were due by
@@ -124,13 +169,12 @@ func (s *stage) measureVisibility(ctx context.Context, probes int) ([]float64, e
 	return seconds, err
 }
 
-func (d *delays) print(w io.Writer) {
+func (d *delays) print(w io.Writer, title string) {
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	p50, p99 := median(d.direct), quantile(d.direct, 0.99)
-	fmt.Fprintf(table, "\nLatency at %d calls/s, µs\tmedian\tp99\n", rate)
+	fmt.Fprintf(table, "\n%s at %d calls/s, µs\tmedian\tp99\n", title, rate)
 	fmt.Fprintf(table, "upstream, called directly\t%.0f\t%.0f\n", p50, p99)
 	fmt.Fprintf(table, "added by nginx\t%+.0f\t%+.0f\n", median(d.nginx)-p50, quantile(d.nginx, 0.99)-p99)
 	fmt.Fprintf(table, "added by trimset\t%+.0f\t%+.0f\n", median(d.trimset)-p50, quantile(d.trimset, 0.99)-p99)
 	table.Flush()
-	fmt.Fprintf(w, "A decision is visible to SQL after %.2f s (median of %d, longest %.2f s)\n", median(d.visible), len(d.visible), slices.Max(d.visible))
 }

@@ -11,8 +11,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 )
@@ -23,6 +25,15 @@ type options struct {
 	rounds   int
 	duration time.Duration
 	maxRatio float64
+	soak     time.Duration
+	rows     int
+	keep     string
+}
+
+var benchmarks = map[string]func(context.Context, options) error{
+	"cost": benchCost, "latency": benchLatency, "shapes": benchShapes,
+	"idle": benchIdle, "crowd": benchCrowd, "questions": benchQuestions, "soak": benchSoak,
+	"scale": benchScale,
 }
 
 func main() {
@@ -32,38 +43,30 @@ func main() {
 	flag.DurationVar(&o.duration, "duration", 5*time.Second, "length of a round, in whole seconds")
 	flag.Float64Var(&o.maxRatio, "max-ratio", 0, "fail if trimset's CPU per call passes this multiple of nginx's")
 	flag.StringVar(&o.profile, "profile", "", "write the gateway's CPU profile to this file")
+	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak")
+	flag.IntVar(&o.rows, "rows", 100_000_000, "decisions for scale, of which one in a hundred gets a label")
+	flag.StringVar(&o.keep, "keep", "", "an empty folder in which scale leaves its data")
 	flag.Parse()
-	if err := run(o); err != nil {
+	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(o options) error {
-	if o.rounds < 1 || o.duration < time.Second || o.duration%time.Second != 0 {
-		return errors.New("give at least one round, and a duration in whole seconds")
+func run(o options, names []string) error {
+	if o.rounds < 1 || o.duration < time.Second || o.duration%time.Second != 0 || o.soak < 10*time.Second || o.rows < 1_000_000 {
+		return errors.New("give at least one round, a duration in whole seconds, a soak of 10 s and a million rows")
+	}
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return benchmarks[name] == nil }) {
+		return fmt.Errorf("name some of %v", slices.Sorted(maps.Keys(benchmarks)))
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-
-	var s stage
-	defer s.close()
-	if err := s.open(ctx, o); err != nil {
-		return err
-	}
 	fmt.Println(describeMachine())
-	cost, err := s.measureCost(ctx, o)
-	if err != nil {
-		return err
-	}
-	cost.print(os.Stdout)
-	delays, err := s.measureDelays(ctx, o)
-	if err != nil {
-		return err
-	}
-	delays.print(os.Stdout)
-	if ratio := median(cost.trimset.ratios); o.maxRatio > 0 && ratio > o.maxRatio {
-		return fmt.Errorf("trimset takes %.2f times nginx's CPU per call, and the limit is %.2f", ratio, o.maxRatio)
+	for _, name := range names {
+		if err := benchmarks[name](ctx, o); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	return nil
 }

@@ -1,15 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
@@ -25,6 +29,9 @@ pid {dir}/pid;
 events { worker_connections 1000; }
 http {
 	access_log off;
+	client_body_buffer_size 64k;
+	ssl_protocols TLSv1.3;
+	proxy_ssl_protocols TLSv1.3;
 	keepalive_requests 1000000000;
 	client_body_temp_path {dir};
 	proxy_temp_path {dir};
@@ -35,9 +42,11 @@ http {
 }`
 	upstreamSite = `
 	server {
-		listen {listen};
+		listen {listen}{ssl};
+		ssl_certificate {pem};
+		ssl_certificate_key {pem};
 		default_type application/json;
-		return 200 '` + traffic.Reply + `';
+		{reply}
 	}`
 	relaySite = `
 	upstream model {
@@ -48,7 +57,7 @@ http {
 	server {
 		listen {listen};
 		location / {
-			proxy_pass http://model;
+			proxy_pass {scheme}://model;
 			proxy_http_version 1.1;
 			proxy_set_header Connection "";
 		}
@@ -78,11 +87,22 @@ type target struct {
 
 // A stage is everything that runs during the benchmark.
 type stage struct {
+	shape                             shape
 	dir                               string
 	upstream, nginx, haproxy, trimset target
 	gateway                           *rig.Gateway
 	enginePID                         int
 	cleanups                          []func()
+}
+
+// onStage runs do with every server ready for calls of a shape.
+func onStage(ctx context.Context, o options, sh shape, do func(*stage) error) error {
+	s := stage{shape: sh}
+	defer s.close()
+	if err := s.open(ctx, o); err != nil {
+		return err
+	}
+	return do(&s)
 }
 
 func (s *stage) open(ctx context.Context, o options) (err error) {
@@ -97,6 +117,9 @@ func (s *stage) open(ctx context.Context, o options) (err error) {
 	}
 	s.cleanups = append(s.cleanups, func() { _ = os.RemoveAll(s.dir) })
 
+	if err := writeCertificate(s.pemPath()); err != nil {
+		return err
+	}
 	nginx := []string{"nginx", "-e", "stderr", "-c"}
 	if s.upstream, err = s.serve(ctx, "upstream", loadCore, strings.Replace(nginxConfig, "{site}", upstreamSite, 1), nginx); err != nil {
 		return err
@@ -107,10 +130,11 @@ func (s *stage) open(ctx context.Context, o options) (err error) {
 	if s.haproxy, err = s.serve(ctx, "HAProxy", proxyCore, haproxyConfig, []string{"haproxy", "-db", "-f"}); err != nil {
 		return err
 	}
+	s.upstream.address = cmp.Or(s.shape.upstream, s.upstream.address)
 	if err := s.startGateway(ctx, o); err != nil {
 		return err
 	}
-	return os.WriteFile(s.scriptPath(), wrkScript(s.gateway.ProxyKey), 0o600)
+	return os.WriteFile(s.scriptPath(), wrkScript(s.gateway.ProxyKey, s.shape), 0o600)
 }
 
 func (s *stage) close() {
@@ -120,6 +144,20 @@ func (s *stage) close() {
 }
 
 func (s *stage) scriptPath() string { return filepath.Join(s.dir, "calls.lua") }
+
+func (s *stage) pemPath() string { return filepath.Join(s.dir, "upstream.pem") }
+
+func (s *stage) scheme() (scheme, listenOption string) {
+	if s.shape.tls {
+		return "https", " ssl"
+	}
+	return "http", ""
+}
+
+// returning has nginx give a reply. It takes no text of 4 KB, so the reply is put together from halves.
+func returning(reply string) string {
+	return fmt.Sprintf("set $head '%s'; return 200 '${head}%s';", reply[:len(reply)/2], reply[len(reply)/2:])
+}
 
 // serve runs argv, followed by the path of its configuration, on a free port.
 func (s *stage) serve(ctx context.Context, name, core, config string, argv []string) (target, error) {
@@ -135,7 +173,9 @@ func (s *stage) serve(ctx context.Context, name, core, config string, argv []str
 		return target{}, err
 	}
 	path := filepath.Join(dir, "config")
-	config = strings.NewReplacer("{dir}", dir, "{listen}", address, "{upstream}", s.upstream.address).Replace(config)
+	scheme, ssl := s.scheme()
+	config = strings.NewReplacer("{dir}", dir, "{listen}", address, "{upstream}", s.upstream.address,
+		"{scheme}", scheme, "{ssl}", ssl, "{pem}", s.pemPath(), "{reply}", returning(s.shape.reply)).Replace(config)
 	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 		return target{}, err
 	}
@@ -157,11 +197,12 @@ func (s *stage) serve(ctx context.Context, name, core, config string, argv []str
 }
 
 func (s *stage) startGateway(ctx context.Context, o options) error {
+	scheme, _ := s.scheme()
 	g, err := rig.Start(ctx, rig.Config{
 		Binary:   o.trimset,
-		Env:      []string{"TRIMSET_CPU_PROFILE=" + o.profile},
+		Env:      []string{"TRIMSET_CPU_PROFILE=" + o.profile, "TRIMSET_UPSTREAM_DEFAULT_FORMAT=" + string(s.shape.format), "SSL_CERT_FILE=" + s.pemPath()},
 		DataDir:  filepath.Join(s.dir, "data"),
-		Upstream: "http://" + s.upstream.address,
+		Upstream: scheme + "://" + s.upstream.address,
 		Wrapper:  []string{"taskset", "-c", proxyCore},
 	})
 	if err != nil {
@@ -175,10 +216,29 @@ func (s *stage) startGateway(ctx context.Context, o options) error {
 	if err := pin(ctx, s.enginePID, databaseCores()); err != nil {
 		return err
 	}
-	if _, err := g.Ask(ctx, traffic.Request(traffic.State(0))); err != nil {
+	return s.activate(ctx)
+}
+
+// activate gives each of the shape's questions a policy.
+func (s *stage) activate(ctx context.Context) error {
+	g := s.gateway
+	if err := g.API(ctx, http.MethodPost, s.shape.path, json.RawMessage(s.shape.request), nil); err != nil {
 		return err
 	}
-	return g.Activate(ctx, rig.Policy{Question: traffic.Question, Model: traffic.Model, Threshold: 0.9})
+	if _, err := g.Drained(ctx); err != nil {
+		return err
+	}
+	for _, name := range s.shape.questions {
+		if s.shape.optionsVary {
+			if err := g.API(ctx, http.MethodPatch, "/v1/admin/questions/"+name, json.RawMessage(`{"settings":{"options_vary":true}}`), nil); err != nil {
+				return err
+			}
+		}
+		if err := g.Activate(ctx, rig.Policy{Question: name, Model: traffic.Model, Threshold: 0.9}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // gatedRows counts the stored decisions that the policy made.

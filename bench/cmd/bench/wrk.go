@@ -6,41 +6,43 @@ import (
 	"fmt"
 	"strconv"
 	"time"
-
-	"trimset.dev/trimset/bench/traffic"
 )
 
 const connections = 64
 
-// wrkScript sends every proxy the same bytes: the reference call, with a
-// number in its state that goes up by one each time.
-func wrkScript(key string) []byte {
+// wrkScript sends every proxy the same bytes: the shape's call, with a number that goes up by one each time.
+func wrkScript(key string, s shape) []byte {
 	return fmt.Appendf(nil, `
-local head, tail, n
+local head, middle, tail, n
 
 function init(args)
 	n = tonumber(args[1])
 	local headers = {["Content-Type"] = "application/json", ["X-Trimset-Key"] = %q}
-	head, tail = wrk.format("POST", %q, headers, %q):match("^(.*Customer )000000000(.*)$")
+	local call = wrk.format("POST", %q, headers, [==[%s]==])
+	head, tail = call:match("^(.-)%s(.*)$")
+	if tail:find("%[4]s") then
+		middle, tail = tail:match("^(.-)%[4]s(.*)$")
+	end
 end
 
 function request()
 	n = n + 1
-	return head .. string.format("%%09d", n) .. tail
+	local number = string.format("%%09d", n)
+	return head .. number .. (middle and middle .. number or "") .. tail
 end
 
 function done(summary)
 	local e = summary.errors
 	print("totals", summary.requests, e.connect + e.read + e.write + e.status + e.timeout)
 end
-`, key, traffic.Path, traffic.Request(traffic.State(0)))
+`, key, s.path, s.request, counter)
 }
 
 // saturate loads a target with wrk, numbering the states from first, and
 // returns how many replies came. A failed call is an error.
-func (s *stage) saturate(ctx context.Context, t target, d time.Duration, first int) (int, error) {
+func (s *stage) saturate(ctx context.Context, t target, connections int, d time.Duration, first int) (int, error) {
 	out, err := pinned(ctx, loadCore, "wrk", "-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", int(d.Seconds())),
-		"--timeout", "10s", "-s", s.scriptPath(), "http://"+t.address, "--", strconv.Itoa(first)).CombinedOutput()
+		"--timeout", "30s", "-s", s.scriptPath(), "http://"+t.address, "--", strconv.Itoa(first)).CombinedOutput()
 	var replies, failures int
 	if err == nil {
 		_, totals, _ := bytes.Cut(out, []byte("totals"))

@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
+	"trimset.dev/trimset/wire"
+)
+
+const (
+	day         = 24 * time.Hour
+	historyDays = 30
+	// busyQuestion has half of a history's decisions and all of its labels. Three others share the rest.
+	busyQuestion = "route0"
+	historyChunk = 1_000_000
+)
+
+// A history is synthetic decisions, spread evenly over the last days and written
+// straight into the tables. Each has a reference, a tag, a state hash and a verdict.
+type history struct {
+	tables    *db.DB
+	api       *client.Client
+	project   string
+	questions []string // their ids
+	rows      int
+	auditEach int // one in so many of a question's decisions is audited
+	start     time.Time
+	policy    gate.Policy // that later rows are gated by
+}
+
+func newHistory(ctx context.Context, g *rig.Gateway, rows, labels int) (h *history, err error) {
+	h = &history{rows: rows, auditEach: rows / 2 / labels, start: time.Now().Add(-historyDays * day), policy: gate.Policy{Version: 1}}
+	if h.api, err = client.New(g.URL, g.AdminKey); err != nil {
+		return nil, err
+	}
+	project, err := client.Get[map[string]any](ctx, h.api, client.Admin("project"))
+	if err != nil {
+		return nil, err
+	}
+	access, err := engine.ReadAccess(filepath.Join(g.DataDir, "engine"))
+	if err != nil {
+		return nil, err
+	}
+	h.project = fmt.Sprint(project["project_id"])
+	if h.tables, err = db.Open(access.DSN(db.DefaultName)); err != nil {
+		return nil, err
+	}
+	for i := range 4 {
+		asked, err := wire.ParseQuestions(wire.SystemOne, fmt.Appendf(nil, `{"q":{"type":"choice","instructions":"Route %d","options":["a","b","c"]}}`, i))
+		if err != nil {
+			return nil, err
+		}
+		q := asked[0].Question
+		h.questions = append(h.questions, q.ID())
+		err = h.tables.Exec(ctx, "INSERT INTO question_rows (project_id, question_id, family_id, type, definition) SELECT ?, ?, ?, 'choice', ?",
+			h.project, q.ID(), q.FamilyID(), q.Definition())
+		if err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
+}
+
+// made works out the row with each number. Its probabilities are calibrated against its truth.
+const made = `
+	WITH
+		@start + intDiv(number * (@span DIV 1000), @rows) * 1000 + number % 1000 AS micros,
+		salt -> cityHash64(number, salt) AS dice,
+		salt -> reinterpretAsUUID(toUInt128(bitShiftLeft(toUInt64(intDiv(micros, 1000)), 16) + 0x7000 + dice(salt) % 4096)
+			+ bitShiftLeft(toUInt128(bitOr(bitShiftRight(dice(salt + 1), 2), 0x8000000000000000)), 64)) AS uuid7,
+		if(number % 2 = 0, 0, 1 + dice(4) % 3) AS asked,
+		dice(5) % @audit_each = 0 AS audited,
+		round(1 - 0.6 * pow(dice(6) / exp2(64), 4), 4) AS top,
+		toInt8(dice(7) % 3) AS likeliest,
+		['a', 'b', 'c'] AS options,
+		if(audited OR top < 0.9, 'ESCALATE', concat('SELECT:', options[likeliest + 1])) AS action`
+
+// write stores the rows with the numbers from one up to another, and the labels of the busy question's audits.
+func (h *history) write(ctx context.Context, from, to int) error {
+	for ; from < to; from += historyChunk {
+		args := []any{
+			clickhouse.Named("project", h.project), clickhouse.Named("questions", h.questions), clickhouse.Named("model", traffic.Model),
+			clickhouse.Named("start", h.start.UnixMicro()), clickhouse.Named("span", (historyDays * day).Microseconds()),
+			clickhouse.Named("rows", h.rows), clickhouse.Named("audit_each", h.auditEach),
+			clickhouse.Named("version", h.policy.Version), clickhouse.Named("fingerprint", h.policy.Fingerprint),
+			clickhouse.Named("from", from), clickhouse.Named("n", min(historyChunk, to-from)),
+		}
+		for _, insert := range []string{`
+			INSERT INTO decision_rows (project_id, ts, decision_id, request_id, question_id, question_name, type, format, model_requested,
+				model_served, probabilities, top_json, top_probability, latency_ms, cost_usd, input_tokens, cached_tokens, output_tokens, verdict,
+				scalar, guarantee_status, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, tag_keys, tag_values, state_hash)` + made + `
+			SELECT @project, fromUnixTimestamp64Micro(toInt64(micros)), uuid7(0), uuid7(2), arrayElement(@questions, asked + 1), concat('route', toString(asked)),
+				'choice', 'systemone', @model, @model, arrayRotateRight([top, round((1 - top) * 0.7, 4), round((1 - top) * 0.3, 4)], likeliest),
+				concat('"', options[likeliest + 1], '"'), top, 20 + dice(8) % 30000 / 1000, nan, 50 + dice(9) % 200, -1, 0, action,
+				top, 'certified', @version, @fingerprint, audited, action, if(audited, 'audit', 'policy'), concat('order-', toString(number)),
+				['channel'], [['web', 'app', 'store'][dice(10) % 3 + 1]], randomString(32)
+			FROM numbers(@from, @n)`, `
+			INSERT INTO outcome_rows (project_id, outcome_key, decision_id, label_json, source, observed_at)` + made + `
+			SELECT @project, concat('i', toString(number)), uuid7(0),
+				concat('"', options[(likeliest + if(dice(11) / exp2(64) < top, 0, if(dice(12) % 10 < 7, 1, 2))) % 3 + 1], '"'),
+				'human_review', fromUnixTimestamp64Micro(toInt64(micros) + 60000000)
+			FROM numbers(@from, @n) WHERE audited AND asked = 0`,
+		} {
+			if err := h.tables.Exec(ctx, insert, args...); err != nil {
+				return fmt.Errorf("writing a history: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+// settle waits until the rollups are built and no merge is running.
+func (h *history) settle(ctx context.Context) error {
+	return rig.Until(ctx, time.Hour, "the database to come to rest", func() (bool, error) {
+		time.Sleep(2 * time.Second)
+		var busy uint64
+		err := h.tables.QueryRow(ctx, `SELECT assumeNotNull((SELECT count() FROM system.merges)
+			+ (SELECT count() FROM (SELECT 1 FROM rollup_marks GROUP BY slice HAVING sum(written) != 0)))`).Scan(&busy)
+		return busy == 0, err
+	})
+}
+
+// compile returns the view of a new policy for the busy question.
+func (h *history) compile(ctx context.Context) (json.RawMessage, error) {
+	result, err := client.RunJob[struct {
+		PolicyID string `json:"policy_id"`
+		client.RefusalError
+	}](ctx, h.api, client.Admin("questions", busyQuestion, "compile"),
+		map[string]any{"model_served": traffic.Model, "target": traffic.Target{Kind: "risk", Metric: "error_budget", Alpha: 0.02, Delta: 0.05}}, nil)
+	if err != nil {
+		return nil, err
+	}
+	if result.PolicyID == "" {
+		return nil, &result.RefusalError
+	}
+	return client.Get[json.RawMessage](ctx, h.api, client.Admin("policies", result.PolicyID))
+}

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/wire"
+)
+
+// A probe is one thing to time. It is given the number of its run.
+type probe struct {
+	name string
+	runs int
+	run  func(i int) error
+}
+
+// benchScale times the API and the console on a large history, with all cores and no other load.
+func benchScale(ctx context.Context, o options) (err error) {
+	dir := o.keep
+	if dir == "" {
+		if dir, err = os.MkdirTemp("", "trimset-bench-"); err != nil {
+			return err
+		}
+		defer os.RemoveAll(dir)
+	}
+	g, err := rig.Start(ctx, rig.Config{Binary: o.trimset, DataDir: dir, Upstream: "http://127.0.0.1:1"})
+	if err != nil {
+		return err
+	}
+	defer g.Close()
+	if o.keep != "" {
+		fmt.Println("Admin key:", g.AdminKey)
+	}
+	h, err := newHistory(ctx, g, o.rows, o.rows/100)
+	if err != nil {
+		return err
+	}
+	defer h.tables.Close()
+	if err := h.fill(ctx); err != nil {
+		return err
+	}
+	if err := h.describe(ctx); err != nil {
+		return err
+	}
+	probes, err := h.probes(ctx, g)
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n%-40s %10s %10s\n", "", "median, ms", "longest")
+	for _, p := range probes {
+		err = errors.Join(err, p.time())
+	}
+	return err
+}
+
+func (p probe) time() error {
+	var millis []float64
+	for i := range p.runs {
+		start := time.Now()
+		if err := p.run(i); err != nil {
+			return fmt.Errorf("%s: %w", p.name, err)
+		}
+		millis = append(millis, time.Since(start).Seconds()*1000)
+	}
+	fmt.Printf("%-40s %10.0f %10.0f\n", p.name, median(millis), slices.Max(millis))
+	return nil
+}
+
+// fill activates a policy a week before the end, so that the checks have something new to look at.
+func (h *history) fill(ctx context.Context) error {
+	learned := h.rows / historyDays * (historyDays - 7)
+	if err := h.write(ctx, 0, learned); err != nil {
+		return err
+	}
+	view, err := h.compile(ctx)
+	if err == nil {
+		view, err = client.Activate(ctx, h.api, view)
+	}
+	if err != nil {
+		return fmt.Errorf("making the first policy: %w", err)
+	}
+	return cmp.Or(json.Unmarshal(view, &struct{ Policy any }{&h.policy}), h.write(ctx, learned, h.rows), h.settle(ctx))
+}
+
+func (h *history) describe(ctx context.Context) error {
+	var decisions, labels, own, all uint64
+	err := h.tables.QueryRow(ctx, `
+		SELECT sumIf(rows, table = 'decision_rows'), sumIf(rows, table = 'outcome_rows'), sumIf(bytes_on_disk, table = 'decision_rows'), sum(bytes_on_disk)
+		FROM system.parts WHERE active AND database = currentDatabase()`).Scan(&decisions, &labels, &own, &all)
+	fmt.Printf("%d decisions with %d labels take %.0f bytes each in their own table, and %.0f in all tables\n",
+		decisions, labels, float64(own)/float64(decisions), float64(all)/float64(decisions))
+	return err
+}
+
+func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
+	const runs, batch = 5, 1000
+	var ids []uuid.UUID
+	var refs []string
+	// From the last week, at random, and not labelled yet.
+	err := h.tables.QueryRow(ctx, `
+		SELECT groupArray(decision_id), groupArray(external_ref) FROM (
+			SELECT decision_id, external_ref FROM decision_rows WHERE ts > now() - INTERVAL 7 DAY AND question_name = ? AND NOT audit
+			ORDER BY sipHash64(decision_id) LIMIT ?)`, busyQuestion, runs*batch).Scan(&ids, &refs)
+	if err != nil {
+		return nil, err
+	}
+	get := func(path string) error { return g.API(ctx, http.MethodGet, path, nil, nil) }
+	report := func(run int, name func(*wire.Outcome, int)) error {
+		outcomes := make([]wire.Outcome, batch)
+		for i := range outcomes {
+			outcomes[i] = wire.Outcome{Schema: wire.OutcomeSchema, Label: wire.StringLabel("a"), Source: "downstream", ObservedAt: time.Now()}
+			name(&outcomes[i], run*batch+i)
+		}
+		receipt, err := client.Post[struct{ Matched int }](ctx, h.api, "/v1/outcomes", map[string]any{"outcomes": outcomes})
+		if err == nil && receipt.Matched != batch {
+			err = fmt.Errorf("only %d outcomes matched", receipt.Matched)
+		}
+		return err
+	}
+	probes := []probe{
+		{"one decision by id", runs, func(i int) error { return get("/v1/admin/decisions/" + ids[i].String()) }},
+		{"a page of decisions", runs, func(int) error { return get("/v1/admin/decisions?question=" + busyQuestion) }},
+		{"1,000 outcomes by id", runs, func(i int) error { return report(i, func(o *wire.Outcome, n int) { o.DecisionID = &ids[n] }) }},
+		{"1,000 outcomes by reference", runs, func(i int) error {
+			return report(i, func(o *wire.Outcome, n int) { o.ExternalRef, o.Question = refs[n], busyQuestion })
+		}},
+		{"a drift check", 3, func(int) error {
+			_, err := client.RunJob[json.RawMessage](ctx, h.api, client.Admin("questions", busyQuestion, "drift-checks"), map[string]any{"model_served": traffic.Model}, nil)
+			return err
+		}},
+		{"a compile", 3, func(int) error { _, err := h.compile(ctx); return err }},
+	}
+	visit, err := logIn(g)
+	question := "/questions/" + busyQuestion
+	for _, page := range []string{
+		"", "/questions", question, question + "/policy", question + "/labels", question + "/settings",
+		"/policies", "/decisions", "/decisions/" + ids[0].String(), "/review", "/alerts", "/settings", "/audit",
+	} {
+		probes = append(probes, probe{fmt.Sprintf("/console%.32s", page), runs, func(int) error { return visit(page) }})
+	}
+	return probes, err
+}
+
+// logIn returns a function that fetches a page of the console.
+func logIn(g *rig.Gateway) (visit func(page string) error, err error) {
+	jar, _ := cookiejar.New(nil) // It fails only for options.
+	browser := &http.Client{Jar: jar}
+	read := func(response *http.Response, err error) error {
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		if response.StatusCode != http.StatusOK || response.Request.URL.Path == "/console/login" {
+			return fmt.Errorf("%s answered %s", response.Request.URL.Path, response.Status)
+		}
+		_, err = io.Copy(io.Discard, response.Body)
+		return err
+	}
+	err = read(browser.PostForm(g.URL+"/console/login", url.Values{"do": {"login"}, "key": {g.AdminKey}})) //nolint:bodyclose // read closes it
+	return func(page string) error { return read(browser.Get(g.URL + "/console" + page)) }, err            //nolint:bodyclose // read closes it
+}

@@ -1,0 +1,92 @@
+package proxy_test
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"trimset.dev/trimset/proxy"
+)
+
+// begin sends the headers of a call with a body of some size, and none of the body.
+func (h *harness) begin(size int) (net.Conn, *bufio.Reader) {
+	h.Helper()
+	conn, err := net.Dial("tcp", strings.TrimPrefix(h.url, "http://"))
+	if err != nil {
+		h.Fatal(err)
+	}
+	h.Cleanup(func() { conn.Close() })
+	fmt.Fprintf(conn, "POST /v1/systemone HTTP/1.1\r\nHost: x\r\nX-Trimset-Key: %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", proxyKey, size)
+	replies := bufio.NewReader(conn)
+	equal(h, "the answer to the headers", h.statusOf(replies), http.StatusContinue)
+	return conn, replies
+}
+
+func (h *harness) statusOf(replies *bufio.Reader) int {
+	h.Helper()
+	reply, err := http.ReadResponse(replies, nil)
+	if err != nil {
+		h.Fatal(err)
+	}
+	reply.Body.Close()
+	return reply.StatusCode
+}
+
+func (h *harness) expectOverloaded(got message) {
+	h.Helper()
+	if got.status != 503 || got.header.Get("Retry-After") != "1" || !strings.Contains(got.body, "bytes in flight") {
+		h.Errorf("got %d %v %s, want the refusal of an overload", got.status, got.header, got.body)
+	}
+}
+
+func (h *harness) untilServed(body string) {
+	h.Helper()
+	for deadline := time.Now().Add(time.Minute); h.send("POST /v1/systemone", body, "X-Trimset-Key", proxyKey).status != 200; {
+		if time.Now().After(deadline) {
+			h.Fatal("the room never came back")
+		}
+	}
+}
+
+func TestBodiesInFlightAreBounded(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.limits = proxy.Limits{BodyBytes: 3 << 20}
+	h.start()
+	large := teamRequest + strings.Repeat(" ", 2<<20)
+	for range 3 { // Each gives its share back.
+		h.ask(large)
+	}
+	slow, _ := h.begin(2 << 20)
+	h.expectOverloaded(h.send("POST /v1/systemone", large, "X-Trimset-Key", proxyKey))
+	h.expectOverloaded(h.send("POST /v1/systemone", large, "X-Trimset-Key", proxyKey, "Transfer-Encoding", "chunked"))
+	h.ask(teamRequest)
+	h.counted(`failures_total{code="overloaded"} 2`)
+	slow.Close()
+	h.untilServed(large)
+}
+
+func TestConnectionsAreBounded(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.limits = proxy.Limits{Connections: 2}
+	h.start()
+	first, replies := h.begin(len(teamRequest))
+	second, _ := h.begin(1)
+	h.expectOverloaded(h.send("POST /v1/systemone", teamRequest, "X-Trimset-Key", proxyKey))
+	equal(t, "health", h.send("GET /health", "").status, 200)
+	fmt.Fprint(first, teamRequest)
+	equal(t, "the call that came first", h.statusOf(replies), 200)
+	second.Close()
+	h.untilServed(teamRequest)
+}
+
+func TestASlowSenderIsTimedOut(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.limits = proxy.Limits{BodyBytes: 3 << 20, ReadTimeout: time.Second}
+	_, replies := h.start().begin(2 << 20)
+	equal(t, "status", h.statusOf(replies), http.StatusRequestTimeout)
+	h.untilServed(teamRequest + strings.Repeat(" ", 2<<20))
+}
