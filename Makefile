@@ -56,7 +56,8 @@ faults: ## Kill, freeze and cut a fleet for ten minutes, and account for every d
 BENCH = go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)
 
 bench: build ## Measure CPU and latency beside nginx and HAProxy
-	$(BENCH) cost latency
+	$(BENCH) cost
+	$(BENCH) latency
 
 bench-shapes: build ## Measure other kinds of call beside nginx
 	$(BENCH) shapes

@@ -197,7 +197,7 @@ func (h *harness) start() *harness {
 	h.Cleanup(func() {
 		h.stop()
 		h.client.CloseIdleConnections()
-		_ = server.Shutdown()
+		_ = server.Shutdown(context.Background())
 		_ = ln.Close()
 		serving.Wait()
 		p.Close()

@@ -73,7 +73,7 @@ func (b *budget) giveBackLocked(h *fasthttp.RequestHeader) {
 }
 
 // admit serves a request that has been read, unless it is past a limit.
-func (s *server) admit(ctx *fasthttp.RequestCtx) {
+func (s *Server) admit(ctx *fasthttp.RequestCtx) {
 	// A chunked body tells its size only now.
 	if size := len(ctx.PostBody()); size > freeBody {
 		if !s.budget.take(&ctx.Request.Header, size) {
@@ -82,7 +82,7 @@ func (s *server) admit(ctx *fasthttp.RequestCtx) {
 		}
 		defer s.budget.giveBack(&ctx.Request.Header)
 	}
-	if ctx.ConnRequestNum() == 1 && int(s.http.GetOpenConnectionsCount()) > s.budget.Connections {
+	if ctx.ConnRequestNum() == 1 && s.connections() > s.budget.Connections {
 		ctx.SetConnectionClose()
 		// A supervisor would kill a gateway that is merely busy.
 		if string(ctx.Path()) != "/health" {
@@ -93,7 +93,7 @@ func (s *server) admit(ctx *fasthttp.RequestCtx) {
 	s.route(ctx)
 }
 
-func (s *server) refuseOverload(ctx *fasthttp.RequestCtx) {
+func (s *Server) refuseOverload(ctx *fasthttp.RequestCtx) {
 	if ctx.IsPost() && isDecisionPath(ctx.URI().PathOriginal()) {
 		s.refuseCall(ctx, failOverloaded)
 	} else {

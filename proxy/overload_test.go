@@ -64,7 +64,7 @@ func TestBodiesInFlightAreBounded(t *testing.T) {
 	h.expectOverloaded(h.send("POST /v1/systemone", large, "X-Trimset-Key", proxyKey))
 	h.expectOverloaded(h.send("POST /v1/systemone", large, "X-Trimset-Key", proxyKey, "Transfer-Encoding", "chunked"))
 	h.ask(teamRequest)
-	h.counted(`failures_total{code="overloaded"} 2`)
+	h.counted(`errors_total{code="overloaded"} 2`)
 	slow.Close()
 	h.untilServed(large)
 }
@@ -89,4 +89,21 @@ func TestASlowSenderIsTimedOut(t *testing.T) {
 	_, replies := h.start().begin(2 << 20)
 	equal(t, "status", h.statusOf(replies), http.StatusRequestTimeout)
 	h.untilServed(teamRequest + strings.Repeat(" ", 2<<20))
+}
+
+func TestACrowdIsServedAlike(t *testing.T) {
+	h := newHarness(t, answering(teamReply)).start()
+	var conns []net.Conn
+	for range 600 {
+		conn, _ := h.begin(len(teamRequest))
+		conns = append(conns, conn)
+	}
+	for range 3 {
+		equal(t, "the verdict past the roomy connections", h.ask(teamRequest).header.Get("X-Trimset-Source"), "policy;v=7")
+	}
+	for _, conn := range conns {
+		fmt.Fprint(conn, teamRequest)
+		equal(t, "status", h.statusOf(bufio.NewReader(conn)), 200)
+	}
+	h.records(603)
 }

@@ -65,7 +65,7 @@ func BenchmarkCall(b *testing.B) {
 	}
 }
 
-func serve(b *testing.B, server *fasthttp.Server) (addr string) {
+func serve(b *testing.B, server interface{ Serve(net.Listener) error }) (addr string) {
 	b.Helper()
 	ln, err := proxy.Listen("127.0.0.1:0", nil)
 	if err != nil {
@@ -73,6 +73,6 @@ func serve(b *testing.B, server *fasthttp.Server) (addr string) {
 	}
 	var serving sync.WaitGroup
 	serving.Go(func() { _ = server.Serve(ln) })
-	b.Cleanup(func() { _ = server.Shutdown(); serving.Wait() })
+	b.Cleanup(func() { ln.Close(); serving.Wait() })
 	return ln.Addr().String()
 }

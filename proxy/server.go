@@ -41,32 +41,40 @@ func NewRouter(notFound, wrongMethod fasthttp.RequestHandler) *router.Router {
 // Refusals answer the requests for routes that are not relayed.
 type Refusals struct{ TooLarge, Overloaded fasthttp.RequestHandler }
 
-// A server stands before the routes, and refuses what is too much for them.
-type server struct {
-	*Proxy
-	http     *fasthttp.Server
-	route    fasthttp.RequestHandler
-	refusals Refusals
-	budget   budget
+// A Server stands before the routes, and refuses what is too much for them.
+type Server struct {
+	proxy       *Proxy
+	roomy, lean *fasthttp.Server
+	overflow    *overflow
+	route       fasthttp.RequestHandler
+	refusals    Refusals
+	budget      budget
 }
 
 // NewServer returns the server for r, set up to be transparent.
-func (p *Proxy) NewServer(r *router.Router, limits Limits, refusals Refusals) *fasthttp.Server {
+func (p *Proxy) NewServer(r *router.Router, limits Limits, refusals Refusals) *Server {
 	r.PanicHandler = func(ctx *fasthttp.RequestCtx, cause any) {
 		p.log.Error("a handler panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
 		ctx.Error("internal error", fasthttp.StatusInternalServerError)
 	}
 	limits = limits.orDefaults()
-	s := &server{Proxy: p, route: r.Handler, refusals: refusals, budget: budget{Limits: limits, shares: map[*fasthttp.RequestHeader]share{}}}
-	s.http = &fasthttp.Server{
+	s := &Server{proxy: p, overflow: newOverflow(), route: r.Handler, refusals: refusals, budget: budget{Limits: limits, shares: map[*fasthttp.RequestHeader]share{}}}
+	s.roomy, s.lean = s.newHTTP(), s.newHTTP()
+	s.lean.ReduceMemoryUsage = true
+	return s
+}
+
+func (s *Server) newHTTP() *fasthttp.Server {
+	limits := s.budget.Limits
+	return &fasthttp.Server{
 		Handler:        s.admit,
 		HeaderReceived: s.limitBody,
 		ErrorHandler:   s.refuseUnread,
-		Logger:         serverLog{p.log},
+		Logger:         serverLog{s.proxy.log},
 
 		Concurrency:        limits.Connections + spareConnections,
 		ReadBufferSize:     upstream.MaxHeaderBytes,
-		WriteBufferSize:    16 << 10,
+		WriteBufferSize:    8 << 10,
 		MaxRequestBodySize: smallBody,
 		ReadTimeout:        limits.ReadTimeout,
 		IdleTimeout:        idleTimeout,
@@ -79,11 +87,10 @@ func (p *Proxy) NewServer(r *router.Router, limits Limits, refusals Refusals) *f
 		NoDefaultContentType:         true,
 		SecureErrorLogMessage:        true,
 	}
-	return s.http
 }
 
 // limitBody says how much of a body may be read: next to nothing if there is no room for it.
-func (s *server) limitBody(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
+func (s *Server) limitBody(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
 	size, limit := h.ContentLength(), s.bodyLimit(h)
 	if size > freeBody && size <= limit && !s.budget.take(h, size) {
 		limit = 1
@@ -92,7 +99,7 @@ func (s *server) limitBody(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
 }
 
 // bodyLimit is the project's for a call to its model.
-func (s *server) bodyLimit(h *fasthttp.RequestHeader) int {
+func (s *Server) bodyLimit(h *fasthttp.RequestHeader) int {
 	const chunked = -1
 	if n := h.ContentLength(); n != chunked && n <= smallBody {
 		return smallBody
@@ -102,7 +109,7 @@ func (s *server) bodyLimit(h *fasthttp.RequestHeader) int {
 		return smallBody
 	}
 	pathKey, _ := splitKeyPath(path)
-	switch _, project, refusal := s.authenticate(h, pathKey); {
+	switch _, project, refusal := s.proxy.authenticate(h, pathKey); {
 	case refusal != nil:
 		return smallBody
 	case h.ContentLength() == chunked:
@@ -115,7 +122,7 @@ func (s *server) bodyLimit(h *fasthttp.RequestHeader) int {
 }
 
 // refuseUnread answers a request that the server could not or would not read.
-func (s *server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
+func (s *Server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
 	h := &ctx.Request.Header
 	s.budget.giveBack(h)
 	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, fasthttp.ErrTimeout) {
@@ -146,11 +153,11 @@ func (s *server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
 }
 
 // refuseCall answers a call to the model with f, unless its key is at fault too.
-func (s *server) refuseCall(ctx *fasthttp.RequestCtx, f *failure) {
-	s.meter.requests.Add(1)
+func (s *Server) refuseCall(ctx *fasthttp.RequestCtx, f *failure) {
+	s.proxy.meter.requests.Add(1)
 	pathKey, _ := splitKeyPath(ctx.URI().PathOriginal())
-	_, project, refusal := s.authenticate(&ctx.Request.Header, pathKey)
-	s.fail(ctx, project, cmp.Or(refusal, f))
+	_, project, refusal := s.proxy.authenticate(&ctx.Request.Header, pathKey)
+	s.proxy.fail(ctx, project, cmp.Or(refusal, f))
 }
 
 // serverLog logs what fasthttp reports without its arguments, which can quote

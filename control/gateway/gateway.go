@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control"
@@ -151,12 +150,12 @@ func (g *gateway) serve(ctx context.Context, ln net.Listener) error {
 	}
 }
 
-func (g *gateway) finish(server *fasthttp.Server, ln net.Listener) {
+func (g *gateway) finish(server *proxy.Server, ln net.Listener) {
 	g.stopping.Store(true)
 	g.Log.Info("stopping")
 	ctx, cancel := context.WithTimeout(context.Background(), finishTime)
 	defer cancel()
-	if err := server.ShutdownWithContext(ctx); err != nil {
+	if err := server.Shutdown(ctx); err != nil {
 		g.Log.Warn("some calls did not finish in time", zap.Error(err))
 	}
 	ln.Close() // in case the stop came before the server had taken it
@@ -197,7 +196,7 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 	return err
 }
 
-func (g *gateway) newServer() *fasthttp.Server {
+func (g *gateway) newServer() *proxy.Server {
 	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
 	g.proxy.MountStatus(r)
 	if slices.Contains(g.Roles, RoleProxy) {

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
+	"trimset.dev/trimset/control/background"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
@@ -63,7 +64,7 @@ func handler[T any](run func(context.Context, change.Actor, T) (any, error)) job
 		}
 		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 		defer cancel()
-		return run(ctx, task.Actor, params)
+		return background.Run(func() (any, error) { return run(ctx, task.Actor, params) })
 	}
 }
 

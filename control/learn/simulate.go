@@ -10,6 +10,7 @@ import (
 
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/sample"
+	"trimset.dev/trimset/control/background"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
@@ -64,15 +65,17 @@ func (s *Service) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 		return nil, fmt.Errorf("waiting for other simulations: %w", err)
 	}
 	defer s.simulations.Release(1)
-	items, err := sample.Load(ctx, s.DB, g.spec(f.draw()))
-	if err != nil {
-		return nil, err
-	}
-	rows, err := compile.Simulate(g.input(items, f.Calibration), r.Candidates, r.Costs)
-	if err != nil {
-		return nil, problem.Invalid.Errorf("%v", err)
-	}
-	return &Simulation{FitID: f.ID, Rows: rows}, nil
+	return background.Run(func() (*Simulation, error) {
+		items, err := sample.Load(ctx, s.DB, g.spec(f.draw()))
+		if err != nil {
+			return nil, err
+		}
+		rows, err := compile.Simulate(g.input(items, f.Calibration), r.Candidates, r.Costs)
+		if err != nil {
+			return nil, problem.Invalid.Errorf("%v", err)
+		}
+		return &Simulation{FitID: f.ID, Rows: rows}, nil
+	})
 }
 
 // A curve is the grid of a simulation, kept with its fit so that showing it needs no sample.

@@ -16,6 +16,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
+	"trimset.dev/trimset/control/background"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
@@ -107,7 +108,11 @@ func (s *Service) group(ctx context.Context, project uuid.UUID, id drift.GroupID
 
 // checkGroup acts on the checks that ran, even if others failed.
 func (s *Service) checkGroup(ctx context.Context, a change.Actor, g *drift.Group) ([]*drift.Report, error) {
-	reports, idle, failures := drift.Check(ctx, s.DB, g)
+	var idle []drift.Kind
+	reports, failures := background.Run(func() (reports []*drift.Report, failures error) {
+		reports, idle, failures = drift.Check(ctx, s.DB, g)
+		return reports, failures
+	})
 	if err := s.store(ctx, a.Project, reports); err != nil {
 		return nil, err
 	}

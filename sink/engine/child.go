@@ -42,6 +42,7 @@ func serve(library string, args []string) error {
 	// Linux keeps a priority per thread, and the group stands for all of them.
 	// This fails only when the priority is lower already.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
+	yieldToCalls() // An init function keeps to one thread.
 	syscall.Umask(0o077)
 
 	handle, err := purego.Dlopen(library, purego.RTLD_NOW)

@@ -31,16 +31,20 @@ type delays struct {
 
 func benchLatency(ctx context.Context, o options) error {
 	return onStage(ctx, o, reference, func(s *stage) error {
-		d, err := s.measureDelays(ctx, o)
-		if err != nil {
-			return err
-		}
-		d.print(os.Stdout, "Latency")
 		visible, err := s.measureVisibility(ctx, visibilityProbes*o.rounds)
 		if err != nil {
 			return err
 		}
 		fmt.Printf("A decision is visible to SQL after %.2f s (median of %d, longest %.2f s)\n", median(visible), len(visible), slices.Max(visible))
+		// They stand for other machines, where the database would not compete with them.
+		if err := errors.Join(prefer(ctx, os.Getpid()), prefer(ctx, s.upstream.pid)); err != nil {
+			fmt.Println("The caller and the upstream will wait for the database, so the figures are too high:", err)
+		}
+		d, err := s.measureDelays(ctx, o)
+		if err != nil {
+			return err
+		}
+		d.print(os.Stdout, "Latency")
 		if d, err = s.measureDelaysWhileCompiling(ctx, o); err != nil {
 			return err
 		}

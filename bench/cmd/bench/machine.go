@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -68,6 +69,14 @@ func pinned(ctx context.Context, cores string, argv ...string) *exec.Cmd {
 func pin(ctx context.Context, pid int, cores string) error {
 	if out, err := exec.CommandContext(ctx, "taskset", "-a", "-p", "-c", cores, strconv.Itoa(pid)).CombinedOutput(); err != nil {
 		return fmt.Errorf("moving process %d to cores %s: %w: %s", pid, cores, err, out)
+	}
+	return nil
+}
+
+// prefer gives all threads of a process real-time priority, which takes root.
+func prefer(ctx context.Context, pid int) error {
+	if out, err := exec.CommandContext(ctx, "chrt", "--all-tasks", "--fifo", "--pid", "1", strconv.Itoa(pid)).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
 	}
 	return nil
 }

@@ -11,7 +11,8 @@ import (
 // A signal wakes the one goroutine that waits for a socket. It is remembered if
 // nobody is waiting, and may be given without cause.
 type signal struct {
-	given chan struct{}
+	given atomic.Bool
+	wake  chan struct{} // also by the timer
 
 	// Moving a timer for every wait is dear. This one is left at armed, which is
 	// never after the deadline, and is moved on only once it has gone off.
@@ -21,37 +22,45 @@ type signal struct {
 }
 
 func (s *signal) init() {
-	s.given = make(chan struct{}, 1)
+	s.wake = make(chan struct{}, 1)
 	s.timer = time.AfterFunc(math.MaxInt64, func() {
 		s.rang.Store(true)
-		s.give()
+		s.nudge()
 	})
 	s.timer.Stop()
 }
 
 func (s *signal) give() {
+	s.given.Store(true)
+	s.nudge()
+}
+
+func (s *signal) nudge() {
 	select {
-	case s.given <- struct{}{}:
+	case s.wake <- struct{}{}:
 	default:
 	}
 }
 
 // wait reports false if the deadline, which may be zero, has passed.
 func (s *signal) wait(deadline time.Time) bool {
-	if s.rang.Load() {
-		s.rang.Store(false)
-		s.armed = time.Time{}
-	}
-	if !deadline.IsZero() && (s.armed.IsZero() || deadline.Before(s.armed)) {
-		left := time.Until(deadline)
-		if left <= 0 {
-			return false
+	for {
+		if s.rang.Load() {
+			s.rang.Store(false)
+			s.armed = time.Time{}
 		}
-		s.armed = deadline
-		s.timer.Reset(left)
+		if !deadline.IsZero() && (s.armed.IsZero() || deadline.Before(s.armed)) {
+			left := time.Until(deadline)
+			if left <= 0 {
+				return false
+			}
+			s.armed = deadline
+			s.timer.Reset(left)
+		}
+		if <-s.wake; s.given.Swap(false) {
+			return true
+		}
 	}
-	<-s.given
-	return true
 }
 
 func (s *signal) end() {
