@@ -2,20 +2,17 @@ package drift
 
 import (
 	"context"
-	"math/rand/v2"
 	"time"
 
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/locate"
 )
 
-// scanBudget is about how many of a project's rows a draw reads, when they hold enough of the group's.
-var scanBudget uint64 = 1_000_000
+// checkBudget bounds a draw, when it holds enough of the group's answers.
+var checkBudget = locate.Budget{Rows: 1_000_000, Minutes: 300}
 
 const (
-	// leastMinutes keeps a thinned draw from resting on a few bursts.
-	leastMinutes = 300
-
 	// ofGroup takes the project, the id of the question or family, and the model.
 	ofGroup = `project_id = $1 AND (question_id = $2 OR family_id = $2) AND model_served = $3 AND empty(shadow_of) AND notEmpty(probabilities)`
 )
@@ -47,25 +44,22 @@ func (s stretch) count(ctx context.Context, d *db.DB, g *Group) (int, error) {
 // draw returns up to shift.MaxSide of the group's answers, at random. Of a very
 // long stretch it reads only some minutes, which the primary key can find.
 func (s stretch) draw(ctx context.Context, d *db.DB, g *Group) (answers []answer, err error) {
-	answers, thinned, err := s.skim(ctx, d, g, shift.MaxSide)
+	answers, thinned, err := s.skim(ctx, d, g, shift.MaxSide, checkBudget)
 	if err != nil || !thinned || len(answers) == shift.MaxSide {
 		return answers, err
 	}
 	return s.read(ctx, d, g, shift.MaxSide)
 }
 
-// skim returns up to n answers at random, and says whether it kept to some minutes to stay within the budget.
-func (s stretch) skim(ctx context.Context, d *db.DB, g *Group, n int) (answers []answer, thinned bool, err error) {
-	var rows uint64
-	if err := d.QueryRow(ctx, `SELECT count() FROM decision_rows WHERE project_id = ? AND `+s.times(), g.Project).Scan(&rows); err != nil {
+// skim returns up to n answers at random, and says whether it kept to some minutes to stay within a budget.
+func (s stretch) skim(ctx context.Context, d *db.DB, g *Group, n int, b locate.Budget) (answers []answer, thinned bool, err error) {
+	ctx, some, share, err := locate.Thin(ctx, d, g.Project, s.from, s.to, b)
+	if err != nil {
 		return nil, false, err
 	}
-	if thinned = rows > 2*scanBudget; thinned {
-		ctx = db.WithList(ctx, "minutes", s.minutes(float64(scanBudget)/float64(rows)))
-		s.condition += " AND toUInt32(toStartOfMinute(ts)) IN minutes"
-	}
+	s.condition += " AND " + some
 	answers, err = s.read(ctx, d, g, n)
-	return answers, thinned, err
+	return answers, share < 1, err
 }
 
 func (s stretch) read(ctx context.Context, d *db.DB, g *Group, n int) (answers []answer, err error) {
@@ -73,17 +67,4 @@ func (s stretch) read(ctx context.Context, d *db.DB, g *Group, n int) (answers [
 		SELECT ts, probabilities, top_json FROM decision_rows WHERE `+ofGroup+` AND `+s.times()+` AND `+s.condition+`
 		ORDER BY sipHash64(decision_id) LIMIT $4`, g.Project, g.Question.ID(), g.Model, n)
 	return answers, err
-}
-
-// minutes picks about a share of the stretch's minutes, each with the same chance.
-func (s stretch) minutes(share float64) (starts []uint32) {
-	first, last := max(0, s.from.Unix()/60), s.to.Unix()/60
-	share = max(share, leastMinutes/float64(last-first+1))
-	random := rand.New(rand.NewPCG(uint64(first), uint64(last)))
-	for minute := first; minute <= last; minute++ {
-		if random.Float64() < share {
-			starts = append(starts, uint32(60*minute))
-		}
-	}
-	return starts
 }

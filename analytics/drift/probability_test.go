@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	scanBudget = 10_000
+	checkBudget.Rows = 10_000
 	chtest.Main(m)
 }
 

@@ -28,6 +28,16 @@ const (
 	// windowRows marks where window.bound puts its condition.
 	windowRows = `true /* window */`
 
+	// window.bound can put likelyRows for allRows. They leave out the decisions
+	// that a policy made and did not audit, which as a rule are nearly all.
+	allRows    = `decision_rows AS r FINAL`
+	likelyRows = `(
+		SELECT ` + likelyColumns + ` FROM decision_audits FINAL WHERE ` + asked + `
+		UNION ALL
+		SELECT ` + likelyColumns + ` FROM decision_rows FINAL WHERE ` + asked + ` AND policy_version = 0 AND NOT audit) AS r`
+	likelyColumns = `project_id, ts, decision_id, question_id, family_id, format, model_requested, model_served, probabilities,
+		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, shadow_of, seniority`
+
 	// decisions has each decision once, with its action report applied as in decision_facts.
 	decisions = `
 		SELECT decision_id, ts, question_id, model_served, external_ref, probabilities,
@@ -36,7 +46,7 @@ const (
 			if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit) AS is_audit,
 			r.policy_version != 0 OR r.policy_fingerprint != '' OR r.action_source = 'policy' OR a.under_policy AS under_policy,
 			if(a.action_taken != '', a.action_taken = 'BLOCK', if(r.action_taken != '', r.action_taken = 'BLOCK', verdict = 'BLOCK')) AS blocked
-		FROM decision_rows AS r FINAL
+		FROM ` + allRows + `
 		LEFT ANY JOIN (
 			SELECT decision_id, action_taken, audit,
 				policy_version != 0 OR policy_fingerprint != '' OR action_source = 'policy' AS under_policy

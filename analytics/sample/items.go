@@ -21,9 +21,13 @@ const (
 	// repeats has the first turn of each reference that has several. It looks
 	// at every age and kind: whether a case comes back may depend on its verdict.
 	repeats = `
-		SELECT sipHash64(external_ref) AS reference, min(` + turn + `) AS first_turn
-		FROM decision_rows WHERE ` + asked + ` AND model_served = @model AND external_ref != ''
+		SELECT reference, min(` + turn + `) AS first_turn FROM decision_refs
+		WHERE project_id = @project AND ` + anyReference + ` AND (question_id = @question OR family_id = @question)
+			AND model_served = @model AND NOT shadow AND NOT refusal
 		GROUP BY reference HAVING count() > 1`
+
+	anyReference    = `true /* references */`
+	likelyReference = `reference IN (SELECT sipHash64(external_ref) FROM ` + likelyRows + ` WHERE external_ref != '' AND ` + windowRows + `)`
 
 	// outcomes leaves out what ApplyDefaultRule stored, which a later report or setting may have overtaken.
 	// A number and a text stand for its precedence, since a tuple is slow to join and sort.

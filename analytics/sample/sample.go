@@ -13,6 +13,7 @@ import (
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/wire"
 )
 
@@ -50,8 +51,21 @@ type Sample struct {
 	*labeled.Splits
 	Window       gate.Window
 	Assumptions  []string      // that a guarantee must list
-	Advice       string        // why decisions were left out and the ways out, if any were
 	LabelSources []LabelSource // the largest first
+
+	db   *db.DB
+	spec Spec
+	left omissions // as far as they were seen on the way
+}
+
+// Advice says why decisions were left out and the ways out, if any were. It counts all of the group's.
+func (s *Sample) Advice(ctx context.Context) (string, error) {
+	all, err := takeCensus(ctx, s.db, s.spec, s.spec.window())
+	left := s.left
+	if left.young, left.old = all[young].N, all[old].N; s.spec.Labels == "" {
+		left.gated = all[gated].N
+	}
+	return left.advice(s.spec), err
 }
 
 // A LabelSource is the share of a sample's labels that one key sent under one
@@ -79,7 +93,12 @@ func LoadPast(ctx context.Context, d *db.DB, s Spec, c Cutoff) (*Sample, error) 
 	return load(ctx, d, s, w)
 }
 
-func load(ctx context.Context, d *db.DB, s Spec, w window) (*Sample, error) {
+func load(ctx context.Context, d *db.DB, s Spec, w window) (_ *Sample, err error) {
+	if s.Labels == "" {
+		if w.likely, err = locate.AuditsAreListed(ctx, d, s.Project); err != nil {
+			return nil, err
+		}
+	}
 	c, err := takeCensus(ctx, d, s, w)
 	if err != nil {
 		return nil, err
@@ -103,10 +122,7 @@ func load(ctx context.Context, d *db.DB, s Spec, w window) (*Sample, error) {
 	}
 
 	chosen := c.sum(kinds...)
-	left := omissions{young: c[young].N, old: c[old].N}
-	if s.Labels == "" {
-		left.gated = c[gated].N
-	}
+	var left omissions
 	if tooFew {
 		left.noPolicy = noPolicy
 	}
@@ -117,7 +133,7 @@ func load(ctx context.Context, d *db.DB, s Spec, w window) (*Sample, error) {
 		Splits:       it.splits,
 		Window:       w.describe(chosen, it.count),
 		Assumptions:  assumptions(s, it),
-		Advice:       left.advice(s),
 		LabelSources: it.labelSources(),
+		db:           d, spec: s, left: left,
 	}, nil
 }

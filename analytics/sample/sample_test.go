@@ -194,8 +194,8 @@ func TestWhichDecisionsCount(t *testing.T) {
 			if got := classes(t, s); !maps.Equal(got, want) || *s.Window.N != len(want) {
 				t.Errorf("got %v and n = %d, want %v", got, *s.Window.N, want)
 			}
-			if !has(s.Advice, c.advice) {
-				t.Errorf("got the advice %q, want %q", s.Advice, c.advice)
+			if advice, err := s.Advice(t.Context()); err != nil || !has(advice, c.advice) {
+				t.Errorf("got the advice %q and %v, want %q", advice, err, c.advice)
 			}
 			if !has(strings.Join(s.Assumptions, ""), c.assumes) || len(s.Assumptions) > 1 {
 				t.Errorf("got the assumptions %q, want %q", s.Assumptions, c.assumes)
@@ -267,8 +267,9 @@ func TestSplittingAndThinning(t *testing.T) {
 		sample.SetLimits(t, limits[0], limits[1])
 		thin, mean := load(t, d, spec), 0.0
 		each(thin, func(probabilities []float64, _ int) { mean += probabilities[0] / 300 })
-		if thin.Labeled() != 300 || math.Abs(mean-0.5) > 0.1 || thin.Advice != "" {
-			t.Errorf("limits %v: got %d items with the mean %v and the advice %q, want 300 of all ages", limits, thin.Labeled(), mean, thin.Advice)
+		advice, err := thin.Advice(t.Context())
+		if err != nil || thin.Labeled() != 300 || math.Abs(mean-0.5) > 0.1 || advice != "" {
+			t.Errorf("limits %v: got %d items with the mean %v and the advice %q, want 300 of all ages", limits, thin.Labeled(), mean, advice)
 		}
 	}
 }

@@ -21,6 +21,8 @@ type window struct {
 	// may be of any age. It counts if it was stored after this.
 	importedAfter time.Time
 
+	likely bool // only likelyRows are read
+
 	past *Cutoff // when set, only what is past it counts, and imports go by their ts
 }
 
@@ -40,8 +42,11 @@ func (c Cutoff) SQL() string {
 	return "(" + known + ")"
 }
 
-// bound narrows a query to the decisions past the cutoff, if there is one.
+// bound narrows a query to the likely decisions if they will do, and to those past the cutoff if there is one.
 func (w window) bound(query string) string {
+	if w.likely {
+		query = strings.NewReplacer(allRows, likelyRows, anyReference, likelyReference).Replace(query)
+	}
 	if w.past == nil {
 		return query
 	}

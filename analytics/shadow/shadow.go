@@ -46,6 +46,9 @@ type Both struct {
 	Candidate *float64 `json:"candidate"`
 }
 
+// maxAnswers is how many of a candidate's answers a report goes back for.
+const maxAnswers = 50_000
+
 // query takes the condition on both sides' rows. A refusal pairs with nothing.
 const query = `
 	WITH
@@ -79,7 +82,20 @@ func Compare(ctx context.Context, d *db.DB, project uuid.UUID, q *wire.Question,
 	}
 	condition := "project_id = $1 AND " + column + " = $2 AND ts >= fromUnixTimestamp64Micro($3) AND ts < fromUnixTimestamp64Micro($4)"
 	r := &Report{QuestionID: q.ID(), McNemar: McNemar{PValue: 1}}
-	err := d.QueryRow(ctx, fmt.Sprintf(query, condition), project, q.ID(), from.UnixMicro(), to.UnixMicro()).Scan(
+	var answers uint64
+	var oldest time.Time
+	err := d.QueryRow(ctx, "SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE "+condition+" AND shadow_of != toUUID($5) ORDER BY ts DESC LIMIT $6)",
+		project, q.ID(), from.UnixMicro(), to.UnixMicro(), uuid.Nil, maxAnswers).Scan(&answers, &oldest)
+	if err != nil {
+		return nil, fmt.Errorf("finding the candidate's answers to %s: %w", q.ID(), err)
+	}
+	if answers == 0 {
+		return r, nil
+	}
+	if answers == maxAnswers {
+		from = oldest
+	}
+	err = d.QueryRow(ctx, fmt.Sprintf(query, condition), project, q.ID(), from.UnixMicro(), to.UnixMicro()).Scan(
 		&r.PrimaryModel, &r.CandidateModel, &r.Pairs, &r.LabeledPairs, &r.Agreement, &r.FlipRate, &r.McNemar.B, &r.McNemar.C,
 		&r.Accuracy.Primary, &r.Accuracy.Candidate, &r.LogLoss.Primary, &r.LogLoss.Candidate, &r.LatencyP50Delta, &r.CostPer1000Delta)
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {

@@ -45,7 +45,7 @@ func (a *API) getDecision(ctx context.Context, r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	detail.ReviewState, err = a.Review.StateOf(ctx, r.Actor.Project, id)
+	detail.ReviewState, err = a.Review.StateOf(ctx, r.Actor.Project, detail.Record)
 	return detail, err
 }
 

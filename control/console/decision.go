@@ -86,7 +86,7 @@ func (c *Console) showDecision(v *visit) (any, error) {
 		return nil, err
 	}
 	r := p.Record
-	if p.ReviewState, err = c.Review.StateOf(v.ctx, v.project(), id); err != nil {
+	if p.ReviewState, err = c.Review.StateOf(v.ctx, v.project(), r); err != nil {
 		return nil, err
 	}
 	definitions, err := c.Questions.Definitions(v.ctx, v.project(), []string{r.QuestionID})

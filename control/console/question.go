@@ -158,6 +158,7 @@ func (c *Console) check(v *visit) (string, error) {
 type labelsPage struct {
 	subject
 	Paths  []decision.Path
+	Share  float64
 	Shadow *shadow.Report
 }
 
@@ -171,6 +172,7 @@ func (c *Console) showLabels(v *visit) (any, error) {
 	reads.Go(func() error {
 		coverage, err := c.Decisions.Coverage(v.ctx, v.project(), s.Question.ID)
 		if err == nil {
+			p.Share = coverage.Share
 			p.Paths = slices.DeleteFunc(coverage.Paths, func(path decision.Path) bool { return path.ModelServed != s.Model })
 		}
 		return err

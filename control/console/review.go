@@ -7,15 +7,11 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/wire"
 )
-
-// waitingCounted is where the count of waiting items stops.
-const waitingCounted = 100
 
 func (c *Console) reviewScreens() []screen {
 	return []screen{
@@ -28,11 +24,11 @@ func (c *Console) reviewScreens() []screen {
 }
 
 func (c *Console) showQueue(v *visit) (any, error) {
-	list, err := c.Review.List(v.ctx, v.Actor, review.Filter{Question: v.Query("question"), State: review.Queued}, false, page.Request{Limit: waitingCounted})
+	waiting, err := c.Review.Waiting(v.ctx, v.project(), v.Query("question"))
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		v.Problem, err = p, nil
 	}
-	return list, err
+	return waiting, err
 }
 
 // nextItem claims one. Its address carries the lease, which tells apart people who share a key.

@@ -3,17 +3,24 @@ package decision
 import (
 	"context"
 	"fmt"
+	"math"
+	"time"
 
 	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/locate"
 )
 
 // maxPaths bounds a Coverage, since a family may select any number of options.
 const maxPaths = 1000
 
+var coverageBudget = locate.Budget{Rows: 100_000, Minutes: 40}
+
 // Coverage says how many of a question's primary decisions have labels.
 type Coverage struct {
-	QuestionID string `json:"question_id"`
-	Paths      []Path `json:"paths"` // the busiest first
+	QuestionID string  `json:"question_id"`
+	Paths      []Path  `json:"paths"` // the busiest first
+	Share      float64 `json:"share"` // of the decisions that were looked at; below 1, the counts are estimates
 }
 
 // A Path is the decisions of one model that led to one action.
@@ -26,6 +33,27 @@ type Path struct {
 	AuditedLabeled   uint64   `ch:"audited_labeled"    json:"audited_labeled"`
 	MedianDelayHours *float64 `ch:"median_delay_hours" json:"median_delay_hours"`
 }
+
+// coverageQuery takes the conditions on the question and on the draw. As in the
+// views, a label is the outcome of highest precedence among those that fit.
+const coverageQuery = `
+	WITH toUInt64($6) AS weight
+	SELECT model_served, action, weight * count() AS decisions, weight * countIf(ts <= now64(6) - toIntervalDay($3 + if(audit, $4, 0))) AS matured,
+		weight * countIf(known) AS labeled, weight * countIf(known AND audit) AS audited_labeled,
+		round(quantileExactInclusiveOrNullIf(0.5)(dateDiff('millisecond', ts, observed), known) / 3.6e6, 2) AS median_delay_hours
+	FROM (
+		WITH label != '' AND (empty(label_hashes) OR has(label_hashes, cityHash64(JSONExtractRaw(label)))) AS fits
+		SELECT ts, model_served, action, audit, max(fits) AS known, argMaxIf(observed_at, precedence, fits) AS observed
+		FROM (
+			SELECT decision_id, ts, question_id, audit, toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action
+			FROM decision_facts WHERE %[1]s AND %[2]s AND role = 'primary') AS d
+		LEFT JOIN (
+			SELECT decision_id, toString(label_json) AS label, observed_at, precedence FROM outcome_targets
+			WHERE project_id = $1 AND decision_id IN (SELECT decision_id FROM decision_rows WHERE %[1]s AND %[2]s)) AS o USING (decision_id)
+		LEFT ANY JOIN (SELECT question_id, label_hashes FROM question_rows WHERE %[1]s) AS q USING (question_id)
+		GROUP BY decision_id, ts, model_served, action, audit)
+	GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT $5
+	SETTINGS join_use_nulls = 0`
 
 // Coverage counts over all the decisions of the question with the given name or id.
 func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (*Coverage, error) {
@@ -41,21 +69,12 @@ func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (
 	if rule := settings.DefaultRule; rule != nil {
 		wait = max(wait, rule.AfterDays)
 	}
-	const path = "toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action"
-	asked := "project_id = $1 AND " + questionColumn(found.Question) + " = $2 AND role = 'primary'"
 	c := &Coverage{QuestionID: found.Question.ID(), Paths: []Path{}}
-	err = s.DB.Select(ctx, &c.Paths, `
-		SELECT model_served, action, sum(n) AS decisions, sum(old) AS matured,
-			sum(known) AS labeled, sum(audited) AS audited_labeled, round(max(delay), 2) AS median_delay_hours
-		FROM (
-			SELECT `+path+`, count() AS n, countIf(ts <= now64(6) - toIntervalDay($3 + if(audit, $4, 0))) AS old,
-				0 AS known, 0 AS audited, NULL AS delay
-			FROM decisions WHERE `+asked+` GROUP BY model_served, action
-			UNION ALL
-			SELECT `+path+`, 0, 0, count(), countIf(audit), quantileExactInclusive(0.5)(dateDiff('millisecond', ts, observed_at)) / 3.6e6
-			FROM labeled_decisions WHERE `+asked+` GROUP BY model_served, action)
-		GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT $5`,
-		project, c.QuestionID, wait, settings.Review.DeadlineDays, maxPaths)
+	ctx, drawn, share, err := locate.Thin(ctx, s.DB, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
+	if c.Share = share; err == nil {
+		asked := "project_id = $1 AND " + questionColumn(found.Question) + " = $2"
+		err = s.DB.Select(ctx, &c.Paths, fmt.Sprintf(coverageQuery, asked, drawn), project, c.QuestionID, wait, settings.Review.DeadlineDays, maxPaths, math.Round(1/share))
+	}
 	if err != nil {
 		return nil, fmt.Errorf("counting the labels of %s: %w", c.QuestionID, err)
 	}

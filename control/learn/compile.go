@@ -106,11 +106,11 @@ func (s *Service) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	}
 	f, err := s.fitFor(ctx, g, o, items)
 	if err != nil {
-		return refusal(err, items)
+		return refusal(ctx, err, items)
 	}
 	compiled, err := g.compile(f, items, o.Target)
 	if err != nil {
-		return refusal(err, items)
+		return refusal(ctx, err, items)
 	}
 	compiled.ID = o.PolicyID
 	_, suspended, err := s.standing(ctx, g)

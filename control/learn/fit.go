@@ -89,17 +89,19 @@ type result struct {
 
 // refusal returns the result for an error that says what the labels cannot
 // give, with the sample's advice. It returns any other error as it is.
-func refusal(err error, items *sample.Sample) (any, error) {
-	advise := func(detail *string) { *detail = strings.TrimSpace(*detail + " " + items.Advice) }
-	if e, ok := errors.AsType[*compile.InfeasibleError](err); ok {
-		advise(&e.Detail)
-		return result{Infeasible: e}, nil
+func refusal(ctx context.Context, err error, items *sample.Sample) (any, error) {
+	var r result
+	var detail *string
+	if errors.As(err, &r.Infeasible) {
+		detail = &r.Infeasible.Detail
+	} else if errors.As(err, &r.NotEnoughLabels) {
+		detail = &r.NotEnoughLabels.Detail
+	} else {
+		return nil, err
 	}
-	if e, ok := errors.AsType[*compile.NotEnoughLabelsError](err); ok {
-		advise(&e.Detail)
-		return result{NotEnoughLabels: e}, nil
-	}
-	return nil, err
+	advice, err := items.Advice(ctx)
+	*detail = strings.TrimSpace(*detail + " " + advice)
+	return r, err
 }
 
 // StartFit starts a job that fits a calibration.
@@ -135,7 +137,7 @@ func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, 
 	}
 	f, err := g.fit(o, items)
 	if err != nil {
-		return refusal(err, items)
+		return refusal(ctx, err, items)
 	}
 	_, err = s.store(ctx, g.project, f)
 	return result{FitID: &f.ID}, err

@@ -52,6 +52,15 @@ func ruleOf(e question.Entry) (rule, error) {
 	return r, err
 }
 
+func (q *queue) takesEscalations() bool {
+	for _, r := range q.rules {
+		if r.QueueEscalated {
+			return true
+		}
+	}
+	return false
+}
+
 // ruleFor prefers a question's own settings to its family's, as the gate does.
 func (q *queue) ruleFor(questionID, familyID string) rule {
 	if r, ok := q.rules[questionID]; ok {

@@ -6,6 +6,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -24,7 +25,9 @@ import (
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
 )
 
 // A Service hands out items and takes their labels.
@@ -95,13 +98,25 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID, rawStat
 	return item, s.reveal(ctx, a, []*Item{item})
 }
 
-// StateOf returns the state of a decision's item, or nil if it has none.
-func (s *Service) StateOf(ctx context.Context, project, decision uuid.UUID) (*string, error) {
-	q, err := s.queue(ctx, project, "")
+// Waiting counts the open items of a question, or with "" of all.
+func (s *Service) Waiting(ctx context.Context, project uuid.UUID, ref string) (int, error) {
+	q, err := s.queue(ctx, project, ref)
 	if err != nil {
+		return 0, err
+	}
+	return q.waiting(ctx)
+}
+
+// StateOf returns the state of a decision's item, or nil if it has none.
+func (s *Service) StateOf(ctx context.Context, project uuid.UUID, r *wire.Record) (*string, error) {
+	if !r.Audit && *cmp.Or(r.ActionTaken, r.Verdict, new("")) != string(gate.Escalate) {
+		return nil, nil
+	}
+	q, err := s.queue(ctx, project, "")
+	if err != nil || !r.Audit && !q.takesEscalations() {
 		return nil, err
 	}
-	items, err := q.items(ctx, []uuid.UUID{decision})
+	items, err := q.items(ctx, []uuid.UUID{r.DecisionID})
 	if len(items) == 0 {
 		return nil, err
 	}

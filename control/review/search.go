@@ -12,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/locate"
 )
 
 const (
@@ -87,11 +88,21 @@ func (q *queue) recent(ctx context.Context) (in scope, args []any, err error) {
 	}
 	since := max(ago(longest), min(ago(deadline), oldest.UnixMicro()))
 	in = scope{
+		table:     "decision_rows",
 		decisions: "ts >= fromUnixTimestamp64Micro(@since)",
 		// A report follows its decision, by clocks that may differ.
 		reports:      "received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR",
 		outcomesByID: "true", outcomesByRef: "true",
 		items: "NOT lapsed",
+	}
+	if !q.takesEscalations() {
+		listed, err := locate.AuditsAreListed(ctx, q.db, q.project)
+		if err != nil {
+			return in, nil, err
+		}
+		if listed {
+			in.table = "decision_audits"
+		}
 	}
 	if q.question != "" {
 		in.decisions += " AND (question_id = @question OR family_id = @question)"
@@ -112,6 +123,7 @@ func (q *queue) stand(ctx context.Context, decisions map[uuid.UUID]*Item) ([]sta
 	ctx = db.WithList(db.WithList(db.WithList(ctx, "wanted", slices.Collect(maps.Keys(decisions))), "seconds", seconds), "refs", refs)
 	var found []standing
 	err := q.run(ctx, &found, standings(scope{
+		table:     "decision_rows",
 		decisions: "toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND decision_id IN wanted",
 		reports:   "decision_id IN wanted", outcomesByID: "decision_id IN wanted", outcomesByRef: "external_ref IN refs",
 		items: "true",

@@ -33,6 +33,7 @@ func (s standing) position() page.Position {
 
 // A scope bounds the rows that standings reads of each table. Its members are SQL.
 type scope struct {
+	table                                           string // decision_rows, or decision_audits if no other decision can be an item
 	decisions, reports, outcomesByID, outcomesByRef string
 	items                                           string // on a candidate
 }
@@ -57,7 +58,7 @@ func standings(in scope) string {
 				concat(hex(bitNot(toUInt64(toUnixTimestamp64Micro(ts)))), toString(decision_id)) AS tiebreak,
 				if(external_ref = '', [sipHash64(decision_id)], [sipHash64(decision_id), sipHash64(external_ref, 'id', question_id),
 					sipHash64(external_ref, 'id', family_id), sipHash64(external_ref, 'name', question_name)]) AS subjects
-			FROM decision_rows AS r
+			FROM %[6]s AS r
 			LEFT ANY JOIN (SELECT decision_id, action_taken, audit FROM action_rows FINAL WHERE project_id = @project AND %[2]s) AS a USING (decision_id)
 			WHERE project_id = @project AND %[1]s AND empty(shadow_of) AND days > 0 AND %[5]s
 			ORDER BY rank DESC, tiebreak DESC LIMIT @max_ranked
@@ -83,7 +84,7 @@ func standings(in scope) string {
 		) AS items
 		LEFT ANY JOIN (
 			SELECT question_id, label_hashes FROM question_rows
-			WHERE project_id = @project AND question_id IN (SELECT question_id FROM decision_rows WHERE project_id = @project AND %[1]s)
+			WHERE project_id = @project AND question_id IN (SELECT question_id FROM %[6]s WHERE project_id = @project AND %[1]s)
 		) AS q USING (question_id)`
-	return fmt.Sprintf(query, in.decisions, in.reports, in.outcomesByID, in.outcomesByRef, in.items)
+	return fmt.Sprintf(query, in.decisions, in.reports, in.outcomesByID, in.outcomesByRef, in.items, in.table)
 }

@@ -48,6 +48,8 @@ var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
 // sessionSettings are what the package's promises rest on, so they override the DSN's.
 var sessionSettings = clickhouse.Settings{
 	"async_insert": 0,
+	// Merging a block with itself takes a third of an insert's time, and FINAL does not need it.
+	"optimize_on_insert": 0,
 	"deduplicate_blocks_in_dependent_materialized_views": 1,
 	// An import may span any number of months, and the server's refusal
 	// would look like an overload that passes.

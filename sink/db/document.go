@@ -2,6 +2,7 @@ package db
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -35,14 +36,17 @@ const whereKey = "kind = ? AND project_id = ? AND id = ?"
 
 // Get returns the newest version of a document, or ErrNotFound.
 func (d *DB) Get(ctx context.Context, key Key) (Document, error) {
-	docs, err := d.newest(ctx, whereKey, key.Kind, key.Project, key.ID)
+	var version uint64
+	var body string
+	err := d.QueryRow(d.ordered(ctx), "SELECT version, body FROM documents WHERE "+whereKey+" ORDER BY version DESC, _block_number LIMIT 1",
+		key.Kind, key.Project, key.ID).Scan(&version, &body)
+	if errors.Is(err, sql.ErrNoRows) {
+		return Document{}, ErrNotFound
+	}
 	if err != nil {
 		return Document{}, fmt.Errorf("read a %s document: %w", key.Kind, err)
 	}
-	if len(docs) == 0 {
-		return Document{}, ErrNotFound
-	}
-	return docs[0], nil
+	return Document{key, version, []byte(body)}, nil
 }
 
 // List returns the newest version of a project's documents of one kind, in the order of their ids.

@@ -1,5 +1,5 @@
-// Package locate finds decisions by id through the primary key, which starts
-// with their time. A UUIDv7 tells the second of its decision, and the table
+// Package locate finds decisions without reading them all. The primary key
+// starts with their time. A UUIDv7 tells the second of its decision, and the table
 // decision_strays holds the time of every decision whose id does not.
 package locate
 

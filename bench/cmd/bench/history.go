@@ -8,6 +8,7 @@ import (
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
@@ -88,6 +89,8 @@ const made = `
 
 // write stores the rows with the numbers from one up to another, and the labels of the busy question's audits.
 func (h *history) write(ctx context.Context, from, to int) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(2)
 	for ; from < to; from += historyChunk {
 		args := []any{
 			clickhouse.Named("project", h.project), clickhouse.Named("questions", h.questions), clickhouse.Named("model", traffic.Model),
@@ -112,12 +115,10 @@ func (h *history) write(ctx context.Context, from, to int) error {
 				'human_review', fromUnixTimestamp64Micro(toInt64(micros) + 60000000)
 			FROM numbers(@from, @n) WHERE audited AND asked = 0`,
 		} {
-			if err := h.tables.Exec(ctx, insert, args...); err != nil {
-				return fmt.Errorf("writing a history: %w", err)
-			}
+			group.Go(func() error { return h.tables.Exec(ctx, insert, args...) })
 		}
 	}
-	return nil
+	return group.Wait()
 }
 
 // settle waits until the rollups are built and no merge is running.

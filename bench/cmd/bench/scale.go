@@ -83,6 +83,10 @@ func (p probe) time() error {
 
 // fill activates a policy a week before the end, so that the checks have something new to look at.
 func (h *history) fill(ctx context.Context) error {
+	// Merging them would take longer than all the rest, so the decisions stay in parts of a million.
+	if err := h.tables.Exec(ctx, "SYSTEM STOP MERGES decision_rows"); err != nil {
+		return err
+	}
 	learned := h.rows / historyDays * (historyDays - 7)
 	if err := h.write(ctx, 0, learned); err != nil {
 		return err

@@ -69,6 +69,8 @@ CREATE TABLE IF NOT EXISTS decision_rows
     -- The highest seniority survives a merge, and it falls with time: the first insert wins.
     seniority UInt64 MATERIALIZED bitNot(toUInt64(toUnixTimestamp64Micro(now64(6)))),
     INDEX by_decision_id decision_id TYPE bloom_filter(0.01) GRANULARITY 4,
+    INDEX by_policy policy_version TYPE minmax GRANULARITY 16,
+    INDEX by_role shadow_of TYPE minmax GRANULARITY 16,
     -- One such row would fail every query of the tags.
     CONSTRAINT tags_pair_up CHECK length(tag_keys) = length(tag_values)
 )

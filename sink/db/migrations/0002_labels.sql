@@ -57,7 +57,11 @@ CREATE TABLE IF NOT EXISTS decision_refs
     question_id LowCardinality(String),
     family_id LowCardinality(String),
     question_name LowCardinality(String),
-    shadow Bool
+    model_served LowCardinality(String),
+    shadow Bool,
+    refusal Bool,
+    -- A hash of external_ref, which is several times quicker to search for by the million.
+    reference UInt64 CODEC(NONE)
 )
 ENGINE = ReplacingMergeTree
 PARTITION BY toYYYYMM(ts)
@@ -69,7 +73,8 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 67108864, old_parts
 -- Placement: beside decision_rows.
 CREATE MATERIALIZED VIEW IF NOT EXISTS decision_refs_feed TO decision_refs
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
-AS SELECT project_id, external_ref, ts, decision_id, question_id, family_id, question_name, notEmpty(shadow_of) AS shadow
+AS SELECT project_id, external_ref, ts, decision_id, question_id, family_id, question_name, model_served,
+    notEmpty(shadow_of) AS shadow, empty(probabilities) AS refusal, sipHash64(external_ref) AS reference
 FROM decision_rows
 WHERE external_ref != '';
 
@@ -95,3 +100,42 @@ DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, decision_id, ts
 FROM decision_rows
 WHERE toStartOfSecond(UUIDv7ToDateTime(decision_id, 'UTC')) != toStartOfSecond(ts);
+
+-- Placement: beside decision_rows.
+-- Copies of the audited decisions. Samples and the review queue want little else, and each granule of decision_rows has a few.
+CREATE TABLE IF NOT EXISTS decision_audits
+(
+    project_id UUID CODEC(ZSTD(1)),
+    ts DateTime64(6, 'UTC') CODEC(Delta, ZSTD(1)),
+    decision_id UUID,
+    question_id LowCardinality(String),
+    family_id LowCardinality(String),
+    question_name LowCardinality(String),
+    format LowCardinality(String),
+    model_requested LowCardinality(String),
+    model_served LowCardinality(String),
+    probabilities Array(Float64) CODEC(ZSTD(1)),
+    top_probability Float64 CODEC(ZSTD(1)),
+    verdict LowCardinality(String),
+    policy_version UInt32,
+    policy_fingerprint LowCardinality(String),
+    audit Bool,
+    action_taken LowCardinality(String),
+    action_source LowCardinality(String),
+    external_ref String CODEC(ZSTD(1)),
+    shadow_of UUID,
+    seniority UInt64
+)
+ENGINE = ReplacingMergeTree(seniority)
+PARTITION BY toYYYYMM(ts)
+ORDER BY (project_id, ts, decision_id)
+SETTINGS index_granularity = 2048, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
+    fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
+
+-- Placement: beside decision_rows.
+CREATE MATERIALIZED VIEW IF NOT EXISTS decision_audits_feed TO decision_audits
+DEFINER = CURRENT_USER SQL SECURITY DEFINER
+AS SELECT project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities, top_probability,
+    verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, shadow_of, seniority
+FROM decision_rows
+WHERE audit;

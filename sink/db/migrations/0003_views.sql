@@ -78,7 +78,7 @@ FROM outcome_rows FINAL
 WHERE external_ref = ''
 UNION ALL
 SELECT o.project_id, r.decision_id, o.outcome_key, o.label_json, o.source, o.observed_at, o.key_id, o.precedence
-FROM decision_refs AS r
+FROM (SELECT * FROM decision_refs WHERE external_ref IN (SELECT external_ref FROM outcome_rows WHERE external_ref != '')) AS r
 INNER JOIN outcome_rows AS o FINAL ON r.project_id = o.project_id AND r.external_ref = o.external_ref
 WHERE o.external_ref != '' AND NOT r.shadow AND (
     o.question_id != '' AND (o.question_id = r.question_id OR o.question_id = r.family_id)

@@ -78,6 +78,7 @@ components:
     Coverage:
       members:
         question_id: $question_id
+        share: {type: number, description: 'The share of the decisions that were looked at. Below 1, the counts are estimates.'}
         paths:
           type: array
           items:
