@@ -10,7 +10,7 @@ import (
 )
 
 // checkBudget bounds a draw, when it holds enough of the group's answers.
-var checkBudget = locate.Budget{Rows: 1_000_000, Minutes: 300}
+var checkBudget = locate.Budget{Rows: 1_000_000, Runs: 300}
 
 const (
 	// ofGroup takes the project, the id of the question or family, and the model.

@@ -13,7 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	checkBudget.Rows = 10_000
+	checkBudget.Rows, checkBudget.Runs = 10_000, 5
 	chtest.Main(m)
 }
 

@@ -37,7 +37,7 @@ type Day struct {
 // Follow returns a group's trend.
 func Follow(ctx context.Context, d *db.DB, g *Group) (*Trend, error) {
 	first := g.Now.Truncate(day).Add(-(TrendDays - 1) * day)
-	answers, _, err := stretch{first, g.Now, "true"}.skim(ctx, d, g, trendAnswers, locate.Budget{Rows: 150_000, Minutes: 6 * TrendDays})
+	answers, _, err := stretch{first, g.Now, "true"}.skim(ctx, d, g, trendAnswers, locate.Budget{Rows: 100_000, Runs: 4 * TrendDays})
 	if err != nil {
 		return nil, fmt.Errorf("drawing the recent answers to %s: %w", g.Question.ID(), err)
 	}

@@ -26,8 +26,13 @@ const (
 			AND model_served = @model AND NOT shadow AND NOT refusal
 		GROUP BY reference HAVING count() > 1`
 
-	anyReference    = `true /* references */`
-	likelyReference = `reference IN (SELECT sipHash64(external_ref) FROM ` + likelyRows + ` WHERE external_ref != '' AND ` + windowRows + `)`
+	anyReference = `true /* references */`
+	// likelyReference finds those that have several by their hashes alone, and then as a rule nothing more is read.
+	likelyReference = `reference IN (
+		SELECT reference FROM decision_refs
+		WHERE reference IN (SELECT sipHash64(external_ref) FROM ` + likelyRows + ` WHERE external_ref != '' AND ` + windowRows + `)
+			AND (question_id = @question OR family_id = @question)
+		GROUP BY reference HAVING count() > 1)`
 
 	// outcomes leaves out what ApplyDefaultRule stored, which a later report or setting may have overtaken.
 	// A number and a text stand for its precedence, since a tuple is slow to join and sort.

@@ -27,7 +27,7 @@ func RunJob[T any](ctx context.Context, c *Client, path string, body any, progre
 		return result, err
 	}
 	started, path := time.Now(), Admin("jobs", strconv.FormatInt(j.ID, 10))
-	for pause := firstPause; j.Status == "queued" || j.Status == "running"; pause = min(2*pause, longestPause) {
+	for pause := firstPause; j.Status == "queued" || j.Status == "running"; pause = min(pause+pause/3, longestPause) {
 		progress.Show("Job %d (%s) is %s, %v", j.ID, j.Kind, j.Status, time.Since(started).Round(time.Second))
 		sleep(ctx, pause)
 		if j, err = Retry(ctx, func() (job[T], error) { return Get[job[T]](ctx, c, path) }); err != nil {

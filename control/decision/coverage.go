@@ -14,7 +14,7 @@ import (
 // maxPaths bounds a Coverage, since a family may select any number of options.
 const maxPaths = 1000
 
-var coverageBudget = locate.Budget{Rows: 100_000, Minutes: 40}
+var coverageBudget = locate.Budget{Rows: 100_000, Runs: 30}
 
 // Coverage says how many of a question's primary decisions have labels.
 type Coverage struct {
@@ -53,7 +53,7 @@ const coverageQuery = `
 		LEFT ANY JOIN (SELECT question_id, label_hashes FROM question_rows WHERE %[1]s) AS q USING (question_id)
 		GROUP BY decision_id, ts, model_served, action, audit)
 	GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT $5
-	SETTINGS join_use_nulls = 0`
+	SETTINGS join_use_nulls = 0, use_skip_indexes = 0`
 
 // Coverage counts over all the decisions of the question with the given name or id.
 func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (*Coverage, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/change"
@@ -50,15 +51,16 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detai
 		return nil, problem.NotFound.Errorf("this project has no decision %s; one made through the proxy takes a second or two to appear", id)
 	}
 	d := found[0]
-	if err := errors.Join(t.applyReports(ctx, found), t.attachOutcomes(ctx, found)); err != nil {
+	detail := &Detail{Record: &d.Record}
+	var outcomes errgroup.Group
+	outcomes.Go(func() error { return t.attachOutcomes(ctx, found) })
+	detail.RawState, err = t.rawState(ctx, d)
+	if err := errors.Join(err, t.applyReports(ctx, found), outcomes.Wait()); err != nil {
 		return nil, err
 	}
-	detail := &Detail{Record: &d.Record, Outcome: d.outcome(), OutcomeHistory: make([]*wire.Outcome, len(d.outcomes))}
+	detail.Outcome, detail.OutcomeHistory = d.outcome(), make([]*wire.Outcome, len(d.outcomes))
 	for i, o := range d.outcomes {
 		detail.OutcomeHistory[i] = &o.Outcome
-	}
-	if detail.RawState, err = t.rawState(ctx, d); err != nil {
-		return nil, err
 	}
 	if detail.RawState != nil {
 		if err := s.Audit.Record(ctx, change.Change{Actor: a, Action: "raw_state.read", Target: id.String()}); err != nil {

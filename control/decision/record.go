@@ -41,7 +41,7 @@ func (t tables) decisions(ctx context.Context, wanted, where condition) ([]*stor
 			verdict, verdict_reason, scalar, guarantee_status, policy_version, policy_fingerprint,
 			action_taken, action_source, audit, tag_keys, tag_values, state_hash
 		FROM decision_rows FINAL WHERE `+where.sql+` ORDER BY ts DESC, decision_id DESC
-		SETTINGS do_not_merge_across_partitions_select_final = 1`,
+		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`,
 		slices.Concat(wanted.args, where.args),
 		[]any{
 			&d.wanted, &d.DecisionID, &d.TS, &request, &shadowOf, &d.subject.question, &d.subject.family, &d.subject.name, &d.subject.ref,

@@ -26,10 +26,13 @@ func AuditsAreListed(ctx context.Context, d *db.DB, project uuid.UUID) (bool, er
 	return unlisted == 0, nil
 }
 
+// granule is the index_granularity of decision_rows.
+const granule = 2048
+
 // A Budget bounds a draw from a project's decisions.
 type Budget struct {
-	Rows    uint64 // about how many are read
-	Minutes int    // the fewest that they come from, lest the draw rest on a few bursts
+	Rows uint64 // about how many are read
+	Runs int    // the fewest runs of minutes that they come from, lest the draw rest on a few bursts
 }
 
 // Thin returns a condition that keeps a share of the decisions between two times,
@@ -44,15 +47,21 @@ func Thin(ctx context.Context, d *db.DB, project uuid.UUID, from, to time.Time, 
 	if err := d.QueryRow(ctx, "SELECT ts"+within+" ORDER BY ts LIMIT 1", project).Scan(&from); err != nil {
 		return ctx, "", 0, err
 	}
-	first, last := from.Unix()/60, to.Unix()/60
-	stride := min(int64(rows/b.Rows), (last-first+1)/int64(b.Minutes))
+	first := from.Unix() / 60
+	minutes := to.Unix()/60 - first + 1
+	// A shorter run of minutes would be read with the rest of its granule.
+	run := max(1, granule*minutes/int64(rows))
+	stride := min(int64(rows/b.Rows), minutes/run/int64(b.Runs))
 	if stride <= 1 {
 		return ctx, "true", 1, nil
 	}
-	random := rand.New(rand.NewPCG(uint64(first), uint64(last)))
+	random := rand.New(rand.NewPCG(uint64(first), uint64(minutes)))
 	var starts []uint32
-	for minute := first; minute <= last; minute += stride {
-		starts = append(starts, uint32(60*(minute+random.Int64N(stride))))
+	for stratum := first; stratum < first+minutes; stratum += stride * run {
+		start := stratum + random.Int64N(stride)*run
+		for minute := start; minute < start+run; minute++ {
+			starts = append(starts, uint32(60*minute))
+		}
 	}
 	return db.WithList(ctx, "minutes", starts), "toUInt32(toStartOfMinute(ts)) IN minutes", 1 / float64(stride), nil
 }
