@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/sink/chtest"
 )
@@ -62,6 +64,13 @@ func TestTwoGatewaysOnTwoShards(t *testing.T) {
 		`{"outcomes":[{"schema":"outcome/1","external_ref":"mail-7","question":"spam","label":true,"source":"downstream","observed_at":"2026-01-01T00:00:00Z"}]}`)
 	if got := f.first.sql("SELECT count(), countIf(decision_id = '" + id + "' AND action_taken = 'ESCALATE') FROM labeled_decisions WHERE external_ref = 'mail-7'"); got != "5\t1" {
 		t.Errorf("after %v, the labelled decisions of one reference are %q", receipt, got)
+	}
+
+	f.second.admin(http.MethodPost, "/v1/decisions:log", fmt.Sprintf(`{"records":[{"schema":"record/1","decision_id":%q,"ts":%q,"question_id":%q,
+		"type":"noul","model_requested":"logged","model_served":"logged","probabilities":[0.5]}]}`,
+		uuid.New(), time.Now().Format(time.RFC3339), f.first.sql("SELECT question_id FROM questions")))
+	if got := f.first.sql("SELECT count() FROM decisions WHERE model_served = 'logged'"); got != "1" {
+		t.Errorf("a logged record is stored %s times", got)
 	}
 
 	reviewer := logIn(t, f.second.URL, f.second.AdminKey)

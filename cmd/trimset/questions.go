@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"errors"
 	"net/url"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/control/phrase"
 )
 
 type questionsCmd struct {
@@ -76,9 +78,15 @@ func (c *questionsCoverageCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	coverage, err := client.Get[struct{ Paths []json.RawMessage }](ctx, api, path)
+	coverage, err := client.Get[struct {
+		Paths []json.RawMessage
+		Share float64
+	}](ctx, api, path)
 	if err != nil {
 		return err
+	}
+	if coverage.Share < 1 {
+		fmt.Fprintf(os.Stderr, "These are estimates from %s of the decisions.\n", phrase.Percent(coverage.Share))
 	}
 	return display.Table(os.Stdout, coverage.Paths, "model_served", "action", "decisions", "matured", "labeled", "audited_labeled", "median_delay_hours")
 }
