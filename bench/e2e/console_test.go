@@ -20,14 +20,11 @@ import (
 
 var sections = []string{"", "/questions", "/policies", "/decisions", "/review", "/alerts", "/settings", "/audit"}
 
-func (s *scene) newKey(scope, label string) (id, secret string) {
+func (s *scene) newKey(scope, label string) (secret string) {
 	s.t.Helper()
-	var key struct {
-		ID     string `json:"key_id"`
-		Secret string
-	}
+	var key struct{ Secret string }
 	check(s.t, s.API(s.t.Context(), http.MethodPost, "/v1/admin/keys", map[string]string{"scope": scope, "label": label}, &key))
-	return key.ID, key.Secret
+	return key.Secret
 }
 
 // teach asks one question n times, and reports the truth about each answer.
@@ -72,7 +69,7 @@ func TestConsoleAdmitsByKey(t *testing.T) {
 		t.Errorf("the cookie is %v", cookie)
 	}
 
-	_, reviewKey := s.newKey("review", "")
+	reviewKey := s.newKey("review", "")
 	reviewer := logIn(t, s.URL, reviewKey)
 	for _, path := range sections {
 		if text := textOf(reviewer.get(path).shows("The queue is empty").root); strings.Contains(text, "Audit log") {

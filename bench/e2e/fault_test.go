@@ -69,6 +69,7 @@ func TestNoDecisionIsLostToFaults(t *testing.T) {
 	inflicted := 0
 	for end := time.Now().Add(*faultTime); inflicted == 0 || time.Now().Before(end); {
 		for _, i := range s.random.Perm(len(faults)) {
+			s.catchUp()
 			s.linger(time.Second)
 			faults[i]()
 			inflicted++
@@ -113,6 +114,21 @@ func (s *storm) metrics(i int) rig.Metrics {
 		s.t.Errorf("a gateway counts %+v", m.Spool)
 	}
 	return m
+}
+
+// catchUp keeps the spools from staying full, which would leave the faults few decisions to endanger.
+func (s *storm) catchUp() {
+	if max(s.metrics(0).Spool.Bytes, s.metrics(1).Spool.Bytes) > calmSpool {
+		s.pause.Lock()
+		defer s.pause.Unlock()
+		s.drain()
+	}
+}
+
+func (s *storm) drain() {
+	for i := range s.gateways {
+		check(s.t, rig.Until(s.t.Context(), 3*time.Minute, "a spool to drain", func() (bool, error) { return s.metrics(i).Spool.Bytes == 0, nil }))
+	}
 }
 
 func (s *storm) killGateway() { s.restart(s.random.IntN(2)) }
@@ -160,15 +176,14 @@ func (s *storm) cutConnections() {
 func (s *storm) fillSpool() {
 	s.shards[0].Freeze()
 	defer s.shards[0].Thaw()
-	before := s.metrics(0).Spool.Dropped
-	s.first.until("the spool to reach its limit", func() (bool, error) { return s.metrics(0).Spool.Dropped > before, nil })
+	dropped := func() int { return s.metrics(0).Spool.Dropped + s.metrics(1).Spool.Dropped }
+	before := dropped()
+	s.first.until("a spool to reach its limit", func() (bool, error) { return dropped() > before, nil })
 }
 
 func (s *storm) audit(faults int) {
-	for i, g := range s.gateways {
-		check(s.t, rig.Until(s.t.Context(), 3*time.Minute, "a spool to drain", func() (bool, error) { return s.metrics(i).Spool.Bytes == 0, nil }))
-		s.dropped += g.drained().Spool.Dropped
-	}
+	s.drain()
+	s.dropped += s.metrics(0).Spool.Dropped + s.metrics(1).Spool.Dropped
 	stored := map[string]int{}
 	for id := range strings.FieldsSeq(s.first.sql("SELECT decision_id FROM decisions")) {
 		stored[id]++

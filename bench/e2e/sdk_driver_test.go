@@ -46,6 +46,7 @@ var buildTypeScript = sync.OnceValue(func() error {
 })
 
 func sdkPath(t *testing.T, name string) string {
+	t.Helper()
 	path, err := filepath.Abs(filepath.Join("../../sdk", name))
 	check(t, err)
 	return path
@@ -92,6 +93,7 @@ type sdkReply struct {
 
 // startDriver returns a driver that has its first bundle.
 func startDriver(t *testing.T, argv []string, url, key string) *driver {
+	t.Helper()
 	d := &driver{t: t, cmd: exec.CommandContext(t.Context(), argv[0], append(argv[1:], url, key)...)}
 	d.cmd.Stderr = &d.stderr
 	out, err := d.cmd.StdoutPipe()

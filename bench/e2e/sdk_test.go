@@ -114,6 +114,7 @@ type meddler struct {
 }
 
 func meddle(t *testing.T, gateway string) *meddler {
+	t.Helper()
 	target, err := url.Parse(gateway)
 	check(t, err)
 	m, relay := new(meddler), httputil.NewSingleHostReverseProxy(target)

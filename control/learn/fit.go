@@ -92,11 +92,12 @@ type result struct {
 func refusal(ctx context.Context, err error, items *sample.Sample) (any, error) {
 	var r result
 	var detail *string
-	if errors.As(err, &r.Infeasible) {
+	switch {
+	case errors.As(err, &r.Infeasible):
 		detail = &r.Infeasible.Detail
-	} else if errors.As(err, &r.NotEnoughLabels) {
+	case errors.As(err, &r.NotEnoughLabels):
 		detail = &r.NotEnoughLabels.Detail
-	} else {
+	default:
 		return nil, err
 	}
 	advice, err := items.Advice(ctx)

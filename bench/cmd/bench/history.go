@@ -99,7 +99,8 @@ func (h *history) write(ctx context.Context, from, to int) error {
 			clickhouse.Named("version", h.policy.Version), clickhouse.Named("fingerprint", h.policy.Fingerprint),
 			clickhouse.Named("from", from), clickhouse.Named("n", min(historyChunk, to-from)),
 		}
-		for _, insert := range []string{`
+		for _, insert := range []string{
+			`
 			INSERT INTO decision_rows (project_id, ts, decision_id, request_id, question_id, question_name, type, format, model_requested,
 				model_served, probabilities, top_json, top_probability, latency_ms, cost_usd, input_tokens, cached_tokens, output_tokens, verdict,
 				scalar, guarantee_status, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, tag_keys, tag_values, state_hash)` + made + `

@@ -259,7 +259,8 @@ export class Client {
 
   #checkNames(call: keyof typeof OPTIONS, options: object): void {
     for (const name in options) {
-      if (!OPTIONS[call].has(name)) this.#warnOnce(`${call} has no option ${name}, only ${[...OPTIONS[call]].join(", ")}`);
+      if (!OPTIONS[call].has(name))
+        this.#warnOnce(`${call} has no option ${name}, only ${[...OPTIONS[call]].join(", ")}`);
     }
   }
 

@@ -114,7 +114,8 @@ export function readExchange(
     }
   }
   for (const [key] of members(options.gates)) {
-    if (!usable.has(key)) warn(`did not log the verdict for ${JSON.stringify(key.slice(0, 128))}, which matches no answer`);
+    if (!usable.has(key))
+      warn(`did not log the verdict for ${JSON.stringify(key.slice(0, 128))}, which matches no answer`);
   }
 
   const requested = modelOf(sent) || options.model || modelOf(reply) || "unknown";
