@@ -8,6 +8,7 @@ package background
 import (
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 )
 
@@ -23,15 +24,20 @@ func addProcessors(n int) {
 func Run[T any](f func() (T, error)) (result T, err error) {
 	addProcessors(1)
 	defer addProcessors(-1)
-	ended := make(chan any)
+	panicked := make(chan string, 1)
 	go func() {
 		runtime.LockOSThread() // for good, so that the thread ends here with its priority
-		defer func() { ended <- recover() }()
+		defer close(panicked)
+		defer func() {
+			if cause := recover(); cause != nil {
+				panicked <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
+			}
+		}()
 		giveWay()
 		result, err = f()
 	}()
-	if cause := <-ended; cause != nil {
-		panic(fmt.Sprint("in the background: ", cause))
+	if report, ok := <-panicked; ok {
+		panic(report)
 	}
 	return result, err
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
@@ -26,6 +27,8 @@ const (
 	root = "/console"
 	// timeout leaves room for a curve that has to be simulated anew.
 	timeout = 50 * time.Second
+	// After an outage this long, a page says so at once.
+	outage = 10 * time.Second
 )
 
 // A Console serves the pages.
@@ -112,6 +115,10 @@ func (c *Console) run(v *visit, s screen) (any, error) {
 			return next, nil
 		} else if err != nil {
 			return nil, err
+		}
+		if status := c.Status(); !status.DatabaseUp && status.BundleAge > outage {
+			return nil, problem.Unavailable.Errorf("the database does not answer. Calls are still relayed and gated: this gateway's spool holds %s, and has dropped %d decisions",
+				humanize.IBytes(uint64(status.Spool.Bytes)), status.Spool.Dropped)
 		}
 	}
 	if v.http.IsPost() {
