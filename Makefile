@@ -7,6 +7,8 @@ TYPESCRIPT := sdk/typescript
 
 # The race detector needs a C compiler, so it is on only where there is one.
 RACE ?= $(if $(shell command -v cc),-race)
+# These start no goroutine, or test a gateway in another process, so the detector would only slow them.
+NO_RACES := /(analytics|vectors|bench/(e2e|interop|traffic))
 FUZZTIME ?= 10s
 
 .PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-shapes bench-memory bench-scale
@@ -23,7 +25,8 @@ run: build ## Run the gateway
 test: test-sdks test-go ## Run every test, on real ClickHouse
 
 test-go: $(TYPESCRIPT)/dist/index.js
-	go test $(RACE) -timeout 20m ./...
+	go test $(RACE) -timeout 30m $$(go list ./... | grep -vE '$(NO_RACES)')
+	CGO_ENABLED=0 go test -timeout 30m $$(go list ./... | grep -E '$(NO_RACES)')
 	@command -v "$${TRIMSET_TEST_BROWSER:-chromium}" >/dev/null || \
 		echo "Skipped the console's test in a browser: install chromium, or set TRIMSET_TEST_BROWSER."
 

@@ -84,8 +84,8 @@ func (s *Server) admit(ctx *fasthttp.RequestCtx) {
 	}
 	if ctx.ConnRequestNum() == 1 && s.connections() > s.budget.Connections {
 		ctx.SetConnectionClose()
-		// A supervisor would kill a gateway that is merely busy.
-		if string(ctx.Path()) != "/health" {
+		// A supervisor would kill a gateway that is merely busy, and an operator must see why it is.
+		if path := string(ctx.Path()); path != "/health" && path != "/metrics" {
 			s.refuseOverload(ctx)
 			return
 		}
@@ -97,6 +97,7 @@ func (s *Server) refuseOverload(ctx *fasthttp.RequestCtx) {
 	if ctx.IsPost() && isDecisionPath(ctx.URI().PathOriginal()) {
 		s.refuseCall(ctx, failOverloaded)
 	} else {
+		s.proxy.meter.failures.add(failOverloaded.code)
 		s.refusals.Overloaded(ctx)
 	}
 	ctx.SetConnectionClose()

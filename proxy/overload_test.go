@@ -77,6 +77,8 @@ func TestConnectionsAreBounded(t *testing.T) {
 	second, _ := h.begin(1)
 	h.expectOverloaded(h.send("POST /v1/systemone", teamRequest, "X-Trimset-Key", proxyKey))
 	equal(t, "health", h.send("GET /health", "").status, 200)
+	equal(t, "readiness", h.send("GET /ready", "").status, 503)
+	h.counted(`errors_total{code="overloaded"} 2`)
 	fmt.Fprint(first, teamRequest)
 	equal(t, "the call that came first", h.statusOf(replies), 200)
 	second.Close()

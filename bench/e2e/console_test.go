@@ -141,7 +141,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 	s.newKey("ingest", markup("key"))
 
 	v, question := logIn(t, s.URL, s.AdminKey), "/questions/"+url.PathEscape(markup("name"))
-	v.get(question+"/settings").submit("save", "/settings/review/queue_escalated", "yes", "/settings/review/link_template", "https://example.com/{external_ref}")
+	v.get(question+"/settings").submit("save", "/settings/audit_fraction", "0.5", "/settings/review/link_template", "https://example.com/{external_ref}")
 	for _, alpha := range []string{"20", "15"} {
 		v.get(question+"/policy").submit("compile", "alpha", alpha).submit("approve").submit("activate").shows("The policy is active")
 	}

@@ -95,9 +95,12 @@ func (c checked) relayedRoutes() {
 			continue
 		}
 		body, shape, wider := "", "SystemOneError", 200
-		if strings.HasSuffix(path, "/v1/decisions") {
+		switch {
+		case strings.HasSuffix(path, "/v1/decisions"):
 			body, shape = openAICall, "OpenAIError"
-		} else if method == "POST" {
+		case strings.HasSuffix(path, "/v1/models"):
+			shape = "OpenAIError" // which every client that lists models can read
+		case method == "POST":
 			body = string(traffic.Request("a case"))
 		}
 		c.send(route, c.ProxyKey, body, 200)

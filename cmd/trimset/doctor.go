@@ -17,6 +17,9 @@ const doctorTimeout = 10 * time.Minute
 type doctorCmd struct{ storageFlags }
 
 func (c *doctorCmd) Run(ctx context.Context) (err error) {
+	if _, err := c.embeddedAccess(); c.DSN == "" && err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, doctorTimeout)
 	defer cancel()
 	d, closeDB, err := c.open(ctx, noticeLog())

@@ -155,7 +155,7 @@ func (c *serveCmd) limits() (proxy.Limits, error) {
 	inFlight, err := humanize.ParseBytes(c.MaxInFlight)
 	switch {
 	case err != nil || inFlight < minInFlightBytes || inFlight > math.MaxInt64:
-		return proxy.Limits{}, fmt.Errorf("TRIMSET_MAX_IN_FLIGHT: want a size of at least 32MiB, not %q", c.MaxInFlight)
+		return proxy.Limits{}, fmt.Errorf("TRIMSET_MAX_IN_FLIGHT: want a size from 32MiB to 8EiB, not %q", c.MaxInFlight)
 	case c.MaxConnections < 1 || c.MaxConnections > math.MaxInt32/2:
 		return proxy.Limits{}, fmt.Errorf("TRIMSET_MAX_CONNECTIONS: want 1 to a billion, not %d", c.MaxConnections)
 	case c.ReadTimeout < time.Second:

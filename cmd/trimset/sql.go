@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 
@@ -57,12 +56,4 @@ func (c *sqlCmd) printLogin() error {
 	_, err = fmt.Printf("Host:        %s\nNative port: %d\nHTTP port:   %d\nDatabase:    %s\nUser:        %s\nPassword:    %s\nBrowser:     http://%s/play\n",
 		engine.Host, access.NativePort, access.HTTPPort, db.DefaultName, engine.Analyst, access.AnalystPassword, access.HTTPAddr())
 	return err
-}
-
-func (c *sqlCmd) embeddedAccess() (engine.Access, error) {
-	access, err := engine.ReadAccess(c.engineDir())
-	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("%s has no database yet: run trimset serve, or set TRIMSET_DATA_DIR", c.DataDir)
-	}
-	return access, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -68,6 +69,14 @@ func (f *storageFlags) supervise(ctx context.Context, log *zap.Logger) (*db.DB, 
 }
 
 func (f *storageFlags) engineDir() string { return filepath.Join(f.DataDir, "engine") }
+
+func (f *storageFlags) embeddedAccess() (engine.Access, error) {
+	access, err := engine.ReadAccess(f.engineDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		err = fmt.Errorf("%s has no database yet: run trimset serve, or set TRIMSET_DATA_DIR", f.DataDir)
+	}
+	return access, err
+}
 
 func (f *storageFlags) engineConfig(log *zap.Logger) engine.Config {
 	return engine.Config{Dir: f.engineDir(), Library: f.Engine, Log: log}
