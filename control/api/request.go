@@ -69,18 +69,23 @@ func (r *request) body() ([]byte, error) {
 
 func (r *request) query(name string) string { return string(r.http.QueryArgs().Peek(name)) }
 
-// param returns a part of the path. The router matches the path as it was
+func (r *request) param(name string) string { return Param(r.http, name) }
+
+// Param returns a part of the path. The router matches the path as it was
 // sent, which lets a name hold an encoded slash.
-func (r *request) param(name string) string {
-	raw, _ := r.http.UserValue(name).(string)
+func Param(c *fasthttp.RequestCtx, name string) string {
+	raw, _ := c.UserValue(name).(string)
 	if text, err := url.PathUnescape(raw); err == nil {
 		raw = text
 	}
 	return strings.Clone(raw)
 }
 
-func (r *request) id() (uuid.UUID, error) {
-	id, err := uuid.Parse(r.param("id"))
+func (r *request) id() (uuid.UUID, error) { return ParseID(r.param("id")) }
+
+// ParseID reads the id of a resource. One that is no UUID names nothing.
+func ParseID(text string) (uuid.UUID, error) {
+	id, err := uuid.Parse(text)
 	if err != nil {
 		return id, problem.NotFound.Errorf("no such id: an id is a UUID")
 	}

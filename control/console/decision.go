@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/phrase"
@@ -26,7 +27,7 @@ func (c *Console) decisionScreens() []screen {
 }
 
 func (c *Console) showDecisions(v *visit) (any, error) {
-	if id, err := parseID(v.Query("id")); err == nil {
+	if id, err := api.ParseID(v.Query("id")); err == nil {
 		return redirect(root + "/decisions/" + id.String()), nil
 	}
 	list, err := c.findDecisions(v)
@@ -42,7 +43,7 @@ func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err err
 	from, errFrom := v.instant("from")
 	to, errTo := v.instant("to")
 	if v.Query("id") != "" {
-		_, err = parseID(v.Query("id"))
+		_, err = api.ParseID(v.Query("id"))
 	}
 	if err := cmp.Or(errPage, errFrom, errTo, err); err != nil {
 		return list, err
@@ -77,7 +78,7 @@ type decisionPage struct {
 }
 
 func (c *Console) showDecision(v *visit) (any, error) {
-	id, err := parseID(v.param("id"))
+	id, err := api.ParseID(v.param("id"))
 	if err != nil {
 		return nil, err
 	}

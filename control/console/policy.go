@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/learn"
 	"trimset.dev/trimset/control/page"
@@ -87,7 +88,7 @@ func (c *Console) findVersions(v *visit, p *policyPage) error {
 	}
 	p.Versions, p.Active, p.Shown = versions.Items, active, cmp.Or(active, &versions.Items[0])
 	if v.Query("version") != "" {
-		id, err := parseID(v.Query("version"))
+		id, err := api.ParseID(v.Query("version"))
 		if err != nil {
 			return err
 		}
@@ -156,7 +157,7 @@ func (p policyPage) Measures() (rows [][4]string) {
 
 // move makes a transition. Approving a draft submits it on the way.
 func (c *Console) move(v *visit) (string, error) {
-	id, err := parseID(v.field("policy"))
+	id, err := api.ParseID(v.field("policy"))
 	if err != nil {
 		return "", err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy/apikey"
@@ -66,7 +67,7 @@ func (v *visit) handle() (h review.Handle, err error) {
 	if until, err := time.Parse(time.RFC3339Nano, v.Query("lease")); err == nil {
 		h.LeaseUntil = &until
 	}
-	h.ID, err = parseID(v.param("id"))
+	h.ID, err = api.ParseID(v.param("id"))
 	return h, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
+	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/directory"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/page"
@@ -97,22 +98,7 @@ func (v *visit) Done() string {
 	return confirmations[v.Query("done")]
 }
 
-// param returns a part of the path, which the router leaves as it was sent.
-func (v *visit) param(name string) string {
-	raw, _ := v.http.UserValue(name).(string)
-	if text, err := url.PathUnescape(raw); err == nil {
-		raw = text
-	}
-	return strings.Clone(raw)
-}
-
-func parseID(text string) (uuid.UUID, error) {
-	id, err := uuid.Parse(text)
-	if err != nil {
-		return id, problem.NotFound.Errorf("no such id: an id is a UUID")
-	}
-	return id, nil
-}
+func (v *visit) param(name string) string { return api.Param(v.http, name) }
 
 func (v *visit) paging() (page.Request, error) {
 	return page.Parse(v.Query("cursor"), strconv.Itoa(pageSize))
