@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-
-	"golang.org/x/text/unicode/norm"
 )
 
 var errRange = errors.New("JSON number too large for a float64")
@@ -65,10 +63,11 @@ func (c *canonicalizer) appendValue(dst []byte) []byte {
 	case '"':
 		start := c.pos
 		content, found := c.quoted()
-		if found&^shortEscapes == 0 {
+		// An escape's letter can only make text seem less normal than it is.
+		if found&otherEscapes == 0 && (found&nonASCII == 0 || isNormal(content)) {
 			return append(dst, c.src[start:c.pos]...)
 		}
-		return AppendQuoted(dst, norm.NFC.Bytes(c.decode(content, found)))
+		return AppendQuoted(dst, normal(c.decode(content, found)))
 	case 't', 'f', 'n':
 		start := c.pos
 		c.Skip()
@@ -86,7 +85,7 @@ func (c *canonicalizer) appendObject(dst []byte) []byte {
 		content, found := c.quoted()
 		m := member{key: content, start: len(dst)}
 		if found != 0 {
-			m.key = norm.NFC.Bytes(c.decode(content, found))
+			m.key = normal(c.decode(content, found))
 		}
 		c.colon()
 		dst = append(AppendQuoted(dst, m.key), ':')
