@@ -3,11 +3,9 @@ package proxy
 import (
 	"bytes"
 	"errors"
-	"slices"
-
-	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/proxy/internal/http1"
 )
 
 // splitKeyPath takes /p/{key} off the front of a path. Both results are parts
@@ -25,11 +23,6 @@ func splitKeyPath(path []byte) (key, rest []byte) {
 
 var rootPath = []byte("/")
 
-func isDecisionPath(path []byte) bool {
-	_, rest := splitKeyPath(path)
-	return slices.Contains(decisionPaths, string(rest))
-}
-
 // bearer returns the token of an Authorization value, or nil.
 func bearer(authorization []byte) []byte {
 	const scheme = "Bearer "
@@ -41,13 +34,13 @@ func bearer(authorization []byte) []byte {
 
 // authenticate finds the caller's key, which is borrowed from the request, and
 // its project. The project may be known even when the call is refused.
-func (p *Proxy) authenticate(h *fasthttp.RequestHeader, pathKey []byte) (key []byte, project *Project, refusal *failure) {
+func (p *Proxy) authenticate(h *http1.Head, pathKey []byte) (key []byte, project *Project, refusal *failure) {
 	inPath := false
-	if key = h.Peek(headerKey); len(key) == 0 {
+	if key = h.Get(headerKey); len(key) == 0 {
 		key, inPath = pathKey, len(pathKey) > 0
 	}
 	if len(key) == 0 {
-		if key = bearer(h.Peek(fasthttp.HeaderAuthorization)); !apikey.Resembles(key) {
+		if key = bearer(h.Get("authorization")); !apikey.Resembles(key) {
 			return nil, nil, failNoKey
 		}
 	}

@@ -2,10 +2,10 @@ package proxy
 
 import (
 	"bytes"
+	"net/http"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy/upstream"
@@ -22,14 +22,14 @@ func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
 	if !s.rewrite() {
 		return fate
 	}
-	var resp fasthttp.Response
+	defer c.back.Release()
 	start := time.Now()
-	err := c.model.Do(&s.request, &resp, start.Add(min(s.project.Timeout, shadowTimeout)))
-	if err != nil || resp.StatusCode() != fasthttp.StatusOK {
+	err := c.model.Do(&s.request, &c.back, start.Add(min(s.project.Timeout, shadowTimeout)))
+	if err != nil || c.back.Status != http.StatusOK {
 		return fate
 	}
 	c.record.LatencyMS, c.record.RequestID = milliseconds(time.Since(start)), wire.NewDecisionID(c.record.Time)
-	body := c.decompress(resp.Header.ContentEncoding(), resp.Body(), upstream.MaxReplyBytes, largeReply, badReplyEncoding)
+	body := c.decompress(c.back.Get("content-encoding"), c.back.Body, upstream.MaxReplyBytes, largeReply, badReplyEncoding)
 	if c.readReply(body); c.unreadable != "" {
 		return fate
 	}

@@ -1,12 +1,12 @@
 package proxy
 
 import (
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/sink/row"
 )
@@ -26,7 +26,7 @@ type count struct{ calls, failed atomic.Uint32 }
 
 // failedStatus tells a model's failure from a caller's mistake.
 func failedStatus(status int) bool {
-	return status >= fasthttp.StatusInternalServerError || status == fasthttp.StatusTooManyRequests || status == fasthttp.StatusRequestTimeout
+	return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests || status == http.StatusRequestTimeout
 }
 
 // countCall counts the call. A pooled call mostly serves the same project as

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"trimset.dev/trimset/proxy/internal/http1"
 	"trimset.dev/trimset/wire"
 )
 
@@ -49,34 +51,37 @@ func upstreamFailure(err error) *failure {
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		return failTimeout
-	case errors.Is(err, fasthttp.ErrBodyTooLarge):
+	case errors.Is(err, http1.ErrLongBody):
 		return failLargeReply
 	}
 	return failUpstream
 }
 
-// fail answers with f. project is nil while it is not known.
-func (p *Proxy) fail(ctx *fasthttp.RequestCtx, project *Project, f *failure) {
-	_, path := splitKeyPath(ctx.URI().PathOriginal())
-	// Every client that lists models can read OpenAI's shape.
-	openAI := string(path) == openAIPath || string(path) == modelsPath
-	if project != nil && p.upstreams[project.Upstream] != nil {
-		openAI = p.upstreams[project.Upstream].Format == wire.OpenAIDecisions
-	}
+// refuseCall answers with f, unless the key is at fault too.
+func (c *caller) refuseCall(f *failure) {
+	_, project, refusal := c.proxy.authenticate(&c.request.Head, c.pathKey)
+	c.fail(project, cmp.Or(refusal, f))
+}
 
-	ctx.Response.Reset()
-	ctx.SetStatusCode(f.status)
-	ctx.SetContentType("application/json")
+// fail answers with f. project is nil while it is not known.
+func (c *caller) fail(project *Project, f *failure) {
+	// Every client that lists models can read OpenAI's shape.
+	openAI := string(c.path) == openAIPath || string(c.path) == modelsPath
+	if project != nil && c.proxy.upstreams[project.Upstream] != nil {
+		openAI = c.proxy.upstreams[project.Upstream].Format == wire.OpenAIDecisions
+	}
+	body := f.systemOne
 	if openAI {
-		ctx.SetBodyString(f.openAI)
-	} else {
-		ctx.SetBodyString(f.systemOne)
+		body = f.openAI
 	}
-	switch f.status {
-	case fasthttp.StatusUnauthorized:
-		ctx.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
-	case fasthttp.StatusServiceUnavailable:
-		ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
-	}
-	p.meter.failures.add(f.code)
+	c.proxy.meter.failures.add(f.code)
+	c.handle(func(ctx *fasthttp.RequestCtx) {
+		ctx.SuccessString("application/json", body)
+		switch ctx.SetStatusCode(f.status); f.status {
+		case fasthttp.StatusUnauthorized:
+			ctx.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
+		case fasthttp.StatusServiceUnavailable:
+			ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+		}
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -50,7 +49,7 @@ func TestRefusals(t *testing.T) {
 		"too large":              {"/p/" + proxyKey + "/?x", oversized, nil, 413, wire.OpenAIDecisions},
 		"too large, chunked":     {"/", oversized, []string{key, proxyKey, "Transfer-Encoding", "chunked"}, 413, wire.OpenAIDecisions},
 		"too large, announced":   {"/", oversized, []string{key, proxyKey, "Expect", "100-continue"}, 413, wire.OpenAIDecisions},
-		"far too large, chunked": {"/", oversized + oversized, []string{key, proxyKey, "Transfer-Encoding", "chunked"}, 413, ""},
+		"far too large, chunked": {"/", oversized + oversized, []string{key, proxyKey, "Transfer-Encoding", "chunked"}, 413, wire.OpenAIDecisions},
 		"large with a bad key":   {"/", oversized[:2<<20], []string{key, unknownKey}, 401, wire.SystemOne},
 		"large on another route": {"/v1/outcomes", oversized[:2<<20], []string{key, adminKey}, 413, ""},
 		"headers too large":      {"/", "", []string{key, proxyKey, "X-Large", strings.Repeat("x", 70<<10)}, 431, ""},
@@ -60,7 +59,7 @@ func TestRefusals(t *testing.T) {
 	}
 	received, _ := h.seen()
 	equal(t, "calls that reached the model", len(received), 0)
-	h.counted(`errors_total{code="too_large"} 3`)
+	h.counted(`errors_total{code="too_large"} 4`)
 
 	h.ask(oversized[1:])
 	equal(t, "bytes of the largest request", len(h.lastReceived().body), h.project.MaxBody)
@@ -109,10 +108,7 @@ func TestUpstreamFailures(t *testing.T) {
 
 func TestMalformedHTTPIsNotLogged(t *testing.T) {
 	h := newHarness(t, answering(teamReply)).start()
-	conn, err := net.Dial("tcp", strings.TrimPrefix(h.url, "http://"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	conn := h.dial()
 	fmt.Fprintf(conn, "POST /p/%s/\x01 HTTP/1.1\r\nHost: x\r\nX-Trimset-Key %[1]s\r\n\r\n", proxyKey)
 	reply, _ := io.ReadAll(conn)
 	conn.Close()

@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -43,6 +44,8 @@ var (
 	uncheckableKey      = apikey.New(apikey.Proxy)
 )
 
+var roomyLimits = proxy.Limits{Connections: 1000, BodyBytes: 64 << 20, ReadTimeout: time.Minute}
+
 // A harness is a proxy between a real HTTP client and a real HTTP server.
 // Change project, upstream or tls before start.
 type harness struct {
@@ -58,6 +61,7 @@ type harness struct {
 	logs     *observer.ObservedLogs
 
 	limits proxy.Limits
+	server *proxy.Server
 
 	mu       sync.Mutex
 	received []message
@@ -77,6 +81,7 @@ func newHarness(t *testing.T, model http.HandlerFunc) *harness {
 	t.Helper()
 	h := &harness{
 		T:        t,
+		limits:   roomyLimits,
 		project:  testProject(t, gate.NoGuarantee, 0),
 		upstream: upstream.Config{Name: "default", Format: wire.SystemOne},
 		client:   &http.Client{Transport: &http.Transport{DisableCompression: true}},
@@ -185,11 +190,10 @@ func (h *harness) start() *harness {
 		return func(ctx *fasthttp.RequestCtx) { ctx.Error("not the proxy's", code) }
 	}
 	r := proxy.NewRouter(status(404), status(405))
-	p.MountRelay(r)
 	p.MountStatus(r)
-	server := p.NewServer(r, h.limits, proxy.Refusals{TooLarge: status(413), Overloaded: status(503)})
+	h.server = p.NewServer(proxy.ServerConfig{Relays: true, Routes: r, Limits: h.limits, TooLarge: status(413), Overloaded: status(503)})
 	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(ln) })
+	serving.Go(func() { h.server.Serve(ln) })
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { p.Run(ctx) })
@@ -197,8 +201,8 @@ func (h *harness) start() *harness {
 	h.Cleanup(func() {
 		h.stop()
 		h.client.CloseIdleConnections()
-		_ = server.Shutdown(context.Background())
 		_ = ln.Close()
+		_ = h.server.Shutdown(context.Background())
 		serving.Wait()
 		p.Close()
 	})
@@ -279,6 +283,6 @@ func (h *harness) counted(line string) {
 func equal[T comparable](tb testing.TB, what string, got, want T) {
 	tb.Helper()
 	if got != want {
-		tb.Errorf("%s = %.300v, want %.300v", what, got, want)
+		tb.Errorf("%s = %.300s, want %.300s", what, fmt.Sprint(got), fmt.Sprint(want))
 	}
 }

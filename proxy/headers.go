@@ -3,93 +3,63 @@ package proxy
 import (
 	"bytes"
 	"slices"
-
-	"github.com/valyala/fasthttp"
+	"strconv"
+	"strings"
 
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/proxy/internal/http1"
 )
 
-// trimset's own headers, spelled as fasthttp normalises names.
+// The request headers that are addressed to trimset, as http1 spells names.
 const (
-	headerPrefix     = "X-Trimset-"
-	headerKey        = "X-Trimset-Key"
-	headerRef        = "X-Trimset-External-Ref"
-	headerTags       = "X-Trimset-Tags"
-	headerVerdicts   = "X-Trimset-Verdicts"
-	headerDecisionID = "X-Trimset-Decision-Id"
-	headerAction     = "X-Trimset-Action"
-	headerSource     = "X-Trimset-Source"
-	headerRequestID  = "X-Trimset-Request-Id"
+	headerPrefix   = "x-trimset-"
+	headerKey      = "x-trimset-key"
+	headerRef      = "x-trimset-external-ref"
+	headerTags     = "x-trimset-tags"
+	headerVerdicts = "x-trimset-verdicts"
 )
 
 // ConsoleCookie names the console's cookie, which a model neither sees nor sets.
 const ConsoleCookie = "trimset_console"
 
-// A header is borrowed from the message that it is in.
-type header struct{ name, value []byte }
-
-// stopsHere reports whether a header is for this hop alone. connection lists
-// the values of the message's Connection headers, separated by commas.
-func stopsHere(name, connection []byte) bool {
-	switch string(name) {
-	case "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization",
-		"Te", "Trailer", "Transfer-Encoding", "Upgrade":
-		return true
-	}
-	for len(connection) > 0 {
-		var token []byte
-		if token, connection, _ = bytes.Cut(connection, []byte(",")); bytes.EqualFold(bytes.TrimSpace(token), name) {
-			return true
-		}
-	}
-	return bytes.HasPrefix(name, []byte(headerPrefix))
-}
-
-// note adds a header to c.headers, and to c.scratch the names that it lists if
-// it is Connection.
-func (c *call) note(name, value []byte) {
-	c.headers = append(c.headers, header{name, value})
-	if string(name) == fasthttp.HeaderConnection && string(value) != "keep-alive" {
-		c.scratch = append(append(c.scratch, value...), ',')
-	}
+func passesOn(m *http1.Message, name string) bool {
+	return !m.EndsHere(name) && !strings.HasPrefix(name, headerPrefix)
 }
 
 // filterRequestHeaders writes the headers that go on to the model, and reads
-// those that are addressed to trimset.
+// those that trimset needs.
 func (c *call) filterRequestHeaders(key []byte) {
-	c.headers, c.scratch = c.headers[:0], c.scratch[:0]
-	if h := &c.ctx.Request.Header; h.Peek(fasthttp.HeaderCookie) == nil {
-		for name, value := range h.All() {
-			c.note(name, value)
-		}
-	} else { // All would rewrite the cookies. This way is slower.
-		for name, value := range h.AllInOrder() {
-			c.note(name, value)
-		}
-	}
-
+	c.encoding, c.mediaType, c.bodyVerdicts = nil, nil, false
 	out := c.out.Header[:0]
-	for _, h := range c.headers {
-		switch string(h.name) {
-		case fasthttp.HeaderHost, fasthttp.HeaderContentLength, fasthttp.HeaderExpect:
-			continue // the body is already here, and the client frames it anew
-		case fasthttp.HeaderAuthorization:
-			if c.project.ServerCredentials || apikey.Resembles(bearer(h.value)) {
+	for _, f := range c.in.Fields {
+		switch f.Name {
+		case "host":
+			continue
+		case "authorization":
+			if c.project.ServerCredentials || apikey.Resembles(bearer(f.Value)) {
 				continue
 			}
-		case fasthttp.HeaderCookie:
-			if h.value = withoutConsoleCookie(h.value); len(h.value) == 0 {
-				continue
+		case "cookie":
+			if bytes.Contains(f.Value, []byte(ConsoleCookie)) {
+				others := slices.DeleteFunc(bytes.Split(f.Value, []byte(";")), isConsoleCookie)
+				if len(others) == 0 {
+					continue
+				}
+				f.Line = append([]byte("Cookie: "), bytes.TrimSpace(bytes.Join(others, []byte(";")))...)
 			}
+		case "content-encoding":
+			c.encoding = f.Value
+		case "content-type":
+			c.mediaType = f.Value
 		case headerRef:
-			c.readRef(h.value)
+			c.readRef(f.Value)
 		case headerTags:
-			c.readTags(h.value)
+			c.readTags(f.Value)
 		case headerVerdicts:
-			c.bodyVerdicts = bytes.EqualFold(h.value, []byte("body"))
+			c.bodyVerdicts = bytes.EqualFold(f.Value, []byte("body"))
 		}
-		if !stopsHere(h.name, c.scratch) && !bytes.Contains(h.value, key) {
-			out = append(append(append(append(out, h.name...), ": "...), h.value...), "\r\n"...)
+		if passesOn(c.in, f.Name) && !bytes.Contains(f.Line, key) {
+			out = f.AppendTo(out)
 		}
 	}
 	if c.project.ServerCredentials {
@@ -98,68 +68,49 @@ func (c *call) filterRequestHeaders(key []byte) {
 	c.out.Header = out
 }
 
-func withoutConsoleCookie(cookies []byte) []byte {
-	if !bytes.Contains(cookies, []byte(ConsoleCookie)) {
-		return cookies
-	}
-	others := slices.DeleteFunc(bytes.Split(cookies, []byte(";")), func(cookie []byte) bool {
-		name, _, _ := bytes.Cut(cookie, []byte("="))
-		return string(bytes.TrimSpace(name)) == ConsoleCookie
-	})
-	return bytes.TrimSpace(bytes.Join(others, []byte(";")))
+func isConsoleCookie(cookie []byte) bool {
+	name, _, _ := bytes.Cut(cookie, []byte("="))
+	return string(bytes.TrimSpace(name)) == ConsoleCookie
 }
 
-// filterReplyHeaders turns the model's reply, read straight into the caller's
-// response, into one that this hop may send.
-func (c *call) filterReplyHeaders() {
-	h := &c.ctx.Response.Header
-	c.headers, c.scratch = c.headers[:0], c.scratch[:0]
-	for name, value := range h.All() {
-		c.note(name, value)
-	}
-	// fasthttp fills a deleted header's place with the last one. It moves no
-	// bytes, so c.headers stays valid.
-	kept, deleted, reordered := c.headers[:0], false, false
-	for _, noted := range c.headers {
-		if stopsHere(noted.name, c.scratch) {
-			h.DelBytes(noted.name)
-			deleted = true
-		} else {
-			kept, reordered = append(kept, noted), deleted
+// appendReplyHead appends the model's status and headers, the verdicts, and this hop's own headers.
+func (c *call) appendReplyHead(head []byte, length int, connection string) []byte {
+	head = strconv.AppendInt(append(head, "HTTP/1.1 "...), int64(c.back.Status), 10)
+	head = append(append(append(head, ' '), c.back.Reason...), "\r\n"...)
+	for i := range c.back.Fields {
+		f := &c.back.Fields[i]
+		switch f.Name {
+		case "set-cookie":
+			if isConsoleCookie(f.Value) {
+				continue
+			}
+		case "content-type":
+			if isMarkup(f.Value) { // it shares an origin with the console
+				head = append(head, "Content-Security-Policy: sandbox\r\n"...)
+			}
+		case "content-encoding", "etag", "content-md5", "content-digest", "repr-digest", "digest":
+			if len(c.rewritten) > 0 {
+				continue
+			}
+		}
+		if passesOn(&c.back, f.Name) {
+			head = f.AppendTo(head)
 		}
 	}
-	if reordered {
-		restoreRepeated(h, kept)
+	if len(c.verdicts) > 0 {
+		head = c.appendVerdictHeaders(head)
 	}
-	h.DelCookie(ConsoleCookie)
-	h.SetProtocol(nil)
-	if isMarkup(h.ContentType()) {
-		h.Add(fasthttp.HeaderContentSecurityPolicy, "sandbox") // it shares an origin with the console
+	if connection != "" {
+		head = append(append(append(head, "Connection: "...), connection...), "\r\n"...)
 	}
-}
-
-// restoreRepeated puts the lines of each repeated header back in the order
-// that they have in original, since that order is part of its meaning.
-func restoreRepeated(h *fasthttp.ResponseHeader, original []header) {
-	slices.SortStableFunc(original, func(a, b header) int { return bytes.Compare(a.name, b.name) })
-	var repeated [][2]string
-	for i, line := range original {
-		if i > 0 && bytes.Equal(line.name, original[i-1].name) || i+1 < len(original) && bytes.Equal(line.name, original[i+1].name) {
-			repeated = append(repeated, [2]string{string(line.name), string(line.value)})
-		}
+	if c.back.Bodiless() {
+		return head
 	}
-	for i, line := range repeated {
-		if i == 0 || line[0] != repeated[i-1][0] {
-			h.Del(line[0])
-		}
-	}
-	for _, line := range repeated {
-		h.Add(line[0], line[1])
-	}
+	return http1.AppendLength(head, length)
 }
 
 func isMarkup(contentType []byte) bool {
-	if string(contentType) == "application/json" {
+	if bytes.HasPrefix(contentType, []byte("application/json")) && bytes.IndexByte(contentType, ',') < 0 {
 		return false
 	}
 	contentType = bytes.ToLower(contentType)

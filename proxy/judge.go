@@ -13,16 +13,15 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// judge gates and records the answers of a reply that arrived at the given
-// time, and only then adds the verdicts to it.
+// judge gates and records the answers of a reply that arrived at the given time.
 func (c *call) judge(at time.Time, latency time.Duration) {
 	defer c.countUnreadable()
 	defer c.contain()
 	if c.readRequest(); c.unreadable != "" {
 		return
 	}
-	body := c.ctx.Response.Body()
-	if encoding := c.ctx.Response.Header.ContentEncoding(); len(encoding) > 0 {
+	body := c.back.Body
+	if encoding := c.back.Get("content-encoding"); len(encoding) > 0 {
 		c.decoding <- struct{}{}
 		defer c.doneDecoding()
 		if body = c.decompress(encoding, body, upstream.MaxReplyBytes, largeReply, badReplyEncoding); c.unreadable != "" {
@@ -36,7 +35,6 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	c.record.Time = at
 	c.record.RequestID = wire.NewDecisionID(at)
 	c.record.LatencyMS = milliseconds(latency)
-	c.verdicts = c.verdicts[:0]
 	for i, asked := range c.asked {
 		verdict := c.decide(asked, c.reply.Answers[i])
 		c.verdicts = append(c.verdicts, verdict)
@@ -51,7 +49,6 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 		}
 	}
 
-	c.addVerdictHeaders()
 	if c.bodyVerdicts {
 		c.addVerdictsToBody(body)
 	}

@@ -149,7 +149,7 @@ func TestVerdictsInTheBody(t *testing.T) {
 	got := h.ask(`{"questions":{`+teamQuestion+`,"\"\n":{}}}`, "X-Trimset-Verdicts", "body")
 	equal(t, "body", got.body, strings.TrimSuffix(teamReply, "}")+`,"trimset":{"team":{"decision_id":"`+h.records(1)[0].Decisions[0].ID.String()+
 		`","action":"SELECT:billing","label":"billing","source":"policy","reason":null,"policy_version":7,"guarantee_status":"none","scalar":0.9},`+
-		`"\u0022\u000a":{"decision_id":null,"action":"ESCALATE","label":null,"source":"default","reason":"invalid_probabilities",`+
+		`"\"\n":{"decision_id":null,"action":"ESCALATE","label":null,"source":"default","reason":"invalid_probabilities",`+
 		`"policy_version":null,"guarantee_status":null,"scalar":null}}}`+"\n")
 	equal(t, "stale headers", got.header.Get("Content-Encoding")+got.header.Get("ETag"), "")
 }

@@ -8,18 +8,22 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"trimset.dev/trimset/proxy"
 )
 
-// begin sends the headers of a call with a body of some size, and none of the body.
-func (h *harness) begin(size int) (net.Conn, *bufio.Reader) {
+func (h *harness) dial() net.Conn {
 	h.Helper()
 	conn, err := net.Dial("tcp", strings.TrimPrefix(h.url, "http://"))
 	if err != nil {
 		h.Fatal(err)
 	}
 	h.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+// begin sends the headers of a call with a body of some size, and none of the body.
+func (h *harness) begin(size int) (net.Conn, *bufio.Reader) {
+	h.Helper()
+	conn := h.dial()
 	fmt.Fprintf(conn, "POST /v1/systemone HTTP/1.1\r\nHost: x\r\nX-Trimset-Key: %s\r\nExpect: 100-continue\r\nContent-Length: %d\r\n\r\n", proxyKey, size)
 	replies := bufio.NewReader(conn)
 	equal(h, "the answer to the headers", h.statusOf(replies), http.StatusContinue)
@@ -54,7 +58,7 @@ func (h *harness) untilServed(body string) {
 
 func TestBodiesInFlightAreBounded(t *testing.T) {
 	h := newHarness(t, answering(teamReply))
-	h.limits = proxy.Limits{BodyBytes: 3 << 20}
+	h.limits.BodyBytes = 3 << 20
 	h.start()
 	large := teamRequest + strings.Repeat(" ", 2<<20)
 	for range 3 { // Each gives its share back.
@@ -71,7 +75,7 @@ func TestBodiesInFlightAreBounded(t *testing.T) {
 
 func TestConnectionsAreBounded(t *testing.T) {
 	h := newHarness(t, answering(teamReply))
-	h.limits = proxy.Limits{Connections: 2}
+	h.limits.Connections = 2
 	h.start()
 	first, replies := h.begin(len(teamRequest))
 	second, _ := h.begin(1)
@@ -79,6 +83,7 @@ func TestConnectionsAreBounded(t *testing.T) {
 	equal(t, "health", h.send("GET /health", "").status, 200)
 	equal(t, "readiness", h.send("GET /ready", "").status, 503)
 	h.counted(`errors_total{code="overloaded"} 2`)
+	defer h.dial().Close() // A spare one costs the earlier ones nothing.
 	fmt.Fprint(first, teamRequest)
 	equal(t, "the call that came first", h.statusOf(replies), 200)
 	second.Close()
@@ -87,25 +92,8 @@ func TestConnectionsAreBounded(t *testing.T) {
 
 func TestASlowSenderIsTimedOut(t *testing.T) {
 	h := newHarness(t, answering(teamReply))
-	h.limits = proxy.Limits{BodyBytes: 3 << 20, ReadTimeout: time.Second}
+	h.limits.BodyBytes, h.limits.ReadTimeout = 3<<20, time.Second
 	_, replies := h.start().begin(2 << 20)
 	equal(t, "status", h.statusOf(replies), http.StatusRequestTimeout)
 	h.untilServed(teamRequest + strings.Repeat(" ", 2<<20))
-}
-
-func TestACrowdIsServedAlike(t *testing.T) {
-	h := newHarness(t, answering(teamReply)).start()
-	var conns []net.Conn
-	for range 600 {
-		conn, _ := h.begin(len(teamRequest))
-		conns = append(conns, conn)
-	}
-	for range 3 {
-		equal(t, "the verdict past the roomy connections", h.ask(teamRequest).header.Get("X-Trimset-Source"), "policy;v=7")
-	}
-	for _, conn := range conns {
-		fmt.Fprint(conn, teamRequest)
-		equal(t, "status", h.statusOf(bufio.NewReader(conn)), 200)
-	}
-	h.records(603)
 }

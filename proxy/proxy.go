@@ -6,15 +6,12 @@
 package proxy
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"runtime"
 	"sync"
 	"time"
 
-	"github.com/fasthttp/router"
-	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -83,39 +80,6 @@ func New(config Config) (*Proxy, error) {
 		p.upstreams[u.Name], p.shadows.upstreams[u.Name] = upstream.NewClient(u), upstream.NewClient(u)
 	}
 	return p, nil
-}
-
-// keyPrefix is the route for clients that can only change their base URL.
-const keyPrefix = "/p/{key}"
-
-// decisionPaths are the paths on which vendors take questions.
-var decisionPaths = []string{"/v1/systemone", "/", "/v3/compat/v1/systemone", openAIPath}
-
-const openAIPath, modelsPath = "/v1/decisions", "/v1/models"
-
-// MountRelay adds the routes that reach a model.
-func (p *Proxy) MountRelay(r *router.Router) {
-	for _, path := range decisionPaths {
-		r.POST(path, p.relay)
-		r.POST(keyPrefix+path, p.relay)
-	}
-	r.GET(modelsPath, p.relay)
-	for _, path := range []string{modelsPath, "/health", "/metrics"} {
-		r.GET(keyPrefix+path, p.relay)
-	}
-	notFound := r.NotFound
-	r.NotFound = func(ctx *fasthttp.RequestCtx) {
-		path := ctx.URI().PathOriginal()
-		switch key, _ := splitKeyPath(path); {
-		case ctx.IsPost() && isDecisionPath(path): // The router cannot hold both /p/{key} and /p/{key}/.
-			p.relay(ctx)
-		case len(key) > 0:
-			_, project, refusal := p.authenticate(&ctx.Request.Header, key)
-			p.fail(ctx, project, cmp.Or(refusal, failNotRelayed))
-		default:
-			notFound(ctx)
-		}
-	}
 }
 
 // An idle connection to a model is closed after one to two sweeps.

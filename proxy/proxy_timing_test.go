@@ -25,23 +25,22 @@ import (
 // stand-in model and the caller included. Nothing drains the spool.
 func BenchmarkCall(b *testing.B) {
 	reply := []byte(teamReply)
-	model := serve(b, &fasthttp.Server{Handler: func(ctx *fasthttp.RequestCtx) { ctx.Success("application/json", reply) }})
+	model := &fasthttp.Server{Handler: func(ctx *fasthttp.RequestCtx) { ctx.Success("application/json", reply) }}
+	modelAddr := serve(b, func(ln *proxy.Listener) { _ = model.Serve(ln) })
 	spool, err := sink.Open(sink.Config{Dir: b.TempDir(), MaxBytes: 4 << 30, Log: zap.NewNop()})
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { spool.Close() })
 	p, err := proxy.New(proxy.Config{
-		Upstreams: []upstream.Config{{Name: "default", Format: wire.SystemOne, URLs: []*url.URL{{Scheme: "http", Host: model}}}},
+		Upstreams: []upstream.Config{{Name: "default", Format: wire.SystemOne, URLs: []*url.URL{{Scheme: "http", Host: modelAddr}}}},
 		Directory: &harness{project: testProject(b, gate.NoGuarantee, 0.02)}, Recorder: spool, Log: zap.NewNop(),
 	})
 	if err != nil {
 		b.Fatal(err)
 	}
 	b.Cleanup(p.Close)
-	r := proxy.NewRouter(nil, nil)
-	p.MountRelay(r)
-	conn, err := net.Dial("tcp", serve(b, p.NewServer(r, proxy.Limits{}, proxy.Refusals{})))
+	conn, err := net.Dial("tcp", serve(b, p.NewServer(proxy.ServerConfig{Relays: true, Limits: roomyLimits}).Serve))
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -65,14 +64,14 @@ func BenchmarkCall(b *testing.B) {
 	}
 }
 
-func serve(b *testing.B, server interface{ Serve(net.Listener) error }) (addr string) {
+func serve(b *testing.B, run func(*proxy.Listener)) (addr string) {
 	b.Helper()
 	ln, err := proxy.Listen("127.0.0.1:0", nil)
 	if err != nil {
 		b.Fatal(err)
 	}
 	var serving sync.WaitGroup
-	serving.Go(func() { _ = server.Serve(ln) })
+	serving.Go(func() { run(ln) })
 	b.Cleanup(func() { ln.Close(); serving.Wait() })
 	return ln.Addr().String()
 }

@@ -6,6 +6,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/proxy/internal/http1"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 )
@@ -32,16 +33,15 @@ func (c *call) readRequest() {
 	c.requestRead = true
 	defer c.contain()
 
-	h := &c.ctx.Request.Header
 	body := c.out.Body
-	if encoding := h.ContentEncoding(); len(encoding) > 0 {
+	if len(c.encoding) > 0 {
 		c.decoding <- struct{}{}
 		defer c.doneDecoding()
-		if body = c.decompress(encoding, body, c.project.MaxBody, largeRequest, badRequestEncoding); c.unreadable != "" {
+		if body = c.decompress(c.encoding, body, c.project.MaxBody, largeRequest, badRequestEncoding); c.unreadable != "" {
 			return
 		}
 	}
-	body, err := wire.JSONPart(borrow(h.ContentType()), body)
+	body, err := wire.JSONPart(borrow(c.mediaType), body)
 	if err == nil {
 		err = c.request.Read(c.model.Format, body)
 	}
@@ -99,7 +99,7 @@ func (c *call) decompress(encoding, body []byte, limit int, tooLarge, corrupt un
 }
 
 func (c *call) doneDecoding() {
-	if cap(c.decoded) > maxPooledBytes {
+	if cap(c.decoded) > http1.MaxPooled {
 		c.decoded, c.request, c.reply = nil, wire.Request{}, wire.Reply{}
 	}
 	<-c.decoding
@@ -108,7 +108,7 @@ func (c *call) doneDecoding() {
 // contain is deferred so that a bug in reading a call cannot stop its relay.
 func (c *call) contain() {
 	if cause := recover(); cause != nil {
-		c.unreadable = internalError
+		c.unreadable, c.verdicts = internalError, nil
 		c.log.Error("reading a call panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
 	}
 }

@@ -1,198 +1,141 @@
 package proxy
 
 import (
-	"bytes"
-	"cmp"
+	"context"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"net"
-	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
-	"go.uber.org/zap"
 
+	"trimset.dev/trimset/proxy/internal/http1"
 	"trimset.dev/trimset/proxy/internal/sock"
-	"trimset.dev/trimset/proxy/upstream"
 )
 
-const (
-	// smallBody is the most that is read from a caller with no key that allows more.
-	smallBody    = 1 << 20
-	chunkedSlack = 8 << 20
+// spareConnections are accepted past the limit, to be told why they are refused.
+const spareConnections = 1024
 
-	// idleTimeout is longer than that of common load balancers and clients, so
-	// that it is they who close.
-	idleTimeout = 11 * time.Minute
-)
-
-func init() { fasthttp.SetBodySizePoolLimit(maxPooledBytes, maxPooledBytes) }
-
-// NewRouter returns a router that neither redirects nor answers for a route.
-func NewRouter(notFound, wrongMethod fasthttp.RequestHandler) *router.Router {
-	r := router.New()
-	r.RedirectTrailingSlash, r.RedirectFixedPath, r.HandleOPTIONS = false, false, false
-	r.NotFound, r.MethodNotAllowed = notFound, wrongMethod
-	return r
+// Limits bound what callers can make a gateway hold.
+type Limits struct {
+	Connections int
+	BodyBytes   int64         // of the large requests that are being read or served
+	ReadTimeout time.Duration // from a request's first byte to its last
 }
 
-// Refusals answer the requests for routes that are not relayed.
-type Refusals struct{ TooLarge, Overloaded fasthttp.RequestHandler }
+// ServerConfig says what a Server serves.
+type ServerConfig struct {
+	Relays bool           // calls to the models
+	Routes *router.Router // all other requests
+	Limits Limits
+	// These answer for a route whose request was not read.
+	TooLarge, Overloaded fasthttp.RequestHandler
+}
 
-// A Server stands before the routes, and refuses what is too much for them.
+// A Server reads requests. It relays calls itself, and hands the rest to the routes.
 type Server struct {
-	proxy       *Proxy
-	roomy, lean *fasthttp.Server
-	overflow    *overflow
-	route       fasthttp.RequestHandler
-	refusals    Refusals
-	budget      budget
+	ServerConfig
+	proxy    *Proxy
+	budget   http1.Budget
+	stopping atomic.Bool
+	serving  sync.WaitGroup
+
+	mu      sync.Mutex
+	callers map[*caller]struct{}
+	spares  int // among them
 }
 
-// NewServer returns the server for r, set up to be transparent.
-func (p *Proxy) NewServer(r *router.Router, limits Limits, refusals Refusals) *Server {
-	r.PanicHandler = func(ctx *fasthttp.RequestCtx, cause any) {
-		p.log.Error("a handler panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
-		ctx.Error("internal error", fasthttp.StatusInternalServerError)
-	}
-	limits = limits.orDefaults()
-	s := &Server{proxy: p, overflow: newOverflow(), route: r.Handler, refusals: refusals, budget: budget{Limits: limits, shares: map[*fasthttp.RequestHeader]share{}}}
-	s.roomy, s.lean = s.newHTTP(), s.newHTTP()
-	s.lean.ReduceMemoryUsage = true
-	return s
+// NewServer returns a server for p.
+func (p *Proxy) NewServer(config ServerConfig) *Server {
+	return &Server{ServerConfig: config, proxy: p, budget: http1.Budget{Bytes: config.Limits.BodyBytes}, callers: map[*caller]struct{}{}}
 }
 
-func (s *Server) newHTTP() *fasthttp.Server {
-	limits := s.budget.Limits
-	return &fasthttp.Server{
-		Handler:        s.admit,
-		HeaderReceived: s.limitBody,
-		ErrorHandler:   s.refuseUnread,
-		Logger:         serverLog{s.proxy.log},
-
-		Concurrency:        limits.Connections + spareConnections,
-		ReadBufferSize:     upstream.MaxHeaderBytes,
-		WriteBufferSize:    8 << 10,
-		MaxRequestBodySize: smallBody,
-		ReadTimeout:        limits.ReadTimeout,
-		IdleTimeout:        idleTimeout,
-		CloseOnShutdown:    true,
-		LazyRequestTime:    true,
-
-		DisablePreParseMultipartForm: true,
-		NoDefaultServerHeader:        true,
-		NoDefaultDate:                true,
-		NoDefaultContentType:         true,
-		SecureErrorLogMessage:        true,
-	}
-}
-
-// limitBody says how much of a body may be read: next to nothing if there is no room for it.
-func (s *Server) limitBody(h *fasthttp.RequestHeader) fasthttp.RequestConfig {
-	size, limit := h.ContentLength(), s.bodyLimit(h)
-	if size > freeBody && size <= limit && !s.budget.take(h, size) {
-		limit = 1
-	}
-	return fasthttp.RequestConfig{MaxRequestBodySize: limit}
-}
-
-// bodyLimit is the project's for a call to its model.
-func (s *Server) bodyLimit(h *fasthttp.RequestHeader) int {
-	const chunked = -1
-	if n := h.ContentLength(); n != chunked && n <= smallBody {
-		return smallBody
-	}
-	path, _, _ := bytes.Cut(h.RequestURI(), []byte("?"))
-	if !isDecisionPath(path) {
-		return smallBody
-	}
-	pathKey, _ := splitKeyPath(path)
-	switch _, project, refusal := s.proxy.authenticate(h, pathKey); {
-	case refusal != nil:
-		return smallBody
-	case h.ContentLength() == chunked:
-		// fasthttp forgets the headers of a chunked body that it gives up on.
-		// Reading on lets relay refuse it in the caller's own format.
-		return project.MaxBody + chunkedSlack
-	default:
-		return project.MaxBody
-	}
-}
-
-// refuseUnread answers a request that the server could not or would not read.
-func (s *Server) refuseUnread(ctx *fasthttp.RequestCtx, err error) {
-	h := &ctx.Request.Header
-	s.budget.giveBack(h)
-	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, fasthttp.ErrTimeout) {
-		ctx.Error("the request did not arrive in time", fasthttp.StatusRequestTimeout)
-		return
-	}
-	socket := ctx.Conn()
-	if secure, ok := socket.(*tls.Conn); ok {
-		socket = secure.NetConn()
-	}
-	if own, ok := socket.(*sock.Conn); ok {
-		own.Linger()
-	}
-
-	_, longHeaders := errors.AsType[*fasthttp.ErrSmallBuffer](err)
-	switch {
-	case longHeaders:
-		ctx.Error("the headers are larger than 64 KiB", fasthttp.StatusRequestHeaderFieldsTooLarge)
-	case !errors.Is(err, fasthttp.ErrBodyTooLarge):
-		ctx.Error("the request is not valid HTTP/1.1", fasthttp.StatusBadRequest)
-	case h.ContentLength() > 0 && h.ContentLength() <= s.bodyLimit(h):
-		s.refuseOverload(ctx)
-	case !ctx.IsPost() || !isDecisionPath(ctx.URI().PathOriginal()):
-		s.refusals.TooLarge(ctx)
-	default:
-		s.refuseCall(ctx, failTooLarge)
-	}
-}
-
-// refuseCall answers a call to the model with f, unless its key is at fault too.
-func (s *Server) refuseCall(ctx *fasthttp.RequestCtx, f *failure) {
-	s.proxy.meter.requests.Add(1)
-	pathKey, _ := splitKeyPath(ctx.URI().PathOriginal())
-	_, project, refusal := s.proxy.authenticate(&ctx.Request.Header, pathKey)
-	s.proxy.fail(ctx, project, cmp.Or(refusal, f))
-}
-
-// serverLog logs what fasthttp reports without its arguments, which can quote
-// a request and the key in it.
-type serverLog struct{ log *zap.Logger }
-
-func (l serverLog) Printf(format string, _ ...any) {
-	l.log.Debug("the HTTP server reported an event", zap.String("template", format))
+// A Listener takes callers' connections.
+type Listener struct {
+	*net.TCPListener
+	tls *tls.Config
 }
 
 // Listen listens on a TCP address, with TLS if config is not nil.
-func Listen(addr string, config *tls.Config) (net.Listener, error) {
+func Listen(addr string, config *tls.Config) (*Listener, error) {
 	ln, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	if ln = (listener{ln}); config != nil {
-		ln = tls.NewListener(ln, config)
-	}
-	return ln, nil
+	return &Listener{ln.(*net.TCPListener), config}, nil
 }
 
-type listener struct{ net.Listener }
-
-// Accept waits out a shortage of file descriptors, on which fasthttp would
-// stop serving for good.
-func (l listener) Accept() (net.Conn, error) {
+// Serve takes connections until ln is closed. Those that it has taken are served until Shutdown.
+func (s *Server) Serve(ln *Listener) {
 	for {
-		c, err := l.Listener.Accept()
+		tcp, err := ln.AcceptTCP()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		c := &caller{Server: s}
 		if err == nil {
-			c, err = sock.New(c.(*net.TCPConn))
+			c.socket, err = sock.New(tcp)
 		}
-		if err == nil || errors.Is(err, net.ErrClosed) {
-			return c, err
+		if err != nil { // such as a shortage of file descriptors, which passes
+			time.Sleep(50 * time.Millisecond)
+			continue
 		}
-		time.Sleep(50 * time.Millisecond)
+		if c.conn = c.socket; ln.tls != nil {
+			c.conn = tls.Server(c.socket, ln.tls)
+		}
+		if !s.admit(c) {
+			s.proxy.meter.failures.add(failOverloaded.code)
+			c.socket.Close()
+		}
+	}
+}
+
+// admit starts to serve c, unless it is past even the spare connections.
+func (s *Server) admit(c *caller) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c.spare = len(s.callers)-s.spares >= s.Limits.Connections
+	if s.stopping.Load() || c.spare && s.spares == spareConnections {
+		return false
+	}
+	if s.callers[c] = struct{}{}; c.spare {
+		s.spares++
+	}
+	s.serving.Go(func() {
+		defer s.forget(c)
+		c.serve()
+	})
+	return true
+}
+
+func (s *Server) forget(c *caller) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if delete(s.callers, c); c.spare {
+		s.spares--
+	}
+}
+
+// Shutdown closes the idle connections, and waits for the requests that are under way until ctx ends.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.mu.Lock()
+	s.stopping.Store(true)
+	for c := range s.callers {
+		if c.idle.Swap(false) {
+			s.serving.Go(func() { c.socket.Close() }) // which may wait for a last reply to leave
+		}
+	}
+	s.mu.Unlock()
+
+	done := make(chan struct{})
+	go func() { s.serving.Wait(); close(done) }()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }

@@ -146,12 +146,11 @@ func (c *call) enqueue(s *shadowCall) bool {
 // copyInto gives s the call's request. The caller's headers and query may hold
 // credentials, so they go only to the upstream that they were meant for.
 func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
-	h := &c.ctx.Request.Header
-	s.project, s.asked, s.encoding, s.mediaType = c.project, c.asked, string(h.ContentEncoding()), string(h.ContentType())
+	s.project, s.asked, s.encoding, s.mediaType = c.project, c.asked, string(c.encoding), string(c.mediaType)
 	s.request = upstream.Request{Method: bytes.Clone(c.out.Method), Target: bytes.Clone(c.out.Target), Body: bytes.Clone(c.out.Body), Meanwhile: func() {}}
 	if model.Name == c.model.Name {
 		for line := range bytes.Lines(c.out.Header) {
-			if name, _, _ := bytes.Cut(line, []byte(":")); !ofTheFirstSend[string(name)] {
+			if name, _, _ := bytes.Cut(line, []byte(":")); !ofTheFirstSend[strings.ToLower(string(name))] {
 				s.request.Header = append(s.request.Header, line...)
 			}
 		}
@@ -175,7 +174,7 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 
 // ofTheFirstSend lists the headers that do not hold for a rewritten request.
 var ofTheFirstSend = map[string]bool{
-	"Content-Encoding": true, "Content-Digest": true, "Content-Md5": true, "Accept-Encoding": true, "Idempotency-Key": true,
+	"content-encoding": true, "content-digest": true, "content-md5": true, "accept-encoding": true, "idempotency-key": true,
 }
 
 // runShadows serves the queue until ctx ends. What is left in it is dropped.

@@ -30,9 +30,9 @@ type SpoolStatus struct {
 // MountStatus adds /health, /ready and /metrics. They need no key, so they name
 // nothing of any project.
 func (p *Proxy) MountStatus(r *router.Router) {
-	r.GET("/health", func(ctx *fasthttp.RequestCtx) { writeJSON(ctx, map[string]string{"status": "ok"}) })
+	r.GET(healthPath, func(ctx *fasthttp.RequestCtx) { writeJSON(ctx, map[string]string{"status": "ok"}) })
 	r.GET("/ready", p.serveReady)
-	r.GET("/metrics", p.serveMetrics)
+	r.GET(metricsPath, p.serveMetrics)
 }
 
 func (p *Proxy) serveReady(ctx *fasthttp.RequestCtx) {

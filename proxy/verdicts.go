@@ -7,33 +7,24 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
-	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/wire/injson"
 )
 
 // maxVerdictHeaderBytes is what the three verdict headers may take together.
 // Common clients refuse much more.
 const maxVerdictHeaderBytes = 8 << 10
 
-func (c *call) addVerdictHeaders() {
-	const framing = len(headerDecisionID+headerAction+headerSource) + 3*len(": \r\n")
-	b := c.appendEach(c.scratch[:0], appendID)
-	idsEnd := len(b)
-	b = c.appendEach(b, appendAction)
-	actionsEnd := len(b)
-	b = c.appendEach(b, appendSource)
-	c.scratch = b
-
-	h := &c.ctx.Response.Header
-	if framing+len(b) > maxVerdictHeaderBytes {
-		h.SetCanonical([]byte(headerRequestID), appendUUID(b[:0], c.record.RequestID))
-		return
+func (c *call) appendVerdictHeaders(head []byte) []byte {
+	b := c.appendEach(append(head, "X-Trimset-Decision-Id: "...), appendID)
+	b = c.appendEach(append(b, "\r\nX-Trimset-Action: "...), appendAction)
+	b = c.appendEach(append(b, "\r\nX-Trimset-Source: "...), appendSource)
+	if len(b)-len(head)+len("\r\n") > maxVerdictHeaderBytes {
+		b = appendUUID(append(b[:len(head)], "X-Trimset-Request-Id: "...), c.record.RequestID)
 	}
-	h.SetCanonical([]byte(headerDecisionID), b[:idsEnd])
-	h.SetCanonical([]byte(headerAction), b[idsEnd:actionsEnd])
-	h.SetCanonical([]byte(headerSource), b[actionsEnd:])
+	return append(b, "\r\n"...)
 }
 
 func (c *call) appendEach(dst []byte, appendOne func([]byte, *gate.Result) []byte) []byte {
@@ -81,10 +72,10 @@ func appendSource(dst []byte, v *gate.Result) []byte {
 	return dst
 }
 
-// addVerdictsToBody sends content, the reply's JSON object, with one more member.
+// addVerdictsToBody has content, the reply's JSON object, sent with one more member.
 func (c *call) addVerdictsToBody(content []byte) {
-	b := c.scratch[:0]
-	b = append(b, `,"trimset":`...)
+	end := bytes.LastIndexByte(content, '}')
+	b := append(append(c.rewritten, content[:end]...), `,"trimset":`...)
 	if c.model.Format == wire.OpenAIDecisions {
 		b = append(c.appendEach(append(b, '['), appendVerdictJSON), ']')
 	} else {
@@ -95,16 +86,7 @@ func (c *call) addVerdictsToBody(content []byte) {
 		}
 		b = append(b, '}')
 	}
-	end := bytes.LastIndexByte(content, '}')
-	b = append(b, content[end:]...)
-	c.scratch = b
-
-	resp := &c.ctx.Response
-	resp.SetBody(content[:end])
-	resp.AppendBody(c.scratch)
-	for _, ofTheOldBytes := range [...]string{fasthttp.HeaderContentEncoding, "Etag", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest"} {
-		resp.Header.Del(ofTheOldBytes)
-	}
+	c.rewritten = append(b, content[end:]...)
 }
 
 func appendVerdictJSON(dst []byte, v *gate.Result) []byte {
@@ -124,18 +106,7 @@ func appendVerdictJSON(dst []byte, v *gate.Result) []byte {
 	return append(dst, '}')
 }
 
-// appendJSONText quotes valid UTF-8.
-func appendJSONText(dst []byte, s string) []byte {
-	dst = append(dst, '"')
-	for i := range len(s) {
-		if b := s[i]; b < ' ' || b == '"' || b == '\\' {
-			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{b})
-		} else {
-			dst = append(dst, b)
-		}
-	}
-	return append(dst, '"')
-}
+func appendJSONText(dst []byte, s string) []byte { return injson.AppendQuoted(dst, []byte(s)) }
 
 // appendJSONWord quotes one of the gate's own words. The empty one is null.
 func appendJSONWord(dst []byte, word string) []byte {

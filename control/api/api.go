@@ -98,7 +98,6 @@ func (a *API) serve(c *fasthttp.RequestCtx, route Route) error {
 	if err != nil {
 		return err
 	}
-	// Not derived from c, which ends when a shutdown begins and is then reused.
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
 	value, err := route.handle(ctx, &request{Grant: grant, http: c})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -73,7 +72,7 @@ type gateway struct {
 
 // Run serves on ln until ctx ends. It then finishes the calls in flight and
 // drains the spool. What cannot be delivered in time stays there, and is logged.
-func Run(ctx context.Context, config Config, ln net.Listener) (err error) {
+func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 	g := &gateway{Config: config}
 	g.sink, err = sink.Open(sink.Config{Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log})
 	if err != nil {
@@ -105,14 +104,14 @@ func Run(ctx context.Context, config Config, ln net.Listener) (err error) {
 }
 
 // serve returns once no call is under way and the background work has stopped.
-func (g *gateway) serve(ctx context.Context, ln net.Listener) error {
+func (g *gateway) serve(ctx context.Context, ln *proxy.Listener) error {
 	// The background work outlives ctx, since the last calls still need it.
 	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer stopWork()
 
-	failed := make(chan error, 2)
+	failed := make(chan error, 1)
 	prepared := make(chan struct{})
 	workers.Go(func() { g.proxy.Run(work) })
 	workers.Go(func() {
@@ -138,7 +137,7 @@ func (g *gateway) serve(ctx context.Context, ln net.Listener) error {
 		return nil
 	}
 	server := g.newServer()
-	workers.Go(func() { failed <- server.Serve(ln) })
+	workers.Go(func() { server.Serve(ln) })
 	defer g.finish(server, ln)
 	g.OnServing()
 
@@ -150,15 +149,15 @@ func (g *gateway) serve(ctx context.Context, ln net.Listener) error {
 	}
 }
 
-func (g *gateway) finish(server *proxy.Server, ln net.Listener) {
+func (g *gateway) finish(server *proxy.Server, ln *proxy.Listener) {
 	g.stopping.Store(true)
 	g.Log.Info("stopping")
+	ln.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), finishTime)
 	defer cancel()
 	if err := server.Shutdown(ctx); err != nil {
 		g.Log.Warn("some calls did not finish in time", zap.Error(err))
 	}
-	ln.Close() // in case the stop came before the server had taken it
 }
 
 // prepare makes the database ready, and waits out an outage of any length.
@@ -199,14 +198,13 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 func (g *gateway) newServer() *proxy.Server {
 	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
 	g.proxy.MountStatus(r)
-	if slices.Contains(g.Roles, RoleProxy) {
-		g.proxy.MountRelay(r)
-	}
 	if slices.Contains(g.Roles, RoleAPI) {
 		g.plane.Mount(r)
 		g.plane.MountConsole(r, g.Notice, g.status)
 	}
-	return g.proxy.NewServer(r, g.Limits, proxy.Refusals{TooLarge: control.TooLarge, Overloaded: control.Overloaded})
+	return g.proxy.NewServer(proxy.ServerConfig{
+		Relays: slices.Contains(g.Roles, RoleProxy), Routes: r, Limits: g.Limits, TooLarge: control.TooLarge, Overloaded: control.Overloaded,
+	})
 }
 
 // offered returns as much of the upstreams as projects may know.

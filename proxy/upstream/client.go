@@ -2,21 +2,16 @@ package upstream
 
 import (
 	"errors"
-	"io"
-	"net"
-	"os"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/valyala/fasthttp"
+	"trimset.dev/trimset/proxy/internal/http1"
 )
 
-// Limits on a reply.
-const (
-	MaxReplyBytes  = 32 << 20
-	MaxHeaderBytes = 64<<10 + 4<<10 // 64 KiB of headers, and the line before them
-)
+// MaxReplyBytes bounds the body of a reply.
+const MaxReplyBytes = 32 << 20
 
 const (
 	// asideFor is how long a replica that took no connection is passed over.
@@ -66,11 +61,12 @@ func (c *Client) AppendKey(header []byte) []byte {
 	return append(append(append(header, "Authorization: Bearer "...), c.Key...), "\r\n"...)
 }
 
-// Do sends req and reads the whole reply into resp, by the deadline. If a
+// Do sends req and reads the whole reply into reply, by the deadline. If a
 // replica takes no connection or turns the call away, the next one is tried.
-func (c *Client) Do(req *Request, resp *fasthttp.Response, deadline time.Time) error {
+// An error quotes nothing that the upstream sent.
+func (c *Client) Do(req *Request, reply *http1.Message, deadline time.Time) error {
 	if len(c.replicas) == 1 {
-		return c.replicas[0].do(req, resp, deadline, deadline)
+		return c.replicas[0].do(req, reply, deadline, deadline)
 	}
 
 	first := int(c.turn.Add(1) % uint32(len(c.replicas)))
@@ -85,7 +81,7 @@ func (c *Client) Do(req *Request, resp *fasthttp.Response, deadline time.Time) e
 			dialBy = now.Add(min(replicaDialTime, deadline.Sub(now)/2))
 		}
 		r.busy.Add(1)
-		err := r.do(req, resp, dialBy, deadline)
+		err := r.do(req, reply, dialBy, deadline)
 		r.busy.Add(-1)
 
 		switch _, unreached := errors.AsType[*dialError](err); {
@@ -94,7 +90,7 @@ func (c *Client) Do(req *Request, resp *fasthttp.Response, deadline time.Time) e
 			if last && answered {
 				return nil // an earlier replica's refusal says more than this failure
 			}
-		case err == nil && turnedAway(resp.StatusCode()):
+		case err == nil && turnedAway(reply.Status):
 			answered = true
 		default:
 			return err
@@ -126,7 +122,7 @@ func (req *Request) takeLeastBusy(now time.Time) *replica {
 }
 
 func turnedAway(status int) bool {
-	return status == fasthttp.StatusTooManyRequests || status == fasthttp.StatusServiceUnavailable || status == statusOverloaded
+	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status == statusOverloaded
 }
 
 // CloseIdle closes the connections that have not been used since the last time
@@ -135,21 +131,4 @@ func (c *Client) CloseIdle() {
 	for _, r := range c.replicas {
 		r.closeIdle()
 	}
-}
-
-// Cause describes an error from Do for a log. fasthttp's own errors can quote
-// what the upstream sent, which may echo a state or a key.
-func Cause(err error) string {
-	if e, ok := errors.AsType[*dialError](err); ok {
-		return e.Error()
-	}
-	if e, ok := errors.AsType[*net.OpError](err); ok {
-		return e.Error()
-	}
-	for _, known := range []error{io.EOF, io.ErrUnexpectedEOF, os.ErrDeadlineExceeded, fasthttp.ErrBodyTooLarge} {
-		if errors.Is(err, known) {
-			return known.Error()
-		}
-	}
-	return "the reply is not valid HTTP, or its headers pass 64 KiB"
 }

@@ -16,8 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/valyala/fasthttp"
-
+	"trimset.dev/trimset/proxy/internal/http1"
 	"trimset.dev/trimset/proxy/upstream"
 )
 
@@ -74,12 +73,12 @@ func clientOf(t *testing.T, variables ...string) *upstream.Client {
 
 // post returns the status and the body, or "failed".
 func post(c *upstream.Client, body string) string {
-	var resp fasthttp.Response
+	var resp http1.Message
 	req := upstream.Request{Method: []byte("POST"), Target: []byte("/"), Body: []byte(body), Meanwhile: func() {}}
 	if c.Do(&req, &resp, time.Now().Add(time.Minute)) != nil {
 		return "failed"
 	}
-	return fmt.Sprintf("%d %s", resp.StatusCode(), resp.Body())
+	return fmt.Sprintf("%d %s", resp.Status, resp.Body)
 }
 
 func expect(t *testing.T, what string, got, want any) {
@@ -153,7 +152,7 @@ func TestATimeoutIsNotRetried(t *testing.T) {
 	c := clientOf(t, "A_URL="+m.URL)
 	post(c, "first")
 	req := upstream.Request{Method: []byte("GET"), Target: []byte("/"), Meanwhile: func() {}}
-	if err := c.Do(&req, new(fasthttp.Response), time.Now().Add(300*time.Millisecond)); !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := c.Do(&req, new(http1.Message), time.Now().Add(300*time.Millisecond)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("got %v, want a timeout", err)
 	}
 	expect(t, "connections", m.conns.Load(), 1)

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"net"
+	"net/http"
 	"net/url"
 	"os"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/valyala/fasthttp"
+	"trimset.dev/trimset/proxy/internal/http1"
 )
 
 // A replica is one URL of an upstream, with its idle connections.
@@ -48,7 +49,7 @@ type dialError struct{ error }
 
 func (e *dialError) Unwrap() error { return e.error }
 
-func (r *replica) do(req *Request, resp *fasthttp.Response, dialBy, deadline time.Time) error {
+func (r *replica) do(req *Request, reply *http1.Message, dialBy, deadline time.Time) error {
 	c := r.takeIdle()
 	for ; c != nil && c.socket.HungUp(); c = r.takeIdle() {
 		c.close()
@@ -56,7 +57,7 @@ func (r *replica) do(req *Request, resp *fasthttp.Response, dialBy, deadline tim
 	if c != nil {
 		// A server may close an idle connection just as it is taken.
 		// That is the one failure after which the call is sent again.
-		answered, err := r.exchange(c, req, resp, deadline)
+		answered, err := r.exchange(c, req, reply, deadline)
 		if answered || errors.Is(err, os.ErrDeadlineExceeded) {
 			return err
 		}
@@ -65,21 +66,21 @@ func (r *replica) do(req *Request, resp *fasthttp.Response, dialBy, deadline tim
 	if err != nil {
 		return &dialError{err}
 	}
-	_, err = r.exchange(c, req, resp, deadline)
+	_, err = r.exchange(c, req, reply, deadline)
 	return err
 }
 
 // exchange makes one call on c, and then keeps or closes c.
-func (r *replica) exchange(c *conn, req *Request, resp *fasthttp.Response, deadline time.Time) (answered bool, err error) {
+func (r *replica) exchange(c *conn, req *Request, reply *http1.Message, deadline time.Time) (answered bool, err error) {
 	m := append(append(req.message[:0], req.Method...), ' ')
 	m = append(append(m, r.prefix...), req.Target...)
-	m = append(append(m, " HTTP/1.1\r\nHost: "...), r.host...)
-	if len(req.Body) > 0 || string(req.Method) != fasthttp.MethodGet {
-		m = fasthttp.AppendUint(append(m, "\r\nContent-Length: "...), len(req.Body))
+	m = append(append(append(m, " HTTP/1.1\r\nHost: "...), r.host...), "\r\n"...)
+	if len(req.Body) > 0 || string(req.Method) != http.MethodGet {
+		m = http1.AppendLength(m, len(req.Body))
 	}
-	req.message = append(append(append(m, "\r\n"...), req.Header...), "\r\n"...)
+	req.message = append(m, req.Header...)
 
-	answered, reusable, err := c.roundTrip(req, resp, deadline)
+	answered, reusable, err := c.roundTrip(req, reply, deadline)
 	if reusable {
 		r.mu.Lock()
 		r.idle = append(r.idle, c)

@@ -3,6 +3,7 @@
 package sock
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -11,7 +12,6 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,8 +22,11 @@ type Conn struct {
 	fd     int
 	poller *poller
 
-	reading  sync.Mutex // held while a read uses fd
-	drained  bool       // nothing can be read until readable is signalled
+	reading  sync.Mutex // guards the next four, and is held while a receive uses fd
+	pending  bool       // there may be something to receive
+	offered  []byte     // by a Read that waits, for the poller to fill
+	received int        // bytes that the poller has put there
+	readErr  error
 	readable signal
 	readBy   time.Time
 
@@ -47,7 +50,7 @@ func New(c *net.TCPConn) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Conn{local: c.LocalAddr(), remote: c.RemoteAddr(), drained: true}
+	s := &Conn{local: c.LocalAddr(), remote: c.RemoteAddr()}
 	s.readable.init()
 	s.writable.init()
 	var dupErr error
@@ -61,66 +64,64 @@ func New(c *net.TCPConn) (*Conn, error) {
 	return s, nil
 }
 
-// Await waits until Read has something to return.
-func (c *Conn) Await() error {
-	if c.drained && !c.hungUp.Load() && !c.closed.Load() {
-		if !c.readable.wait(c.readBy) {
-			return c.fail("read", os.ErrDeadlineExceeded)
-		}
-		c.drained = false
-	}
-	return nil
-}
-
 // HungUp reports whether the peer is known to have closed its side.
 func (c *Conn) HungUp() bool { return c.hungUp.Load() }
 
 // Read implements io.Reader.
-func (c *Conn) Read(p []byte) (int, error) {
-	for len(p) > 0 {
-		if err := c.Await(); err != nil {
-			return 0, err
-		}
-		switch n, err := c.receive(p); {
-		case err == nil && n == 0:
-			return 0, io.EOF
-		case err == nil:
-			c.drained = n < len(p) // so the next Read need not find out the hard way
-			return n, nil
-		case errors.Is(err, syscall.EAGAIN):
-			c.drained = true
-		case !errors.Is(err, syscall.EINTR):
-			return 0, c.fail("read", err)
-		}
-	}
-	return 0, nil
-}
-
-// The socket never blocks, so the scheduler is not told of these system calls.
-// Telling it makes it hand the processor to another thread whenever a write to
-// a local peer runs long. recvfrom and sendto also skip the kernel's file layer.
-
-func (c *Conn) receive(p []byte) (int, error) {
+func (c *Conn) Read(p []byte) (n int, err error) {
 	c.reading.Lock()
 	defer c.reading.Unlock()
-	if c.closed.Load() {
-		return 0, net.ErrClosed
+	for n == 0 && err == nil && len(p) > 0 {
+		switch {
+		case c.closed.Load():
+			err = c.fail("read", net.ErrClosed)
+		case c.readErr != nil:
+			err = c.readErr
+		case c.pending:
+			t := transfer{bytes: p}
+			t.n, t.errno = receiving.carry(c.fd, p)
+			c.noteLocked(&t)
+			n = t.n
+		default:
+			n, err = c.awaitLocked(p)
+		}
 	}
-	n, _, errno := syscall.RawSyscall6(syscall.SYS_RECVFROM, uintptr(c.fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), 0, 0, 0)
-	if errno != 0 {
-		return 0, errno
+	return n, err
+}
+
+// noteLocked learns from a receive whether the next would be in vain.
+func (c *Conn) noteLocked(t *transfer) {
+	switch {
+	case t.n > 0:
+		// The end of the stream may have come with these bytes, and then has no event of its own.
+		c.pending = t.n == len(t.bytes) || c.hungUp.Load()
+	case t.errno == 0:
+		c.readErr = io.EOF
+	case t.errno == syscall.EAGAIN:
+		c.pending = false
+	case t.errno != syscall.EINTR:
+		c.readErr = c.fail("read", t.errno)
 	}
-	return int(n), nil
+}
+
+// awaitLocked lets go of the lock while it waits. It may return nothing.
+func (c *Conn) awaitLocked(p []byte) (n int, err error) {
+	c.offered = p
+	c.reading.Unlock()
+	inTime := c.readable.wait(c.readBy)
+	c.reading.Lock()
+	if n, c.offered, c.received = c.received, nil, 0; n == 0 && !inTime {
+		return 0, c.fail("read", os.ErrDeadlineExceeded)
+	}
+	return n, nil
 }
 
 // sendLocked sends what the socket takes at once, and returns the rest.
 func (c *Conn) sendLocked(p []byte) (rest []byte, err error) {
 	for len(p) > 0 {
-		n, _, errno := syscall.RawSyscall6(syscall.SYS_SENDTO, uintptr(c.fd), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), syscall.MSG_NOSIGNAL, 0, 0)
-		switch errno {
-		case 0:
+		switch n, errno := sending.carry(c.fd, p); errno {
+		case 0, syscall.EINTR:
 			p = p[n:]
-		case syscall.EINTR:
 		case syscall.EAGAIN:
 			return p, nil
 		default:
@@ -167,17 +168,17 @@ func (c *Conn) Write(p []byte) (int, error) {
 	return len(p) - len(rest), err
 }
 
-// sendQueued completes a Write that was queued, without blocking its caller.
-func (c *Conn) sendQueued(p []byte) {
-	rest, err := c.sendLocked(p)
-	if c.writeErr = err; err != nil || len(rest) == 0 {
+// finishQueued completes a Write that was queued, without blocking its caller.
+// After a failure it tries again, and so learns the error.
+func (c *Conn) finishQueued(rest []byte) {
+	if len(rest) == 0 {
 		c.writing.Unlock()
 		return
 	}
 	go func(rest []byte) { // Close waits for it
 		defer c.writing.Unlock()
 		_, c.writeErr = c.sendAllLocked(rest)
-	}(append([]byte(nil), rest...))
+	}(bytes.Clone(rest))
 }
 
 // CloseWrite shuts the sending side.

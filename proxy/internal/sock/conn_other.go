@@ -16,9 +16,6 @@ type Conn struct {
 // New takes over c.
 func New(c *net.TCPConn) (*Conn, error) { return &Conn{TCPConn: c}, nil }
 
-// Await would wait for something to read. Here that is left to Read.
-func (c *Conn) Await() error { return nil }
-
 // HungUp would report that the peer has closed. Here only Read tells.
 func (c *Conn) HungUp() bool { return false }
 

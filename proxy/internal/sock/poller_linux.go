@@ -18,31 +18,28 @@ const (
 	maxEvents = 128
 	// Larger writes gain nothing from the queue, and would pay for the copy.
 	maxQueuedWrite = 8 << 10
-	maxQueuedBytes = 1 << 20
 )
 
 // A poller watches a share of the connections with an epoll instance, which the
 // runtime's own poller watches in turn.
 //
-// When several connections become ready at once it lets them all run, queues
-// their writes, and then sends those in a row. The kernel's network code stays
-// in the processor's caches, and a peer is woken once for many messages. If
-// another processor is idle the poller resumes at once, and little is queued.
+// When several connections become ready at once it receives for them all, lets
+// them run, queues their writes, and then sends those together. That takes few
+// system calls, and a peer is woken once for many messages. If another processor
+// is idle the poller resumes at once, and little is queued.
 type poller struct {
-	fd     int
-	events [maxEvents]unix.EpollEvent
+	fd       int
+	ring     *ring // nil without io_uring
+	events   [maxEvents]unix.EpollEvent
+	ready    []*Conn
+	receives []transfer // each holds its connection's reading lock
 
 	mu       sync.Mutex
 	conns    map[int32]*Conn
 	queueing bool
-	queue    []queuedWrite // the poller's own while it is not queueing
-	bytes    []byte
-}
-
-// A queuedWrite holds its connection's writing lock.
-type queuedWrite struct {
-	conn *Conn
-	end  int // of its part of poller.bytes
+	// The next two are the poller's own while it is not queueing.
+	sends []transfer // each holds its connection's writing lock
+	bytes []byte     // which they send
 }
 
 var (
@@ -72,6 +69,7 @@ func startPoller() (*poller, error) {
 		return nil, err
 	}
 	p := &poller{fd: fd, conns: make(map[int32]*Conn)}
+	p.ring, _ = newRing() // It is only faster.
 	go func() {
 		panic(raw.Read(func(uintptr) (done bool) { // it returns only if the file is closed
 			for full := true; full; {
@@ -119,13 +117,14 @@ func (p *poller) poll() int {
 	if errno != 0 {
 		panic(os.NewSyscallError("epoll_pwait", errno))
 	}
+	p.ready = p.ready[:0]
 	for _, event := range p.events[:n] {
 		c := p.conns[event.Fd]
 		if event.Events&(unix.EPOLLRDHUP|unix.EPOLLHUP|unix.EPOLLERR) != 0 {
 			c.hungUp.Store(true)
 		}
 		if event.Events != unix.EPOLLOUT {
-			c.readable.give()
+			p.ready = append(p.ready, c)
 		}
 		if c.stalled.Load() {
 			c.writable.give()
@@ -134,6 +133,7 @@ func (p *poller) poll() int {
 	p.queueing = n > 1
 	p.mu.Unlock()
 
+	p.receive()
 	if n > 1 {
 		// The scheduler may come back here before the others have all run.
 		for before := -1; p.stillGathering(&before, int(n)); {
@@ -144,34 +144,59 @@ func (p *poller) poll() int {
 	return int(n)
 }
 
+// receive fills the buffers that the ready connections offer, and wakes their readers.
+func (p *poller) receive() {
+	for _, c := range p.ready {
+		c.reading.Lock()
+		if c.pending = true; c.offered != nil && !c.closed.Load() {
+			p.receives = append(p.receives, transfer{conn: c, bytes: c.offered})
+		} else {
+			c.reading.Unlock()
+		}
+	}
+	p.ring.carry(receiving, p.receives)
+	for i := range p.receives {
+		t := &p.receives[i]
+		c := t.conn
+		c.noteLocked(t)
+		c.offered, c.received = nil, t.n
+		c.reading.Unlock()
+		c.readable.give()
+	}
+	clear(p.receives)
+	p.receives = p.receives[:0]
+}
+
 // stillGathering reports whether the queue has grown since it was before long,
 // and is still short of a write for each event. If not, queueing ends.
 func (p *poller) stillGathering(before *int, events int) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.queueing = *before < len(p.queue) && len(p.queue) < events
-	*before = len(p.queue)
+	p.queueing = *before < len(p.sends) && len(p.sends) < events
+	*before = len(p.sends)
 	return p.queueing
 }
 
 // enqueue takes over a write, and c.writing, if now is the time for that.
 func (p *poller) enqueue(c *Conn, b []byte) bool {
+	if len(b) == 0 || len(b) > maxQueuedWrite {
+		return false
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.queueing || len(b) > maxQueuedWrite || len(p.bytes) > maxQueuedBytes {
+	if !p.queueing || len(p.sends) == ringSize {
 		return false
 	}
 	p.bytes = append(p.bytes, b...)
-	p.queue = append(p.queue, queuedWrite{conn: c, end: len(p.bytes)})
+	p.sends = append(p.sends, transfer{conn: c, bytes: p.bytes[len(p.bytes)-len(b):]})
 	return true
 }
 
 func (p *poller) flush() {
-	start := 0
-	for _, w := range p.queue {
-		w.conn.sendQueued(p.bytes[start:w.end])
-		start = w.end
+	p.ring.carry(sending, p.sends)
+	for _, t := range p.sends {
+		t.conn.finishQueued(t.bytes[t.n:])
 	}
-	clear(p.queue)
-	p.queue, p.bytes = p.queue[:0], p.bytes[:0]
+	clear(p.sends)
+	p.sends, p.bytes = p.sends[:0], p.bytes[:0]
 }

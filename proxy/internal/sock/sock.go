@@ -2,8 +2,8 @@
 // than the net package does. They are most of what relaying a call costs.
 //
 // On Linux it keeps track of readiness itself, so a read is made only when it
-// will succeed, and under load it sends the small writes of many connections
-// back to back. Elsewhere it is the net package's connection.
+// will succeed, and under load the reads of many connections share a system call,
+// as do their small writes. Elsewhere it is the net package's connection.
 //
 // Like the net package's, its pollers last as long as the process.
 package sock

@@ -1,0 +1,64 @@
+package proxy_test
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+)
+
+func rawCall(version, header string) string {
+	return fmt.Sprintf("POST /p/%s/ HTTP/%s\r\nHost: x\r\n%sContent-Length: %d\r\n\r\n%s", proxyKey, version, header, len(teamRequest), teamRequest)
+}
+
+// converse sends text at once, and returns the status and the Connection header of each reply until the connection ends.
+func (h *harness) converse(text string) (replies []string) {
+	h.Helper()
+	conn := h.dial()
+	defer conn.Close()
+	fmt.Fprint(conn, text)
+	for r := bufio.NewReader(conn); ; {
+		reply, err := http.ReadResponse(r, nil)
+		if err != nil {
+			return replies
+		}
+		reply.Body.Close()
+		replies = append(replies, strings.TrimSpace(fmt.Sprint(reply.StatusCode, " ", reply.Close, " ", reply.Header.Get("Connection"))))
+	}
+}
+
+func TestAConnectionServesCallsAndRoutesInTurn(t *testing.T) {
+	h := newHarness(t, answering(teamReply)).start()
+	const health, closing = "GET /health HTTP/1.1\r\nHost: x\r\n\r\n", "Connection: close\r\n"
+	for name, c := range map[string]struct{ text, want string }{
+		"pipelined":        {rawCall("1.1", "") + health + rawCall("1.1", closing) + health, "200 false|200 false|200 true"},
+		"HTTP/1.0":         {rawCall("1.0", "Connection: keep-alive\r\n") + rawCall("1.0", ""), "200 false keep-alive|200 true"},
+		"the wrong method": {"GET /v1/systemone HTTP/1.1\r\nHost: x\r\n\r\n" + rawCall("1.1", closing), "405 false|200 true"},
+		// What follows a refusal is never taken for a request.
+		"an unread body": {"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 35\r\n\r\n" + health, "401 true"},
+		"framed twice":   {rawCall("1.1", "Transfer-Encoding: chunked\r\n") + health, "400 true"},
+	} {
+		equal(t, name, strings.Join(h.converse(c.text), "|"), c.want)
+	}
+	h.records(5)
+}
+
+func TestShutdownFinishesWhatHasBegun(t *testing.T) {
+	h := newHarness(t, answering(teamReply)).start()
+	idle := h.dial()
+	busy, replies := h.begin(len(teamRequest))
+	stopped := make(chan error)
+	go func() { stopped <- h.server.Shutdown(context.Background()) }()
+	if rest, err := io.ReadAll(idle); err != nil || len(rest) > 0 {
+		t.Errorf("the idle connection ended with %q, %v", rest, err)
+	}
+	fmt.Fprint(busy, teamRequest)
+	if reply, _ := io.ReadAll(replies); !strings.Contains(string(reply), "Connection: close") || !strings.HasSuffix(string(reply), teamReply) {
+		t.Errorf("the call under way got %q", reply)
+	}
+	equal(t, "the shutdown", <-stopped, nil)
+	h.records(1)
+}
