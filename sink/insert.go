@@ -40,7 +40,7 @@ func Insert(ctx context.Context, d *db.DB, calls []row.Call) error {
 	}
 	token := rand.Text()
 	for _, t := range ts.all {
-		if err := t.insert(ctx, d, token); err != nil {
+		if err := t.insert(ctx, d, token, &ts.pace); err != nil {
 			return err
 		}
 	}

@@ -54,17 +54,17 @@ func (t *table) reset() {
 }
 
 // insert stores the rows in one synced block, unless token was stored before.
-func (t *table) insert(ctx context.Context, d *db.DB, token string) error {
+func (t *table) insert(ctx context.Context, d *db.DB, token string, pace *pacer) error {
 	if len(t.sources) == 0 {
 		return nil
 	}
-	if err := t.send(db.Once(ctx, token), d); err != nil {
+	if err := t.send(db.Once(ctx, token), d, pace); err != nil {
 		return fmt.Errorf("insert into %s: %w", t.name, err)
 	}
 	return nil
 }
 
-func (t *table) send(ctx context.Context, d *db.DB) error {
+func (t *table) send(ctx context.Context, d *db.DB, pace *pacer) error {
 	var encoded net.Buffers
 	names := make([]string, len(t.fields))
 	for i, f := range t.fields {
@@ -84,6 +84,7 @@ func (t *table) send(ctx context.Context, d *db.DB) error {
 		if err != nil {
 			return errors.Join(err, batch.Abort())
 		}
+		pace.step()
 	}
 	return batch.Send()
 }
@@ -96,6 +97,7 @@ type tables struct {
 	questions *table
 	decisions *table
 	record    row.Record
+	pace      pacer
 }
 
 func newTables() *tables {
