@@ -36,10 +36,19 @@ func newQuestionCache() (*questionCache, error) {
 	return &questionCache{seed: maphash.MakeSeed(), cache: cache}, err
 }
 
+func (p *parsedQuestions) are(format wire.Format, raw []byte) bool {
+	return p != nil && p.format == format && p.raw == string(raw)
+}
+
 // parse is wire.ParseQuestions. The result is shared and must not be changed.
-func (q *questionCache) parse(format wire.Format, raw []byte) ([]wire.Asked, error) {
+// recent holds the caller's last hit, which is quicker to try than the cache.
+func (q *questionCache) parse(format wire.Format, raw []byte, recent **parsedQuestions) ([]wire.Asked, error) {
+	if (*recent).are(format, raw) {
+		return (*recent).asked, nil
+	}
 	key := maphash.Bytes(q.seed, raw)
-	if hit, ok := q.cache.Get(key); ok && hit.format == format && hit.raw == string(raw) {
+	if hit, _ := q.cache.Get(key); hit.are(format, raw) {
+		*recent = hit
 		return hit.asked, nil
 	}
 	asked, err := wire.ParseQuestions(format, raw)

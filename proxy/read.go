@@ -46,7 +46,7 @@ func (c *call) readRequest() {
 		err = c.request.Read(c.model.Format, body)
 	}
 	if err == nil {
-		c.asked, err = c.questions.parse(c.model.Format, c.request.Questions)
+		c.asked, err = c.questions.parse(c.model.Format, c.request.Questions, &c.recent)
 	}
 	if err != nil {
 		c.unreadable = badRequest

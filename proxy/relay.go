@@ -50,6 +50,7 @@ type call struct {
 	requestRead bool
 	unreadable  unreadable
 	request     wire.Request
+	recent      *parsedQuestions
 	asked       []wire.Asked
 	reply       wire.Reply
 	record      row.Call

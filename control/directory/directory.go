@@ -1,5 +1,5 @@
 // Package directory tells the proxy and the API what a key opens, without the
-// database. It answers from a cache in front of a snapshot, which follows the
+// database. It answers from a snapshot, which follows the
 // database and is kept on disk, so a known key outlasts any outage.
 package directory
 
@@ -20,10 +20,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-const (
-	cachedKeys        = 10_000
-	cachedBundleBytes = 64 << 20
-)
+const cachedBundleBytes = 64 << 20
 
 // Config is what a Directory needs.
 type Config struct {
@@ -41,7 +38,6 @@ type Directory struct {
 
 	// Cache keys carry the generation, so that an entry that is filled late is
 	// never found by a call that began after the change.
-	grants  *ristretto.Cache[uint64, *Grant]
 	bundles *ristretto.Cache[string, []byte]
 
 	database atomic.Int32              // untried, up or down
@@ -58,20 +54,13 @@ type Directory struct {
 // Open loads the snapshot's file, if there is a good one. It does not touch
 // the database.
 func Open(c Config) (*Directory, error) {
-	grants, err := ristretto.NewCache(&ristretto.Config[uint64, *Grant]{
-		NumCounters: 10 * cachedKeys, MaxCost: cachedKeys, BufferItems: 64, IgnoreInternalCost: true,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("making the cache of keys: %w", err)
-	}
 	bundles, err := ristretto.NewCache(&ristretto.Config[string, []byte]{
 		NumCounters: 10_000, MaxCost: cachedBundleBytes, BufferItems: 64,
 	})
 	if err != nil {
-		grants.Close()
 		return nil, fmt.Errorf("making the cache of bundles: %w", err)
 	}
-	d := &Directory{config: c, grants: grants, bundles: bundles, syncing: semaphore.NewWeighted(1), fetched: documents{}}
+	d := &Directory{config: c, bundles: bundles, syncing: semaphore.NewWeighted(1), fetched: documents{}}
 	d.current.Store(&snapshot{})
 	if err := d.restore(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		c.Log.Warn("cannot read the snapshot; keys will work once the database answers", zap.String("path", c.Path), zap.Error(err))
@@ -91,9 +80,8 @@ func (d *Directory) restore() error {
 	return nil
 }
 
-// Close stops the caches' goroutines. No other call may be under way.
+// Close stops the cache's goroutines. No other call may be under way.
 func (d *Directory) Close() {
-	d.grants.Close()
 	d.bundles.Close()
 }
 
@@ -110,13 +98,13 @@ func (d *Directory) Project(key []byte) (*proxy.Project, error) {
 // another error when the key is not in the snapshot and the database is silent.
 func (d *Directory) Grant(key []byte) (*Grant, error) {
 	hash := project.HashOf(key)
-	g := d.lookUp(hash)
+	g := d.current.Load().keys[hash]
 	if g == nil {
 		// Another gateway may have made the key a moment ago.
 		if err := d.catchUp(); err != nil {
 			return nil, err
 		}
-		if g = d.lookUp(hash); g == nil {
+		if g = d.current.Load().keys[hash]; g == nil {
 			return nil, proxy.ErrUnknownKey
 		}
 	}
@@ -125,19 +113,6 @@ func (d *Directory) Grant(key []byte) (*Grant, error) {
 		g.usage.used.Store(true)
 	}
 	return g, nil
-}
-
-func (d *Directory) lookUp(hash project.Hash) *Grant {
-	s := d.current.Load()
-	slot := s.slot(hash)
-	if g, ok := d.grants.Get(slot); ok && g.hash == hash && g.generation == s.generation {
-		return g
-	}
-	g := s.keys[hash]
-	if g != nil {
-		d.grants.Set(slot, g, 1)
-	}
-	return g
 }
 
 // ETag returns the hash of the bundle of the key's project.

@@ -158,10 +158,6 @@ func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fet
 		tenants[id] = t
 	}
 	d.current.Store(current.next(tenants))
-	// Entries of the old snapshot can no longer be found, but would keep it alive.
-	for hash := range current.keys {
-		d.grants.Del(current.slot(hash))
-	}
 	return nil
 }
 

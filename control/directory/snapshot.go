@@ -1,7 +1,6 @@
 package directory
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,7 +30,6 @@ type Grant struct {
 	Actor change.Actor
 	Scope apikey.Scope
 
-	hash       project.Hash
 	generation uint64
 	tenant     *tenant
 	usage      *usage // shared with the key's grants in other snapshots
@@ -40,11 +38,6 @@ type Grant struct {
 type usage struct {
 	used     atomic.Bool // since it was last reported
 	reported time.Time   // Run's alone
-}
-
-// slot returns a key's place in the cache while s is current.
-func (s *snapshot) slot(hash project.Hash) uint64 {
-	return binary.LittleEndian.Uint64(hash[:]) + s.generation
 }
 
 // next returns the snapshot that follows s.
@@ -57,7 +50,7 @@ func (s *snapshot) next(tenants map[uuid.UUID]*tenant) *snapshot {
 			}
 			g := &Grant{
 				Actor: change.Actor{Project: id, ProjectName: t.stored.Name, KeyID: key.ID},
-				Scope: key.Scope, hash: key.Hash, generation: n.generation, tenant: t, usage: new(usage),
+				Scope: key.Scope, generation: n.generation, tenant: t, usage: new(usage),
 			}
 			if old := s.keys[key.Hash]; old != nil {
 				g.usage = old.usage
