@@ -96,7 +96,9 @@ func Open(c Config) (*Plane, error) {
 	watcher.Register()
 	queue := &review.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Ingest: batches, Audit: trail, Alerts: alerts, Log: c.Log}
 	queue.Register()
-	jobs.Every("rollups", rollupInterval, func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
+	jobs.Whenever("rollups", rollupInterval,
+		func(ctx context.Context) (bool, error) { return rollup.Stale(ctx, c.DB) },
+		func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
 	p.api = &api.API{
 		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
 		Ingest:    batches,

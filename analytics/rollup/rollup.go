@@ -42,6 +42,12 @@ func Refresh(ctx context.Context, d *db.DB) error {
 	return onEachShard(ctx, d, func(shard *db.DB) error { return refresh(ctx, shard) })
 }
 
+// Stale reports whether Refresh has anything to do.
+func Stale(ctx context.Context, d *db.DB) (stale bool, err error) {
+	err = d.QueryRow(ctx, "SELECT toBool(sum(written) != 0 OR sum(deleted) != 0) FROM rollup_marks").Scan(&stale)
+	return stale, err
+}
+
 // onEachShard goes on past a shard that fails. Each counts its own rows, and readers add the counts up.
 func onEachShard(ctx context.Context, d *db.DB, do func(shard *db.DB) error) error {
 	shards, failures := d.Shards(ctx)

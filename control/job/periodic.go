@@ -17,6 +17,7 @@ const retryTerms = 15
 type periodic struct {
 	name     string
 	interval time.Duration
+	wanted   func(context.Context) (bool, error) // nil for always
 	run      func(context.Context) error
 }
 
@@ -29,7 +30,13 @@ type turn struct {
 // Every has f run about once an interval, on one gateway at a time. A restart
 // does not make it due. It is called before Run.
 func (r *Runner) Every(name string, interval time.Duration, f func(context.Context) error) {
-	r.periodic = append(r.periodic, periodic{name, interval, f})
+	r.Whenever(name, interval, nil, f)
+}
+
+// Whenever is Every for a frequent task that mostly has nothing to do. Each
+// gateway asks wanted first, since a turn costs the database two writes.
+func (r *Runner) Whenever(name string, interval time.Duration, wanted func(context.Context) (bool, error), f func(context.Context) error) {
+	r.periodic = append(r.periodic, periodic{name, interval, wanted, f})
 }
 
 func (r *Runner) repeat(ctx context.Context, p periodic) {
@@ -50,6 +57,15 @@ func (r *Runner) takeTurn(ctx context.Context, p periodic) (next time.Time, err 
 	key, holder := db.Key{Kind: "periodic_task", ID: p.name}, uuid.New()
 	claiming, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+	if p.wanted != nil {
+		next = time.Now().Add(p.interval)
+		// If it cannot tell in time, the task itself has longer.
+		asking, cancel := context.WithTimeout(claiming, storeTimeout/2)
+		defer cancel()
+		if wanted, err := p.wanted(asking); err == nil && !wanted {
+			return next, nil
+		}
+	}
 	var started time.Time
 	_, err = db.Update(claiming, r.DB, key, func(t *turn, _ bool) error {
 		if next = t.Lease.Until; !t.Lease.free() {

@@ -66,7 +66,7 @@ func (r *Runner) nudge() {
 func (r *Runner) Run(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for _, p := range append(slices.Clone(r.periodic), periodic{"documents", tidyInterval, r.tidy}) {
+	for _, p := range append(slices.Clone(r.periodic), periodic{name: "documents", interval: tidyInterval, run: r.tidy}) {
 		workers.Go(func() { r.repeat(ctx, p) })
 	}
 

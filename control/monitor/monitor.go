@@ -44,7 +44,10 @@ type Service struct {
 func (s *Service) Register() {
 	s.Jobs.Handle(checkJob, s.runCheck)
 	s.Jobs.Every("checks", time.Hour, s.checkAll)
-	s.Jobs.Every("upgrades", upgradeInterval, func(ctx context.Context) error {
+	s.Jobs.Whenever("upgrades", upgradeInterval, func(ctx context.Context) (bool, error) {
+		upgrades, err := drift.Upgrades(ctx, s.DB, change.Now())
+		return len(upgrades) > 0, err
+	}, func(ctx context.Context) error {
 		_, err := s.reportUpgrades(ctx, func(*drift.Upgrade) bool { return true })
 		return err
 	})
