@@ -38,6 +38,7 @@ type Gateway struct {
 	URL                string // changes with each start
 	AdminKey, ProxyKey string
 
+	adminOnly      bool
 	process        *Process
 	stdout, stderr Output
 	client         *http.Client
@@ -46,6 +47,12 @@ type Gateway struct {
 // Start runs a gateway on an empty data folder and waits until it is ready.
 func Start(ctx context.Context, c Config) (*Gateway, error) {
 	return start(ctx, &Gateway{Config: c})
+}
+
+// StartAsAdmin is Start for a data folder that may have been used with that key before. ProxyKey may stay empty.
+func StartAsAdmin(ctx context.Context, c Config, key string) (*Gateway, error) {
+	c.Env = append(slices.Clone(c.Env), "TRIMSET_ADMIN_KEY="+key)
+	return start(ctx, &Gateway{Config: c, AdminKey: key, adminOnly: true})
 }
 
 // Join starts another gateway on the same ClickHouse server, with an empty data folder.
@@ -104,7 +111,7 @@ func (g *Gateway) Restart(ctx context.Context) (err error) {
 		}
 		g.URL = said["Listening on"]
 		g.AdminKey, g.ProxyKey = cmp.Or(g.AdminKey, said["Admin key:"]), cmp.Or(g.ProxyKey, said["Proxy key:"])
-		return g.URL != "" && g.ProxyKey != "" && g.API(ctx, http.MethodGet, "/ready", nil, nil) == nil, nil
+		return g.URL != "" && (g.adminOnly || g.ProxyKey != "") && g.API(ctx, http.MethodGet, "/ready", nil, nil) == nil, nil
 	})
 }
 

@@ -28,6 +28,7 @@ type options struct {
 	soak     time.Duration
 	rows     int
 	keep     string
+	only     string
 }
 
 var benchmarks = map[string]func(context.Context, options) error{
@@ -45,7 +46,8 @@ func main() {
 	flag.StringVar(&o.profile, "profile", "", "write the gateway's CPU profile to this file")
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak")
 	flag.IntVar(&o.rows, "rows", 100_000_000, "decisions for scale, of which one in a hundred gets a label")
-	flag.StringVar(&o.keep, "keep", "", "an empty folder in which scale leaves its data")
+	flag.StringVar(&o.keep, "keep", "", "a folder in which scale leaves its data, or finds that of an earlier run")
+	flag.StringVar(&o.only, "only", "", "have scale time only what has this in its name")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -21,6 +22,9 @@ import (
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/wire"
 )
+
+// scaleKey is fixed, so that a folder that was kept can be measured again.
+var scaleKey = "tsa_" + strings.Repeat("0", 32)
 
 // A probe is one thing to time. It is given the number of its run.
 type probe struct {
@@ -38,14 +42,11 @@ func benchScale(ctx context.Context, o options) (err error) {
 		}
 		defer os.RemoveAll(dir)
 	}
-	g, err := rig.Start(ctx, rig.Config{Binary: o.trimset, DataDir: dir, Upstream: "http://127.0.0.1:1"})
+	g, err := rig.StartAsAdmin(ctx, rig.Config{Binary: o.trimset, DataDir: dir, Upstream: "http://127.0.0.1:1", Env: []string{"TRIMSET_CPU_PROFILE=" + o.profile}}, scaleKey)
 	if err != nil {
 		return err
 	}
 	defer g.Close()
-	if o.keep != "" {
-		fmt.Println("Admin key:", g.AdminKey)
-	}
 	h, err := newHistory(ctx, g, o.rows, o.rows/100)
 	if err != nil {
 		return err
@@ -63,9 +64,11 @@ func benchScale(ctx context.Context, o options) (err error) {
 	}
 	fmt.Printf("\n%-40s %10s %10s\n", "", "median, ms", "longest")
 	for _, p := range probes {
-		err = errors.Join(err, p.time())
+		if strings.Contains(p.name, o.only) {
+			err = errors.Join(err, p.time())
+		}
 	}
-	return err
+	return errors.Join(err, g.Stop())
 }
 
 func (p probe) time() error {
@@ -83,7 +86,11 @@ func (p probe) time() error {
 
 // fill activates a policy a week before the end, so that the checks have something new to look at.
 func (h *history) fill(ctx context.Context) error {
-	// Merging them would take longer than all the rest, so the decisions stay in parts of a million.
+	var kept uint64
+	if err := h.tables.QueryRow(ctx, "SELECT count() FROM decision_rows").Scan(&kept); err != nil || kept > 0 {
+		return cmp.Or(err, h.settle(ctx))
+	}
+	// Merges wait until the end, so that they rewrite each row once or twice and not over and over.
 	if err := h.tables.Exec(ctx, "SYSTEM STOP MERGES decision_rows"); err != nil {
 		return err
 	}
@@ -98,16 +105,18 @@ func (h *history) fill(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("making the first policy: %w", err)
 	}
-	return cmp.Or(json.Unmarshal(view, &struct{ Policy any }{&h.policy}), h.write(ctx, learned, h.rows), h.settle(ctx))
+	return cmp.Or(json.Unmarshal(view, &struct{ Policy any }{&h.policy}), h.write(ctx, learned, h.rows),
+		h.tables.Exec(ctx, "SYSTEM START MERGES decision_rows"), h.settle(ctx))
 }
 
 func (h *history) describe(ctx context.Context) error {
-	var decisions, labels, own, all uint64
+	var decisions, labels, parts, own, all uint64
 	err := h.tables.QueryRow(ctx, `
-		SELECT sumIf(rows, table = 'decision_rows'), sumIf(rows, table = 'outcome_rows'), sumIf(bytes_on_disk, table = 'decision_rows'), sum(bytes_on_disk)
-		FROM system.parts WHERE active AND database = currentDatabase()`).Scan(&decisions, &labels, &own, &all)
-	fmt.Printf("%d decisions with %d labels take %.0f bytes each in their own table, and %.0f in all tables\n",
-		decisions, labels, float64(own)/float64(decisions), float64(all)/float64(decisions))
+		SELECT sumIf(rows, table = 'decision_rows'), sumIf(rows, table = 'outcome_rows'), countIf(table = 'decision_rows'),
+			sumIf(bytes_on_disk, table = 'decision_rows'), sum(bytes_on_disk)
+		FROM system.parts WHERE active AND database = currentDatabase()`).Scan(&decisions, &labels, &parts, &own, &all)
+	fmt.Printf("%d decisions with %d labels, in %d parts, take %.0f bytes each in their own table, and %.0f in all tables\n",
+		decisions, labels, parts, float64(own)/float64(decisions), float64(all)/float64(decisions))
 	return err
 }
 
