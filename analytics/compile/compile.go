@@ -89,8 +89,8 @@ func Compile(in Input, target gate.Target) (*Result, error) {
 
 	r := &Result{Rules: c.rules(), OptionActions: in.Actions.BlockOptions}
 	policy := &gate.Policy{Type: in.Question.Type(), Rules: r.Rules, OptionActions: r.OptionActions}
-	r.Metrics.Tune = measure(policy, in.Question, tune, 1, target.Costs)
-	r.Metrics.Eval = measure(policy, in.Question, calibrate(&in.Splits.Eval, in.Calibration), 1, target.Costs)
+	r.Metrics.Tune = measure(policy, in.Question, tune, target.Costs)
+	r.Metrics.Eval = measure(policy, in.Question, calibrate(&in.Splits.Eval, in.Calibration), target.Costs)
 	r.Guarantee, r.Warnings = describe(&in, curves, c, target)
 	return r, nil
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -160,13 +161,17 @@ func TestSimulate(t *testing.T) {
 	}
 
 	for q, actions := range map[*wire.Question]compile.Actions{yesOrNo: {HighMeans: "accept"}, oneOf4: {}, levels4: twoLevels} {
-		rows, err := compile.Simulate(newWorld(q, actions, temper{sharpness: 1}).draw(1, 2000), nil, nil)
+		in, costs := newWorld(q, actions, temper{sharpness: 1}).draw(1, 2000), priced(gate.Target{}, 1, 100, 10).Costs
+		rows, err := compile.Simulate(in, nil, costs)
 		if err != nil || len(rows) != 50 {
 			t.Fatalf("a grid for a %s has %d rows, %v", q.Type(), len(rows), err)
 		}
 		for i := 1; i < len(rows); i++ {
 			if rows[i].Metrics.Automated <= rows[i-1].Metrics.Automated {
 				t.Errorf("row %d of the grid for a %s automates no more than the one before", i, q.Type())
+			}
+			if alone, err := compile.Simulate(in, [][]gate.Rule{rows[i].Rules}, costs); err != nil || !reflect.DeepEqual(alone[0], rows[i]) {
+				t.Errorf("row %d of the grid for a %s is %+v, and by itself %+v, %v", i, q.Type(), rows[i], alone, err)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package compile
 import (
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -101,43 +102,77 @@ func Trials(policy *gate.Policy, q *wire.Question, items *labeled.Set) map[strin
 
 // apply has the gate apply a policy to every stride-th of the calibrated items.
 func apply(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) run {
+	return applyAll([]*gate.Policy{policy}, q, items, stride, costs)[0]
+}
+
+// applyAll is apply for policies that differ only in their thresholds, and of
+// which each decides all that the one before does, and alike. So an item need be
+// counted only for the first that decides it, which a binary search finds.
+func applyAll(policies []*gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) []run {
 	if q.IsFamily() {
 		q = anyOptions()
 	}
-	accept := slices.IndexFunc(policy.Rules, func(r gate.Rule) bool { return r.Action == gate.Accept })
-	tallies := make([]gate.RuleMetrics, len(policy.Rules))
+	rules := policies[0].Rules
+	accept := slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Action == gate.Accept })
+	runs := make([]run, len(policies))
+	for i := range runs {
+		runs[i].tallies = make([]gate.RuleMetrics, len(rules))
+	}
 	var n, bad int
-	var cost float64
 	for i := 0; i < items.Len(); i += stride {
 		p, label := items.At(i)
-		if n++; accept >= 0 && label != labeled.None && refutes(label, &policy.Rules[accept], p) {
+		if n++; accept >= 0 && label != labeled.None && refutes(label, &rules[accept], p) {
 			bad++
 		}
-		action := policy.Apply(q, p).Action
+		action := gate.Escalate
+		first := sort.Search(len(policies), func(i int) bool {
+			verdict := policies[i].Apply(q, p).Action
+			if verdict != gate.Escalate {
+				action = verdict
+			}
+			return verdict != gate.Escalate
+		})
 		if action == gate.Escalate {
 			continue
 		}
 		// A choice has one rule, whatever action came of it.
-		fired := max(0, slices.IndexFunc(policy.Rules, func(r gate.Rule) bool { return r.Action == action }))
-		rule, tally := &policy.Rules[fired], &tallies[fired]
+		fired := max(0, slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Action == action }))
+		rule, tally := &rules[fired], &runs[first].tallies[fired]
 		if tally.Fired++; label == labeled.None {
 			tally.Unlabeled++
 		}
 		if refutes(label, rule, p) {
 			tally.Wrong++
-			cost += wrongCost(costs, rule.Action, action == gate.Block)
+			runs[first].cost += wrongCost(costs, rule.Action, action == gate.Block)
 		}
 	}
-	r := run{n: n, tallies: tallies, cost: cost}
-	if accept >= 0 {
-		t := tallies[accept]
-		r.misses = Trial{bad + t.Unlabeled, t.Wrong, t.Unlabeled}
+	for i := range runs {
+		r := &runs[i]
+		if r.n = n; i > 0 {
+			r.include(&runs[i-1])
+		}
+		if accept >= 0 {
+			t := r.tallies[accept]
+			r.misses = Trial{bad + t.Unlabeled, t.Wrong, t.Unlabeled}
+		}
 	}
-	return r
+	return runs
 }
 
-func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) gate.Metrics {
-	r := apply(policy, q, items, stride, costs)
+func (r *run) include(stricter *run) {
+	r.cost += stricter.cost
+	for i, t := range stricter.tallies {
+		r.tallies[i].Fired += t.Fired
+		r.tallies[i].Wrong += t.Wrong
+		r.tallies[i].Unlabeled += t.Unlabeled
+	}
+}
+
+func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, costs *gate.Costs) gate.Metrics {
+	return apply(policy, q, items, 1, costs).metrics(policy, costs)
+}
+
+func (r run) metrics(policy *gate.Policy, costs *gate.Costs) gate.Metrics {
 	n := r.n
 	m := gate.Metrics{N: n, Rules: map[string]gate.RuleMetrics{}}
 	automated := 0
@@ -149,7 +184,7 @@ func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride i
 		m.Rules[policy.Rules[i].ID] = tally
 	}
 	m.Automated, m.Escalated = ratio(automated, n), ratio(n-automated, n)
-	if items.Type != wire.Choice {
+	if policy.Type != wire.Choice {
 		m.MissRate = new(ratio(r.misses.Wrong, r.misses.N))
 	}
 	if costs != nil {

@@ -17,8 +17,8 @@ import (
 
 const (
 	gridSize = 50
-	// maxVerdicts keeps a simulation to a few seconds. Past it the items are
-	// thinned, and each row's n says how many were used.
+	// maxVerdicts keeps a simulation of given candidates to a few seconds. Past it
+	// the items are thinned, and each row's n says how many were used.
 	maxVerdicts = 40_000_000
 )
 
@@ -32,20 +32,30 @@ type Row struct {
 // Picking the best-looking row carries no guarantee.
 func Simulate(in Input, candidates [][]gate.Rule, costs *gate.Costs) ([]Row, error) {
 	tune := calibrate(&in.Splits.Tune, in.Calibration)
-	if candidates == nil {
+	nested := candidates == nil
+	if nested {
 		if err := CheckActions(in.Question, in.Actions); err != nil {
 			return nil, err
 		}
 		candidates = grid(&in, tune)
 	}
-	stride := 1 + len(candidates)*tune.Len()/maxVerdicts
-	rows := make([]Row, len(candidates))
+	policies := make([]*gate.Policy, len(candidates))
 	for i, rules := range candidates {
-		policy := &gate.Policy{Type: in.Question.Type(), Rules: rules, OptionActions: in.Actions.BlockOptions}
-		if err := check(*policy, in.Question); err != nil {
+		policies[i] = &gate.Policy{Type: in.Question.Type(), Rules: rules, OptionActions: in.Actions.BlockOptions}
+		if err := check(*policies[i], in.Question); err != nil {
 			return nil, fmt.Errorf("candidate %d: %w", i, err)
 		}
-		rows[i] = Row{Rules: rules, Metrics: measure(policy, in.Question, tune, stride, costs)}
+	}
+	var runs []run
+	if nested && len(policies) > 0 {
+		runs = applyAll(policies, in.Question, tune, 1, costs)
+	}
+	for _, policy := range policies[len(runs):] {
+		runs = append(runs, apply(policy, in.Question, tune, 1+len(policies)*tune.Len()/maxVerdicts, costs))
+	}
+	rows := make([]Row, len(policies))
+	for i, policy := range policies {
+		rows[i] = Row{Rules: policy.Rules, Metrics: runs[i].metrics(policy, costs)}
 	}
 	return rows, nil
 }
