@@ -237,8 +237,8 @@ func reviewRefusals(g gateway) {
 	g.newProject("stranger").review("a", "label", `{"label":true}`).is(404)
 }
 
+// It runs alone, since twenty claims and other tests at once can outlast a call's time on two cores.
 func TestTwentyReviewersNeverHoldTheSameItem(t *testing.T) {
-	t.Parallel()
 	g := start(t, chtest.DB(t))
 	cases := make([]item, 70)
 	for i := range cases {

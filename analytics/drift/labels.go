@@ -19,6 +19,8 @@ const (
 	calibrationDays = 7
 	calibrationGap  = 0.05
 	leastCalibrated = 500
+	// mostCalibrated items measure the error to a tenth of the gap.
+	mostCalibrated = 20_000
 )
 
 func checkCalibration(ctx context.Context, d *db.DB, g *Group, r *Report) error {
@@ -26,7 +28,7 @@ func checkCalibration(ctx context.Context, d *db.DB, g *Group, r *Report) error 
 		return nil
 	}
 	spec := g.Spec
-	spec.WindowDays = calibrationDays
+	spec.WindowDays, spec.MaxItems = calibrationDays, mostCalibrated
 	_, end := g.Active.baseline()
 	items, err := sample.LoadPast(ctx, d, spec, end)
 	if err != nil {

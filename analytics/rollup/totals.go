@@ -38,9 +38,8 @@ type Period struct {
 // Timeline returns the sum of all that followed a time, and the steps of it that had traffic.
 func Timeline(ctx context.Context, d *db.DB, project uuid.UUID, from time.Time, step time.Duration) (all Period, steps []Period, err error) {
 	err = d.Select(ctx, &steps, `
-		WITH sumMap(buckets, bucket_counts) AS latencies
 		SELECT toDateTime(intDiv(toUInt32(slice), $3) * $3, 'UTC') AS start, `+counts+`, toFloat64(sum(femto)) / 1e15 AS cost,
-			if(empty(latencies.1), [], arrayReduce('quantilesExactWeighted(0.5, 0.99)', latencies.1, latencies.2)) AS latency`+
+			if(max(notEmpty(buckets)), quantilesExactWeightedArray(0.5, 0.99)(buckets, bucket_counts), []) AS latency`+
 		fmt.Sprintf(primaries, "groups.cost_femto_usd AS femto, groups.latency_buckets AS buckets, groups.latency_counts AS bucket_counts")+`
 		GROUP BY start WITH ROLLUP ORDER BY start`, project, from.Unix(), int(step.Seconds()))
 	if err != nil {

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -35,8 +36,8 @@ func (t tally) plus(u tally) tally {
 }
 
 // limit returns how many decisions like these a sample may hold.
-func (t tally) limit() uint64 {
-	return min(maxItems, maxProbabilities*t.N/max(t.Probabilities, 1))
+func (s Spec) limit(t tally) uint64 {
+	return min(cmp.Or(s.MaxItems, maxItems), maxProbabilities*t.N/max(t.Probabilities, 1))
 }
 
 // A census counts a group's decisions without a look at labels or references.

@@ -25,8 +25,9 @@ const (
 	asked = `project_id = @project AND (question_id = @question OR family_id = @question)
 		AND empty(shadow_of) AND notEmpty(probabilities)`
 
-	// windowRows marks where window.bound puts its condition.
+	// These mark where window.bound puts its conditions.
 	windowRows = `true /* window */`
+	drawnRows  = `true /* drawn */`
 
 	// window.bound can put likelyRows for allRows. They leave out the decisions
 	// that a policy made and did not audit, which as a rule are nearly all.
@@ -35,7 +36,7 @@ const (
 		SELECT ` + likelyColumns + ` FROM decision_audits FINAL WHERE ` + asked + `
 		UNION ALL
 		SELECT ` + likelyColumns + ` FROM decision_rows FINAL WHERE ` + asked + ` AND policy_version = 0 AND NOT audit) AS r`
-	likelyColumns = `project_id, ts, decision_id, question_id, family_id, format, model_requested, model_served, probabilities,
+	likelyColumns = `project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities,
 		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, shadow_of, seniority`
 
 	// decisions has each decision once, with its action report applied as in decision_facts.

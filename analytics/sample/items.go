@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -21,18 +22,33 @@ const (
 	// repeats has the first turn of each reference that has several. It looks
 	// at every age and kind: whether a case comes back may depend on its verdict.
 	repeats = `
-		SELECT reference, min(` + turn + `) AS first_turn FROM decision_refs
+		SELECT sipHash64(external_ref) AS reference, min(` + turn + `) AS first_turn FROM decision_refs
 		WHERE project_id = @project AND ` + anyReference + ` AND (question_id = @question OR family_id = @question)
 			AND model_served = @model AND NOT shadow AND NOT refusal
 		GROUP BY reference HAVING count() > 1`
 
 	anyReference = `true /* references */`
-	// likelyReference finds those that have several by their hashes alone, and then as a rule nothing more is read.
-	likelyReference = `reference IN (
-		SELECT reference FROM decision_refs
-		WHERE reference IN (SELECT sipHash64(external_ref) FROM ` + likelyRows + ` WHERE external_ref != '' AND ` + windowRows + `)
-			AND (question_id = @question OR family_id = @question)
-		GROUP BY reference HAVING count() > 1)`
+	// repeatedCases finds those of the likely rows that have several, by their hashes alone. As a rule there are none.
+	repeatedCases = `
+		SELECT groupArray(case_hash) FROM (
+			SELECT case_hash FROM decision_refs WHERE case_hash IN (
+				SELECT sipHash64(project_id, external_ref, if(family_id = '', question_id, family_id), model_served)
+				FROM ` + likelyRows + ` WHERE external_ref != '' AND ` + windowRows + ` AND ` + drawnRows + `)
+			GROUP BY case_hash HAVING count() > 1)` + settings
+
+	// window.bound can put likelyTargets for allTargets. They find references among
+	// the likely rows, where the view looks up every one that an outcome has.
+	allTargets    = `outcome_targets AS t`
+	likelyTargets = `(
+		SELECT project_id, decision_id, ` + targetColumns + ` FROM outcome_rows FINAL WHERE project_id = @project AND external_ref = ''
+		UNION ALL
+		SELECT r.project_id, decision_id, ` + targetColumns + ` FROM ` + likelyRows + `
+		INNER JOIN (
+			SELECT external_ref, question_id AS named_id, question_name AS name, ` + targetColumns + `
+			FROM outcome_rows FINAL WHERE project_id = @project AND external_ref != '') AS o USING (external_ref)
+		WHERE (named_id != '' AND (named_id = question_id OR named_id = family_id) OR name != '' AND name = question_name)
+			AND ` + windowRows + `) AS t`
+	targetColumns = `outcome_key, label_json, source, key_id, precedence`
 
 	// outcomes leaves out what ApplyDefaultRule stored, which a later report or setting may have overtaken.
 	// A number and a text stand for its precedence, since a tuple is slow to join and sort.
@@ -40,7 +56,7 @@ const (
 		SELECT decision_id, cityHash64(JSONExtractRaw(label_json)) AS label_hash, source, key_id,
 			bitShiftLeft(toInt64(precedence.1 + 1), 60) + toUnixTimestamp64Micro(precedence.2) AS standing,
 			concat(precedence.3, '\0', precedence.4, '\0', precedence.5) AS tiebreak
-		FROM outcome_targets WHERE project_id = @project AND NOT startsWith(outcome_key, '` + ruleKeyPrefix + `')`
+		FROM ` + allTargets + ` WHERE project_id = @project AND ` + drawnRows + ` AND NOT startsWith(outcome_key, '` + ruleKeyPrefix + `')`
 
 	// itemsQuery keeps, as labeled_facts does, the outcome of highest precedence that
 	// fits. The sort that thins the sample finds it, at a fraction of the view's cost.
@@ -54,7 +70,7 @@ const (
 			SELECT *, reinterpretAsString(probabilities) AS packed, length(probabilities) AS size,
 				sipHash64(external_ref) AS reference, ` + turn + ` AS own_turn
 			FROM (` + group + `)
-			WHERE ts BETWEEN fromUnixTimestamp64Micro(@first) AND fromUnixTimestamp64Micro(@last) AND kind IN (@kinds)
+			WHERE ts BETWEEN fromUnixTimestamp64Micro(@first) AND fromUnixTimestamp64Micro(@last) AND kind IN (@kinds) AND ` + drawnRows + `
 		) AS d
 		LEFT ANY JOIN (` + repeats + `) AS r USING (reference)
 		LEFT JOIN (` + outcomes + `) AS o USING (decision_id)
@@ -79,19 +95,35 @@ type items struct {
 	sources  map[LabelSource]int // with no Share
 }
 
-// read streams the decisions of some kinds.
+// read returns the decisions of some kinds. Of too many it keeps those with the
+// lowest hashes, and so first tries to leave the high ones out of the joins.
 func read(ctx context.Context, d *db.DB, s Spec, w window, c census, kinds []kind) (*items, error) {
-	it := &items{splits: labeled.NewSplits(s.Question.Type()), sources: map[LabelSource]int{}}
 	chosen := c.sum(kinds...)
+	if limit := s.limit(chosen); chosen.N > 2*limit {
+		few := w
+		few.drawn = 1.5 * float64(limit) / float64(chosen.N)
+		if it, err := stream(ctx, d, s, few, chosen, kinds); err != nil || it.count == limit {
+			return it, err
+		}
+	}
+	return stream(ctx, d, s, w, chosen, kinds)
+}
+
+func stream(ctx context.Context, d *db.DB, s Spec, w window, chosen tally, kinds []kind) (*items, error) {
+	it := &items{splits: labeled.NewSplits(s.Question.Type()), sources: map[LabelSource]int{}}
 	if chosen.N == 0 {
 		return it, nil
 	}
-	rows, err := d.Query(ctx, w.bound(itemsQuery), s.arguments(w,
+	ctx, query, err := narrowRepeats(ctx, d, s, w)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := d.Query(ctx, w.bound(query), s.arguments(w,
 		clickhouse.Named("kinds", kinds),
 		clickhouse.Named("first", chosen.First.UnixMicro()),
 		clickhouse.Named("last", chosen.Last.UnixMicro()),
 		clickhouse.Named("only_labeled", s.Labels == randomLabeled),
-		clickhouse.Named("limit", chosen.limit()),
+		clickhouse.Named("limit", s.limit(chosen)),
 	)...)
 	if err != nil {
 		return nil, err
@@ -117,6 +149,20 @@ func read(ctx context.Context, d *db.DB, s Spec, w window, c census, kinds []kin
 		}
 	}
 	return it, rows.Err()
+}
+
+// narrowRepeats returns itemsQuery, spared the references that are known to have one decision.
+func narrowRepeats(ctx context.Context, d *db.DB, s Spec, w window) (_ context.Context, query string, err error) {
+	if !w.likely {
+		return ctx, itemsQuery, nil
+	}
+	var repeated []uint64
+	err = d.QueryRow(ctx, w.bound(repeatedCases), s.arguments(w)...).Scan(&repeated)
+	condition := "case_hash IN repeated"
+	if len(repeated) == 0 {
+		condition = "false"
+	}
+	return db.WithList(ctx, "repeated", repeated), strings.Replace(itemsQuery, anyReference, condition, 1), err
 }
 
 // A row is one of itemsQuery.

@@ -39,6 +39,7 @@ type Spec struct {
 	Now        time.Time
 	WindowDays int
 	Seed       uint64 // of the split
+	MaxItems   uint64 // if fewer will do than a sample may hold
 
 	HorizonDays        int
 	ReviewDeadlineDays int
@@ -126,7 +127,7 @@ func load(ctx context.Context, d *db.DB, s Spec, w window) (_ *Sample, err error
 	if tooFew {
 		left.noPolicy = noPolicy
 	}
-	if it.count < chosen.limit() {
+	if it.count < s.limit(chosen) {
 		left.rest = chosen.N - min(it.count, chosen.N)
 	}
 	return &Sample{

@@ -21,7 +21,8 @@ type window struct {
 	// may be of any age. It counts if it was stored after this.
 	importedAfter time.Time
 
-	likely bool // only likelyRows are read
+	likely bool    // only likelyRows are read
+	drawn  float64 // when set, only this share of the hashes is read, from the lowest
 
 	past *Cutoff // when set, only what is past it counts, and imports go by their ts
 }
@@ -42,15 +43,18 @@ func (c Cutoff) SQL() string {
 	return "(" + known + ")"
 }
 
-// bound narrows a query to the likely decisions if they will do, and to those past the cutoff if there is one.
+// bound narrows a query to the likely decisions if they will do, to those drawn, and to those past the cutoff.
 func (w window) bound(query string) string {
 	if w.likely {
-		query = strings.NewReplacer(allRows, likelyRows, anyReference, likelyReference).Replace(query)
+		query = strings.NewReplacer(allRows, likelyRows, allTargets, likelyTargets).Replace(query)
 	}
-	if w.past == nil {
-		return query
+	if w.drawn > 0 {
+		query = strings.ReplaceAll(query, drawnRows, "sipHash64(decision_id) < "+strconv.FormatUint(uint64(w.drawn*(1<<64)), 10))
 	}
-	return strings.ReplaceAll(query, windowRows, "ts > "+db.Instant(w.from.Add(-w.review))+" AND NOT "+w.past.SQL())
+	if w.past != nil {
+		query = strings.ReplaceAll(query, windowRows, "ts > "+db.Instant(w.from.Add(-w.review))+" AND NOT "+w.past.SQL())
+	}
+	return query
 }
 
 // window returns the days that end where maturity does.

@@ -24,12 +24,18 @@ func (c *Console) reviewScreens() []screen {
 	}
 }
 
+type queuePage struct {
+	Waiting int
+	More    bool // than that
+}
+
 func (c *Console) showQueue(v *visit) (any, error) {
-	waiting, err := c.Review.Waiting(v.ctx, v.project(), v.Query("question"))
+	const counted = 5000
+	waiting, err := c.Review.Waiting(v.ctx, v.project(), v.Query("question"), counted)
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		v.Problem, err = p, nil
 	}
-	return waiting, err
+	return queuePage{min(waiting, counted), waiting > counted}, err
 }
 
 // nextItem claims one. Its address carries the lease, which tells apart people who share a key.

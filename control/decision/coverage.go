@@ -35,25 +35,30 @@ type Path struct {
 }
 
 // coverageQuery takes the conditions on the question and on the draw. As in the
-// views, a label is the outcome of highest precedence among those that fit.
+// views, a label is the outcome of highest precedence among those that fit. The
+// outcomes stream past the decisions once, and meet them by a hash of an id or a reference.
 const coverageQuery = `
 	WITH toUInt64($6) AS weight
 	SELECT model_served, action, weight * count() AS decisions, weight * countIf(ts <= now64(6) - toIntervalDay($3 + if(audit, $4, 0))) AS matured,
 		weight * countIf(known) AS labeled, weight * countIf(known AND audit) AS audited_labeled,
 		round(quantileExactInclusiveOrNullIf(0.5)(dateDiff('millisecond', ts, observed), known) / 3.6e6, 2) AS median_delay_hours
 	FROM (
-		WITH label != '' AND (empty(label_hashes) OR has(label_hashes, cityHash64(JSONExtractRaw(label)))) AS fits
+		WITH label != '' AND (by_id OR named_id != '' AND (named_id = question_id OR named_id = family) OR name != '' AND name = asked_as)
+			AND (empty(label_hashes) OR has(label_hashes, cityHash64(JSONExtractRaw(label)))) AS fits
 		SELECT ts, model_served, action, audit, max(fits) AS known, argMaxIf(observed_at, precedence, fits) AS observed
 		FROM (
-			SELECT decision_id, ts, question_id, audit, toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action
-			FROM decision_facts WHERE %[1]s AND %[2]s AND role = 'primary') AS d
-		LEFT JOIN (
-			SELECT decision_id, toString(label_json) AS label, observed_at, precedence FROM outcome_targets
-			WHERE project_id = $1 AND decision_id IN (SELECT decision_id FROM decision_rows WHERE %[1]s AND %[2]s)) AS o USING (decision_id)
+			SELECT external_ref = '' AS by_id, if(by_id, sipHash64(decision_id), sipHash64(external_ref)) AS subject,
+				question_id AS named_id, question_name AS name, label_json AS label, observed_at, precedence
+			FROM outcome_rows FINAL WHERE project_id = $1) AS o
+		RIGHT JOIN (
+			SELECT decision_id, ts, question_id, ifNull(family_id, '') AS family, ifNull(question_name, '') AS asked_as, audit,
+				toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action,
+				arrayJoin([sipHash64(decision_id), sipHash64(ifNull(external_ref, ''))]) AS subject
+			FROM decision_facts WHERE %[1]s AND %[2]s AND role = 'primary') AS d USING (subject)
 		LEFT ANY JOIN (SELECT question_id, label_hashes FROM question_rows WHERE %[1]s) AS q USING (question_id)
 		GROUP BY decision_id, ts, model_served, action, audit)
 	GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT $5
-	SETTINGS join_use_nulls = 0, use_skip_indexes = 0`
+	SETTINGS join_use_nulls = 0, query_plan_join_swap_table = 0, use_skip_indexes = 0`
 
 // Coverage counts over all the decisions of the question with the given name or id.
 func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (*Coverage, error) {

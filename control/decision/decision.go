@@ -42,8 +42,12 @@ type Detail struct {
 // log before Get returns.
 func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detail, error) {
 	t := tables{s.DB, a.Project}
-	located, where, args := locate.ByID(ctx, a.Project, []uuid.UUID{id})
-	found, err := t.decisions(located, everything, condition{where, args})
+	where, args := locate.Promptly(a.Project, id)
+	found, err := t.decisions(ctx, everything, condition{where, args})
+	if err == nil && len(found) == 0 {
+		located, where, args := locate.ByID(ctx, a.Project, []uuid.UUID{id})
+		found, err = t.decisions(located, everything, condition{where, args})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/wire"
 )
@@ -117,22 +118,18 @@ func (t tables) outcomes(ctx context.Context, subjects map[uuid.UUID]subject) (b
 			refs = append(refs, s.ref)
 		}
 	}
-	if ctx, err = withSet(ctx, "ids", "UUID", slices.Collect(maps.Keys(subjects))); err != nil {
-		return nil, nil, err
-	}
-	if ctx, err = withSet(ctx, "refs", "String", refs); err != nil {
-		return nil, nil, err
-	}
-	// Each half of the union can use its own index.
-	const rows = `
-		SELECT decision_id, external_ref, question_id, question_name, outcome_id, label_json, source, observed_at, precedence
-		FROM outcome_rows FINAL WHERE project_id = $1 AND `
+	ctx = db.WithList(db.WithList(ctx, "ids", slices.Collect(maps.Keys(subjects))), "refs", refs)
+	// With FINAL the indexes on those would bring along all that overlaps in other parts. So the keys are found first.
+	const wanted = "(decision_id IN ids OR external_ref IN refs)"
 	byID, byRef = map[uuid.UUID][]*outcome{}, map[string][]*outcome{}
 	var id uuid.UUID
 	var next outcome
 	err = t.each(ctx, `
 		SELECT * EXCEPT (precedence), cityHash64(JSONExtractRaw(toString(label_json)))
-		FROM (`+rows+`external_ref = '' AND decision_id IN ids UNION ALL `+rows+`external_ref IN refs)
+		FROM (
+			SELECT decision_id, external_ref, question_id, question_name, outcome_id, label_json, source, observed_at, precedence
+			FROM outcome_rows FINAL WHERE project_id = $1 AND `+wanted+` AND outcome_key IN (
+				SELECT outcome_key FROM outcome_rows WHERE project_id = $1 AND `+wanted+`))
 		ORDER BY precedence DESC LIMIT $2 BY decision_id, external_ref, question_id, question_name`,
 		[]any{t.project, maxHistory},
 		[]any{&id, &next.ExternalRef, &next.question, &next.name, &next.OutcomeID, &next.label, &next.Source, &next.ObservedAt, &next.labelHash},
@@ -156,14 +153,11 @@ func (t tables) labelHashes(ctx context.Context, questions []string) (map[string
 	if len(questions) == 0 {
 		return nil, nil
 	}
-	ctx, err := withSet(ctx, "question_ids", "String", questions)
-	if err != nil {
-		return nil, err
-	}
+	ctx = db.WithList(ctx, "question_ids", questions)
 	byQuestion := map[string][]uint64{}
 	var id string
 	var hashes []uint64
-	err = t.each(ctx, "SELECT question_id, label_hashes FROM question_rows WHERE project_id = ? AND question_id IN question_ids",
+	err := t.each(ctx, "SELECT question_id, label_hashes FROM question_rows WHERE project_id = ? AND question_id IN question_ids",
 		[]any{t.project}, []any{&id, &hashes}, func() error { byQuestion[id] = hashes; return nil })
 	return byQuestion, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
@@ -96,14 +97,11 @@ func (t tables) applyReports(ctx context.Context, decisions []*stored) error {
 	for i, d := range decisions {
 		ids[i] = d.DecisionID
 	}
-	ctx, err := withSet(ctx, "ids", "UUID", ids)
-	if err == nil {
-		err = t.each(ctx, `
-			SELECT decision_id, action_taken, action_source, policy_fingerprint, policy_version, audit
-			FROM action_rows FINAL WHERE project_id = ? AND decision_id IN ids`,
-			[]any{t.project}, []any{&id, &r.action, &r.source, &r.fingerprint, &r.version, &r.audit},
-			func() error { reports[id] = r; return nil })
-	}
+	err := t.each(db.WithList(ctx, "ids", ids), `
+		SELECT decision_id, action_taken, action_source, policy_fingerprint, policy_version, audit
+		FROM action_rows FINAL WHERE project_id = ? AND decision_id IN ids`,
+		[]any{t.project}, []any{&id, &r.action, &r.source, &r.fingerprint, &r.version, &r.audit},
+		func() error { reports[id] = r; return nil })
 	if err != nil {
 		return fmt.Errorf("reading action reports: %w", err)
 	}

@@ -4,9 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/ext"
-	"github.com/ClickHouse/clickhouse-go/v2/lib/column"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
@@ -46,16 +43,4 @@ func (t tables) each(ctx context.Context, query string, args, dest []any, visit 
 		}
 	}
 	return rows.Err()
-}
-
-// withSet lets queries say "IN name" of more values than their text could hold.
-func withSet[T any](ctx context.Context, name string, kind column.Type, values []T) (context.Context, error) {
-	set, err := ext.NewTable(name, ext.Column("value", kind))
-	if err != nil {
-		return nil, err
-	}
-	if _, err := set.Block().Columns[0].Append(values); err != nil {
-		return nil, err
-	}
-	return clickhouse.Context(ctx, clickhouse.WithExternalTable(set)), nil
 }

@@ -134,7 +134,7 @@ func (s *Service) findByRef(ctx context.Context, project uuid.UUID, refs []strin
 	err := s.db.Select(db.WithList(ctx, "refs", refs), &targets, `
 		SELECT DISTINCT external_ref, decision_id, question_id, family_id, question_name FROM decision_refs
 		WHERE project_id = ? AND external_ref IN refs AND NOT shadow
-		LIMIT ? BY external_ref, question_name`,
+		LIMIT ? BY external_ref, question_name SETTINGS optimize_distinct_in_order = 0`,
 		project, maxListed)
 	for _, t := range targets {
 		k.byRef[t.Ref] = append(k.byRef[t.Ref], t)

@@ -59,7 +59,7 @@ func (q *queue) overloaded(ctx context.Context) (events []alert.Event, err error
 		}
 		one := *q
 		one.question = id
-		waiting, err := one.waiting(ctx)
+		waiting, err := one.waiting(ctx, maxRanked)
 		if err != nil {
 			return nil, err
 		}

@@ -21,6 +21,8 @@ const (
 	maxOverdue = 2_000_000
 	// maxRanked is how many items, from the top, one search looks up the outcomes of.
 	maxRanked = 250_000
+	// In a busy project, firstRanked are tried before that many.
+	firstRanked = 20_000
 	// maxQueryBytes has room for the rules of a full catalog.
 	maxQueryBytes = 1 << 20
 	day           = 24 * time.Hour
@@ -30,7 +32,7 @@ const (
 const open State = "open"
 
 // search returns the first n items in a state that follow a position. Either may be zero.
-func (q *queue) search(ctx context.Context, state State, after *page.Position, n int) ([]standing, error) {
+func (q *queue) search(ctx context.Context, state State, after *page.Position, n int) (found []standing, err error) {
 	in, args, err := q.recent(ctx)
 	if err != nil {
 		return nil, err
@@ -49,14 +51,19 @@ func (q *queue) search(ctx context.Context, state State, after *page.Position, n
 		in.items += " AND decision_id IN held"
 	case Queued, Labeled, Closed:
 	}
-	var found []standing
-	err = q.run(ctx, &found, standings(in)+" WHERE has(@states, state) ORDER BY rank DESC, tiebreak DESC LIMIT @n",
-		append(args, clickhouse.Named("states", states), clickhouse.Named("n", n))...)
+	args = append(args, clickhouse.Named("states", states), clickhouse.Named("n", n))
+	for _, in.ranked = range in.depths() {
+		found = nil
+		err = q.run(ctx, &found, standings(in)+" WHERE has(@states, state) ORDER BY rank DESC, tiebreak DESC LIMIT @n", args...)
+		if err != nil || len(found) == n {
+			break
+		}
+	}
 	return found, err
 }
 
-// waiting counts the items that are open.
-func (q *queue) waiting(ctx context.Context) (int, error) {
+// waiting counts the items that are open. Once it has found more than enough, it may stop.
+func (q *queue) waiting(ctx context.Context, enough int) (int, error) {
 	in, args, err := q.recent(ctx)
 	if err != nil {
 		return 0, err
@@ -64,10 +71,24 @@ func (q *queue) waiting(ctx context.Context) (int, error) {
 	var count []struct {
 		N int64 `ch:"n"`
 	}
-	if err := q.run(ctx, &count, "SELECT toInt64(count()) AS n FROM ("+standings(in)+") WHERE state IN ('queued', 'claimed')", args...); err != nil {
-		return 0, err
+	for _, in.ranked = range in.depths() {
+		count = nil
+		if err := q.run(ctx, &count, "SELECT toInt64(count()) AS n FROM ("+standings(in)+") WHERE state IN ('queued', 'claimed')", args...); err != nil {
+			return 0, err
+		}
+		if int(count[0].N) > enough {
+			break
+		}
 	}
 	return int(count[0].N), nil
+}
+
+// depths returns how many items to rank, at each try.
+func (in scope) depths() []int {
+	if in.busy {
+		return []int{firstRanked, maxRanked}
+	}
+	return []int{maxRanked}
 }
 
 // recent returns the scope of a search, with its arguments. The primary key
@@ -79,21 +100,17 @@ func (q *queue) recent(ctx context.Context) (in scope, args []any, err error) {
 		deadline, longest = max(deadline, r.DeadlineDays), max(longest, r.auditDays, r.escalationDays)
 	}
 	ago := func(days int) int64 { return q.now.Add(-time.Duration(days) * day).UnixMicro() }
-	var oldest time.Time
-	err = q.db.QueryRow(ctx, `
-		SELECT min(ts) FROM (SELECT ts FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?) ORDER BY ts DESC LIMIT ?)`,
-		q.project, ago(longest), maxOverdue).Scan(&oldest)
+	since, busy, err := q.horizon(ctx, ago(deadline), ago(longest))
 	if err != nil {
 		return in, nil, fmt.Errorf("bounding the review queue: %w", err)
 	}
-	since := max(ago(longest), min(ago(deadline), oldest.UnixMicro()))
 	in = scope{
 		table:     "decision_rows",
 		decisions: "ts >= fromUnixTimestamp64Micro(@since)",
 		// A report follows its decision, by clocks that may differ.
 		reports:      "received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR",
 		outcomesByID: "true", outcomesByRef: "true",
-		items: "NOT lapsed",
+		items: "NOT lapsed", busy: busy,
 	}
 	if !q.takesEscalations() {
 		listed, err := locate.AuditsAreListed(ctx, q.db, q.project)
@@ -108,6 +125,19 @@ func (q *queue) recent(ctx context.Context) (in scope, args []any, err error) {
 		in.decisions += " AND (question_id = @question OR family_id = @question)"
 	}
 	return in, []any{clickhouse.Named("since", since), clickhouse.Named("question", q.question)}, nil
+}
+
+// horizon returns the time of the oldest decision to search, and whether maxOverdue
+// or more are within the deadline. All times are Unix microseconds.
+func (q *queue) horizon(ctx context.Context, deadline, longest int64) (since int64, busy bool, err error) {
+	const after = " FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?)"
+	var due uint64 // which the index counts
+	if err := q.db.QueryRow(ctx, "SELECT count()"+after, q.project, deadline).Scan(&due); err != nil || due >= maxOverdue {
+		return max(longest, deadline), true, err
+	}
+	var oldest time.Time
+	err = q.db.QueryRow(ctx, "SELECT min(ts) FROM (SELECT ts"+after+" ORDER BY ts DESC LIMIT ?)", q.project, longest, maxOverdue).Scan(&oldest)
+	return max(longest, min(deadline, oldest.UnixMicro())), false, err
 }
 
 // stand returns the standings of those among some decisions that are items.
@@ -126,7 +156,7 @@ func (q *queue) stand(ctx context.Context, decisions map[uuid.UUID]*Item) ([]sta
 		table:     "decision_rows",
 		decisions: "toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND decision_id IN wanted",
 		reports:   "decision_id IN wanted", outcomesByID: "decision_id IN wanted", outcomesByRef: "external_ref IN refs",
-		items: "true",
+		items: "true", ranked: maxRanked,
 	})+" ORDER BY rank DESC, tiebreak DESC")
 	return found, err
 }
@@ -150,7 +180,6 @@ func (q *queue) run(ctx context.Context, dest any, query string, args ...any) er
 		clickhouse.Named("audit_days", auditDays),
 		clickhouse.Named("escalation_days", escalationDays),
 		clickhouse.Named("rank_unit", rankUnit),
-		clickhouse.Named("max_ranked", maxRanked),
 		clickhouse.Named("outcome_prefix", outcomePrefix),
 	)...)
 	if err != nil {

@@ -31,11 +31,14 @@ func (s standing) position() page.Position {
 	return page.Position{Time: time.UnixMicro(s.Rank), ID: s.Tiebreak}
 }
 
-// A scope bounds the rows that standings reads of each table. Its members are SQL.
+// A scope bounds the rows that standings reads of each table. Its strings are SQL.
 type scope struct {
 	table                                           string // decision_rows, or decision_audits if no other decision can be an item
 	decisions, reports, outcomesByID, outcomesByRef string
 	items                                           string // on a candidate
+
+	ranked int  // how many candidates are kept, from the top
+	busy   bool // there may be far more than a search needs
 }
 
 // standings returns a query with a standing for each item in scope. It is the
@@ -61,7 +64,7 @@ func standings(in scope) string {
 			FROM %[6]s AS r
 			LEFT ANY JOIN (SELECT decision_id, action_taken, audit FROM action_rows FINAL WHERE project_id = @project AND %[2]s) AS a USING (decision_id)
 			WHERE project_id = @project AND %[1]s AND empty(shadow_of) AND days > 0 AND %[5]s
-			ORDER BY rank DESC, tiebreak DESC LIMIT @max_ranked
+			ORDER BY rank DESC, tiebreak DESC LIMIT %[7]d
 		), labels AS (
 			SELECT sipHash64(decision_id) AS subject, toString(label_json) AS label_json, received_at,
 				outcome_key = concat('i', @outcome_prefix, toString(decision_id)) AS reviewed
@@ -86,5 +89,5 @@ func standings(in scope) string {
 			SELECT question_id, label_hashes FROM question_rows
 			WHERE project_id = @project AND question_id IN (SELECT question_id FROM %[6]s WHERE project_id = @project AND %[1]s)
 		) AS q USING (question_id)`
-	return fmt.Sprintf(query, in.decisions, in.reports, in.outcomesByID, in.outcomesByRef, in.items, in.table)
+	return fmt.Sprintf(query, in.decisions, in.reports, in.outcomesByID, in.outcomesByRef, in.items, in.table, in.ranked)
 }

@@ -10,13 +10,15 @@ import (
 
 // WithList sends values beside a query, which reads them as "x IN name". Unlike
 // a bound list it has no size limit, and the server has nothing to parse.
-func WithList[T string | uuid.UUID | uint32](ctx context.Context, name string, values []T) context.Context {
+func WithList[T string | uuid.UUID | uint32 | uint64](ctx context.Context, name string, values []T) context.Context {
 	column := ext.Column("value", "String")
 	switch any(values).(type) {
 	case []uuid.UUID:
 		column = ext.Column("value", "UUID")
 	case []uint32:
 		column = ext.Column("value", "UInt32")
+	case []uint64:
+		column = ext.Column("value", "UInt64")
 	}
 	table, err := ext.NewTable(name, column)
 	if err == nil {

@@ -1,7 +1,10 @@
 <!-- Written at each start of the engine: edits are lost. -->
 <clickhouse>
   <profiles>
-    <default/>
+    <default>
+      <!-- A look-up makes many small reads, and a hand-over to another thread costs more than each. -->
+      <local_filesystem_read_method>pread</local_filesystem_read_method>
+    </default>
     <starter>
       <readonly>0</readonly>
       <max_memory_usage>16777216</max_memory_usage>

@@ -24,10 +24,17 @@ func ByID(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (_ context.Co
 		[]any{project, project}
 }
 
+// Promptly is a quicker condition for one decision, which misses it if it is a stray.
+func Promptly(project, id uuid.UUID) (condition string, args []any) {
+	return "project_id = ? AND decision_id = ? AND ts >= toDateTime(?) AND ts < toDateTime(?)", []any{project, id, secondOf(id), int64(secondOf(id)) + 1}
+}
+
+func secondOf(id uuid.UUID) uint32 { return uint32(binary.BigEndian.Uint64(id[:8]) >> 16 / 1000) }
+
 func secondsOf(ids []uuid.UUID) []uint32 {
 	seconds := make([]uint32, len(ids))
 	for i, id := range ids {
-		seconds[i] = uint32(binary.BigEndian.Uint64(id[:8]) >> 16 / 1000)
+		seconds[i] = secondOf(id)
 	}
 	slices.Sort(seconds)
 	return slices.Compact(seconds)

@@ -77,7 +77,7 @@ CREATE TABLE IF NOT EXISTS decision_rows
 ENGINE = ReplacingMergeTree(seniority)
 PARTITION BY toYYYYMM(ts)
 ORDER BY (project_id, ts, decision_id)
-SETTINGS index_granularity = 2048, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
+SETTINGS index_granularity = 2048, min_compress_block_size = 16384, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
     non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 

@@ -60,13 +60,13 @@ CREATE TABLE IF NOT EXISTS decision_refs
     model_served LowCardinality(String),
     shadow Bool,
     refusal Bool,
-    -- A hash of external_ref, which is several times quicker to search for by the million.
-    reference UInt64 CODEC(NONE)
+    -- Equal for all the decisions of a group that share a reference, and quick to search by the million.
+    case_hash UInt64 CODEC(NONE) SETTINGS (min_compress_block_size = 262144)
 )
 ENGINE = ReplacingMergeTree
 PARTITION BY toYYYYMM(ts)
 ORDER BY (project_id, external_ref, ts, decision_id)
-SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
+SETTINGS index_granularity = 256, min_compress_block_size = 8192, min_bytes_for_wide_part = 67108864, old_parts_lifetime = 5,
     non_replicated_deduplication_window = 10000,
     fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1;
 
@@ -74,7 +74,8 @@ SETTINGS index_granularity = 1024, min_bytes_for_wide_part = 67108864, old_parts
 CREATE MATERIALIZED VIEW IF NOT EXISTS decision_refs_feed TO decision_refs
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, external_ref, ts, decision_id, question_id, family_id, question_name, model_served,
-    notEmpty(shadow_of) AS shadow, empty(probabilities) AS refusal, sipHash64(external_ref) AS reference
+    notEmpty(shadow_of) AS shadow, empty(probabilities) AS refusal,
+    sipHash64(project_id, external_ref, if(family_id = '', question_id, family_id), model_served) AS case_hash
 FROM decision_rows
 WHERE external_ref != '';
 
