@@ -31,11 +31,25 @@ func demoCommand(t *testing.T, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func TestDemoCertifiesEveryUseAndEnds(t *testing.T) {
+func TestDemo(t *testing.T) {
 	t.Parallel()
-	out, err := demoCommand(t).CombinedOutput()
-	if err != nil || !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl .*/console`).Match(out) {
-		t.Fatalf("it failed or left out a step: %v\n%s", err, out)
+	var out rig.Output
+	cmd := demoCommand(t, "--wait")
+	cmd.Stdout, cmd.Stderr = &out, &out
+	demo, err := rig.Spawn(cmd)
+	check(t, err)
+	defer func() { check(t, demo.End(os.Interrupt)) }()
+	check(t, rig.Until(t.Context(), 10*time.Minute, "the tour to end", func() (bool, error) {
+		return demo.Exited() || strings.Contains(out.String(), "#key="), nil
+	}))
+	demoCertifiesEveryUse(t, []byte(out.String()))
+	demoServesItsCallAndConsole(t, out.String())
+}
+
+func demoCertifiesEveryUse(t *testing.T, out []byte) {
+	t.Helper()
+	if !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl .*/console`).Match(out) {
+		t.Fatalf("it failed or left out a step:\n%s", out)
 	}
 	for _, u := range traffic.Uses {
 		for _, s := range u.Setups {
@@ -58,21 +72,11 @@ func TestDemoCertifiesEveryUseAndEnds(t *testing.T) {
 	}
 }
 
-func TestDemoServesThePrintedCallUntilInterrupted(t *testing.T) {
-	t.Parallel()
-	var out rig.Output
-	cmd := demoCommand(t, "--wait")
-	cmd.Stdout, cmd.Stderr = &out, &out
-	demo, err := rig.Spawn(cmd)
-	check(t, err)
-	defer func() { check(t, demo.End(os.Interrupt)) }()
-	check(t, rig.Until(t.Context(), 10*time.Minute, "the tour to end", func() (bool, error) {
-		return demo.Exited() || strings.Contains(out.String(), "#key="), nil
-	}))
-
-	call := regexp.MustCompile(`(?s)curl -i (\S+) -H 'X-Trimset-Key: (\S+)'.* -d '([^']+)'`).FindStringSubmatch(out.String())
+func demoServesItsCallAndConsole(t *testing.T, out string) {
+	t.Helper()
+	call := regexp.MustCompile(`(?s)curl -i (\S+) -H 'X-Trimset-Key: (\S+)'.* -d '([^']+)'`).FindStringSubmatch(out)
 	if call == nil {
-		t.Fatalf("no call is printed:\n%s", &out)
+		t.Fatalf("no call is printed:\n%s", out)
 	}
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, call[1], strings.NewReader(call[3]))
 	check(t, err)
@@ -84,9 +88,9 @@ func TestDemoServesThePrintedCallUntilInterrupted(t *testing.T) {
 		t.Errorf("the printed call got %s with %v", response.Status, response.Header)
 	}
 
-	link := regexp.MustCompile(`(\S+)/console/login#key=(\S+)\n$`).FindStringSubmatch(out.String())
+	link := regexp.MustCompile(`(\S+)/console/login#key=(\S+)\n$`).FindStringSubmatch(out)
 	if link == nil {
-		t.Fatalf("it does not end with a link:\n%s", &out)
+		t.Fatalf("it does not end with a link:\n%s", out)
 	}
 	v := logIn(t, link[1], link[2])
 	v.get("").shows("All of its data is synthetic", "Error against target", "suspended", "Probability drift")

@@ -45,10 +45,10 @@ const coverageQuery = `
 	FROM (
 		WITH label != '' AND (by_id OR named_id != '' AND (named_id = question_id OR named_id = family) OR name != '' AND name = asked_as)
 			AND (empty(label_hashes) OR has(label_hashes, cityHash64(JSONExtractRaw(label)))) AS fits
-		SELECT ts, model_served, action, audit, max(fits) AS known, argMaxIf(observed_at, precedence, fits) AS observed
+		SELECT ts, model_served, action, audit, max(fits) AS known, argMaxIf(observed_at, (outranks, observed_at), fits) AS observed
 		FROM (
 			SELECT external_ref = '' AS by_id, if(by_id, sipHash64(decision_id), sipHash64(external_ref)) AS subject,
-				question_id AS named_id, question_name AS name, label_json AS label, observed_at, precedence
+				question_id AS named_id, question_name AS name, label_json AS label, observed_at, source != 'rule' AS outranks
 			FROM outcome_rows FINAL WHERE project_id = $1) AS o
 		RIGHT JOIN (
 			SELECT decision_id, ts, question_id, ifNull(family_id, '') AS family, ifNull(question_name, '') AS asked_as, audit,

@@ -119,8 +119,7 @@ func (t tables) outcomes(ctx context.Context, subjects map[uuid.UUID]subject) (b
 		}
 	}
 	ctx = db.WithList(db.WithList(ctx, "ids", slices.Collect(maps.Keys(subjects))), "refs", refs)
-	// With FINAL the indexes on those would bring along all that overlaps in other parts. So the keys are found first.
-	const wanted = "(decision_id IN ids OR external_ref IN refs)"
+	// With FINAL the indexes on ids and references would bring along all that overlaps in other parts. So the keys are found first.
 	byID, byRef = map[uuid.UUID][]*outcome{}, map[string][]*outcome{}
 	var id uuid.UUID
 	var next outcome
@@ -128,8 +127,8 @@ func (t tables) outcomes(ctx context.Context, subjects map[uuid.UUID]subject) (b
 		SELECT * EXCEPT (precedence), cityHash64(JSONExtractRaw(toString(label_json)))
 		FROM (
 			SELECT decision_id, external_ref, question_id, question_name, outcome_id, label_json, source, observed_at, precedence
-			FROM outcome_rows FINAL WHERE project_id = $1 AND `+wanted+` AND outcome_key IN (
-				SELECT outcome_key FROM outcome_rows WHERE project_id = $1 AND `+wanted+`))
+			FROM outcome_rows FINAL WHERE project_id = $1 AND outcome_key IN (
+				SELECT outcome_key FROM outcome_rows WHERE project_id = $1 AND (decision_id IN ids OR external_ref IN refs)))
 		ORDER BY precedence DESC LIMIT $2 BY decision_id, external_ref, question_id, question_name`,
 		[]any{t.project, maxHistory},
 		[]any{&id, &next.ExternalRef, &next.question, &next.name, &next.OutcomeID, &next.label, &next.Source, &next.ObservedAt, &next.labelHash},
