@@ -7,14 +7,16 @@ TYPESCRIPT := sdk/typescript
 
 # The race detector needs a C compiler, so it is on only where there is one.
 RACE ?= $(if $(shell command -v cc),-race)
-# These start no goroutine, or test a gateway in another process, so the detector would only slow them.
-NO_RACES := /(analytics|vectors|bench/(e2e|interop|traffic))
+# The packages that are tested with it. RACES=./... takes in all, and far longer.
+RACES ?= ./proxy/... ./sink ./sink/spool ./gate ./sdk/go ./control/alert/...
+# Everything else is built without cgo, so the linter and the tests share what they compile.
+export CGO_ENABLED := 0
 FUZZTIME ?= 10s
 
 .PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-shapes bench-memory bench-scale
 
 build: ## Write bin/trimset
-	CGO_ENABLED=0 go build -trimpath -o bin/trimset ./cmd/trimset
+	go build -trimpath -o bin/trimset ./cmd/trimset
 
 demo: build ## Show the whole product on throwaway, synthetic data
 	bin/trimset demo
@@ -25,8 +27,8 @@ run: build ## Run the gateway
 test: test-sdks test-go ## Run every test, on real ClickHouse
 
 test-go: $(TYPESCRIPT)/dist/index.js
-	go test $(RACE) -timeout 30m $$(go list ./... | grep -vE '$(NO_RACES)')
-	CGO_ENABLED=0 go test -timeout 30m $$(go list ./... | grep -E '$(NO_RACES)')
+	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 30m $(RACES)
+	go list ./... | grep -vxF "$$(go list $(RACES))" | xargs -r go test -timeout 30m
 	@command -v "$${TRIMSET_TEST_BROWSER:-chromium}" >/dev/null || \
 		echo "Skipped the console's test in a browser: install chromium, or set TRIMSET_TEST_BROWSER."
 

@@ -86,7 +86,8 @@ func (c *call) addVerdictsToBody(content []byte) {
 		}
 		b = append(b, '}')
 	}
-	c.rewritten = append(b, content[end:]...)
+	b = append(b, content[end:]...)
+	c.rewritten = b
 }
 
 func appendVerdictJSON(dst []byte, v *gate.Result) []byte {

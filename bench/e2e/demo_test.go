@@ -93,7 +93,8 @@ func demoServesItsCallAndConsole(t *testing.T, out string) {
 		t.Fatalf("it does not end with a link:\n%s", out)
 	}
 	v := logIn(t, link[1], link[2])
-	v.get("").shows("All of its data is synthetic", "Error against target", "suspended", "Probability drift")
+	v.get("").shows("All of its data is synthetic", "Error against target", "suspended")
+	v.get("/alerts").shows("Probability drift", "Silent upgrade")
 	v.get("/questions/team").shows("Before calibration", "Limit of 0.2", "triggered")
 	v.get("/questions/team/labels").shows("synthetic-1-mini (candidate)")
 	v.get("/questions/tool/policy").shows("Automation against error")

@@ -78,7 +78,8 @@ func (r *replica) exchange(c *conn, req *Request, reply *http1.Message, deadline
 	if len(req.Body) > 0 || string(req.Method) != http.MethodGet {
 		m = http1.AppendLength(m, len(req.Body))
 	}
-	req.message = append(m, req.Header...)
+	m = append(m, req.Header...)
+	req.message = m
 
 	answered, reusable, err := c.roundTrip(req, reply, deadline)
 	if reusable {

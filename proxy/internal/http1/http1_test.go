@@ -156,7 +156,7 @@ func FuzzStream(f *testing.F) {
 				own.Del(name)
 				header.Del(name)
 			}
-			got, want := fmt.Sprint(cmp.Or(string(m.Method), fmt.Sprint(m.Status)), own, m.Body), fmt.Sprint(start, header, body)
+			got, want := fmt.Sprint(cmp.Or(string(m.Method), fmt.Sprint(m.Status)), own, string(m.Body)), fmt.Sprint(start, header, string(body))
 			if err != nil || got != want {
 				t.Fatalf("read %s, and net/http %s, %v", got, want, err)
 			}
