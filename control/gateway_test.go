@@ -3,6 +3,7 @@ package control_test
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"net/http"
 	"slices"
@@ -105,7 +106,7 @@ func (g gateway) newProject(name string) gateway {
 
 func (g gateway) project() *proxy.Project {
 	g.t.Helper()
-	p, err := g.Directory().Project([]byte(g.key))
+	p, err := g.Directory().Project(sha256.Sum256([]byte(g.key)))
 	if err != nil {
 		g.t.Fatal(err)
 	}

@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"os"
 	"path/filepath"
@@ -99,7 +100,7 @@ func TestKeys(t *testing.T) {
 	eventually(t, "the key shows as used", func() bool { return g.call("GET keys", "").get("items.0.last_used_at") != "null" })
 
 	g.call("DELETE keys/"+id, "").is(204)
-	_, err := g.Directory().Project([]byte(secret))
+	_, err := g.Directory().Project(sha256.Sum256([]byte(secret)))
 	equal(t, "a revoked key", err, proxy.ErrUnknownKey)
 	revokedAt := g.call("GET keys", "").get("items.0.revoked_at")
 	equal(t, "it has a time", revokedAt != "null", true)

@@ -2,10 +2,11 @@ package proxy
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"crypto/subtle"
 	"errors"
 
 	"trimset.dev/trimset/proxy/apikey"
-	"trimset.dev/trimset/proxy/internal/http1"
 )
 
 // splitKeyPath takes /p/{key} off the front of a path. Both results are parts
@@ -32,12 +33,26 @@ func bearer(authorization []byte) []byte {
 	return bytes.TrimLeft(authorization[len(scheme):], " ")
 }
 
+// A keyMemo keeps the hash of the last key, since a connection mostly has one.
+type keyMemo struct {
+	key  []byte
+	hash [sha256.Size]byte
+}
+
+func (m *keyMemo) hashOf(key []byte) [sha256.Size]byte {
+	if subtle.ConstantTimeCompare(key, m.key) == 0 {
+		m.key, m.hash = append(m.key[:0], key...), sha256.Sum256(key)
+	}
+	return m.hash
+}
+
 // authenticate finds the caller's key, which is borrowed from the request, and
 // its project. The project may be known even when the call is refused.
-func (p *Proxy) authenticate(h *http1.Head, pathKey []byte) (key []byte, project *Project, refusal *failure) {
+func (c *caller) authenticate() (key []byte, project *Project, refusal *failure) {
+	p, h := c.proxy, &c.request
 	inPath := false
 	if key = h.Get(headerKey); len(key) == 0 {
-		key, inPath = pathKey, len(pathKey) > 0
+		key, inPath = c.pathKey, len(c.pathKey) > 0
 	}
 	if len(key) == 0 {
 		if key = bearer(h.Get("authorization")); !apikey.Resembles(key) {
@@ -48,7 +63,7 @@ func (p *Proxy) authenticate(h *http1.Head, pathKey []byte) (key []byte, project
 	if !ok {
 		return nil, nil, failBadKey
 	}
-	switch project, err := p.directory.Project(key); {
+	switch project, err := p.directory.Project(c.lastKey.hashOf(key)); {
 	case errors.Is(err, ErrUnknownKey):
 		return nil, nil, failBadKey
 	case err != nil:

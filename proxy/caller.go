@@ -26,10 +26,11 @@ const (
 // A caller is a connection to the server, with the request that it is at.
 type caller struct {
 	*Server
-	socket *sock.Conn
-	conn   net.Conn    // the socket, or TLS on top of it
-	spare  bool        // it came past the limit
-	idle   atomic.Bool // whoever clears it says whether the next request is served
+	socket  *sock.Conn
+	conn    net.Conn    // the socket, or TLS on top of it
+	spare   bool        // it came past the limit
+	idle    atomic.Bool // whoever clears it says whether the next request is served
+	lastKey keyMemo
 
 	request       http1.Message
 	pathKey, path []byte // as splitKeyPath gives them
@@ -108,16 +109,15 @@ func (c *caller) readBody(limit int) error {
 
 // refuseUnread answers a request that could not be read.
 func (c *caller) refuseUnread(err error) {
-	c.handle(func(ctx *fasthttp.RequestCtx) {
-		switch {
-		case errors.Is(err, os.ErrDeadlineExceeded):
-			ctx.Error("the request did not arrive in time", fasthttp.StatusRequestTimeout)
-		case errors.Is(err, http1.ErrLongHead):
-			ctx.Error(err.Error(), fasthttp.StatusRequestHeaderFieldsTooLarge)
-		default:
-			ctx.Error(http1.ErrMalformed.Error(), fasthttp.StatusBadRequest)
-		}
-	})
+	status, code, message := fasthttp.StatusBadRequest, "malformed", http1.ErrMalformed.Error()
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		status, code, message = fasthttp.StatusRequestTimeout, "read_timeout", "the request did not arrive in time"
+	case errors.Is(err, http1.ErrLongHead):
+		status, code, message = fasthttp.StatusRequestHeaderFieldsTooLarge, "headers_too_large", err.Error()
+	}
+	c.proxy.meter.failures.add(code)
+	c.handle(func(ctx *fasthttp.RequestCtx) { ctx.Error(message, status) })
 }
 
 // connection settles whether the reply is the last, and returns what its Connection header says, if anything.

@@ -36,6 +36,7 @@ func TestAConnectionServesCallsAndRoutesInTurn(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"pipelined":        {rawCall("1.1", "") + health + rawCall("1.1", closing) + health, "200 false|200 false|200 true"},
 		"HTTP/1.0":         {rawCall("1.0", "Connection: keep-alive\r\n") + rawCall("1.0", ""), "200 false keep-alive|200 true"},
+		"another key":      {rawCall("1.1", "") + rawCall("1.1", "X-Trimset-Key: "+unknownKey+"\r\n"), "200 false|401 true"},
 		"the wrong method": {"GET /v1/systemone HTTP/1.1\r\nHost: x\r\n\r\n" + rawCall("1.1", closing), "405 false|200 true"},
 		// What follows a refusal is never taken for a request.
 		"an unread body": {"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 35\r\n\r\n" + health, "401 true"},
@@ -43,7 +44,7 @@ func TestAConnectionServesCallsAndRoutesInTurn(t *testing.T) {
 	} {
 		equal(t, name, strings.Join(h.converse(c.text), "|"), c.want)
 	}
-	h.records(5)
+	h.records(6)
 }
 
 func TestShutdownFinishesWhatHasBegun(t *testing.T) {
@@ -61,4 +62,9 @@ func TestShutdownFinishesWhatHasBegun(t *testing.T) {
 	}
 	equal(t, "the shutdown", <-stopped, nil)
 	h.records(1)
+}
+
+func TestHeadIsGetWithoutTheBody(t *testing.T) {
+	got := newHarness(t, answering(teamReply)).start().send("HEAD /health", "")
+	equal(t, "reply", fmt.Sprint(got.status, " ", got.header.Get("Content-Length"), got.body), "200 15")
 }

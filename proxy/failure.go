@@ -59,7 +59,7 @@ func upstreamFailure(err error) *failure {
 
 // refuseCall answers with f, unless the key is at fault too.
 func (c *caller) refuseCall(f *failure) {
-	_, project, refusal := c.proxy.authenticate(&c.request.Head, c.pathKey)
+	_, project, refusal := c.authenticate()
 	c.fail(project, cmp.Or(refusal, f))
 }
 

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"go.uber.org/zap"
+
 	"trimset.dev/trimset/wire"
 )
 
@@ -115,4 +117,13 @@ func TestMalformedHTTPIsNotLogged(t *testing.T) {
 	if logged := fmt.Sprint(h.logs.All()); !strings.HasPrefix(string(reply), "HTTP/1.1 400") || strings.Contains(logged, proxyKey) {
 		t.Errorf("replied %q and logged %s", reply, logged)
 	}
+}
+
+func TestAReplicaThatIsPassedOverIsTold(t *testing.T) {
+	h, busy := newHarness(t, answering(teamReply)), newHarness(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) })
+	h.upstream.URLs = append(h.upstream.URLs, busy.upstream.URLs...)
+	h.start().ask(teamRequest)
+	h.ask(teamRequest)
+	h.counted("upstream_errors_total 1")
+	equal(t, "lines that name it", h.logs.FilterField(zap.String("replica", busy.upstream.URLs[0].Host)).Len(), 1)
 }

@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -143,11 +144,11 @@ func team(tb testing.TB) *wire.Question {
 	return asked[0].Question
 }
 
-func (h *harness) Project(key []byte) (*proxy.Project, error) {
-	if string(key) == unknownKey {
+func (h *harness) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
+	if hash == sha256.Sum256([]byte(unknownKey)) {
 		return nil, proxy.ErrUnknownKey
 	}
-	if string(key) == uncheckableKey {
+	if hash == sha256.Sum256([]byte(uncheckableKey)) {
 		return nil, errors.New("the database is down")
 	}
 	return &h.project, nil

@@ -95,5 +95,6 @@ func TestASlowSenderIsTimedOut(t *testing.T) {
 	h.limits.BodyBytes, h.limits.ReadTimeout = 3<<20, time.Second
 	_, replies := h.start().begin(2 << 20)
 	equal(t, "status", h.statusOf(replies), http.StatusRequestTimeout)
+	h.counted(`errors_total{code="read_timeout"} 1`)
 	h.untilServed(teamRequest + strings.Repeat(" ", 2<<20))
 }

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"crypto/sha256"
 	"errors"
 	"time"
 
@@ -16,10 +17,10 @@ var ErrUnknownKey = errors.New("unknown or revoked key")
 
 // A Directory knows the keys and the projects that they open.
 type Directory interface {
-	// Project returns the project of a well-formed key of any scope. It fails
+	// Project returns the project of a key of any scope, by its SHA-256. It fails
 	// with ErrUnknownKey, or with another error when it cannot tell. For a
-	// known key it neither blocks nor allocates, and it never keeps key.
-	Project(key []byte) (*Project, error)
+	// known key it neither blocks nor allocates.
+	Project(hash [sha256.Size]byte) (*Project, error)
 }
 
 // A Project is what the proxy needs to serve one project's calls. It is not

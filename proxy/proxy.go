@@ -78,6 +78,10 @@ func New(config Config) (*Proxy, error) {
 	p.shadows.upstreams, p.shadows.queue = make(map[string]*upstream.Client), make(chan *shadowCall, shadowQueue)
 	for _, u := range config.Upstreams {
 		p.upstreams[u.Name], p.shadows.upstreams[u.Name] = upstream.NewClient(u), upstream.NewClient(u)
+		p.upstreams[u.Name].PassedOver = func(addr string, cause error) {
+			p.meter.upstreamErrors.Add(1)
+			p.log.Warn("a replica was passed over", zap.String("upstream", u.Name), zap.String("replica", addr), zap.Error(cause))
+		}
 	}
 	return p, nil
 }

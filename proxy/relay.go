@@ -72,7 +72,7 @@ func newCall(p *Proxy) *call {
 func (c *caller) relay() {
 	p := c.proxy
 	p.meter.requests.Add(1)
-	key, project, refusal := p.authenticate(&c.request.Head, c.pathKey)
+	key, project, refusal := c.authenticate()
 	if refusal != nil {
 		c.fail(project, refusal)
 		return

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"strings"
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
@@ -24,7 +25,12 @@ var silence = log.New(io.Discard, "", 0)
 func NewRouter(notFound, wrongMethod fasthttp.RequestHandler) *router.Router {
 	r := router.New()
 	r.RedirectTrailingSlash, r.RedirectFixedPath, r.HandleOPTIONS = false, false, false
-	r.NotFound, r.MethodNotAllowed = notFound, wrongMethod
+	r.NotFound = notFound
+	r.MethodNotAllowed = func(ctx *fasthttp.RequestCtx) {
+		h := &ctx.Response.Header // in which the router lists OPTIONS all the same
+		h.Set(fasthttp.HeaderAllow, strings.Replace(string(h.Peek(fasthttp.HeaderAllow)), ", OPTIONS", "", 1))
+		wrongMethod(ctx)
+	}
 	return r
 }
 
@@ -54,6 +60,10 @@ func (c *caller) handle(handler fasthttp.RequestHandler) {
 
 	h := &ctx.Request.Header
 	h.SetMethodBytes(c.request.Method)
+	head := h.IsHead()
+	if head {
+		h.SetMethod(fasthttp.MethodGet)
+	}
 	h.SetRequestURIBytes(c.request.Target)
 	for _, f := range c.request.Fields {
 		if !c.request.EndsHere(f.Name) {
@@ -65,7 +75,7 @@ func (c *caller) handle(handler fasthttp.RequestHandler) {
 	ctx.Response.Header.SetNoDefaultContentType(true)
 	c.runHandler(handler, &ctx)
 
-	ctx.Response.SkipBody = ctx.IsHead()
+	ctx.Response.SkipBody = head
 	if value := c.connection(); value != "" {
 		ctx.Response.Header.Set(fasthttp.HeaderConnection, value)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"net"
 	"os"
@@ -39,7 +40,7 @@ func serveAPI(t *testing.T, questions string) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { plane.RunJobs(t.Context()) })
 	t.Cleanup(jobs.Wait)
-	project, err := plane.Directory().Project([]byte(keys.Admin))
+	project, err := plane.Directory().Project(sha256.Sum256([]byte(keys.Admin)))
 	check(err)
 
 	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(questions))

@@ -4,6 +4,7 @@
 package directory
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -86,8 +87,8 @@ func (d *Directory) Close() {
 }
 
 // Project implements proxy.Directory.
-func (d *Directory) Project(key []byte) (*proxy.Project, error) {
-	g, err := d.Grant(key)
+func (d *Directory) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
+	g, err := d.grant(hash)
 	if err != nil {
 		return nil, err
 	}
@@ -96,8 +97,9 @@ func (d *Directory) Project(key []byte) (*proxy.Project, error) {
 
 // Grant returns what a key opens. It fails with proxy.ErrUnknownKey, or with
 // another error when the key is not in the snapshot and the database is silent.
-func (d *Directory) Grant(key []byte) (*Grant, error) {
-	hash := project.HashOf(key)
+func (d *Directory) Grant(key []byte) (*Grant, error) { return d.grant(project.HashOf(key)) }
+
+func (d *Directory) grant(hash project.Hash) (*Grant, error) {
 	g := d.current.Load().keys[hash]
 	if g == nil {
 		// Another gateway may have made the key a moment ago.

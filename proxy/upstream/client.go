@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"slices"
@@ -22,6 +23,8 @@ const (
 	statusOverloaded = 529
 )
 
+var errTurnedAway = errors.New("it answered 429, 503 or 529")
+
 // A Request is a call to send. It may be reused, which keeps its buffers.
 type Request struct {
 	Method []byte
@@ -39,6 +42,8 @@ type Request struct {
 // A Client calls one upstream. It is safe for concurrent use.
 type Client struct {
 	Config
+	// PassedOver, if set, hears of each replica whose failure the caller is spared.
+	PassedOver func(addr string, cause error)
 
 	replicas []*replica
 	turn     atomic.Uint32 // spreads calls over replicas that are equally busy
@@ -97,6 +102,9 @@ func (c *Client) Do(req *Request, reply *http1.Message, deadline time.Time) erro
 		}
 		if last {
 			return err
+		}
+		if c.PassedOver != nil {
+			c.PassedOver(r.addr, cmp.Or(err, errTurnedAway))
 		}
 	}
 }
