@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,8 +29,6 @@ const (
 	// A stop gives calls in flight finishTime, and then the spool drainTime.
 	finishTime = 15 * time.Second
 	drainTime  = 10 * time.Second
-
-	ballastBytes = 32 << 20
 )
 
 // A Role is a part of the work that a gateway may be spared.
@@ -76,10 +73,6 @@ type gateway struct {
 // Run serves on ln until ctx ends. It then finishes the calls in flight and
 // drains the spool. What cannot be delivered in time stays there, and is logged.
 func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
-	// The live heap is so small that delivery's garbage would start a collection every
-	// other second. This is never touched, but the collector counts it, and waits longer.
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
-
 	g := &gateway{Config: config}
 	g.sink, err = sink.Open(sink.Config{Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log})
 	if err != nil {
