@@ -3,14 +3,12 @@ package proxy
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
-	"go.uber.org/zap"
 
 	"trimset.dev/trimset/proxy/internal/http1"
 	"trimset.dev/trimset/proxy/internal/sock"
@@ -67,7 +65,7 @@ func (c *caller) await(within time.Duration) bool {
 
 func (c *caller) close() {
 	if cause := recover(); cause != nil {
-		c.proxy.log.Error("serving a connection panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
+		c.proxy.logPanic("serving a connection panicked", cause)
 	}
 	c.request.Release()
 	if c.unread || c.request.Buffered() {

@@ -125,3 +125,7 @@ func (p *Proxy) closeIdle() {
 		p.shadows.upstreams[name].CloseIdle()
 	}
 }
+
+func (p *Proxy) logPanic(message string, cause any) {
+	p.log.Error(message, zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
+}

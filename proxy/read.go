@@ -2,9 +2,6 @@ package proxy
 
 import (
 	"errors"
-	"fmt"
-
-	"go.uber.org/zap"
 
 	"trimset.dev/trimset/proxy/internal/http1"
 	"trimset.dev/trimset/sink/row"
@@ -109,6 +106,6 @@ func (c *call) doneDecoding() {
 func (c *call) contain() {
 	if cause := recover(); cause != nil {
 		c.unreadable, c.verdicts = internalError, nil
-		c.log.Error("reading a call panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
+		c.logPanic("reading a call panicked", cause)
 	}
 }

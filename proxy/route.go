@@ -3,14 +3,12 @@ package proxy
 import (
 	"bufio"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"strings"
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
-	"go.uber.org/zap"
 
 	"trimset.dev/trimset/proxy/internal/http1"
 )
@@ -88,7 +86,7 @@ func (c *caller) handle(handler fasthttp.RequestHandler) {
 func (c *caller) runHandler(handler fasthttp.RequestHandler, ctx *fasthttp.RequestCtx) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			c.proxy.log.Error("a handler panicked", zap.String("cause", fmt.Sprint(cause)), zap.Stack("stack"))
+			c.proxy.logPanic("a handler panicked", cause)
 			ctx.Error("internal error", fasthttp.StatusInternalServerError)
 		}
 	}()
