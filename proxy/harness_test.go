@@ -43,6 +43,8 @@ var (
 	reviewKey, adminKey = apikey.New(apikey.Review), apikey.New(apikey.Admin)
 	unknownKey          = apikey.New(apikey.Proxy)
 	uncheckableKey      = apikey.New(apikey.Proxy)
+
+	unknownHash, uncheckableHash = sha256.Sum256([]byte(unknownKey)), sha256.Sum256([]byte(uncheckableKey))
 )
 
 var roomyLimits = proxy.Limits{Connections: 1000, BodyBytes: 64 << 20, ReadTimeout: time.Minute}
@@ -145,10 +147,10 @@ func team(tb testing.TB) *wire.Question {
 }
 
 func (h *harness) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
-	if hash == sha256.Sum256([]byte(unknownKey)) {
+	if hash == unknownHash {
 		return nil, proxy.ErrUnknownKey
 	}
-	if hash == sha256.Sum256([]byte(uncheckableKey)) {
+	if hash == uncheckableHash {
 		return nil, errors.New("the database is down")
 	}
 	return &h.project, nil
