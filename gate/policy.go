@@ -34,6 +34,10 @@ type Policy struct {
 	FallbackAction Action       `json:"fallback_action"`          // always Escalate
 	AuditFraction  float64      `json:"audit_fraction"`
 
+	// With Segments, Rules is empty, so a reader that does not know them escalates.
+	Segments    *Segments    `json:"segments,omitempty"`
+	OptionCount *OptionCount `json:"option_count,omitempty"` // for a family
+
 	Guarantee Guarantee `json:"guarantee"`
 
 	// Only a hand-written policy lacks these three.
@@ -60,6 +64,15 @@ func (p *Policy) Seal() error {
 	return nil
 }
 
+// An OptionCount is the lengths of list that a family's policy was tuned on, both ends included.
+type OptionCount struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+// Admits reports whether a list of n options is in range. A nil count admits any.
+func (c *OptionCount) Admits(n int) bool { return c == nil || c.Min <= n && n <= c.Max }
+
 // A Target is what a policy was compiled to achieve.
 type Target struct {
 	Kind string `json:"kind"` // "risk" or "cost"
@@ -68,6 +81,7 @@ type Target struct {
 	Metric string  `json:"metric,omitempty"` // "false_pass", "miss_rate" or "error_budget"
 	Alpha  float64 `json:"alpha,omitempty"`
 	Delta  float64 `json:"delta,omitempty"`
+	By     *By     `json:"by,omitempty"` // when set, that holds for each segment
 
 	MaxEscalation *float64 `json:"max_escalation,omitempty"`
 	Costs         *Costs   `json:"costs,omitempty"` // required for a cost target
@@ -95,7 +109,8 @@ type Guarantee struct {
 	Status GuaranteeStatus `json:"status"`
 
 	// When Status is Certified.
-	Method      string         `json:"method,omitempty"` // "ltt-binomial/1"
+	Method      string         `json:"method,omitempty"`    // "ltt-binomial/1"
+	Procedure   string         `json:"procedure,omitempty"` // "multi-start" or "series"
 	Statement   string         `json:"statement,omitempty"`
 	Alpha       float64        `json:"alpha,omitempty"`
 	Delta       float64        `json:"delta,omitempty"`
@@ -130,6 +145,16 @@ type Metrics struct {
 	Rules               map[string]RuleMetrics `json:"rules"` // by rule id
 	MissRate            *float64               `json:"miss_rate,omitempty"`
 	ExpectedCostPer1000 *float64               `json:"expected_cost_per_1000,omitempty"`
+	Segments            []SegmentMetrics       `json:"segments,omitempty"` // for a target with By; the rest comes last
+}
+
+// SegmentMetrics describes what a policy does to one segment's items.
+type SegmentMetrics struct {
+	Value     wire.Label             `json:"value"` // the tag's value or the option; zero, and null in JSON, for the rest
+	N         int                    `json:"n"`
+	Automated float64                `json:"automated"`
+	Rules     map[string]RuleMetrics `json:"rules"` // by rule id
+	MissRate  *float64               `json:"miss_rate,omitempty"`
 }
 
 // RuleMetrics counts the items that one rule decided.

@@ -5,27 +5,69 @@ package labeled
 
 import "trimset.dev/trimset/wire"
 
-// None is the label of an item that has none.
-const None = -1
+// The labels that are no class.
+const (
+	None     = -1 // the item has no label
+	Unlisted = -2 // in a family, the right option was not on the list, so every option is wrong
+)
+
+// An Item is an answer with its label.
+type Item struct {
+	// P has been divided by its sum. For yes or no it holds only P(yes).
+	P []float64
+	// Label is a class: 1 for yes and 0 for no, or the index of an option or a
+	// level. In a family it is the index in this answer's own list of options.
+	Label int
+	// Case is equal for items that may fail together, and 0 for one that stands alone.
+	Case uint64
+	// Tag is the value, in NFC, of the tag that segments go by, or "".
+	Tag string
+}
 
 // A Set is a list of answers to questions of one type.
-//
-// A label is a class: 1 for yes and 0 for no, or the index of an option or a
-// level. In a family it is the index in that answer's own list of options.
 type Set struct {
 	Type wire.Type
 
 	values []float64
 	ends   []uint32 // of each item's part of values
 	labels []int16
+	cases  []uint64 // up to the last item that has one
+	tags   []string // likewise
 }
 
-// Add appends an answer whose probabilities have been divided by their sum. For
-// yes or no there is only P(yes). It copies them.
+// Add appends an item that has no case and no tag. It copies the probabilities.
 func (s *Set) Add(probabilities []float64, label int) {
 	s.values = append(s.values, probabilities...)
 	s.ends = append(s.ends, uint32(len(s.values)))
 	s.labels = append(s.labels, int16(label))
+}
+
+// Append appends a copy of an item.
+func (s *Set) Append(it Item) {
+	s.cases = setAt(s.cases, s.Len(), it.Case)
+	s.tags = setAt(s.tags, s.Len(), it.Tag)
+	s.Add(it.P, it.Label)
+}
+
+// Item returns item i. Its probabilities belong to the set.
+func (s *Set) Item(i int) Item {
+	p, label := s.At(i)
+	return Item{P: p, Label: label, Case: valueAt(s.cases, i), Tag: valueAt(s.tags, i)}
+}
+
+// setAt stores v at an index past the end of column, unless it is zero.
+func setAt[T comparable](column []T, i int, v T) []T {
+	if v == *new(T) {
+		return column
+	}
+	return append(append(column, make([]T, i-len(column))...), v)
+}
+
+func valueAt[T any](column []T, i int) (v T) {
+	if i < len(column) {
+		return column[i]
+	}
+	return v
 }
 
 // Len returns the number of items.
@@ -84,11 +126,14 @@ func (s *Splits) For(u float64) *Set {
 func (s *Splits) Labeled() int { return s.Fit.Labeled() + s.Tune.Labeled() + s.Eval.Labeled() }
 
 // All returns a copy of every item, as one set.
-func (s *Splits) All() *Set {
-	all := &Set{Type: s.Tune.Type}
-	for _, split := range []*Set{&s.Fit, &s.Tune, &s.Eval} {
-		for i := range split.Len() {
-			all.Add(split.At(i))
+func (s *Splits) All() *Set { return Join(&s.Fit, &s.Tune, &s.Eval) }
+
+// Join returns a copy of the items of one or more sets.
+func Join(sets ...*Set) *Set {
+	all := &Set{Type: sets[0].Type}
+	for _, s := range sets {
+		for i := range s.Len() {
+			all.Append(s.Item(i))
 		}
 	}
 	return all
