@@ -46,7 +46,7 @@ func newCurve(in *Input, tune *labeled.Set, rule gate.Rule, costs *gate.Costs) *
 	items := make([]item, c.total)
 	for i := range items {
 		p, label := tune.At(i)
-		items[i] = item{scalar: rule.Scalar.Read(p), wrong: refutes(label, &rule, p), unlabeled: label == labeled.None}
+		items[i] = item{scalar: rule.Scalar.Read(p), wrong: labeled.Refutes(&rule, p, label), unlabeled: label == labeled.None}
 		if rule.Action == gate.Select && !in.Question.IsFamily() {
 			items[i].blocked = slices.Contains(in.Actions.BlockOptions, in.Question.Label(top(p)))
 		}

@@ -29,22 +29,6 @@ func calibrate(s *labeled.Set, c gate.Calibration) *labeled.Set {
 
 func top(p []float64) int { return slices.Index(p, slices.Max(p)) }
 
-// refutes reports whether the rule would be wrong to fire on an answer with
-// this label. With no label it might be, and that counts as wrong.
-func refutes(label int, rule *gate.Rule, calibrated []float64) bool {
-	if label == labeled.None {
-		return true
-	}
-	if rule.Scalar == gate.ScalarTop {
-		return label != top(calibrated)
-	}
-	level, isScore := rule.Scalar.Level()
-	if !isScore {
-		level = 1 // yes
-	}
-	return (label >= level) != (rule.Op == gate.AtLeast)
-}
-
 // wrongCost is the price of a rule's mistake. A selection that option_actions
 // turned into a block has the price of a block, if there is one.
 func wrongCost(costs *gate.Costs, action gate.Action, blocked bool) float64 {
@@ -121,7 +105,7 @@ func applyAll(policies []*gate.Policy, q *wire.Question, items *labeled.Set, str
 	var n, bad int
 	for i := 0; i < items.Len(); i += stride {
 		p, label := items.At(i)
-		if n++; accept >= 0 && label != labeled.None && refutes(label, &rules[accept], p) {
+		if n++; accept >= 0 && label != labeled.None && labeled.Refutes(&rules[accept], p, label) {
 			bad++
 		}
 		action := gate.Escalate
@@ -141,7 +125,7 @@ func applyAll(policies []*gate.Policy, q *wire.Question, items *labeled.Set, str
 		if tally.Fired++; label == labeled.None {
 			tally.Unlabeled++
 		}
-		if refutes(label, rule, p) {
+		if labeled.Refutes(rule, p, label) {
 			tally.Wrong++
 			runs[first].cost += wrongCost(costs, rule.Action, action == gate.Block)
 		}

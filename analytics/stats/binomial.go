@@ -9,13 +9,31 @@ import "gonum.org/v1/gonum/mathext"
 // succeed with chance p, which must be in [0, 1]. Around the mean of
 // millions of trials it has six correct digits, and more in the tails.
 func BinomialCDF(k, n int, p float64) float64 {
+	return BinomialAtMost(float64(k), float64(n), p)
+}
+
+// BinomialAtMost is BinomialCDF for counts that need not be whole, such as
+// those divided by a design effect.
+func BinomialAtMost(k, m, p float64) float64 {
 	switch {
 	case k < 0:
 		return 0
-	case k >= n:
+	case k >= m:
 		return 1
 	}
-	return mathext.RegIncBeta(float64(n-k), float64(k+1), 1-p)
+	return mathext.RegIncBeta(m-k, k+1, 1-p)
+}
+
+// BinomialAtLeast returns the chance of k or more successes in m trials. The
+// counts need not be whole. It keeps its digits however small the chance is.
+func BinomialAtLeast(k, m, p float64) float64 {
+	switch {
+	case k <= 0:
+		return 1
+	case k > m:
+		return 0
+	}
+	return mathext.RegIncBeta(k, m-k+1, p)
 }
 
 // ClopperPearson returns the exact two-sided interval for the chance of

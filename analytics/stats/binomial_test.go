@@ -98,3 +98,15 @@ func TestClopperPearsonLeavesExactTails(t *testing.T) {
 		}
 	}
 }
+
+func TestBinomialAtLeastInTheFarTail(t *testing.T) {
+	for _, c := range [][2]int64{{0, 10}, {1, 10}, {5, 5}, {6, 5}, {15, 100}, {64, 1500}, {300, 1500}, {290, 10_000}} {
+		k, m := c[0], c[1]
+		if got, want := stats.BinomialAtLeast(float64(k), float64(m), 0.02), exactCDF(m-k, m, 49, 50); !near(got, want, 1e-9) {
+			t.Errorf("P(Binomial(%d, 0.02) ≥ %d) = %g, want %g", m, k, got, want)
+		}
+	}
+	if got, want := stats.BinomialAtLeast(7.5, 7.5, 0.02), math.Pow(0.02, 7.5); !near(got, want, 1e-9) {
+		t.Errorf("7.5 of 7.5 has chance %g, want %g", got, want)
+	}
+}
