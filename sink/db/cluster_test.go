@@ -20,6 +20,12 @@ func openCluster(t *testing.T, dsn, name string) *db.DB {
 	return d
 }
 
+// laterMigration gives another column to a view that has a Distributed front.
+const laterMigration = `-- Placement: beside decision_rows.
+CREATE VIEW IF NOT EXISTS shard_outcomes AS SELECT outcome_key FROM outcome_rows;
+-- Placement: beside decision_rows.
+CREATE OR REPLACE VIEW shard_outcomes AS SELECT outcome_key, batch_id AS batch FROM outcome_rows`
+
 func TestAClusterIsMigratedByManyAndRefusesAnotherLayout(t *testing.T) {
 	shards := chtest.StartCluster(t, 2)
 	d := openCluster(t, shards[0].DSN(), chtest.ClusterName)
@@ -28,6 +34,7 @@ func TestAClusterIsMigratedByManyAndRefusesAnotherLayout(t *testing.T) {
 		t.Fatalf("with a shard down it migrates: %v", err)
 	}
 	shards[1].Restart()
+	db.AddMigration(t, laterMigration)
 	var gateways errgroup.Group
 	for range 4 {
 		d := openCluster(t, shards[0].DSN(), chtest.ClusterName)
@@ -35,6 +42,10 @@ func TestAClusterIsMigratedByManyAndRefusesAnotherLayout(t *testing.T) {
 	}
 	if err := gateways.Wait(); err != nil {
 		t.Fatal(err)
+	}
+	exec(t, d, "INSERT INTO outcome_rows (outcome_key, batch_id) SELECT toString(number), generateUUIDv4(number) FROM numbers(100)")
+	if n := one[uint64](t, d, "SELECT uniqExact(batch) FROM shard_outcomes"); n != 100 {
+		t.Errorf("a replaced view shows %d of the 100 values of an added column", n)
 	}
 
 	exec(t, d, "INSERT INTO decision_rows (ts, decision_id) SELECT now(), generateUUIDv7(number) FROM numbers(1000)")

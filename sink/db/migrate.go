@@ -38,15 +38,18 @@ func loadMigrations() (all [][]statement) {
 		if err != nil {
 			panic(err)
 		}
-		var statements []statement
-		for s := range strings.SplitSeq(string(text), ";\n") {
-			if s = strings.TrimSpace(s); s != "" {
-				statements = append(statements, parseStatement(s))
-			}
-		}
-		all = append(all, statements)
+		all = append(all, parseMigration(string(text)))
 	}
 	return all
+}
+
+func parseMigration(text string) (statements []statement) {
+	for s := range strings.SplitSeq(text, ";\n") {
+		if s = strings.TrimSpace(s); s != "" {
+			statements = append(statements, parseStatement(s))
+		}
+	}
+	return statements
 }
 
 // record returns the statement that ends a migration.

@@ -35,6 +35,12 @@ func TestMigrateFinishesWhatWasLeftHalfWay(t *testing.T) {
 	whole := chtest.DB(t)
 	want := one[string](t, whole, schema)
 	statements := strings.Split(strings.TrimSuffix(db.Script(), ";\n\n"), ";\n")
+	for _, statement := range statements {
+		exec(t, whole, statement)
+	}
+	if got := one[string](t, whole, schema); got != want {
+		t.Errorf("after the script is run again the schema is %s", got)
+	}
 	for _, done := range []int{1, len(statements) / 2, len(statements) - 1} {
 		d := open(t, chtest.DSN(t))
 		exec(t, whole, "CREATE DATABASE "+d.Options().Auth.Database)

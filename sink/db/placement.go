@@ -13,18 +13,26 @@ import (
 //	-- Placement: sharded by COLUMN.
 //	-- Placement: beside decision_rows.
 //
-// The last is for what each shard makes from its own decisions.
+// The last is for what each shard makes from its own decisions. A statement
+// that changes a table or a view has the placement of the one that created it.
 type statement struct {
 	sql   string
 	first bool   // it runs on the first shard alone
 	local bool   // it runs in each node's local database
 	key   string // that picks a row's shard
-	table string // or view that it creates, if any
+	verb  string // what it does to table
+	table string // or view, unless it is a materialized one
 }
+
+// The verbs that change what an earlier statement created.
+const (
+	replaceView = "CREATE OR REPLACE VIEW"
+	alterTable  = "ALTER TABLE"
+)
 
 var (
 	placement   = regexp.MustCompile(`^-- Placement: (?:(first shard)|every node|(sharded by (\w+)|beside decision_rows))\.`)
-	createTable = regexp.MustCompile(`(?m)^CREATE (?:TABLE|VIEW) IF NOT EXISTS (\w+)`)
+	subject     = regexp.MustCompile(`(?m)^(CREATE (?:TABLE|VIEW) IF NOT EXISTS|` + replaceView + `|` + alterTable + `) (\w+)`)
 	tableEngine = regexp.MustCompile(`(?m)^ENGINE = (\w*MergeTree)(?:\((\w+)\))?$`)
 )
 
@@ -45,8 +53,8 @@ func parseStatement(sql string) statement {
 		panic("a statement of a migration has no placement: " + sql)
 	}
 	s := statement{sql: sql, first: place[1] != "", local: place[2] != "", key: place[3]}
-	if name := createTable.FindStringSubmatch(sql); name != nil {
-		s.table = name[1]
+	if m := subject.FindStringSubmatch(sql); m != nil {
+		s.verb, s.table = m[1], m[2]
 	}
 	return s
 }
@@ -71,11 +79,18 @@ func (s statement) replicated(at site) string {
 	return tableEngine.ReplaceAllLiteralString(s.sql, "ENGINE = Replicated"+engine[1]+"("+args+")")
 }
 
-// front returns the statement that makes the Distributed table. One with no key takes no inserts.
+// front returns the statement that makes the Distributed table match the local one. One with no key takes no inserts.
 func (s statement) front(at site) string {
+	create := "CREATE TABLE IF NOT EXISTS"
+	switch s.verb {
+	case alterTable:
+		return s.sql
+	case replaceView:
+		create = "CREATE OR REPLACE TABLE" // The view's columns may have changed.
+	}
 	local, key := at.database+localSuffix, ""
 	if s.key != "" {
 		key = ", sipHash64(" + s.key + ")"
 	}
-	return fmt.Sprintf("CREATE TABLE IF NOT EXISTS %s AS `%s`.%[1]s ENGINE = Distributed('%[3]s', '%[2]s', '%[1]s'%[4]s)", s.table, local, at.cluster, key)
+	return fmt.Sprintf("%s %s AS `%s`.%[2]s ENGINE = Distributed('%[4]s', '%[3]s', '%[2]s'%[5]s)", create, s.table, local, at.cluster, key)
 }
