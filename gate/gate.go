@@ -29,6 +29,7 @@ type Gate struct {
 	project  string
 	etag     string
 	warnings []error
+	tags     map[string]bool // the keys by which policies have segments
 	byName   map[string]*entry
 	byID     map[string]*entry // includes questions that have a policy and no name
 }
@@ -53,8 +54,9 @@ type Call struct {
 	Model      string         // the model that served the answer
 	DecisionID uuid.UUID      // draws the audit sample, so it must differ from call to call
 	Answer     wire.Answer
-	Default    Action // optional; takes the place of the bundle's default action
-	Stale      bool   // the bundle is older than the caller accepts
+	Tags       map[string]string // optional; they choose the segment, and an empty value is no tag
+	Default    Action            // optional; takes the place of the bundle's default action
+	Stale      bool              // the bundle is older than the caller accepts
 }
 
 // Decide gives the verdict on c. It keeps no reference to c, and the result
@@ -84,17 +86,25 @@ func (g *Gate) Decide(c Call) Result {
 		return e.fallBack(&c, reason)
 	}
 	p := active.Policy
+	if !p.OptionCount.Admits(len(raw)) {
+		return e.fallBack(&c, ReasonOutOfRange)
+	}
 
 	var r Result
+	rules := p.Rules
+	if p.Segments != nil {
+		r.SegmentTag = p.Segments.Tag
+		rules = p.rulesForTag(c.Tags[r.SegmentTag])
+	}
 	switch {
 	case Audited(c.DecisionID, p.AuditFraction):
-		r = Result{Action: Escalate, Source: SourceAudit, Audit: true}
+		r.Action, r.Source, r.Audit = Escalate, SourceAudit, true
 	case len(raw) <= shortAnswer:
 		var buf [shortAnswer]float64
-		p.apply(&r, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
+		p.apply(&r, rules, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
 	default:
 		var buf [wire.MaxOptions]float64
-		p.apply(&r, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
+		p.apply(&r, rules, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
 	}
 	r.PolicyVersion, r.PolicyFingerprint = p.Version, p.Fingerprint
 	r.GuaranteeStatus, r.DecisionID = active.GuaranteeStatus, c.DecisionID
@@ -163,6 +173,10 @@ func (g *Gate) Question(name string) *wire.Question {
 	}
 	return nil
 }
+
+// ReadsTag reports whether a verdict can depend on the tag with this key. A
+// caller may leave every other tag out of a Call.
+func (g *Gate) ReadsTag(key string) bool { return g != nil && g.tags[key] }
 
 // ETag returns the hash of the bundle as it was received. For a damaged copy
 // it is not the one that the bundle states, so a conditional request made with

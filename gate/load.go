@@ -40,6 +40,7 @@ func Load(bundleJSON []byte, previous *Gate) (*Gate, error) {
 	g := &Gate{
 		project: b.ProjectID,
 		etag:    etag,
+		tags:    map[string]bool{},
 		byName:  map[string]*entry{},
 		byID:    map[string]*entry{},
 	}
@@ -59,7 +60,18 @@ func Load(bundleJSON []byte, previous *Gate) (*Gate, error) {
 	if previous != nil && previous.project == g.project {
 		g.inherit(previous, ignored)
 	}
+	g.listTags()
 	return g, nil
+}
+
+func (g *Gate) listTags() {
+	for _, e := range g.byID {
+		for _, active := range e.policies {
+			if active != nil && active.Policy.Segments != nil {
+				g.tags[active.Policy.Segments.Tag] = true
+			}
+		}
+	}
 }
 
 func (g *Gate) warn(format string, args ...any) {

@@ -53,15 +53,46 @@ type Policy struct {
 func (p *Policy) Seal() error {
 	p.Schema, p.FallbackAction = PolicySchema, Escalate
 	p.CreatedAt = p.CreatedAt.UTC()
-	if p.Rules == nil {
-		p.Rules = []Rule{}
-	}
+	p.fillEmpty()
 	hash, err := hashValue(p, "fingerprint")
 	if err != nil {
 		return fmt.Errorf("seal policy: %w", err)
 	}
 	p.Fingerprint = fingerprintPrefix + hash
 	return nil
+}
+
+// fillEmpty makes the lists and maps that may be empty encode so, not as null.
+func (p *Policy) fillEmpty() {
+	fillList(&p.Rules)
+	if s := p.Segments; s != nil {
+		fillList(&s.Values)
+		fillList(&s.Rest)
+		for i := range s.Values {
+			fillList(&s.Values[i].Rules)
+		}
+	}
+	if p.Metrics == nil {
+		return
+	}
+	for _, m := range []*Metrics{&p.Metrics.Tune, &p.Metrics.Eval} {
+		fillMap(&m.Rules)
+		for i := range m.Segments {
+			fillMap(&m.Segments[i].Rules)
+		}
+	}
+}
+
+func fillList[T any](list *[]T) {
+	if *list == nil {
+		*list = []T{}
+	}
+}
+
+func fillMap(rules *map[string]RuleMetrics) {
+	if *rules == nil {
+		*rules = map[string]RuleMetrics{}
+	}
 }
 
 // An OptionCount is the lengths of list that a family's policy was tuned on, both ends included.

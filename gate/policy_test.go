@@ -43,7 +43,11 @@ func TestPolicySurvivesJSON(t *testing.T) {
 	routing.OptionActions = []wire.Label{wire.BoolLabel(true), wire.StringLabel("true")}
 	routing.Rules[0].PerOption = []gate.OptionThreshold{{Value: wire.StringLabel("legal")}}
 	tail.Scalar = gate.Tail(2)
-	for q, p := range map[*wire.Question]*gate.Policy{spam: certified(), desk: routing, urgency: policy(urgency, tail), tools: policy(tools)} {
+	segmented := certified()
+	segmented.Rules, segmented.Segments, segmented.Target.By = nil, byTenant().Segments, &gate.By{Tag: "tenant"}
+	segmented.Guarantee.Procedure, segmented.Metrics.Eval = "series", gate.Metrics{}
+	segmented.Metrics.Tune.Segments = []gate.SegmentMetrics{{Value: wire.StringLabel("café"), N: 400}, {N: 300}}
+	for q, p := range map[*wire.Question]*gate.Policy{spam: certified(), reworded: segmented, desk: routing, urgency: policy(urgency, tail), tools: policy(tools)} {
 		must(0, p.Seal())
 		var decoded gate.Policy
 		must(0, json.Unmarshal(must(json.Marshal(p)), &decoded))
@@ -67,7 +71,33 @@ func TestValidateNamesTheFault(t *testing.T) {
 	options := func(labels ...wire.Label) func(P) {
 		return func(p P) { *p = *policy(desk, selectAt); p.OptionActions = labels }
 	}
+	segments := func(spoil func(*gate.Segments)) func(P) {
+		return func(p P) { *p = *byTenant(); spoil(p.Segments) }
+	}
+	count := func(least, most int) func(P) {
+		return func(p P) { *p = *policy(tools); p.OptionCount = &gate.OptionCount{Min: least, Max: most} }
+	}
 	for want, spoil := range map[string]func(P){
+		"rules must be empty":            func(p P) { p.Segments = byTenant().Segments },
+		"must name the tag":              func(p P) { p.Rules, p.Segments = nil, byTenant().Segments },
+		"segments: tag":                  segments(func(s *gate.Segments) { s.Tag = "a b" }),
+		"at most 100":                    segments(func(s *gate.Segments) { s.Values = make([]gate.Segment, 101) }),
+		"1 to 768":                       segments(func(s *gate.Segments) { s.Values[1].Value = "" }),
+		"NFC":                            segments(func(s *gate.Segments) { s.Values[0].Value = "e\u0301" }),
+		"values[0]: rules[0]: threshold": segments(func(s *gate.Segments) { s.Values[0].Rules[0].Threshold = gate.Never }),
+		"rest: rules: both":              segments(func(s *gate.Segments) { s.Rest = append(s.Rest, accept) }),
+		"option_count is":                func(p P) { p.OptionCount = &gate.OptionCount{Min: 1, Max: 2} },
+		"1 ≤ min":                        count(0, 2),
+		"min ≤ max":                      count(3, 2),
+		"max ≤ 255":                      count(3, 256),
+		"the threshold for true": func(p P) {
+			*p = *policy(desk, selectAt)
+			p.Rules[0].Op, p.Rules[0].PerOption = gate.Below, []gate.OptionThreshold{{Value: wire.BoolLabel(true), Threshold: gate.Never}}
+		},
+		"by: tag":              func(p P) { p.Target.By = &gate.By{Tag: "é"} },
+		`by "option"`:          func(p P) { p.Target.By = &gate.By{} },
+		"delta or by":          func(p P) { p.Target = &gate.Target{Kind: "cost", Costs: p.Target.Costs, By: &gate.By{Tag: "a"}} },
+		`procedure "walk"`:     func(p P) { p.Guarantee.Procedure = "walk" },
 		"schema":               func(p P) { p.Schema = "policy/2" },
 		"type":                 func(p P) { p.Type = "bool" },
 		"version":              func(p P) { p.Version = 0 },
@@ -123,6 +153,9 @@ func TestFits(t *testing.T) {
 	picky.PerOption = []gate.OptionThreshold{{Value: wire.BoolLabel(false)}}
 	blocking := policy(desk, selectAt)
 	blocking.OptionActions = []wire.Label{wire.StringLabel("hr")}
+	counted, segmented := policy(desk), policy(urgency)
+	counted.OptionCount = &gate.OptionCount{Min: 2, Max: 4}
+	segmented.Segments = &gate.Segments{Tag: "tenant", Rest: []gate.Rule{tail}}
 	for _, tt := range []struct {
 		p    *gate.Policy
 		q    *wire.Question
@@ -133,6 +166,8 @@ func TestFits(t *testing.T) {
 		{policy(desk, picky), desk, "no option false"},
 		{policy(tools, picky), tools, "takes no per_option"},
 		{blocking, desk, `no option "hr"`},
+		{counted, desk, "option_count is only"},
+		{segmented, urgency, "segments: rest: rules[0]"},
 		{blocking, tools, "<nil>"},
 	} {
 		if err := tt.p.Fits(tt.q); !strings.Contains(fmt.Sprint(err), tt.want) {

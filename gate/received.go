@@ -2,7 +2,7 @@ package gate
 
 import (
 	"errors"
-	"fmt"
+	"slices"
 
 	"github.com/goccy/go-json"
 
@@ -81,6 +81,8 @@ func readPolicy(data []byte) (*Policy, error) {
 		OptionActions  []wire.Label `json:"option_actions"`
 		FallbackAction Action       `json:"fallback_action"`
 		AuditFraction  float64      `json:"audit_fraction"`
+		Segments       *Segments    `json:"segments"`
+		OptionCount    *OptionCount `json:"option_count"`
 		Fingerprint    string       `json:"fingerprint"`
 	}
 	if err := json.Unmarshal(canonical, &in); err != nil {
@@ -92,6 +94,7 @@ func readPolicy(data []byte) (*Policy, error) {
 	p := &Policy{
 		Schema: in.Schema, Type: in.Type, Version: in.Version,
 		Calibration: in.Calibration, Rules: in.Rules, OptionActions: in.OptionActions,
+		Segments: in.Segments, OptionCount: in.OptionCount,
 		FallbackAction: in.FallbackAction, AuditFraction: in.AuditFraction, Fingerprint: in.Fingerprint,
 	}
 	if err := p.checkDecides(); err != nil {
@@ -107,9 +110,10 @@ func checkNumbersGiven(policy []byte) error {
 			Method Method
 			A, B   *float64
 		}
-		Rules []struct {
-			Threshold *float64
-			PerOption []struct{ Threshold *float64 } `json:"per_option"`
+		Rules    givenRules
+		Segments struct {
+			Values []struct{ Rules givenRules }
+			Rest   givenRules
 		}
 	}
 	if err := json.Unmarshal(policy, &in); err != nil {
@@ -118,14 +122,23 @@ func checkNumbersGiven(policy []byte) error {
 	if c := in.Calibration; c.Method == Platt && (c.A == nil || c.B == nil) {
 		return errors.New("calibration: a or b is missing")
 	}
-	for i, rule := range in.Rules {
+	rules := slices.Concat(in.Rules, in.Segments.Rest)
+	for _, segment := range in.Segments.Values {
+		rules = append(rules, segment.Rules...)
+	}
+	for _, rule := range rules {
 		given := rule.Threshold != nil
 		for _, option := range rule.PerOption {
 			given = given && option.Threshold != nil
 		}
 		if !given {
-			return fmt.Errorf("rules[%d]: a threshold is missing", i)
+			return errors.New("a threshold is missing")
 		}
 	}
 	return nil
+}
+
+type givenRules []struct {
+	Threshold *float64
+	PerOption []struct{ Threshold *float64 } `json:"per_option"`
 }

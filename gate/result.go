@@ -58,6 +58,7 @@ const (
 	ReasonNoPolicy             Reason = "no_policy"
 	ReasonStalePolicy          Reason = "stale_policy"
 	ReasonSuspended            Reason = "suspended"
+	ReasonOutOfRange           Reason = "out_of_range"
 )
 
 // A Result is the verdict on one answer.
@@ -73,6 +74,10 @@ type Result struct {
 	PolicyFingerprint string
 	GuaranteeStatus   GuaranteeStatus
 
+	// SegmentTag is the key of the tag by which that policy divides decisions,
+	// if it does. A record without the tag counts toward the rest.
+	SegmentTag string
+
 	DecisionID uuid.UUID
 	Audit      bool
 
@@ -82,7 +87,8 @@ type Result struct {
 }
 
 // MarshalJSON writes the result as every implementation of the gate does, with
-// null for what does not apply. GuaranteeStatus is not part of that form.
+// null for what does not apply. GuaranteeStatus and SegmentTag are not part of
+// that form.
 func (r Result) MarshalJSON() ([]byte, error) {
 	var scalar *float64
 	if r.HasScalar {

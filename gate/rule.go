@@ -130,22 +130,28 @@ func (s *Scalar) UnmarshalJSON(data []byte) error {
 // Apply runs the policy's rules on a calibrated answer to q, a question that
 // the policy fits. It is the last part of Decide: it draws no audit, and sets
 // only the result's Action, Label, Source and scalar. It does not allocate.
+// Of a policy with segments it runs the rules for a decision without the tag.
 func (p *Policy) Apply(q *wire.Question, calibrated []float64) Result {
+	return p.ApplyFor("", q, calibrated)
+}
+
+// ApplyFor is Apply for a decision that has a value of the segments' tag.
+func (p *Policy) ApplyFor(value string, q *wire.Question, calibrated []float64) Result {
 	var r Result
-	p.apply(&r, q, calibrated)
+	p.apply(&r, p.rulesForTag(value), q, calibrated)
 	return r
 }
 
-func (p *Policy) apply(r *Result, q *wire.Question, calibrated []float64) {
-	r.Action, r.Source, r.HasScalar = Escalate, SourcePolicy, len(p.Rules) > 0
+func (p *Policy) apply(r *Result, rules []Rule, q *wire.Question, calibrated []float64) {
+	r.Action, r.Source, r.HasScalar = Escalate, SourcePolicy, len(rules) > 0
 
 	index, largest := top(calibrated)
 	var option wire.Label
 	if p.Type == wire.Choice {
 		option = q.Label(index)
 	}
-	for i := range p.Rules {
-		rule, scalar := &p.Rules[i], largest
+	for i := range rules {
+		rule, scalar := &rules[i], largest
 		if rule.Scalar != ScalarTop {
 			scalar = rule.Scalar.Read(calibrated)
 		}

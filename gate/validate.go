@@ -40,15 +40,22 @@ func (p *Policy) Validate() error {
 	if err := checkOptions(p.OptionActions); err != nil {
 		return fmt.Errorf("option_actions: %w", err)
 	}
-	for i := range p.Rules {
-		if err := p.Rules[i].checkForm(); err != nil {
+	if err := p.eachRules(checkRulesForm); err != nil {
+		return err
+	}
+	return p.checkEvidence()
+}
+
+func checkRulesForm(rules []Rule) error {
+	for i := range rules {
+		if err := rules[i].checkForm(); err != nil {
 			return fmt.Errorf("rules[%d]: %w", i, err)
 		}
 	}
-	if len(p.Rules) == maxRules && p.Rules[0].ID == p.Rules[1].ID {
-		return fmt.Errorf("rules: both have the id %q", p.Rules[0].ID)
+	if len(rules) == maxRules && rules[0].ID == rules[1].ID {
+		return fmt.Errorf("rules: both have the id %q", rules[0].ID)
 	}
-	return p.checkEvidence()
+	return nil
 }
 
 // checkDecides checks what a verdict depends on. Load asks no more than this,
@@ -65,14 +72,31 @@ func (p *Policy) checkDecides() error {
 		return errors.New("fallback_action must be ESCALATE")
 	case !within(p.AuditFraction, 0, maxAuditFraction):
 		return fmt.Errorf("audit_fraction must be from 0 to %g", maxAuditFraction)
-	case len(p.Rules) > maxRules:
-		return fmt.Errorf("rules: at most %d are allowed", maxRules)
+	case p.Segments != nil && len(p.Rules) > 0:
+		return errors.New("rules must be empty in a policy with segments")
+	case p.OptionCount != nil && p.Type != wire.Choice:
+		return errors.New("option_count is for choice questions only")
+	}
+	if c := p.OptionCount; c != nil && (c.Min < 1 || c.Max < c.Min || c.Max > wire.MaxOptions) {
+		return fmt.Errorf("option_count must have 1 ≤ min ≤ max ≤ %d", wire.MaxOptions)
 	}
 	if err := p.Calibration.check(p.Type); err != nil {
 		return fmt.Errorf("calibration: %w", err)
 	}
-	for i := range p.Rules {
-		if err := p.Rules[i].checkDecides(p.Type); err != nil {
+	if p.Segments != nil {
+		if err := p.Segments.checkDecides(); err != nil {
+			return fmt.Errorf("segments: %w", err)
+		}
+	}
+	return p.eachRules(p.checkRulesDecide)
+}
+
+func (p *Policy) checkRulesDecide(rules []Rule) error {
+	if len(rules) > maxRules {
+		return fmt.Errorf("rules: at most %d are allowed", maxRules)
+	}
+	for i := range rules {
+		if err := rules[i].checkDecides(p.Type); err != nil {
 			return fmt.Errorf("rules[%d]: %w", i, err)
 		}
 	}
@@ -106,11 +130,11 @@ func (r *Rule) checkForm() error {
 	if id := strings.ToLower(string(r.Action)); r.ID != id {
 		return fmt.Errorf("the id of a rule that gives %s must be %q", r.Action, id)
 	}
-	if !within(r.Threshold, 0, 1) {
+	if !r.takes(r.Threshold) {
 		return errors.New("threshold must be from 0 to 1")
 	}
 	for _, o := range r.PerOption {
-		if !within(o.Threshold, 0, 1) {
+		if !r.takes(o.Threshold) {
 			return fmt.Errorf("per_option: the threshold for %s must be from 0 to 1", o.Value.JSON())
 		}
 	}
@@ -118,6 +142,12 @@ func (r *Rule) checkForm() error {
 		return fmt.Errorf("per_option: %w", err)
 	}
 	return nil
+}
+
+// takes reports whether r may have a threshold. Every scalar is below Never, so
+// it would mean "always" to a rule that fires below.
+func (r *Rule) takes(threshold float64) bool {
+	return within(threshold, 0, 1) || threshold == Never && len(r.PerOption) > 0 && r.Op == AtLeast
 }
 
 func (r *Rule) options() []wire.Label {
@@ -150,10 +180,17 @@ func (p *Policy) checkEvidence() error {
 	if p.Guarantee.Reason != "manual" && (p.FitID == nil || p.Target == nil || p.Metrics == nil) {
 		return errors.New("only a manual policy may lack fit_id, target or metrics")
 	}
-	if p.Target != nil {
-		if err := p.Target.Validate(); err != nil {
-			return fmt.Errorf("target: %w", err)
-		}
+	if p.Target == nil {
+		return nil
+	}
+	if err := p.Target.Validate(); err != nil {
+		return fmt.Errorf("target: %w", err)
+	}
+	switch by := p.Target.By; {
+	case p.Segments != nil && (by == nil || by.Tag != p.Segments.Tag):
+		return errors.New("target: by must name the tag of the segments")
+	case p.Target.byOption() && p.Type != wire.Choice:
+		return errors.New(`target: by "option" is for choice questions only`)
 	}
 	return nil
 }
@@ -164,11 +201,17 @@ func (g *Guarantee) check() error {
 		if g.Method != "ltt-binomial/1" {
 			return fmt.Errorf("method %q is not ltt-binomial/1", g.Method)
 		}
+		if g.Procedure != "" && g.Procedure != "multi-start" && g.Procedure != "series" {
+			return fmt.Errorf("procedure %q is not multi-start or series", g.Procedure)
+		}
 		if g.Statement == "" || len(g.Assumptions) == 0 || len(g.N) == 0 || g.Window == nil || g.Reason != "" {
 			return errors.New("a certified one has a statement, assumptions, n and a window, and no reason")
 		}
 		return checkRisk(g.Alpha, g.Delta)
 	case NoGuarantee:
+		if g.Procedure != "" {
+			return errors.New("only a certified one has a procedure")
+		}
 		if g.Reason != "cost_target" && g.Reason != "adaptive_under_shift" && g.Reason != "manual" {
 			return fmt.Errorf("reason %q is not cost_target, adaptive_under_shift or manual", g.Reason)
 		}
@@ -193,16 +236,23 @@ func (t *Target) Validate() error {
 		if t.Metric != "false_pass" && t.Metric != "miss_rate" && t.Metric != "error_budget" {
 			return fmt.Errorf("metric %q is not false_pass, miss_rate or error_budget", t.Metric)
 		}
+		if t.By != nil && !t.byOption() {
+			if err := checkTagKey(t.By.Tag); err != nil {
+				return fmt.Errorf("by: %w", err)
+			}
+		}
 		return checkRisk(t.Alpha, t.Delta)
 	case "cost":
-		if t.Costs == nil || t.Metric != "" || t.Alpha != 0 || t.Delta != 0 {
-			return errors.New("a cost target has costs, and no metric, alpha or delta")
+		if t.Costs == nil || t.Metric != "" || t.Alpha != 0 || t.Delta != 0 || t.By != nil {
+			return errors.New("a cost target has costs, and no metric, alpha, delta or by")
 		}
 		return nil
 	default:
 		return fmt.Errorf("kind %q is not risk or cost", t.Kind)
 	}
 }
+
+func (t *Target) byOption() bool { return t != nil && t.By != nil && t.By.Tag == "" }
 
 func (c *Costs) check() error {
 	if !within(c.Escalation, 0, math.MaxFloat64) {
@@ -231,13 +281,24 @@ func checkRisk(alpha, delta float64) error {
 
 // Fits reports why a valid policy cannot decide q: it is for another type, or
 // names an option or a level that q lacks. A family has every option, and so
-// takes OptionActions, but no threshold per option.
+// takes OptionActions, but no threshold per option. Only a family takes an
+// OptionCount.
 func (p *Policy) Fits(q *wire.Question) error {
 	if p.Type != q.Type() {
 		return fmt.Errorf("the policy is for a %s question, and this one is a %s", p.Type, q.Type())
 	}
-	for i := range p.Rules {
-		r := &p.Rules[i]
+	if p.OptionCount != nil && !q.IsFamily() {
+		return errors.New("option_count is only for a question whose options vary")
+	}
+	if err := hasOptions(q, p.OptionActions); err != nil && !q.IsFamily() {
+		return fmt.Errorf("option_actions: %w", err)
+	}
+	return p.eachRules(func(rules []Rule) error { return checkRulesFit(rules, q) })
+}
+
+func checkRulesFit(rules []Rule, q *wire.Question) error {
+	for i := range rules {
+		r := &rules[i]
 		if level, isTail := r.Scalar.Level(); isTail && level >= q.Len() {
 			return fmt.Errorf("rules[%d]: the question's levels are 0 to %d, without %d", i, q.Len()-1, level)
 		}
@@ -247,9 +308,6 @@ func (p *Policy) Fits(q *wire.Question) error {
 		if err := hasOptions(q, r.options()); err != nil {
 			return fmt.Errorf("rules[%d]: per_option: %w", i, err)
 		}
-	}
-	if err := hasOptions(q, p.OptionActions); err != nil && !q.IsFamily() {
-		return fmt.Errorf("option_actions: %w", err)
 	}
 	return nil
 }

@@ -120,6 +120,7 @@ var reasons = map[gate.Reason]string{
 	gate.ReasonNoPolicy:             "the question had no active policy",
 	gate.ReasonStalePolicy:          "the application's policies were older than it accepts",
 	gate.ReasonSuspended:            "the policy's guarantee was suspended",
+	gate.ReasonOutOfRange:           "the list of options was shorter or longer than any that the policy was tuned on",
 }
 
 // why explains a verdict. The policy is nil unless it is known.
