@@ -60,7 +60,7 @@ type Call struct {
 }
 
 // Decide gives the verdict on c. It keeps no reference to c, and the result
-// shares memory only with g, c.Question and c.Default.
+// shares memory only with g, c.Question, c.Default and a value in c.Tags.
 func (g *Gate) Decide(c Call) Result {
 	e, named := g.find(c.Name, c.Question)
 	switch {
@@ -93,8 +93,8 @@ func (g *Gate) Decide(c Call) Result {
 	var r Result
 	rules := p.Rules
 	if p.Segments != nil {
-		r.SegmentTag = p.Segments.Tag
-		rules = p.rulesForTag(c.Tags[r.SegmentTag])
+		r.SegmentTag, r.SegmentValue = p.Segments.Tag, c.Tags[p.Segments.Tag]
+		rules = p.rulesForTag(r.SegmentValue)
 	}
 	switch {
 	case Audited(c.DecisionID, p.AuditFraction):

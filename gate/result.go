@@ -74,9 +74,9 @@ type Result struct {
 	PolicyFingerprint string
 	GuaranteeStatus   GuaranteeStatus
 
-	// SegmentTag is the key of the tag by which that policy divides decisions,
-	// if it does. A record without the tag counts toward the rest.
-	SegmentTag string
+	// The key of the tag by which that policy divides decisions, if it does, and
+	// the call's value for it. The decision's record should have the same tag.
+	SegmentTag, SegmentValue string
 
 	DecisionID uuid.UUID
 	Audit      bool
@@ -87,7 +87,7 @@ type Result struct {
 }
 
 // MarshalJSON writes the result as every implementation of the gate does, with
-// null for what does not apply. GuaranteeStatus and SegmentTag are not part of
+// null for what does not apply. GuaranteeStatus and the segment are not part of
 // that form.
 func (r Result) MarshalJSON() ([]byte, error) {
 	var scalar *float64

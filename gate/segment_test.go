@@ -53,7 +53,7 @@ func TestTagsChooseTheSegment(t *testing.T) {
 		{"audited", tagged(audited, "tenant", "failed"), "ESCALATE audit"},
 	} {
 		r := g.Decide(tt.call)
-		if got := summary(r); got != tt.want || r.SegmentTag != "tenant" {
+		if got := summary(r); got != tt.want || r.SegmentTag != "tenant" || r.SegmentValue != tt.call.Tags["tenant"] {
 			t.Errorf("%s: got %s by %q, want %s", tt.name, got, r.SegmentTag, tt.want)
 		}
 		if n := testing.AllocsPerRun(100, func() { g.Decide(tt.call) }); n != 0 {

@@ -36,7 +36,12 @@ func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
 	for i, primary := range s.primaries {
 		if answer := c.reply.Answers[i]; primary != uuid.Nil && answer.Valid() {
 			asked := s.asked[i]
-			v := s.project.Gate.Decide(gate.Call{Name: asked.Name, Question: asked.Question, Model: s.primaryModel, DecisionID: primary, Answer: answer})
+			v := s.project.Gate.Decide(gate.Call{
+				Name: asked.Name, Question: asked.Question, Model: s.primaryModel, DecisionID: primary, Answer: answer, Tags: s.gateTags,
+			})
+			if v.GuaranteeStatus != "" {
+				v.GuaranteeStatus = gate.NoGuarantee // The policy's is about another model.
+			}
 			d := decisionOf(asked, answer, &v)
 			d.ID, d.ShadowOf = wire.NewDecisionID(c.record.Time), primary
 			c.record.Decisions = append(c.record.Decisions, d)

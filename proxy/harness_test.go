@@ -114,7 +114,7 @@ func answering(body string, header ...string) http.HandlerFunc {
 }
 
 // testProject has a policy, version 7, that selects a team from 0.8 up for the model m.
-func testProject(tb testing.TB, status gate.GuaranteeStatus, auditFraction float64) proxy.Project {
+func testProject(tb testing.TB, status gate.GuaranteeStatus, auditFraction float64, changes ...func(*gate.Policy)) proxy.Project {
 	tb.Helper()
 	q := team(tb)
 	policy := &gate.Policy{
@@ -122,6 +122,12 @@ func testProject(tb testing.TB, status gate.GuaranteeStatus, auditFraction float
 		CreatedAt: time.Now().UTC(), Calibration: gate.Calibration{Method: gate.Identity},
 		Rules:          []gate.Rule{{ID: "select", Action: gate.Select, Scalar: gate.ScalarTop, Op: gate.AtLeast, Threshold: 0.8}},
 		FallbackAction: gate.Escalate, AuditFraction: auditFraction, Guarantee: gate.Guarantee{Status: gate.NoGuarantee, Reason: "manual"},
+	}
+	for _, change := range changes {
+		change(policy)
+	}
+	if policy.QuestionID == q.FamilyID() {
+		q = q.Family()
 	}
 	bundle := gate.Bundle{
 		Schema:    gate.BundleSchema,
@@ -135,6 +141,11 @@ func testProject(tb testing.TB, status gate.GuaranteeStatus, auditFraction float
 		tb.Fatal(err, g.Warnings())
 	}
 	return proxy.Project{ID: uuid.New(), Gate: g, Hasher: wire.NewStateHasher([]byte("k")), Upstream: "default", Timeout: time.Minute, MaxBody: 8 << 20}
+}
+
+// byTenant leaves a policy's rules to the tenant "café", and escalates for the rest.
+func byTenant(p *gate.Policy) {
+	p.Rules, p.Segments = nil, &gate.Segments{Tag: "tenant", Values: []gate.Segment{{Value: "café", Rules: p.Rules}}}
 }
 
 func team(tb testing.TB) *wire.Question {

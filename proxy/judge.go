@@ -75,6 +75,7 @@ func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
 		Model:      c.record.ModelServed,
 		DecisionID: id,
 		Answer:     answer,
+		Tags:       c.gateTags,
 	})
 	if !answer.Valid() {
 		// The gate may have stopped at an earlier reason, such as no_policy.
@@ -111,9 +112,12 @@ func decisionOf(asked wire.Asked, answer wire.Answer, v *gate.Result) row.Decisi
 func (p *Project) audits(q *wire.Question, id uuid.UUID) bool {
 	fraction, ok := p.AuditFractions[q.ID()]
 	if !ok {
-		fraction = p.AuditFractions[q.FamilyID()]
+		fraction, ok = p.AuditFractions[q.FamilyID()]
 	}
-	return fraction > 0 && gate.Audited(id, fraction)
+	if !ok {
+		fraction = p.DefaultAuditFraction
+	}
+	return gate.Audited(id, fraction)
 }
 
 // shareUsage divides the call's tokens and cost among its decisions, so that

@@ -111,6 +111,44 @@ func TestAuditAndSuspension(t *testing.T) {
 	}
 }
 
+func TestTheAuditSampleWithNoPolicy(t *testing.T) {
+	const questions = `{"off":{"type":"noul","instructions":"Off?"},"unset":{"type":"noul"},` +
+		`"family":{"instructions":"Which tool?","options":["x"]},` + teamQuestion + `}`
+	asked, _ := wire.ParseQuestions(wire.SystemOne, []byte(questions))
+	h := newHarness(t, answering(`{"model":"m","answers":{"off":{"noul":1},"unset":{"noul":1},"family":{"probabilities":{"x":1}},`+teamAnswer+`}}`))
+	h.project = testProject(t, gate.Certified, 0, func(p *gate.Policy) {
+		p.QuestionID, p.OptionCount = team(t).FamilyID(), &gate.OptionCount{Min: 4, Max: 7}
+	})
+	h.project.AuditFractions = map[string]float64{asked[0].Question.ID(): 0, asked[2].Question.FamilyID(): 0}
+	h.project.DefaultAuditFraction = 0.5
+	h.start()
+	for i := range 30 {
+		h.ask(`{"questions":` + questions + `}`)
+		for j, fraction := range []float64{0, 0.5, 0, 0.5} {
+			d := h.records(i + 1)[i].Decisions[j]
+			equal(t, d.QuestionName, fmt.Sprint(d.Audit, d.GuaranteeStatus), fmt.Sprint(gate.Audited(d.ID, fraction)))
+		}
+	}
+	h.counted(`verdicts_total{action="BLOCK",source="default",reason="out_of_range"} 30`)
+}
+
+func TestTagsChooseTheSegment(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.project = testProject(t, gate.Certified, 0, byTenant)
+	h.project.TagAllowlist = map[string]bool{}
+	h.start()
+	for i, c := range []struct{ tags, action string }{
+		{"tenant=caf%C3%A9", "SELECT:billing"},
+		{"", "ESCALATE"},
+		{"tenant=other,tenant=cafe%CC%81", "SELECT:billing"},
+		{"tenant=caf%C3%A9,tenant=", "ESCALATE"},
+		{"user=caf%C3%A9", "ESCALATE"},
+	} {
+		equal(t, c.tags, verdictOf(h.ask(teamRequest, "X-Trimset-Tags", c.tags)), c.action+" policy;v=7")
+		equal(t, "recorded tags", len(h.records(i + 1)[i].Tags), 0)
+	}
+}
+
 func TestTagsAndReference(t *testing.T) {
 	h := newHarness(t, answering(teamReply)).start()
 	h.ask(teamRequest, "X-Trimset-External-Ref", "rf 1%20", "X-Trimset-Tags", "a=old, b=x%2Cy+z,a=%C3%A9,,empty=,no pair,bad key=1,c=%zz,d=%ff,e=%2")

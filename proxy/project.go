@@ -37,11 +37,13 @@ type Project struct {
 
 	Prices        map[string]Price // by model
 	StoreRawState bool
-	TagAllowlist  map[string]bool // nil allows every tag
+	TagAllowlist  map[string]bool // the tags to record, or nil for all; the gate sees the others too
 
 	// AuditFractions holds, by question or family id, the share of decisions
-	// to mark for audit while no policy applies.
+	// to mark for audit while no policy applies. 0 marks none.
 	AuditFractions map[string]float64
+	// DefaultAuditFraction is that share for a question with no entry.
+	DefaultAuditFraction float64
 	// Shadows holds the candidates, by question or family id.
 	Shadows map[string]Shadow
 }

@@ -34,7 +34,7 @@ func BenchmarkCall(b *testing.B) {
 	b.Cleanup(func() { spool.Close() })
 	p, err := proxy.New(proxy.Config{
 		Upstreams: []upstream.Config{{Name: "default", Format: wire.SystemOne, URLs: []*url.URL{{Scheme: "http", Host: modelAddr}}}},
-		Directory: &harness{project: testProject(b, gate.NoGuarantee, 0.02)}, Recorder: spool, Log: zap.NewNop(),
+		Directory: &harness{project: testProject(b, gate.NoGuarantee, 0.02, byTenant)}, Recorder: spool, Log: zap.NewNop(),
 	})
 	if err != nil {
 		b.Fatal(err)
@@ -46,7 +46,7 @@ func BenchmarkCall(b *testing.B) {
 	}
 	defer conn.Close()
 
-	request := fmt.Appendf(nil, "POST /v1/systemone HTTP/1.1\r\nHost: x\r\nX-Trimset-Key: %s\r\nX-Trimset-Tags: a=b%%20c\r\n"+
+	request := fmt.Appendf(nil, "POST /v1/systemone HTTP/1.1\r\nHost: x\r\nX-Trimset-Key: %s\r\nX-Trimset-Tags: a=b%%20c,tenant=cafe%%CC%%81\r\n"+
 		"X-Trimset-External-Ref: 1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s", proxyKey, len(teamRequest), teamRequest)
 	_, state, _ := bytes.Cut(request, []byte(`"state":"`))
 	replies := bufio.NewReader(conn)

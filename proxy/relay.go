@@ -54,7 +54,8 @@ type call struct {
 	asked       []wire.Asked
 	reply       wire.Reply
 	record      row.Call
-	verdicts    []gate.Result // one for each question asked, once the call is judged
+	gateTags    map[string]string // the tags that the project's policies read, recorded or not
+	verdicts    []gate.Result     // one for each question asked, once the call is judged
 
 	text      []byte // backs the record's strings that are not in the request
 	decoded   []byte // a compressed body's content
@@ -63,7 +64,7 @@ type call struct {
 }
 
 func newCall(p *Proxy) *call {
-	c := &call{Proxy: p}
+	c := &call{Proxy: p, gateTags: map[string]string{}}
 	c.out.Meanwhile = c.readRequest
 	return c
 }
@@ -98,6 +99,7 @@ func (c *call) begin(from *caller, project *Project, key []byte) {
 	c.in, c.project, c.model = &from.request, project, c.upstreams[project.Upstream]
 	c.requestRead, c.unreadable = string(c.in.Method) != http.MethodPost, ""
 	c.text, c.rewritten, c.verdicts = c.text[:0], c.rewritten[:0], c.verdicts[:0]
+	clear(c.gateTags)
 	c.record = row.Call{
 		Project:   project.ID,
 		Format:    c.model.Format,

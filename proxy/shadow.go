@@ -73,6 +73,7 @@ type shadowCall struct {
 	asked        []wire.Asked
 	primaries    []uuid.UUID // for each question asked; zero where it is not shadowed
 	primaryModel string
+	gateTags     map[string]string
 	record       row.Call
 }
 
@@ -163,6 +164,10 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 	}
 
 	s.primaryModel = strings.Clone(c.record.ModelServed)
+	s.gateTags = make(map[string]string, len(c.gateTags))
+	for key, value := range c.gateTags {
+		s.gateTags[strings.Clone(key)] = strings.Clone(value)
+	}
 	s.record = row.Call{
 		Project: c.record.Project, Time: c.record.Time, Format: c.record.Format, ModelRequested: s.candidate.Model,
 		ExternalRef: strings.Clone(c.record.ExternalRef), StateHash: c.record.StateHash,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink/row"
@@ -37,10 +38,12 @@ func (h *harness) await(line string) {
 
 func TestAShadowCallIsPairedWithItsPrimary(t *testing.T) {
 	h := newHarness(t, answering(`{"model":"m","answers":{"ok":{"noul":1},`+teamAnswer+`}}`))
+	h.project = testProject(t, gate.Certified, 0, byTenant)
+	h.project.TagAllowlist = map[string]bool{"a": true}
 	other := h.withCandidate(answering(strings.Replace(teamSays(0, 0, 1), `"m"`, `"next-1"`, 1)), proxy.Shadow{Model: "next", Upstream: "other", Share: 1, DailyCap: 1})
 	const questions = `"questions":{"ok":{"type":"noul"},` + teamQuestion + `}`
 	request := string(fasthttp.AppendGzipBytes(nil, []byte(`{"model":"m","state":null,`+questions+`}`)))
-	h.start().ask(request, "Content-Encoding", "gzip", "X-Trimset-External-Ref", "rf", "X-Trimset-Tags", "a=b")
+	h.start().ask(request, "Content-Encoding", "gzip", "X-Trimset-External-Ref", "rf", "X-Trimset-Tags", "a=b,tenant=caf%C3%A9")
 	h.await(`shadow_calls_total{fate="recorded"} 1`)
 
 	equal(t, "request", other.lastReceived().body, `{"model":"next","state":null,`+questions+`}`)
@@ -48,6 +51,7 @@ func TestAShadowCallIsPairedWithItsPrimary(t *testing.T) {
 	equal(t, "call", fmt.Sprint(shadow.ModelRequested, shadow.ModelServed, shadow.ExternalRef, shadow.Tags, len(shadow.Decisions)), "nextnext-1rf[{a b}] 1")
 	d := shadow.Decisions[0]
 	equal(t, "decision", fmt.Sprint(d.ShadowOf, d.Probabilities, d.Verdict, d.ActionTaken), fmt.Sprint(primary.Decisions[1].ID, []float64{0, 0, 1}, "SELECT:tech"))
+	equal(t, "guarantees", primary.Decisions[1].GuaranteeStatus+" "+d.GuaranteeStatus, "certified none")
 
 	h.ask(request, "Content-Encoding", "gzip")
 	h.stop()

@@ -52,6 +52,9 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 	if !paired || !keyOK || !valueOK || !row.IsTagKey(key) || !isText(value, wire.MaxTagValueLen) {
 		return false
 	}
+	if c.project.Gate.ReadsTag(key) {
+		c.gateTags[key] = value
+	}
 	tags := c.record.Tags
 	switch i := slices.IndexFunc(tags, func(t row.Tag) bool { return t.Key == key }); {
 	case c.project.TagAllowlist != nil && !c.project.TagAllowlist[key]:

@@ -14,7 +14,7 @@ import (
 type gateCmd struct {
 	Bundle  string            `required:"" placeholder:"FILE" help:"A bundle, as 'trimset policies bundle' prints it."`
 	Default map[string]string `placeholder:"NAME=ACTION" mapsep:"none" help:"A question's action when no policy applies. Repeatable."`
-	File    string            `arg:"" default:"-" help:"JSON lines: {question, model_served?, decision_id?, question_def?} with one of p, probabilities and answer. Default: standard input."`
+	File    string            `arg:"" default:"-" help:"JSON lines: {question, model_served?, decision_id?, question_def?, tags?} with one of p, probabilities and answer. Default: standard input."`
 }
 
 func (c *gateCmd) Run(context.Context) error {

@@ -46,6 +46,9 @@ func readCall(text []byte, g *gate.Gate) (call gate.Call, err error) {
 	if err := line.get("model_served", "a string", &call.Model); err != nil {
 		return call, err
 	}
+	if err := line.get("tags", "an object of strings", &call.Tags); err != nil {
+		return call, err
+	}
 	if !line.has("decision_id") {
 		call.DecisionID = wire.NewDecisionID(time.Now())
 	} else if err := line.get("decision_id", "a UUID", &call.DecisionID); err != nil {

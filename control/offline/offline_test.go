@@ -30,14 +30,18 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// selecting has a policy for q and for its family that always selects.
+// selecting has a policy for q and for its family that always selects, but for
+// the tenant "é".
 var selecting = func() *gate.Gate {
 	q := must(wire.ParseQuestion([]byte(definition)))
 	b := gate.Bundle{Questions: map[string]gate.BundleQuestion{}}
 	for name, q := range map[string]*wire.Question{"q": q, "family": q.Family()} {
 		p := &gate.Policy{
 			QuestionID: q.ID(), Type: wire.Choice, ModelServed: "m", Version: 1, Calibration: gate.Calibration{Method: gate.Identity},
-			Rules: []gate.Rule{{ID: "select", Action: gate.Select, Scalar: gate.ScalarTop, Op: gate.AtLeast}},
+			Segments: &gate.Segments{
+				Tag: "tenant", Values: []gate.Segment{{Value: "é"}},
+				Rest: []gate.Rule{{ID: "select", Action: gate.Select, Scalar: gate.ScalarTop, Op: gate.AtLeast}},
+			},
 		}
 		must(0, p.Seal())
 		b.Questions[name] = gate.BundleQuestion{QuestionID: q.ID(), Definition: q}
@@ -56,6 +60,8 @@ func run(in string) (string, error) {
 func TestLines(t *testing.T) {
 	for line, want := range map[string]string{
 		good: "SELECT:b",
+		asked + `"probabilities":[0,0,1],"tags":{"a":"b","tenant":"e\u0301"}}`:  "ESCALATE",
+		asked + `"probabilities":[0,0,1],"tags":{"tenant":"other"}}`:            "SELECT:c",
 		asked + `"probabilities":[0,0,1],"p":null,"decision_id":null,"note":1}`: "SELECT:c",
 		asked + `"answer":{"probabilities":{"c":0.33,"b":0.33,"a":0.33}}}`:      "SELECT:a",
 		asked + `"probabilities":[0.33,0.33,0.33]}`:                             "BLOCK invalid_probabilities",
@@ -89,6 +95,8 @@ func TestBadLineIsNamedAfterEarlierResults(t *testing.T) {
 		`{"question":"q","model_served":1}`:              `"model_served"`,
 		asked + `"p":1,"decision_id":"7"}`:               "a UUID",
 		asked + `"p":1,"decision_id":7}`:                 "a UUID",
+		asked + `"p":1,"tags":{"tenant":7}}`:             `"tags" must be an object of strings`,
+		asked + `"p":1,"tags":"tenant=a"}`:               `"tags" must be an object of strings`,
 		asked + `"x":1}`:                                 "exactly one",
 		asked + `"p":1,"probabilities":[1]}`:             "exactly one",
 		asked + `"p":"0.5"}`:                             "a number",

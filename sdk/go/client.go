@@ -108,6 +108,9 @@ type Call struct {
 	Definition *wire.Question
 	// Default is the action if no policy applies.
 	Default gate.Action
+	// Tags choose the rules of a policy with segments. LogExchange records the
+	// one that did.
+	Tags map[string]string
 }
 
 // Gate decides whether an answer is safe to act on. It never fails or waits,
@@ -120,6 +123,7 @@ func (c *Client) Gate(call Call) gate.Result {
 		Model:      cmp.Or(call.ModelServed, c.opts.DefaultModel),
 		DecisionID: call.DecisionID,
 		Answer:     wire.Answer{Probabilities: call.Probabilities},
+		Tags:       call.Tags,
 		Default:    cmp.Or(call.Default, c.opts.Defaults[call.Question]),
 		Stale:      c.opts.MaxPolicyAge > 0 && now.Sub(held.confirmed) > c.opts.MaxPolicyAge,
 	}

@@ -24,7 +24,7 @@ type Exchange struct {
 	Model             string      // if the request names none
 
 	// Gates has the verdicts that the application acted on, by question. The
-	// records take their ids.
+	// records take their ids, and the tags that chose their segments.
 	Gates       map[string]gate.Result
 	ExternalRef string
 	Tags        map[string]string
@@ -68,6 +68,7 @@ func (c *Client) LogExchange(x Exchange) (map[string]uuid.UUID, error) {
 		if verdict, ok := x.Gates[key]; ok {
 			r.DecisionID = verdict.DecisionID
 			note(&r, verdict)
+			r.Tags = c.withSegment(r.Tags, verdict)
 		}
 		if r.DecisionID == uuid.Nil {
 			r.DecisionID = wire.NewDecisionID(now)
@@ -129,6 +130,23 @@ func (c *Client) goodTags(given map[string]string) map[string]string {
 		c.opts.Logger.Warn("trimset left out tags", "most_tags", wire.MaxTags, "longest_value", wire.MaxTagValueLen, "keys", tagKey.String())
 	}
 	return good
+}
+
+// withSegment returns good tags with the one that chose a verdict's segment,
+// which takes the place of the last if there is no room.
+func (c *Client) withSegment(tags map[string]string, v gate.Result) map[string]string {
+	if logged := tags[v.SegmentTag]; logged != "" && logged != v.SegmentValue {
+		c.opts.Logger.Warn("trimset logged a verdict that was not made with the call's tag; give Gate the same tags", "tag", v.SegmentTag)
+	}
+	if v.SegmentValue == "" || utf8.RuneCountInString(v.SegmentValue) > wire.MaxTagValueLen {
+		return tags
+	}
+	with := maps.Clone(tags)
+	with[v.SegmentTag] = v.SegmentValue
+	if len(with) > wire.MaxTags {
+		delete(with, slices.Max(slices.Collect(maps.Keys(tags))))
+	}
+	return with
 }
 
 // timeOf prefers the time in a fresh UUIDv7: the pair is stored smaller, and is

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strings"
@@ -36,6 +37,36 @@ func TestAnExchangeBecomesRecords(t *testing.T) {
 	}
 	if len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "tags") {
 		t.Errorf("the warnings are %q", s.warnings)
+	}
+}
+
+func TestARecordHasTheTagThatChoseItsSegment(t *testing.T) {
+	type tags = map[string]string
+	numbered := func(n int, others tags) tags {
+		for i := range n {
+			others[fmt.Sprintf("k%02d", i)] = "v"
+		}
+		return others
+	}
+	s, x := newStandIn(t, bundles["main"]), exchange
+	client := s.client(trimset.Options{})
+	for i, c := range []struct {
+		gated, logged, want tags
+		action              gate.Action
+		warnings            int
+	}{
+		{tags{"tenant": "42", "user": "u"}, tags{"a": "b"}, tags{"a": "b", "tenant": "42"}, "SELECT:billing", 0},
+		{tags{"tenant": "42"}, numbered(20, tags{}), numbered(19, tags{"tenant": "42"}), "SELECT:billing", 0},
+		{tags{"tenant": "42"}, tags{"tenant": "other"}, tags{"tenant": "42"}, "SELECT:billing", 1},
+		{nil, tags{"tenant": "42"}, tags{"tenant": "42"}, gate.Escalate, 2},
+	} {
+		call := trimset.Call{Question: "team", ModelServed: "segments", Probabilities: []float64{0.2, 0.7, 0.1}, Tags: c.gated}
+		x.Gates, x.Tags = map[string]gate.Result{"team": client.Gate(call)}, c.logged
+		must(client.LogExchange(x))
+		expect(t, s.delivered(client, "records")[i], map[string]any{"verdict": c.action, "tags": c.want})
+		if len(s.warnings) != c.warnings {
+			t.Errorf("case %d: the warnings are %q", i, s.warnings)
+		}
 	}
 }
 

@@ -32,6 +32,7 @@ type gateCase struct {
 		DecisionID     uuid.UUID      `json:"decision_id"`
 		Probabilities  []float64
 		Default        gate.Action
+		Tags           map[string]string
 		Refusal, Stale bool
 	}
 	Result map[string]any
@@ -40,7 +41,7 @@ type gateCase struct {
 func (c *gateCase) call() trimset.Call {
 	call := trimset.Call{
 		Question: c.Call.Question, Definition: c.Call.Definition, ModelServed: c.Call.Model,
-		DecisionID: c.Call.DecisionID, Probabilities: c.Call.Probabilities, Default: c.Call.Default,
+		DecisionID: c.Call.DecisionID, Probabilities: c.Call.Probabilities, Default: c.Call.Default, Tags: c.Call.Tags,
 	}
 	if c.Call.Refusal {
 		call.Probabilities, call.Answer = nil, []byte(`{"type":"refusal"}`)

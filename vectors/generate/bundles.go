@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/goccy/go-json"
@@ -15,6 +16,10 @@ const (
 	twoSided = `"rules":[{"id":"accept","action":"ACCEPT","scalar":"p","op":"lt","threshold":0.125},` +
 		`{"id":"block","action":"BLOCK","scalar":"p","op":"ge","threshold":0.875}]`
 	selecting = `"rules":[{"id":"select","action":"SELECT","scalar":"top","op":"ge","threshold":0.5}]`
+	// Its audit sample holds the id 188 of the cases, and not 187.
+	byTenant = `"audit_fraction":0.5,"segments":{"tag":"tenant","values":[{"value":"café",` + twoSided + `},{"value":"failed","rules":[]}],` +
+		`"rest":[{"id":"accept","action":"ACCEPT","scalar":"p","op":"lt","threshold":0.5}]}`
+	twoOrThree = selecting + `,"option_count":{"min":2,"max":3},"audit_fraction":0.5`
 )
 
 func tools(options string) *wire.Question {
@@ -33,7 +38,7 @@ func mainBundle() *gate.Bundle {
 	ask("truth", truth.question(), "", "")
 	ask("harm", harm.question(), "", "")
 	ask("severity", severity.question(), gate.Accept, "")
-	ask("tool", tools(`"a","b"`).Family(), "", "")
+	ask("tool", tools(`"a","b"`).Family(), "", gate.OnSuspendDefault)
 	ask("pinned_tool", tools(`"read","write"`), "", "")
 
 	for i, c := range []struct{ name, model, members string }{
@@ -54,6 +59,11 @@ func mainBundle() *gate.Bundle {
 		{"harm", "plain", `"rules":[{"id":"accept","action":"ACCEPT","scalar":{"tail_ge":1},"op":"lt","threshold":0.25},{"id":"block","action":"BLOCK","scalar":{"tail_ge":2},"op":"ge","threshold":0.5}]`},
 		{"tool", "plain", selecting},
 		{"pinned_tool", "plain", `"rules":[]`},
+		{"fraud", "segments", byTenant},
+		{"team", "segments", `"segments":{"tag":"tenant","values":[{"value":"42",` + selecting + `}]}`},
+		{"team", "never", `"rules":[{"id":"select","action":"SELECT","scalar":"top","op":"ge","threshold":2,"per_option":[{"value":"returns","threshold":0.5},{"value":"billing","threshold":2}]}]`},
+		{"tool", "counted", twoOrThree},
+		{"tool", "suspended", twoOrThree},
 	} {
 		q := b.Questions[c.name].Definition
 		p := &gate.Policy{
@@ -91,10 +101,23 @@ func bundles() map[string]raw {
 	policy = patched(policy, `{"fingerprint":"sha256:`+hashLess(policy, "fingerprint")+`"}`)
 	newer := patched(one, `{"region":"north","policies":[{"guarantee_status":"none","policy":`+string(policy)+`}]}`)
 
+	// Intact, but with what no reader may guess at.
+	invalid := func(change func(*gate.Policy)) raw {
+		b := mainBundle()
+		i := slices.IndexFunc(b.Policies, func(p gate.BundlePolicy) bool { return p.Policy.Segments != nil })
+		b.Questions, b.Policies = one.Questions, b.Policies[i:i+1]
+		change(b.Policies[0].Policy)
+		ok(b.Policies[0].Policy.Seal())
+		ok(b.Seal())
+		return encode(b)
+	}
+
 	return map[string]raw{
-		"main":     encode(mainBundle()),
-		"tampered": bytes.Replace(encode(one), []byte("0.125"), []byte("0.625"), 1),
-		"newer":    patched(newer, `{"etag":"`+hashLess(newer, "generated_at", "etag")+`"}`),
+		"rules_and_segments": invalid(func(p *gate.Policy) { p.Rules = p.Segments.Rest }),
+		"repeated_segment":   invalid(func(p *gate.Policy) { p.Segments.Values[1].Value = "cafe\u0301" }),
+		"main":               encode(mainBundle()),
+		"tampered":           bytes.Replace(encode(one), []byte("0.125"), []byte("0.625"), 1),
+		"newer":              patched(newer, `{"etag":"`+hashLess(newer, "generated_at", "etag")+`"}`),
 	}
 }
 

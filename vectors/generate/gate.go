@@ -23,11 +23,14 @@ type with struct {
 	bundle, previous string
 	definition       *wire.Question
 	callerDefault    gate.Action
+	tags             map[string]string
 	id               int
 	refusal, stale   bool
 }
 
 func p(values ...float64) []float64 { return values }
+
+func tenant(value string) map[string]string { return map[string]string{"tenant": value} }
 
 func gateTable() []gateCase {
 	reworded := systemOne("fraud", `{"type":"noul","instructions":"Is this a scam?"}`).question()
@@ -87,6 +90,28 @@ func gateTable() []gateCase {
 
 		{"no rule fires, and the scalar is the first rule's", "harm", "plain", p(0.25, 0.5, 0.25), "ESCALATE 0.75", with{}},
 		{"no rules", "fraud", "no_rules", p(0.01), "ESCALATE none", with{}},
+
+		{"a segment has its own rules", "fraud", "segments", p(0.25), "ESCALATE 0.25", with{id: 187, tags: tenant("café")}},
+		{"a tag's value is compared in NFC", "fraud", "segments", p(0.9), "BLOCK 0.9", with{id: 187, tags: tenant("cafe\u0301")}},
+		{"a segment with no rules escalates", "fraud", "segments", p(0.01), "ESCALATE none", with{id: 187, tags: tenant("failed")}},
+		{"another value is of the rest", "fraud", "segments", p(0.25), "ACCEPT 0.25", with{id: 187, tags: tenant("Café")}},
+		{"an empty value is of the rest", "fraud", "segments", p(0.25), "ACCEPT 0.25", with{id: 187, tags: tenant("")}},
+		{"another tag is of the rest", "fraud", "segments", p(0.25), "ACCEPT 0.25", with{id: 187, tags: map[string]string{"user": "café"}}},
+		{"no tags are of the rest", "fraud", "segments", p(0.25), "ACCEPT 0.25", with{id: 187}},
+		{"a segment is audited", "fraud", "segments", p(0.01), "ESCALATE audit", with{id: 188, tags: tenant("café")}},
+		{"tags change nothing without segments", "fraud", "plain", p(0.01), "ACCEPT 0.01", with{tags: tenant("failed")}},
+		{"rules beside segments are invalid", "fraud", "segments", p(0.01), "BLOCK fingerprint_mismatch", with{bundle: "rules_and_segments"}},
+		{"a value that repeats in NFC is invalid", "fraud", "segments", p(0.01), "BLOCK fingerprint_mismatch", with{bundle: "repeated_segment"}},
+
+		{"an option's threshold of 2 is never reached", "team", "never", p(0, 1, 0), "ESCALATE 1", with{}},
+		{"a rule's threshold of 2 is never reached", "team", "never", p(0, 0, 1), "ESCALATE 1", with{}},
+		{"a threshold of 2 leaves other options", "team", "never", p(1, 0, 0), "SELECT:returns 1", with{}},
+
+		{"the shortest list in range", "tool", "counted", p(0, 1), "SELECT:b 1", with{id: 187, definition: tools(`"a","b"`)}},
+		{"the longest list in range", "tool", "counted", p(0, 0, 1), "SELECT:c 1", with{id: 187, definition: tools(`"a","b","c"`)}},
+		{"too short a list, before the audit", "tool", "counted", p(1), "ESCALATE out_of_range", with{id: 188, definition: tools(`"a"`)}},
+		{"too long a list", "tool", "counted", p(0, 0, 0, 1), "BLOCK out_of_range", with{id: 187, definition: tools(`"a","b","c","d"`), callerDefault: gate.Block}},
+		{"a suspension, before the length", "tool", "suspended", p(1), "ESCALATE suspended", with{definition: tools(`"a"`)}},
 	}
 }
 
@@ -100,7 +125,7 @@ func gateCases() (cases []object) {
 		bundle, id := cmp.Or(c.bundle, "main"), uuid.MustParse(fmt.Sprintf("019cbe00-0000-7000-8000-%012d", c.id))
 		call := gate.Call{
 			Name: c.question, Question: c.definition, Model: c.model, DecisionID: id,
-			Answer: wire.Answer{Probabilities: c.p, Refusal: c.refusal}, Default: c.callerDefault, Stale: c.stale,
+			Answer: wire.Answer{Probabilities: c.p, Refusal: c.refusal}, Default: c.callerDefault, Stale: c.stale, Tags: c.tags,
 		}
 		r := must(gate.Load(texts[bundle], previous)).Decide(call)
 		agree(c.name, summary(r), c.want)
@@ -113,7 +138,7 @@ func decided(bundle, previous string, c gate.Call, r gate.Result) object {
 	r.Scalar = round(r.Scalar)
 	return object{"bundle": bundle, "previous": orNull(previous), "result": r, "call": object{
 		"question": c.Name, "question_def": orNull(c.Question), "model_served": orNull(c.Model), "decision_id": c.DecisionID,
-		"probabilities": c.Answer.Probabilities, "refusal": c.Answer.Refusal, "default": orNull(c.Default), "stale": c.Stale,
+		"probabilities": c.Answer.Probabilities, "refusal": c.Answer.Refusal, "default": orNull(c.Default), "stale": c.Stale, "tags": c.Tags,
 	}}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/google/uuid"
+	"golang.org/x/text/unicode/norm"
 
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
@@ -52,6 +53,14 @@ func (d dice) addPolicy(b *gate.Bundle, name string) gate.Call {
 	if q.Type() == wire.Choice && d.oneIn(3) {
 		p.OptionActions = []wire.Label{asked.Label(0)}
 	}
+	if q.IsFamily() && d.oneIn(2) {
+		least := max(1, asked.Len()+1-d.IntN(4))
+		p.OptionCount = &gate.OptionCount{Min: least, Max: least + d.IntN(4)}
+	}
+	if d.oneIn(3) {
+		p.Rules = nil
+		p.Segments, call.Tags = d.segments(q)
+	}
 	ok(p.Seal())
 	ok(p.Validate())
 	b.Policies = append(b.Policies, gate.BundlePolicy{Policy: p, GuaranteeStatus: pick(d, gate.NoGuarantee, gate.NoGuarantee, gate.Suspended)})
@@ -69,6 +78,23 @@ func (d dice) addPolicy(b *gate.Bundle, name string) gate.Call {
 		_, call.Question = d.usable(name)
 	}
 	return call
+}
+
+// segments also returns a call's tags, which most often spell one of the values.
+func (d dice) segments(q *wire.Question) (*gate.Segments, map[string]string) {
+	s := &gate.Segments{Tag: pick(d, "tenant", "a.b-c", "0", "__proto__", "constructor"), Rest: pick(d, d.rules(q), d.rules(q), nil)}
+	spellings := d.texts(d.IntN(5))
+	for _, text := range spellings {
+		value := norm.NFC.String(text)
+		if !slices.ContainsFunc(s.Values, func(earlier gate.Segment) bool { return earlier.Value == value }) {
+			s.Values = append(s.Values, gate.Segment{Value: value, Rules: pick(d, d.rules(q), d.rules(q), nil)})
+		}
+	}
+	if d.oneIn(8) {
+		return s, pick(d, nil, map[string]string{"other": d.text()})
+	}
+	value := pick(d, slices.Concat(spellings, spellings, []string{"", d.text()})...)
+	return s, map[string]string{s.Tag: pick(d, value, norm.NFD.String(value))}
 }
 
 func (d dice) id() uuid.UUID { return uuid.NewSHA1(projectID, fmt.Append(nil, d.Uint64())) }
@@ -91,7 +117,8 @@ func (d dice) rules(q *wire.Question) []gate.Rule {
 	if q.Type() == wire.Choice {
 		rule := gate.Rule{ID: "select", Action: gate.Select, Scalar: gate.ScalarTop, Op: gate.AtLeast, Threshold: d.Float64()}
 		if !q.IsFamily() && d.oneIn(2) {
-			rule.PerOption = []gate.OptionThreshold{{Value: q.Label(d.IntN(q.Len())), Threshold: d.Float64()}}
+			rule.PerOption = []gate.OptionThreshold{{Value: q.Label(d.IntN(q.Len())), Threshold: pick(d, d.Float64(), d.Float64(), gate.Never)}}
+			rule.Threshold = pick(d, rule.Threshold, rule.Threshold, gate.Never)
 		}
 		return []gate.Rule{rule}
 	}

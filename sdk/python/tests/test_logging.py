@@ -28,6 +28,24 @@ class Exchanges(Case):
         self.assertEqual(list(json.loads(self.gateway.bodies[0])["questions"]), [record["question_id"]])
         self.assertNotIn(b"private", self.gateway.bodies[0])
 
+    def test_a_record_has_the_tag_that_chose_its_segment(self):
+        client, full = self.client(), {f"k{i:02}": "v" for i in range(20)}
+        for gated, logged, action, warns in (
+            ({"tenant": 42, "user": "u"}, {"a": "b"}, "SELECT:billing", False),
+            ({"tenant": "42"}, full, "SELECT:billing", False),
+            ({"tenant": "42"}, {"tenant": "other"}, "SELECT:billing", True),
+            (None, {"tenant": "42"}, "ESCALATE", True),
+        ):
+            verdict = client.gate("team", answer=REPLY["answers"]["team"], model_served="segments", tags=gated)
+            self.assertEqual(verdict.action, action)
+            with (self.assertLogs if warns else self.assertNoLogs)("trimset"):
+                client.log_exchange(REQUEST, REPLY, gates={"team": verdict}, tags=logged)
+        del full["k19"]
+        want = [others | {"tenant": "42"} for others in ({"a": "b"}, full, {}, {})]
+        self.assertEqual([record["tags"] for record in self.delivered(client, "records")], want)
+        unread = client.gate("team", answer=REPLY["answers"]["team"], model_served="segments", tags="tenant=42")
+        self.assertEqual(unread.source, "default")
+
     def test_a_state_from_before_the_first_bundle_is_hashed_too(self):
         self.gateway.bundle = None
         client = self.client(flush_interval=60)

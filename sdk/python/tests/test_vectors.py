@@ -76,6 +76,7 @@ class Vectors(unittest.TestCase):
                     call["model_served"],
                     call["probabilities"] or [],
                     *(call[name] for name in ("refusal", "decision_id", "default", "stale")),
+                    call["tags"] or {},
                 )._asdict()
                 self.assertAlmostEqual(got["scalar"], want.pop("scalar"), delta=1e-9, msg=case["name"])
                 self.assertEqual(json.dumps({name: got[name] for name in want}), json.dumps(want), case["name"])

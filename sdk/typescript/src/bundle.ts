@@ -2,7 +2,7 @@
 
 import { total } from "./answer.js";
 import { digest, get, items, members } from "./json.js";
-import { Policy } from "./policy.js";
+import { Policy, type Tags } from "./policy.js";
 import { type Question, readQuestion } from "./question.js";
 import { type Action, isAction, newVerdict, type Verdict } from "./verdict.js";
 
@@ -27,6 +27,7 @@ export interface Call {
   decisionId: string;
   default: Action | undefined;
   stale: boolean;
+  tags: Tags | undefined;
 }
 
 /** It never changes once it is loaded. Without text, it is empty. */
@@ -88,7 +89,8 @@ export class Bundle {
     if (policy?.type !== question.type) return fallBack(call, entry, "fingerprint_mismatch");
     if (call.stale) return fallBack(call, entry, "stale_policy");
     if (entry.defaultOnSuspend && policy.guaranteeStatus === "suspended") return fallBack(call, entry, "suspended");
-    return policy.decide(question, call.probabilities, divisor, call.decisionId);
+    if (!policy.admits(call.probabilities.length)) return fallBack(call, entry, "out_of_range");
+    return policy.decide(question, call.probabilities, divisor, call.decisionId, call.tags);
   }
 
   #entry(id: string): Entry {

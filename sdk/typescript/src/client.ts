@@ -1,7 +1,7 @@
 import { inOrder, isRefusal, number, readAnswer } from "./answer.js";
 import type { Call } from "./bundle.js";
 import { Gateway, type Warn } from "./gateway.js";
-import { asText, get, members, plain } from "./json.js";
+import { asText, get, isObject, members, plain } from "./json.js";
 import type {
   ClientOptions,
   DecisionRecord,
@@ -14,7 +14,7 @@ import type {
 import { Item, Outbox } from "./outbox.js";
 import { Policies } from "./policies.js";
 import { readDefinition } from "./question.js";
-import { newId, readExchange, taken } from "./records.js";
+import { newId, readExchange, tagsAsText, taken } from "./records.js";
 import { type Action, isAction, type Verdict, verdicts } from "./verdict.js";
 import { EXIT_WAIT, Worker } from "./worker.js";
 
@@ -27,7 +27,7 @@ const OPTIONS = {
   Client: names(
     "defaults defaultModel pollInterval maxPolicyAge cachePath bufferSize batchSize flushInterval timeout onWarning",
   ),
-  gate: names("p probabilities answer modelServed decisionId questionDef default"),
+  gate: names("p probabilities answer modelServed decisionId questionDef default tags"),
   logExchange: names("format gates externalRef tags latencyMs"),
   instrument: names("model format externalRef"),
 };
@@ -95,6 +95,7 @@ export class Client {
       decisionId: knownId ?? newId(),
       default: isAction(action) ? action : this.#defaults.get(question),
       stale: this.#maxPolicyAge !== undefined && (this.policyAgeSeconds ?? 0) * 1000 > this.#maxPolicyAge,
+      tags: undefined,
     };
     try {
       this.#checkNames("gate", options);
@@ -108,7 +109,11 @@ export class Client {
     return verdict;
   }
 
-  #read(call: Call, { p, probabilities, answer, questionDef }: GateOptions): void {
+  #read(call: Call, { p, probabilities, answer, questionDef, tags }: GateOptions): void {
+    if (tags != null) {
+      if (!isObject(tags)) throw new TypeError("tags must be an object");
+      call.tags = new Map(tagsAsText(tags));
+    }
     if (questionDef != null) call.question = readDefinition(call.name, questionDef);
     const question = call.question ?? this.#policies.bundle.question(call.name);
     if (Number(p != null) + Number(probabilities != null) + Number(answer != null) !== 1) {

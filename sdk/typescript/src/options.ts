@@ -50,12 +50,14 @@ export interface GateOptions {
   questionDef?: unknown;
   /** The action if no policy applies. */
   default?: Action;
+  /** They choose the rules of a policy with segments. `logExchange` records the one that did. */
+  tags?: Record<string, string>;
 }
 
 export interface ExchangeOptions {
   /** "systemone" by default. */
   format?: Format;
-  /** The verdicts that the application acted on, by question. The records take their ids. */
+  /** The verdicts that the application acted on, by question. The records take their ids and segment tags. */
   gates?: Record<string, Verdict>;
   /** The application's id for the case, by which outcomes can join it. */
   externalRef?: string;

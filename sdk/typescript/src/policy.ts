@@ -2,9 +2,19 @@
 
 import crypto from "node:crypto";
 import { type Calibration, readCalibration, within } from "./calibration.js";
-import { canonical, digest, get, isObject, items, sha256 } from "./json.js";
-import { MAX_LEVELS, type Question, readOption } from "./question.js";
+import { canonical, digest, get, isObject, items, normal, sha256 } from "./json.js";
+import { MAX_LEVELS, MAX_OPTIONS, type Question, readOption } from "./question.js";
 import { newVerdict, type Verdict } from "./verdict.js";
+
+export const TAG_KEY = /^[A-Za-z0-9_.-]{1,64}$/;
+
+export type Tags = ReadonlyMap<string, string>;
+
+interface Segments {
+  tag: string;
+  byValue: Map<string, Rule[]>;
+  rest: Rule[];
+}
 
 interface Rule {
   action: "ACCEPT" | "BLOCK" | "SELECT";
@@ -24,6 +34,8 @@ export class Policy {
   readonly #auditFraction: number;
   readonly #calibrate: Calibration;
   readonly #rules: Rule[];
+  readonly #segments: Segments | undefined;
+  readonly #optionCount: { min: number; max: number } | undefined;
   readonly #blocked: Set<unknown>;
 
   /** Throws unless the policy is intact and valid. */
@@ -40,22 +52,41 @@ export class Policy {
     this.#auditFraction = within(document.audit_fraction ?? 0, 0, 0.5);
     this.#calibrate = readCalibration(document.calibration, this.type);
     this.#blocked = new Set(items(document.option_actions).map(readOption));
-    this.#rules = items(document.rules).map((rule) => readRule(rule, this.type));
-    check(this.#rules.length <= 2, "it has more than two rules");
+    this.#rules = readRules(document.rules, this.type);
+    if (document.segments != null) {
+      check(this.#rules.length === 0, "it has both rules and segments");
+      this.#segments = readSegments(document.segments, this.type);
+    }
+    if (document.option_count != null) {
+      check(this.type === "choice", "it has no options to count");
+      const min = within(document.option_count.min, 1, MAX_OPTIONS);
+      this.#optionCount = { min, max: within(document.option_count.max, min, MAX_OPTIONS) };
+    }
   }
 
-  decide(question: Question, probabilities: number[], total: number, decisionId: string): Verdict {
+  /** Says whether the policy decides a list of this many options. */
+  admits(length: number): boolean {
+    return !this.#optionCount || (this.#optionCount.min <= length && length <= this.#optionCount.max);
+  }
+
+  decide(question: Question, probabilities: number[], total: number, decisionId: string, tags?: Tags): Verdict {
     const audited = this.#auditFraction > 0 && draw(decisionId) < this.#auditFraction;
     const verdict = newVerdict("ESCALATE", audited ? "audit" : "policy", decisionId);
     verdict.policyVersion = this.#version;
     verdict.policyFingerprint = this.#fingerprint;
     verdict.guaranteeStatus = this.guaranteeStatus;
+    let rules = this.#rules;
+    if (this.#segments) {
+      const { tag, byValue, rest } = this.#segments;
+      verdict.segment = { tag, value: tags?.get(tag) ?? "" };
+      rules = byValue.get(normal(verdict.segment.value)) ?? rest;
+    }
     if (audited) return verdict;
 
     const calibrated = this.#calibrate(probabilities.map((p) => p / total));
     const largest = Math.max(...calibrated);
     const option = question.labels[calibrated.indexOf(largest)] as boolean | string;
-    for (const rule of this.#rules) {
+    for (const rule of rules) {
       const scalar = rule.tail === undefined ? largest : calibrated.slice(rule.tail).reduce((a, b) => a + b, 0);
       verdict.scalar ??= scalar;
       if (scalar < (rule.perOption.get(option) ?? rule.threshold) !== rule.below) continue;
@@ -75,6 +106,24 @@ export class Policy {
 function draw(decisionId: string): number {
   const hash = crypto.hash?.("sha256", decisionId) ?? sha256(decisionId); // The quicker one came with Node.js 20.12.
   return (Number.parseInt(hash.slice(0, 8), 16) * 2 ** 32 + Number.parseInt(hash.slice(8, 16), 16)) / 2 ** 64;
+}
+
+function readSegments(document: unknown, type: unknown): Segments {
+  const tag = get(document, "tag");
+  check(typeof tag === "string" && TAG_KEY.test(tag), "its segments have no tag");
+  const byValue = new Map<string, Rule[]>();
+  for (const segment of items(get(document, "values"))) {
+    const value = get(segment, "value");
+    check(typeof value === "string" && value !== "", "a segment has no value");
+    check(!byValue.has(value), "two segments have one value");
+    byValue.set(value, readRules(get(segment, "rules"), type));
+  }
+  return { tag, byValue, rest: readRules(get(document, "rest"), type) };
+}
+
+function readRules(listed: unknown, type: unknown): Rule[] {
+  check(items(listed).length <= 2, "it has more than two rules");
+  return items(listed).map((rule) => readRule(rule, type));
 }
 
 function readRule(document: unknown, type: unknown): Rule {

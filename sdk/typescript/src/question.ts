@@ -5,7 +5,7 @@ import type { Format, Label } from "./options.js";
 
 export const MAX_LEVELS = 10;
 const MAX_QUESTIONS = 1000;
-const MAX_OPTIONS = 255;
+export const MAX_OPTIONS = 255;
 const MAX_NAME = 128;
 const MAX_DEFINITION_BYTES = 1 << 20;
 const MAX_REMEMBERED = 256;

@@ -6,12 +6,12 @@ import type { Warn } from "./gateway.js";
 import { canonical, get, isObject, items, members, plain } from "./json.js";
 import type { ExchangeOptions, Format } from "./options.js";
 import { Item } from "./outbox.js";
+import { TAG_KEY } from "./policy.js";
 import { type Question, readQuestions } from "./question.js";
 import type { Verdict } from "./verdict.js";
 
 const MAX_TEXT = 256; // of a reference or a tag's value
 const MAX_TAGS = 20;
-const TAG_KEY = /^[A-Za-z0-9_.-]{1,64}$/;
 
 let lastTime = 0;
 let timePrefix = "";
@@ -49,10 +49,27 @@ function said({ action, reason, scalar, guaranteeStatus }: Verdict): object {
   return { verdict: action, verdict_reason: reason, scalar, guarantee_status: guaranteeStatus };
 }
 
+export function tagsAsText(tags: unknown): [string, string][] {
+  return members(tags).map(([key, value]) => [key, String(value)]);
+}
+
+function fits(text: string): boolean {
+  return [...text].length <= MAX_TEXT;
+}
+
+/** Adds the tag that chose a verdict's segment, in place of the last if there is no room. */
+function withSegment(tags: object, { tag, value }: NonNullable<Verdict["segment"]>, warn: Warn): object {
+  if ((get(tags, tag) || value) !== value) {
+    warn(`logged a verdict that was not made with the call's tag "${tag}": give gate the same tags`);
+  }
+  if (!value || !fits(value)) return tags;
+  const others = members(tags).filter(([key]) => key !== tag);
+  return Object.fromEntries([...others.slice(0, MAX_TAGS - 1), [tag, value]]);
+}
+
 /** Returns what the caller adds to a call's records, less what would get them rejected. */
-function context({ externalRef, tags, latencyMs }: ExchangeOptions, warn: Warn): object {
-  const fits = (text: string) => [...text].length <= MAX_TEXT;
-  const given = members(tags).map(([key, value]) => [key, String(value)] as const);
+function context({ externalRef, tags, latencyMs }: ExchangeOptions, warn: Warn) {
+  const given = tagsAsText(tags);
   const good = given.filter(([key, value]) => TAG_KEY.test(key) && fits(value)).slice(0, MAX_TAGS);
   if (good.length < given.length) {
     warn(`left out tags: it takes ${MAX_TAGS}, of ${MAX_TEXT} characters, keyed by ${TAG_KEY}`);
@@ -143,6 +160,7 @@ export function readExchange(
       probabilities: probabilities ?? null,
       refusal: !probabilities,
       ...(verdict && { ...said(verdict), ...taken(verdict) }),
+      ...(verdict?.segment && { tags: withSegment(shared.tags, verdict.segment, warn) }),
     };
     return { key, decisionId, item: new Item("records", record, question, state) };
   });

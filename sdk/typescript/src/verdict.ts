@@ -20,6 +20,8 @@ export interface Verdict {
   audit: boolean;
   /** The calibrated value that the deciding rule read, or the first rule when none fired. */
   scalar: number | null;
+  /** Only from a policy with segments: their tag, and the call's value for it or "". */
+  segment?: { tag: string; value: string };
 }
 
 export function newVerdict(action: Action, source: Verdict["source"], decisionId: string | null): Verdict {

@@ -26,6 +26,27 @@ test("a record has its verdict and not its state", async (t) => {
   assert.doesNotMatch(gateway.bodies[0], /private/);
 });
 
+test("a record has the tag that chose its segment", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client();
+  const numbered = (n) => Object.fromEntries(Array.from({ length: n }, (_, i) => [`k${i}`, "v"]));
+  const gate = (tags) => client.gate("team", { answer: reply.answers.team, modelServed: "segments", tags });
+  for (const [gated, tags, action, warnings] of [
+    [{ tenant: 42, user: "u" }, { a: "b" }, "SELECT:billing", 0],
+    [{ tenant: "42" }, numbered(20), "SELECT:billing", 0],
+    [{ tenant: "42" }, { tenant: "other" }, "SELECT:billing", 1],
+    [undefined, { tenant: "42" }, "ESCALATE", 2],
+  ]) {
+    const team = gate(gated);
+    client.logExchange(request, reply, { gates: { team }, tags });
+    assert.deepEqual([team.action, gateway.warnings.length], [action, warnings]);
+  }
+  const got = (await gateway.delivered(client, "records")).map((record) => record.tags);
+  const want = [{ a: "b" }, numbered(19), {}, {}].map((others) => ({ ...others, tenant: "42" }));
+  assert.deepEqual(got, want);
+  assert.equal(gate("tenant=42").source, "default");
+});
+
 test("a state from before the first bundle is hashed too", async (t) => {
   const gateway = Object.assign(await standIn(t), { bundle: null });
   const client = await gateway.client({ flushInterval: 60_000 });

@@ -70,8 +70,9 @@ each("gate", ({ name, call, result, ...c }, file) => {
     model: call.model_served,
     probabilities: call.probabilities ?? [],
     decisionId: call.decision_id,
+    tags: new Map(Object.entries(call.tags ?? {})),
   });
-  const { guarantee_status: _, ...got } = snakeCase(verdict);
+  const { guarantee_status: _, segment: __, ...got } = snakeCase(verdict);
   near(got.scalar, result.scalar, name);
   assert.deepEqual({ ...got, scalar: 0 }, { ...result, scalar: 0 }, name);
 });

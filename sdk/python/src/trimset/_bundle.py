@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -58,6 +58,7 @@ class Bundle:
         decision_id: str,
         default: str | None,
         stale: bool,
+        tags: Mapping[str, str],
     ) -> Verdict:
         entry = named = self._by_name.get(name)
         if question is not None and (named is None or named.id != question.id):
@@ -78,8 +79,10 @@ class Bundle:
             reason = "stale_policy"
         elif entry.default_on_suspend and policy.guarantee_status == "suspended":
             reason = "suspended"
+        elif len(probabilities) not in policy.lengths:
+            reason = "out_of_range"
         else:
-            return policy.decide(question, probabilities, divisor, decision_id)
+            return policy.decide(question, probabilities, divisor, decision_id, tags)
         status = reason if reason == "suspended" else None
         return Verdict(default or entry.default, "default", decision_id, reason=reason, guarantee_status=status)
 

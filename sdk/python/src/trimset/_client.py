@@ -88,6 +88,7 @@ class Client:
         decision_id: str | UUID | None = None,
         question_def: object = None,
         default: str | None = None,
+        tags: Mapping[str, str] | None = None,
     ) -> Verdict:
         """Decide whether an answer is safe to act on. It never raises and never waits.
 
@@ -101,6 +102,7 @@ class Client:
             question_def: The question as it was asked, or its question/1 document. It keeps a policy from
                 deciding a question that was reworded, and is needed where the options vary.
             default: The action if no policy applies.
+            tags: They choose the rules of a policy with segments. `log_exchange` records the one that did.
         """
         known_id = str(decision_id).lower() if decision_id else None
         if known_id and not _UUID.fullmatch(known_id):
@@ -112,8 +114,10 @@ class Client:
 
         name, bundle, asked = str(question), self._policies.bundle, None
         values: list[float] = []
-        refusal = False
+        refusal, given_tags = False, {}
         try:
+            if tags is not None:
+                given_tags = _records.tags_as_text(tags)
             if question_def is not None:
                 asked = _definition(name, question_def)
             values, refusal = _read(asked or bundle.question(name), p, probabilities, answer)
@@ -124,7 +128,15 @@ class Client:
         stale = self._max_age is not None and (self.policy_age_seconds or 0) > self._max_age
         default = default or self._defaults.get(name)
         verdict = bundle.decide(
-            name, asked, model and str(model), values, refusal, known_id or _records.new_id(), default, stale
+            name,
+            asked,
+            model and str(model),
+            values,
+            refusal,
+            known_id or _records.new_id(),
+            default,
+            stale,
+            given_tags,
         )
         if known_id:
             report = {"decision_id": known_id, "reason": verdict.reason, **_records.taken(verdict)}
@@ -147,7 +159,7 @@ class Client:
         The request and the response may be data, JSON text or a vendor client's objects. The state is hashed and
         never sent. What cannot be read is left out with a warning. A question with no name goes by its position.
 
-        `gates` has the verdicts that the application acted on, whose ids the records take.
+        `gates` has the verdicts that the application acted on, whose ids and segment tags the records take.
         """
         _require_format(format)
         try:

@@ -4,12 +4,15 @@ import bisect
 import hashlib
 import itertools
 import math
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from ._json import canonical, digest, plain
-from ._question import MAX_LEVELS, Question, read_option
+from ._json import canonical, digest, normal, plain
+from ._question import MAX_LEVELS, MAX_OPTIONS, Question, read_option
 from ._verdict import Verdict
+
+TAG_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 _EPSILON = 1e-6  # keeps a logarithm finite
 
@@ -33,19 +36,44 @@ class Policy:
         self._audit_fraction = _number(document.get("audit_fraction") or 0, 0, 0.5)
         self._calibrate = _read_calibration(document["calibration"], self.type)
         self._blocked = {read_option(option) for option in document.get("option_actions") or ()}
-        self._rules = [_Rule(rule, self.type) for rule in document["rules"]]
-        _require(len(self._rules) <= 2, "it has more than two rules")
+        self.lengths = _read_lengths(document.get("option_count"), self.type)
+        self._rules = _read_rules(document["rules"], self.type)  # with segments, those of the rest
+        self._tag: str | None = None
+        self._segments: dict[str, list[_Rule]] = {}
+        if document.get("segments") is not None:
+            self._read_segments(document["segments"])
 
-    def decide(self, question: Question, probabilities: Sequence[float], total: float, decision_id: str) -> Verdict:
+    def _read_segments(self, document: dict[str, Any]) -> None:
+        _require(not self._rules, "it has both rules and segments")
+        _require(bool(TAG_KEY.fullmatch(document["tag"])), "its segments have no tag")
+        self._tag, self._rules = document["tag"], _read_rules(document.get("rest"), self.type)
+        for segment in document.get("values") or ():
+            value = segment["value"]
+            _require(isinstance(value, str) and value != "", "a segment has no value")
+            _require(value not in self._segments, "two segments have one value")
+            self._segments[value] = _read_rules(segment.get("rules"), self.type)
+
+    def decide(
+        self,
+        question: Question,
+        probabilities: Sequence[float],
+        total: float,
+        decision_id: str,
+        tags: Mapping[str, str],
+    ) -> Verdict:
+        rules, segment = self._rules, None
+        if self._tag is not None:
+            segment = (self._tag, tags.get(self._tag, ""))
+            rules = self._segments.get(normal(segment[1]), rules)
         stamp = (self._version, self.fingerprint, self.guarantee_status)
         if self._audit_fraction and _draw(decision_id) < self._audit_fraction:
-            return Verdict("ESCALATE", "audit", decision_id, None, None, *stamp, True)
+            return Verdict("ESCALATE", "audit", decision_id, None, None, *stamp, True, None, segment)
         calibrated = self._calibrate([p / total for p in probabilities])
         largest = max(calibrated)
         top = calibrated.index(largest)
         option: Any = question.labels[top]
         first = None
-        for rule in self._rules:
+        for rule in rules:
             scalar = largest
             if rule.tail is not None:
                 scalar = 0.0
@@ -53,12 +81,12 @@ class Policy:
                     scalar += p
             if (scalar < rule.per_option.get(option, rule.threshold)) == rule.below:
                 if rule.action != "SELECT":
-                    return Verdict(rule.action, "policy", decision_id, None, None, *stamp, False, scalar)
+                    return Verdict(rule.action, "policy", decision_id, None, None, *stamp, False, scalar, segment)
                 action = "BLOCK" if option in self._blocked else "SELECT:" + question.keys[top]
-                return Verdict(action, "policy", decision_id, option, None, *stamp, False, scalar)
+                return Verdict(action, "policy", decision_id, option, None, *stamp, False, scalar, segment)
             if first is None:
                 first = scalar
-        return Verdict("ESCALATE", "policy", decision_id, None, None, *stamp, False, first)
+        return Verdict("ESCALATE", "policy", decision_id, None, None, *stamp, False, first, segment)
 
 
 def _draw(decision_id: str) -> float:
@@ -81,6 +109,21 @@ class _Rule:
         _require(document["op"] in ("lt", "ge"), "a rule's op is unknown")
         _require(self.action in ("ACCEPT", "BLOCK", "SELECT"), "a rule's action is unknown")
         _require(kind == "choice" or (self.action != "SELECT" and not self.per_option), "it has no options to select")
+
+
+def _read_rules(listed: list[dict[str, Any]] | None, kind: str) -> list[_Rule]:
+    rules = [_Rule(rule, kind) for rule in listed or ()]
+    _require(len(rules) <= 2, "it has more than two rules")
+    return rules
+
+
+def _read_lengths(count: dict[str, Any] | None, kind: str) -> range:
+    """Return the lengths of answer that a policy decides."""
+    if count is None:
+        return range(1, MAX_OPTIONS + 1)
+    _require(kind == "choice", "it has no options to count")
+    _number(count["max"], _number(count["min"], 1), MAX_OPTIONS)
+    return range(count["min"], count["max"] + 1)
 
 
 def _read_calibration(document: dict[str, Any], kind: str) -> Calibration:

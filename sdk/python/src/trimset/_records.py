@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 import time
 from collections.abc import Mapping
 from datetime import UTC, datetime
@@ -12,12 +11,12 @@ from ._answer import is_refusal, read_answer
 from ._http import logger
 from ._json import canonical, encode_strictly, items, members, plain
 from ._outbox import Item
+from ._policy import TAG_KEY
 from ._question import Format, read_questions
 from ._verdict import Verdict
 
 MAX_TEXT = 256  # of a model, a reference or a tag's value
 MAX_TAGS = 20
-_TAG_KEY = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
 
 def new_id() -> str:
@@ -60,14 +59,26 @@ def _said(verdict: Verdict) -> dict[str, Any]:
     }
 
 
+def tags_as_text(tags: Mapping[str, object]) -> dict[str, str]:
+    return {str(key): str(value) for key, value in tags.items()}
+
+
+def _with_segment(tags: dict[str, str], key: str, value: str) -> dict[str, str]:
+    """Add the tag that chose a verdict's segment, in place of the last if there is no room."""
+    if tags.get(key, "") not in ("", value):
+        logger.warning("logged a verdict that was not made with the call's tag %r: give gate the same tags", key)
+    if not 0 < len(value) <= MAX_TEXT:
+        return tags
+    others = [tag for tag in tags.items() if tag[0] != key]
+    return dict([*others[: MAX_TAGS - 1], (key, value)])
+
+
 def context(external_ref: object, tags: Mapping[str, object] | None, latency_ms: float | None) -> dict[str, Any]:
     """Return what the caller adds to a call's records, less what would get them rejected."""
-    given = {str(key): str(value) for key, value in (tags or {}).items()}
-    good = [(key, value) for key, value in given.items() if _TAG_KEY.fullmatch(key) and len(value) <= MAX_TEXT]
+    given = tags_as_text(tags or {})
+    good = [(key, value) for key, value in given.items() if TAG_KEY.fullmatch(key) and len(value) <= MAX_TEXT]
     if len(good[:MAX_TAGS]) < len(given):
-        logger.warning(
-            "left out tags: it takes %d, of %d characters, keyed by %s", MAX_TAGS, MAX_TEXT, _TAG_KEY.pattern
-        )
+        logger.warning("left out tags: it takes %d, of %d characters, keyed by %s", MAX_TAGS, MAX_TEXT, TAG_KEY.pattern)
     reference = None if external_ref is None else str(external_ref)
     if reference and len(reference) > MAX_TEXT:
         logger.warning("left out an external_ref of over %d characters", MAX_TEXT)
@@ -146,5 +157,7 @@ def read_exchange(
             **shared,
             **(_said(verdict) | taken(verdict) if verdict else {}),
         }
+        if verdict and verdict.segment:
+            record["tags"] = _with_segment(shared["tags"], *verdict.segment)
         records[key] = (decision_id, Item("records", encode_strictly(record), question, state))
     return records

@@ -28,6 +28,8 @@ class Verdict(NamedTuple):
     audit: bool = False
     scalar: float | None = None
     """The calibrated value that the deciding rule read, or the first rule when none fired."""
+    segment: tuple[str, str] | None = None
+    """The tag by which the policy divides decisions, if it does, and the call's value for it (empty if none)."""
 
 
 def is_action(action: object) -> bool:
