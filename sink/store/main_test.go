@@ -1,0 +1,9 @@
+package store
+
+import (
+	"testing"
+
+	"trimset.dev/trimset/sink/chtest"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
