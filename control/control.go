@@ -85,7 +85,7 @@ func Open(c Config) (*Plane, error) {
 		return nil, err
 	}
 	trail := &audit.Log{DB: c.DB}
-	jobs := &job.Runner{DB: c.DB, Log: c.Log}
+	jobs := &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
 	eraser := &erase.Service{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
 	eraser.Register()
 	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Changed: p.changed, Log: c.Log}

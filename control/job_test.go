@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -103,6 +104,78 @@ func TestJobs(t *testing.T) {
 		stop()
 		background(t, jobRunner(d, time.Hour, "handed", echo).Run)
 		equal(t, "the end", ended(), "succeeded: 7")
+	})
+
+	// deaf returns a handler that ignores its context, and a count of its calls.
+	deaf := func(t *testing.T) (job.Handler, *atomic.Int32) {
+		t.Helper()
+		calls, release := new(atomic.Int32), make(chan struct{})
+		t.Cleanup(func() { close(release) })
+		return func(context.Context, *job.Task) (any, error) {
+			calls.Add(1)
+			<-release
+			return nil, nil
+		}, calls
+	}
+
+	t.Run("a stop does not wait for work that ignores it", func(t *testing.T) {
+		handler, calls := deaf(t)
+		first := jobRunner(d, 2*time.Second, "deaf", handler)
+		first.Every("deaf task", time.Hour, func(ctx context.Context) error { _, err := handler(ctx, nil); return err })
+		stop, ended := background(t, first.Run), startJob(t, first, "deaf")
+		eventually(t, "both begin", func() bool { return calls.Load() == 2 })
+		stop()
+		background(t, jobRunner(d, time.Hour, "deaf", echo).Run)
+		equal(t, "the end", ended(), "succeeded: 7")
+	})
+
+	t.Run("all work has a time limit", func(t *testing.T) {
+		handler, calls := deaf(t)
+		task, taskCalls := deaf(t)
+		r := jobRunner(d, 2*time.Second, "endless", handler)
+		r.Handle("slow", func(ctx context.Context, _ *job.Task) (any, error) { <-ctx.Done(); return nil, ctx.Err() })
+		r.Every("endless task", time.Millisecond, func(ctx context.Context) error { _, err := task(ctx, nil); return err })
+		r.Configure("endless", job.Options{TimeLimit: time.Second, Leaves: "it left a mess"})
+		r.Configure("slow", job.Options{TimeLimit: 50 * time.Millisecond})
+		r.Configure("endless task", job.Options{TimeLimit: 50 * time.Millisecond})
+		background(t, r.Run)
+		endless, slow := startJob(t, r, "endless"), startJob(t, r, "slow")
+		equal(t, "the end", slow(), "failed: the job passed its time limit of 50ms, and is not tried again; what it has already stored stays")
+		equal(t, "the end", endless(), "failed: the job passed its time limit of 1s, and is not tried again; it left a mess")
+		eventually(t, "the task has run", func() bool { return taskCalls.Load() > 0 })
+		equal(t, "the job or the task ran again on this gateway", max(calls.Load(), taskCalls.Load()) > 1, false)
+
+		var taken atomic.Bool
+		other := &job.Runner{DB: d, Log: zap.NewNop()}
+		other.Every("endless task", time.Hour, func(context.Context) error { taken.Store(true); return nil })
+		background(t, other.Run)
+		eventually(t, "another gateway gets the task", taken.Load)
+	})
+
+	t.Run("cancelling", func(t *testing.T) {
+		g := start(t, d)
+		const deletion = `{"external_ref":"order-1"}`
+		g.call("POST deletions", deletion).is(202, "job_id=1")
+		g.call("POST jobs/1/cancel", "").is(200, "status=failed", "error=the job was cancelled before it began")
+
+		began, stopped := make(chan int64, 2), make(chan struct{})
+		background(t, jobRunner(d, 2*time.Second, "deletion", func(ctx context.Context, task *job.Task) (any, error) {
+			began <- task.ID
+			<-ctx.Done()
+			close(stopped)
+			return nil, ctx.Err()
+		}).Run)
+		g.call("POST deletions", deletion).is(202)
+		equal(t, "the job that another gateway begins", <-began, 2)
+		failure := g.call("POST jobs/2/cancel", "").is(200, "status=failed", "result=null").get("error")
+		equal(t, failure, strings.HasPrefix(failure, "the job was cancelled; what it has deleted is gone for good"), true)
+		<-stopped
+
+		g.call("GET jobs/2", "").is(200, "status=failed", "error="+failure)
+		g.call("POST jobs/2/cancel", "").is(409, problem("illegal-transition"))
+		g.call("POST jobs/3/cancel", "").is(404)
+		g.call("POST jobs/x/cancel", "").is(404)
+		g.call("GET audit-log", "").is(200, "items.0.action=job.cancel", "items.0.target=2", "items.0.before.status=running", "items.0.after.status=failed")
 	})
 
 	t.Run("a gateway that is cut off gives up before another takes over", func(t *testing.T) {

@@ -109,6 +109,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/review/items/{id}/release", review, item, "", 200, 404},
 		{"POST /v1/review/items/{id}/label", review, item, `{"label":true}`, 200, 404},
 		{"POST /v1/review/claim", review, "", `{"count":1}`, 200, 200},
+		{"POST /v1/admin/jobs/{id}/cancel", admin, job.get("job_id"), "", 409, 404},
 		{"POST /v1/admin/deletions", admin, "", `{"external_ref":"private-ref"}`, 202, 202},
 	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, fit, rule, alarm, item, toolQuestion.ID(), job.get("created_at")}
 }

@@ -176,6 +176,8 @@ func TestAPICommands(t *testing.T) {
 		{line: "delete --from 2026-01-01 --external-ref spam", want: `^failed: say what to delete`},
 		{line: "delete --all-project-data", want: `^failed: .*--yes`},
 		{line: "delete --external-ref spam", want: `^deleted +1\n`},
+		{line: "jobs show 1", want: `kind +deletion\n.*status +succeeded\n`},
+		{line: "jobs cancel 1", want: `^failed: .*already ended`},
 		{line: "decisions show ID", want: `^failed: `},
 		{line: "delete --all-project-data --yes --json", want: `"deleted": 2`},
 	} {

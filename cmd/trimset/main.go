@@ -39,6 +39,7 @@ type cli struct {
 	Projects projectsCmd `cmd:"" group:"Operate" help:"Create and list projects, straight on the database."`
 	Keys     keysCmd     `cmd:"" group:"Operate" help:"List, create and revoke the project's keys."`
 	Delete   deleteCmd   `cmd:"" group:"Operate" help:"Delete decisions, with their outcomes and raw states, for good."`
+	Jobs     jobsCmd     `cmd:"" group:"Operate" help:"Show or cancel a fit, a compile, a check or a deletion."`
 	Migrate  migrateCmd  `cmd:"" group:"Operate" help:"Create or update the database's schema."`
 	Doctor   doctorCmd   `cmd:"" group:"Operate" help:"Try deduplication, compare-and-swap, deletion and the grants on the database."`
 	Spool    spoolCmd    `cmd:"" group:"Operate" help:"Deliver the spool of a gateway that has stopped."`

@@ -26,12 +26,14 @@ func RunJob[T any](ctx context.Context, c *Client, path string, body any, progre
 	if err != nil {
 		return result, err
 	}
-	started, path := time.Now(), Admin("jobs", strconv.FormatInt(j.ID, 10))
+	started, id := time.Now(), j.ID
+	path = Admin("jobs", strconv.FormatInt(id, 10))
 	for pause := firstPause; j.Status == "queued" || j.Status == "running"; pause = min(pause+pause/3, longestPause) {
 		progress.Show("Job %d (%s) is %s, %v", j.ID, j.Kind, j.Status, time.Since(started).Round(time.Second))
 		sleep(ctx, pause)
 		if j, err = Retry(ctx, func() (job[T], error) { return Get[job[T]](ctx, c, path) }); err != nil {
-			return result, fmt.Errorf("stopped waiting for the job, which goes on (see GET %s): %w", path, err)
+			return result, fmt.Errorf("stopped waiting for job %d, which goes on; see it with `trimset jobs show %[1]d`, "+
+				"or end it with `trimset jobs cancel %[1]d`: %w", id, err)
 		}
 	}
 	if j.Status != "succeeded" {

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -31,6 +32,20 @@ func TestRunJob(t *testing.T) {
 		if got := fmt.Sprint(client.RunJob[int](t.Context(), c, "/start", nil, nil)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestAnInterruptedWaitSaysHowToCancel(t *testing.T) {
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	c := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			interrupt()
+		}
+		fmt.Fprint(w, `{"job_id":7,"status":"running"}`)
+	})
+	if _, err := client.RunJob[int](ctx, c, "/start", nil, nil); !strings.Contains(fmt.Sprint(err), "`trimset jobs cancel 7`: ") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -30,8 +30,10 @@ const (
 	// settleTime lets the other gateways see a tombstone, and remove the spool
 	// segments and refused rows that it covers.
 	settleTime = tombstone.Lag + 3*time.Second
-	// attemptTimeout ends an attempt that waits for a spool or a part in vain.
-	attemptTimeout = 6 * time.Hour
+	// timeLimit ends a deletion that waits for a spool or a part in vain.
+	timeLimit = 24 * time.Hour
+	halfDone  = "what it has deleted is gone for good, and what it covers is still refused if it arrives late, " +
+		"but the rest may remain in the tables, the files and the hourly counts; ask for the deletion again to remove the rest"
 )
 
 // A Service deletes.
@@ -50,6 +52,7 @@ type Service struct {
 func (s *Service) Register() {
 	s.guard = tombstone.NewGuard(s.DB, s.Secret)
 	s.Jobs.Handle(jobKind, s.run)
+	s.Jobs.Configure(jobKind, job.Options{TimeLimit: timeLimit, Leaves: halfDone})
 	s.Jobs.Every("retention", retentionInterval, s.retain)
 }
 
@@ -71,8 +74,6 @@ type result struct {
 }
 
 func (s *Service) run(ctx context.Context, task *job.Task) (any, error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
 	var t tombstone.Tombstone
 	if err := json.Unmarshal(task.Params, &t); err != nil {
 		return nil, fmt.Errorf("reading a deletion: %w", err)

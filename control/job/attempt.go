@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -41,7 +40,8 @@ func (t *Task) Save(ctx context.Context, progress any) error {
 	return t.edit(ctx, func(e *entry) { e.Progress = text })
 }
 
-// edit changes the job's entry, or returns errLost if another attempt has it.
+// edit changes the job's entry, or returns errLost if another attempt has it
+// or it was cancelled.
 func (t *Task) edit(ctx context.Context, do func(*entry)) error {
 	_, err := db.Update(ctx, t.db, queueKey(t.Actor.Project), func(q *queue, _ bool) error {
 		e := q.find(t.ID)
@@ -62,27 +62,36 @@ func (r *Runner) attempt(ctx context.Context, t *Task) {
 	renew := func(ctx context.Context, until time.Time) error {
 		return t.edit(ctx, func(e *entry) { e.Lease.Until = until })
 	}
-	err := r.hold(ctx, t.claimed.Lease.Until, renew, func(ctx context.Context) (err error) {
+	err := r.hold(ctx, t.claimed.Kind, t.claimed.Lease.Until, renew, func(ctx context.Context) (err error) {
 		result, err = r.do(ctx, t)
 		return err
 	})
 	stopping := ctx.Err() != nil
-	if err != nil && !stopping {
+	if errors.Is(err, errLost) {
+		log.Info("an attempt at a job stopped, since the job was cancelled or its lease ran out")
+	} else if err != nil && !stopping {
 		log.Warn("an attempt at a job failed", zap.Int("attempt", t.claimed.Attempts), zap.Error(err))
 	}
 
 	ctx, cancel := lastWord(ctx)
 	defer cancel()
+	end := func(status Status, result *json.RawMessage, failure *string) error {
+		_, err := r.finish(ctx, t.Actor.Project, t.claimed.ended(status, result, failure))
+		return err
+	}
 	p, isProblem := errors.AsType[*problem.Error](err)
 	switch {
 	case err == nil:
-		err = t.finish(ctx, Succeeded, &result, nil)
+		err = end(Succeeded, &result, nil)
+	case errors.Is(err, errTimeLimit):
+		why := fmt.Sprintf("the job passed its time limit of %v, and is not tried again", r.timeLimit(t.claimed.Kind))
+		err = end(Failed, nil, new(r.cutShort(t.claimed.Kind, why)))
 	case stopping:
 		err = t.edit(ctx, func(e *entry) { e.Lease, e.Attempts = lease{}, e.Attempts-1 })
 	case errors.Is(err, errPanic):
-		err = t.finish(ctx, Failed, nil, new("the job met a fault in trimset; the gateway's log has it"))
+		err = end(Failed, nil, new("the job met a fault in trimset; the gateway's log has it"))
 	case isProblem && p.Status != http.StatusServiceUnavailable:
-		err = t.finish(ctx, Failed, nil, &p.Detail)
+		err = end(Failed, nil, &p.Detail)
 	default:
 		pause := r.term() / 16 << t.claimed.Attempts
 		err = t.edit(ctx, func(e *entry) { e.Lease = lease{Until: time.Now().Add(pause)} })
@@ -105,23 +114,4 @@ func (r *Runner) do(ctx context.Context, t *Task) (json.RawMessage, error) {
 		return nil, err
 	}
 	return json.Marshal(result)
-}
-
-// finish stores the job's end, unless it has one, and takes it off the queue.
-func (t *Task) finish(ctx context.Context, status Status, result *json.RawMessage, failure *string) error {
-	j := t.claimed.job()
-	j.Status, j.Result, j.Error, j.FinishedAt = status, result, failure, new(change.Now())
-	body, err := json.Marshal(finished{"job/1", j})
-	if err != nil {
-		return err
-	}
-	_, err = t.db.Swap(ctx, db.Document{Key: finishedKey(t.Actor.Project, t.ID), Body: body})
-	if err != nil && !errors.Is(err, db.ErrConflict) {
-		return err
-	}
-	_, err = db.Update(ctx, t.db, queueKey(t.Actor.Project), func(q *queue, _ bool) error {
-		q.Jobs = slices.DeleteFunc(q.Jobs, func(e entry) bool { return e.ID == t.ID })
-		return nil
-	})
-	return err
 }

@@ -4,6 +4,9 @@
 // gateway dies: it is leased, and taken over when the lease runs out. So a
 // handler may run more than once, and must be safe to repeat. Leases go by the
 // gateways' clocks, which must agree within a quarter of a lease.
+//
+// All work has a time limit, and any job can be cancelled. Neither that nor a
+// stop waits long for a handler that ignores its context.
 package job
 
 import (
@@ -76,6 +79,7 @@ type entry struct {
 	Params      json.RawMessage `json:"params"`
 	Progress    json.RawMessage `json:"progress,omitempty"`
 	Attempts    int             `json:"attempts"`
+	Begun       bool            `json:"begun,omitempty"` // also by an attempt that a stop handed back
 	Lease       lease           `json:"lease"`
 }
 
@@ -84,6 +88,12 @@ func (e *entry) job() Job {
 	if e.Lease.Holder != uuid.Nil {
 		j.Status = Running
 	}
+	return j
+}
+
+func (e *entry) ended(status Status, result *json.RawMessage, failure *string) Job {
+	j := e.job()
+	j.Status, j.Result, j.Error, j.FinishedAt = status, result, failure, new(change.Now())
 	return j
 }
 
@@ -142,6 +152,24 @@ func (r *Runner) Get(ctx context.Context, project uuid.UUID, id int64) (Job, err
 		return e.job(), nil
 	}
 	return Job{}, problem.NotFound.Errorf("no such job; a job is kept for 30 days after its end")
+}
+
+// finish stores a job's end, unless it has one, and takes it off the queue.
+func (r *Runner) finish(ctx context.Context, project uuid.UUID, j Job) (first bool, err error) {
+	body, err := json.Marshal(finished{"job/1", j})
+	if err != nil {
+		return false, err
+	}
+	_, err = r.DB.Swap(ctx, db.Document{Key: finishedKey(project, j.ID), Body: body})
+	if err != nil && !errors.Is(err, db.ErrConflict) {
+		return false, err
+	}
+	first = err == nil
+	_, err = db.Update(ctx, r.DB, queueKey(project), func(q *queue, _ bool) error {
+		q.Jobs = slices.DeleteFunc(q.Jobs, func(e entry) bool { return e.ID == j.ID })
+		return nil
+	})
+	return first, err
 }
 
 func (r *Runner) read(ctx context.Context, key db.Key, v any) (found bool, err error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -20,7 +19,6 @@ const (
 var (
 	errTaken = errors.New("the work is not free")
 	errLost  = errors.New("the lease was lost")
-	errPanic = errors.New("panic")
 )
 
 // A lease keeps others from some work until a time. With no holder, the work is waiting.
@@ -33,10 +31,10 @@ func (l lease) free() bool { return !time.Now().Before(l.Until) }
 
 func (r *Runner) term() time.Duration { return cmp.Or(r.Lease, defaultLease) }
 
-// hold runs work, and keeps extending a lease that ends at until. It cancels
+// hold runs limited work, and keeps extending a lease that ends at until. It cancels
 // the work with errLost once renew says so, or a quarter of a term before the
 // lease would run out.
-func (r *Runner) hold(ctx context.Context, until time.Time, renew func(context.Context, time.Time) error, work func(context.Context) error) (err error) {
+func (r *Runner) hold(ctx context.Context, kind string, until time.Time, renew func(context.Context, time.Time) error, work func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	step := r.term() / 4
 	expiry := time.AfterFunc(time.Until(until)-step, func() { cancel(errLost) })
@@ -59,15 +57,7 @@ func (r *Runner) hold(ctx context.Context, until time.Time, renew func(context.C
 			}
 		}
 	})
-
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("%w: %v", errPanic, p)
-		} else if err != nil && errors.Is(context.Cause(ctx), errLost) {
-			err = errLost
-		}
-	}()
-	return work(ctx)
+	return r.limited(ctx, kind, work)
 }
 
 // sleep reports false if ctx ended first.

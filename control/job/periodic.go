@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -40,7 +41,20 @@ func (r *Runner) Whenever(name string, interval time.Duration, wanted func(conte
 }
 
 func (r *Runner) repeat(ctx context.Context, p periodic) {
+	// An abandoned run leaves the turns to other gateways until it has returned.
+	var running atomic.Bool
+	run := p.run
+	p.run = func(ctx context.Context) error {
+		running.Store(true)
+		defer running.Store(false)
+		return run(ctx)
+	}
 	for {
+		for running.Load() {
+			if !sleep(ctx, r.term()/4) {
+				return
+			}
+		}
 		next, err := r.takeTurn(ctx, p)
 		if err != nil && !errors.Is(err, errTaken) {
 			r.Log.Debug("cannot schedule a periodic task; will try again", zap.String("task", p.name), zap.Error(err))
@@ -91,7 +105,7 @@ func (r *Runner) takeTurn(ctx context.Context, p periodic) (next time.Time, err 
 		})
 		return err
 	}
-	switch err := r.hold(ctx, until, extend, p.run); {
+	switch err := r.hold(ctx, p.name, until, extend, p.run); {
 	case err == nil:
 		next = started.Add(p.interval)
 	case ctx.Err() != nil:

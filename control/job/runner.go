@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -21,21 +22,25 @@ const (
 	tidyInterval = time.Hour
 )
 
-// A Handler does a job and returns its result, which is stored as JSON. It must
+// A Handler does a job and returns its result, which is stored as JSON. It should
 // return soon after ctx ends. A problem fails the job with its text. Any other
 // error, and the problem Unavailable, is taken for an outage and tried again.
 type Handler func(ctx context.Context, job *Task) (result any, err error)
 
 // A Runner starts and reads jobs, and does them while Run runs.
 type Runner struct {
-	DB  *db.DB
-	Log *zap.Logger
+	DB      *db.DB
+	Log     *zap.Logger
+	Changed change.Hook // hears of a cancellation
 	// Lease is how long a dead gateway's work waits, 20 s if zero. Polls and
 	// retries are fractions of it.
 	Lease time.Duration
 
 	handlers map[string]Handler
+	options  map[string]Options
 	periodic []periodic
+
+	abandoned atomic.Int32
 
 	once sync.Once
 	wake chan struct{}
@@ -73,7 +78,7 @@ func (r *Runner) Run(ctx context.Context) {
 	var seen board
 	slots := make(chan struct{}, maxRunning)
 	for {
-		for len(slots) < cap(slots) {
+		for len(slots) < cap(slots) && r.abandoned.Load() < maxAbandoned {
 			task, err := r.next(ctx, &seen)
 			if err != nil {
 				r.Log.Debug("cannot look for jobs; will try again", zap.Error(err))
@@ -160,6 +165,7 @@ func (r *Runner) claim(ctx context.Context, project uuid.UUID, id int64) (*Task,
 			return errTaken
 		}
 		e.Attempts++
+		e.Begun = true
 		e.Lease = lease{uuid.New(), time.Now().Add(r.term())}
 		return nil
 	})

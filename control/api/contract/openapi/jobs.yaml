@@ -8,6 +8,16 @@ paths:
       responses:
         '200': {description: The job., json: $Job}
         '404': $responses/NotFound
+  /v1/admin/jobs/{id}/cancel:
+    post:
+      operationId: cancelJob
+      summary: Cancel a job that is queued or running
+      x-scope: admin
+      parameters: [{name: id, in: path, required: true, schema: $count}]
+      responses:
+        '200': {description: 'The job, failed. Its error says what it leaves.', json: $Job}
+        '404': $responses/NotFound
+        '409': $responses/Conflict
 
 components:
   responses:

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/client"
+)
+
+type jobsCmd struct {
+	Show   jobsShowCmd   `cmd:"" help:"Show a job's status, and its result or error."`
+	Cancel jobsCancelCmd `cmd:"" help:"Cancel a job that is queued or running."`
+}
+
+type jobArgs struct {
+	apiFlags
+	ID string `arg:"" help:"The job's number, from the command that started it or from 'trimset audit'."`
+}
+
+type jobsShowCmd struct{ jobArgs }
+
+func (c *jobsShowCmd) Run(ctx context.Context) error {
+	return c.show(func(api *client.Client) (json.RawMessage, error) {
+		return client.Get[json.RawMessage](ctx, api, client.Admin("jobs", c.ID))
+	})
+}
+
+type jobsCancelCmd struct{ jobArgs }
+
+func (c *jobsCancelCmd) Run(ctx context.Context) error {
+	return c.show(func(api *client.Client) (json.RawMessage, error) {
+		return client.Post[json.RawMessage](ctx, api, client.Admin("jobs", c.ID, "cancel"), nil)
+	})
+}
