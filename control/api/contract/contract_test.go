@@ -55,6 +55,11 @@ func TestTheDocumentIsValidOpenAPI(t *testing.T) {
 func TestExamplesFitTheirSchemas(t *testing.T) {
 	spec, files := must(contracttest.Served()), jsonschema.NewCompiler()
 	files.AssertFormat()
+	const (
+		segments = `"segments":{"tag":"tenant","values":[{"value":"a","rules":[]}],"rest":[]}`
+		choice   = `"type":"choice","calibration":{"method":"identity","temperature":null,"a":null,"b":null,"x":null,"y":null}`
+		never    = `"id":"select","action":"SELECT","scalar":"top","op":"ge","threshold":2`
+	)
 	for _, c := range []struct{ document, patch, want string }{
 		{document: "question"},
 		{document: "record"},
@@ -75,6 +80,14 @@ func TestExamplesFitTheirSchemas(t *testing.T) {
 		{"fit", `{"type":"choice"}`, "/calibration/method"},
 		{"policy", `{"target":{"alpha":null}}`, "alpha"},
 		{"policy", `{"fit_id":null}`, "fit_id"},
+		{"policy", `{"rules":[],` + segments + `,"target":{"by":{"tag":"tenant"}},"guarantee":{"procedure":"series"}}`, ""},
+		{"policy", `{"metrics":{"eval":{"n":0},"tune":{"segments":[{"value":"a","n":1,"automated":0,"rules":{}}]}}}`, ""},
+		{"policy", `{` + segments + `}`, "/rules"},
+		{"policy", `{"target":{"by":"tenant"}}`, "/target/by"},
+		{"policy", `{` + choice + `,"option_count":{"min":1,"max":255}}`, ""},
+		{"policy", `{"option_count":{"min":1,"max":255}}`, "/type"},
+		{"policy", `{` + choice + `,"target":{"by":"option"},"rules":[{` + never + `,"per_option":[{"value":"a","threshold":2}]}]}`, ""},
+		{"policy", `{` + choice + `,"rules":[{` + never + `}]}`, "/rules/0/threshold"},
 		{"drift_report", `{"stats":{"psi":[1]}}`, "/stats/psi"},
 		{"bundle", `{"extra":1}`, "extra"},
 	} {
