@@ -17,6 +17,7 @@ import (
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/audit"
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/control/decision"
@@ -79,13 +80,15 @@ func Open(c Config) (*Plane, error) {
 	}
 	questions := &question.Service{DB: c.DB, Projects: projects, Changed: p.changed}
 	policies := &policy.Service{DB: c.DB, Questions: questions, Changed: p.changed}
-	batches, err := ingest.New(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), c.Log)
+	jobs := &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
+	batches := &batch.Service{DB: c.DB, Jobs: jobs, Changed: p.changed}
+	batches.Register()
+	intake, err := ingest.New(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), batches, c.Log)
 	if err != nil {
 		dir.Close()
 		return nil, err
 	}
 	trail := &audit.Log{DB: c.DB}
-	jobs := &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
 	eraser := &erase.Service{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
 	eraser.Register()
 	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Changed: p.changed, Log: c.Log}
@@ -94,14 +97,15 @@ func Open(c Config) (*Plane, error) {
 	alerts.Register()
 	watcher := &monitor.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Alerts: alerts, Changed: p.changed, Log: c.Log}
 	watcher.Register()
-	queue := &review.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Ingest: batches, Audit: trail, Alerts: alerts, Log: c.Log}
+	queue := &review.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Ingest: intake, Audit: trail, Alerts: alerts, Log: c.Log}
 	queue.Register()
 	jobs.Whenever("rollups", rollupInterval,
 		func(ctx context.Context) (bool, error) { return rollup.Stale(ctx, c.DB) },
 		func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
 	p.api = &api.API{
 		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
-		Ingest:    batches,
+		Ingest:    intake,
+		Batches:   batches,
 		Decisions: &decision.Service{DB: c.DB, Questions: questions, Audit: trail},
 		Audit:     trail, Jobs: jobs, Erase: eraser, Learn: learner,
 		Alerts: alerts, Monitor: watcher, Review: queue, Log: c.Log,

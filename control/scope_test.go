@@ -19,7 +19,7 @@ import (
 type access struct {
 	route    string
 	scope    apikey.Scope
-	id, body string // id fills the route's parameter
+	id, body string // id fills the route's parameter, or else follows its path
 	owner    int    // the status for the project's own key
 	stranger int    // and for another project's admin key
 }
@@ -29,7 +29,7 @@ func (a access) line() string {
 		_, after, _ := strings.Cut(rest, "}")
 		return before + a.id + after
 	}
-	return a.route
+	return a.route + a.id
 }
 
 // accessTable gives a project one of everything. It returns a row for each
@@ -61,6 +61,8 @@ func accessTable(g gateway) (rows []access, private []string) {
 	rule, alarm := g.call("POST alert-rules", newRule).is(201).get("rule_id"), g.raiseAlert("latency", q.ID(), "a private summary")
 	item := wire.NewDecisionID(now).String()
 	g.call("POST /v1/decisions:log", strings.NewReplacer(decision, item, `"external_ref":"private-ref"`, `"audit":true`).Replace(records)).is(200)
+	batch := g.call("POST /v1/batches", `{"name":"private-batch"}`).is(201).get("batch_id")
+	g.importInto(batch, q, "private-import")
 
 	return []access{
 		{"GET /v1/policies", ingest, "", "", 200, 200},
@@ -84,6 +86,9 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/drift-reports/{id}", admin, report, "", 200, 404},
 		{"GET /v1/admin/alerts", admin, "", "", 200, 200},
 		{"GET /v1/admin/alert-rules", admin, "", "", 200, 200},
+		{"GET /v1/admin/batches", admin, "", "", 200, 200},
+		{"GET /v1/admin/batches/{batch}", admin, "private-batch", "", 200, 404},
+		{"GET /v1/admin/exports/imports", admin, "?model_served=zev-1&question=" + q.ID(), "", 200, 200},
 		{"GET /v1/review/items", review, "", "", 200, 200},
 		{"GET /v1/review/items/{id}", review, item, "", 200, 404},
 
@@ -110,8 +115,12 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/review/items/{id}/label", review, item, `{"label":true}`, 200, 404},
 		{"POST /v1/review/claim", review, "", `{"count":1}`, 200, 200},
 		{"POST /v1/admin/jobs/{id}/cancel", admin, job.get("job_id"), "", 409, 404},
+		{"POST /v1/admin/outcomes:latest", admin, "", `{"prefixes":["pri"]}`, 200, 200},
+		{"POST /v1/batches", ingest, "", `{"name":"labels"}`, 201, 201},
+		{"POST /v1/batches/{id}/close", ingest, batch, "", 200, 404},
+		{"POST /v1/admin/batches/{batch}/withdraw", admin, batch, `{"reason":"wrong"}`, 202, 404},
 		{"POST /v1/admin/deletions", admin, "", `{"external_ref":"private-ref"}`, 202, 202},
-	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, fit, rule, alarm, item, toolQuestion.ID(), job.get("created_at")}
+	}, []string{"private", g.project().ID.String(), q.ID(), decision, policy, key, fit, batch, rule, alarm, item, toolQuestion.ID(), job.get("created_at")}
 }
 
 // finishJob works on jobs until the accepted one succeeds.

@@ -16,6 +16,7 @@ import (
 
 type importCmd struct {
 	apiFlags
+	batchFlags
 	File         string      `arg:"" help:"The file, or - for standard input. It has label, and p or a column per option; ts and external_ref are optional."`
 	Question     string      `required:"" placeholder:"NAME" help:"The question that was asked."`
 	Model        string      `required:"" help:"The model that answered, as its replies name it."`
@@ -37,7 +38,7 @@ func (c *importCmd) Run(ctx context.Context) error {
 		return err
 	}
 	answers := importer.Answers{
-		Question: c.Question, Model: c.Model, Type: c.Type, DateOrder: c.DateOrder,
+		Name: c.nameFor(c.File), Question: c.Question, Model: c.Model, Type: c.Type, DateOrder: c.DateOrder,
 		LabelColumn: c.LabelColumn, PColumn: c.PColumn, TimeColumn: c.TimeColumn, RefColumn: c.RefColumn, IgnoreColumns: c.IgnoreColumn,
 		DryRun: c.DryRun, Progress: display.NewProgress(os.Stderr),
 	}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -27,6 +28,10 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 	t.Chdir(t.TempDir())
 	ago := func(days int) string { return time.Now().AddDate(0, 0, -days).Format(time.DateOnly) }
 	clean := pastAnswers(1500)
+	// 700 answers are too few for their 9 errors, and twice as many would do.
+	few := append(slices.Repeat([]string{"a,1,0\n"}, 691), slices.Repeat([]string{"b,1,0\n"}, 9)...)
+	rand.New(rand.NewPCG(3, 4)).Shuffle(len(few), func(i, j int) { few[i], few[j] = few[j], few[i] })
+	sorted := strings.Join(slices.Sorted(slices.Values(few)), "")
 	for name, text := range map[string]string{
 		"fraud.csv":     clean,
 		"fraud.json":    `{"type": "noul", "instructions": "Is it fraud?"}`,
@@ -34,6 +39,11 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		"tools.jsonl":   `{"label": "shell", "search": 0.33, "shell": "33%", "mail": 0.33, "external_ref": "a"}` + "\n" + `{"search": 1, "shell": 0, "mail": 0}`,
 		"corrected.csv": "external_ref,mail,shell,search,label\na,0.33,0.33,0.33,Mail\n",
 		"others.csv":    "label\tbrowse\tcall\nbrowse\t1,000\t0,000\n",
+		"swapped.csv":   "call,browse,label\n0,1,browse\n0,1,call\n",
+		"few.csv":       "label,a,b\n" + strings.Join(few, ""),
+		"sorted.csv":    "label,a,b\n" + sorted,
+		"longer.csv":    "label,b,a\na,0.000000000001,0.999999999999\n" + strings.ReplaceAll(sorted, "1,0", "0,1") + "b,0,1\n",
+		"close.csv":     "label,a,b\na,0.999999999998,0.000000000002\n",
 		"stars.csv":     "id,1,2,3,label\n7,0.1,0.2,0.7,1\n",
 		"risk.csv":      "ts,High,Medium,Low,label,note\n" + ago(100) + ",0.7,0.2,0.1,high,x\n",
 		"expired.csv":   "ts,p,label\n" + ago(1) + ",0.5,no\n" + ago(500) + ",0.5,no\n",
@@ -77,6 +87,18 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"questions show tool", `block_options +shell`},
 		{"questions set tool options_vary=true", `options_vary +true`},
 		{"import others.csv --question tool --model m", `^1 row: 1 stored[^\n]+\nNext: trimset compile tool `},
+		{"import swapped.csv --question tool --model m", `^2 rows: 1 stored, 1 already imported. 1 label stored`},
+
+		{"import few.csv --question few --model m", `^700 rows: 700 stored.*The batch is few.csv`},
+		{"compile few --alpha 2%", `^failed: no`},
+		{"import sorted.csv --question few --model m", `^700 rows: 0 stored, 700 already imported. 0 labels stored, 0 rows with no label.\n`},
+		{"compile few --alpha 2%", `^failed: no`},
+		{"import longer.csv --question few --model m", `^702 rows: 2 stored, 700 already imported. 2 labels`},
+		{"import close.csv --question few --model m --dry-run", `^1 row: 1 stored`},
+		{"batches show close.csv", `^failed: .*no such batch`},
+		{"batches withdraw few.csv --reason mistaken", `decisions +700\n.*outcomes +700\n`},
+		{"import sorted.csv --question few --model m", `^700 rows: 699 stored, 1 already imported. 699 labels`},
+		{"import longer.csv --question few --model m", `^702 rows: 1 stored, 701 already imported. 1 label`},
 
 		{"import stars.csv --question stars --model m --type score", `^failed: .*column 1 \("id"\).*--ignore-column`},
 		{"import stars.csv --question stars --model m --type score --ignore-column id", `1 stored`},

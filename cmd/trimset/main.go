@@ -20,6 +20,7 @@ type cli struct {
 
 	Import   importCmd   `cmd:"" group:"Learn" help:"Import past answers with their labels, from CSV or JSON lines."`
 	Outcomes outcomesCmd `cmd:"" group:"Learn" help:"Tell trimset what turned out to be true."`
+	Batches  batchesCmd  `cmd:"" group:"Learn" help:"List the imports, and withdraw one."`
 	Fit      fitCmd      `cmd:"" group:"Learn" help:"Calibrate a model's probabilities against the labels."`
 	Simulate simulateCmd `cmd:"" group:"Learn" help:"Show what thresholds would automate, and get wrong."`
 	Compile  compileCmd  `cmd:"" group:"Learn" help:"Turn labels into a policy with a guarantee."`

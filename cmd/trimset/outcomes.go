@@ -20,6 +20,7 @@ type outcomesCmd struct {
 
 type outcomesImportCmd struct {
 	listFlags
+	batchFlags
 	File        string      `arg:"" help:"The file, or - for standard input."`
 	Question    string      `required:"" help:"The question that the labels answer, by name or id."`
 	RefColumn   string      `help:"The column of references, if not external_ref."`
@@ -49,7 +50,7 @@ func (c *outcomesImportCmd) Run(ctx context.Context) error {
 	}
 	defer in.Close()
 	report, err := importer.Outcomes{
-		Question: c.Question, Source: c.Source,
+		Name: c.nameFor(c.File), Question: c.Question, Source: c.Source,
 		IDColumn: c.IDColumn, RefColumn: c.RefColumn, LabelColumn: c.LabelColumn, TimeColumn: c.TimeColumn,
 		Label: c.Label, ObservedAt: c.ObservedAt.time, DateOrder: c.DateOrder, Zone: zone,
 		DryRun: c.DryRun, MaxListed: c.Limit, Progress: display.NewProgress(os.Stderr),

@@ -16,6 +16,7 @@ import (
 
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/audit"
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/directory"
 	"trimset.dev/trimset/control/erase"
@@ -42,6 +43,7 @@ type API struct {
 	Questions *question.Service
 	Policies  *policy.Service
 	Ingest    *ingest.Service
+	Batches   *batch.Service
 	Decisions *decision.Service
 	Audit     *audit.Log
 	Jobs      *job.Runner
@@ -70,7 +72,7 @@ func (a *API) Routes() []Route {
 	return slices.Concat(
 		a.ingestRoutes(), a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes(),
 		a.learnRoutes(), a.decisionRoutes(), a.deletionRoutes(), a.jobRoutes(), a.auditRoutes(),
-		a.driftRoutes(), a.alertRoutes(), a.reviewRoutes(),
+		a.driftRoutes(), a.alertRoutes(), a.reviewRoutes(), a.batchRoutes(),
 	)
 }
 

@@ -49,13 +49,17 @@ func (a *API) getDecision(ctx context.Context, r *request) (any, error) {
 	return detail, err
 }
 
-func (a *API) exportDecisions(ctx context.Context, r *request) (any, error) {
+func (r *request) exportSelection() (decision.Selection, error) {
 	for name := range r.http.QueryArgs().All() {
 		if !slices.Contains(exportFilters, string(name)) {
-			return nil, problem.Malformed.Errorf("%.64q is not a parameter of an export; it takes %s", name, strings.Join(exportFilters, ", "))
+			return decision.Selection{}, problem.Malformed.Errorf("%.64q is not a parameter of an export; it takes %s", name, strings.Join(exportFilters, ", "))
 		}
 	}
-	sel, err := r.selection()
+	return r.selection()
+}
+
+func (a *API) exportDecisions(ctx context.Context, r *request) (any, error) {
+	sel, err := r.exportSelection()
 	if err != nil {
 		return nil, err
 	}

@@ -11,18 +11,18 @@ import (
 
 func (a *API) ingestRoutes() []Route {
 	return []Route{
-		{"POST", "/v1/decisions:log", apikey.Ingest, withBatch(a.logDecisions)},
-		{"POST", "/v1/decisions:actions", apikey.Ingest, withBatch(a.reportActions)},
-		{"POST", "/v1/outcomes", apikey.Ingest, withBatch(a.addOutcomes)},
+		{"POST", "/v1/decisions:log", apikey.Ingest, withItems(a.logDecisions)},
+		{"POST", "/v1/decisions:actions", apikey.Ingest, withItems(a.reportActions)},
+		{"POST", "/v1/outcomes", apikey.Ingest, withItems(a.addOutcomes)},
 	}
 }
 
-// A receipt is the answer to a batch.
+// A receipt is the answer to a list of items.
 type receipt interface{ Partial() bool }
 
-// withBatch makes a handler of a function that takes a batch. The status is 207
+// withItems makes a handler of a function that takes a list of items. The status is 207
 // when only some of its items were kept.
-func withBatch(handle func(context.Context, *request, []byte) (receipt, error)) handler {
+func withItems(handle func(context.Context, *request, []byte) (receipt, error)) handler {
 	return func(ctx context.Context, r *request) (any, error) {
 		body, err := r.body()
 		if err != nil {

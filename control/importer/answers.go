@@ -16,8 +16,9 @@ import (
 )
 
 // Answers says how to import a file of past answers with their labels. Only
-// Question and Model are required.
+// Name, Question and Model are required.
 type Answers struct {
+	Name       string // of the batch
 	Question   string // a name or an id
 	Model      string
 	Definition []byte    // of the question, in place of the one with that name
@@ -36,6 +37,10 @@ type Answers struct {
 // Import sends the rows of r, which is CSV or JSON lines, as records and outcomes.
 func (o Answers) Import(ctx context.Context, api *client.Client, r io.Reader) (*Summary, error) {
 	defer o.Progress.Clear()
+	run, err := newRun(api, o.Name, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
 	f, name, err := o.prepare(ctx, api)
 	if err != nil {
 		return nil, err
@@ -52,14 +57,18 @@ func (o Answers) Import(ctx context.Context, api *client.Client, r io.Reader) (*
 	if err != nil {
 		return nil, unsent(err)
 	}
+	fates, err := f.plan(ctx, api, found)
+	if err != nil {
+		return nil, unsent(err)
+	}
 
 	summary := &Summary{
 		DryRun: o.DryRun, Question: o.Question, QuestionID: f.question.ID(), Type: f.question.Type(), Model: o.Model,
-		Rows: found.rows, Unlabeled: found.unlabeled, Warnings: []string{},
+		Rows: len(fates), Unlabeled: found.unlabeled, Warnings: []string{},
 	}
-	rec := newRecorder(api, f, name, summary)
-	if err := rec.run(ctx); err != nil {
-		return nil, interrupted(err)
+	rec := recorder{run: run, file: f, name: name, summary: summary, labels: sender{run: run}}
+	if summary.Batch, err = run.end(ctx, rec.send(ctx, fates)); err != nil {
+		return nil, err
 	}
 	summary.warnOfFile(f, made)
 	if o.DryRun && (made || o.Definition != nil) {
@@ -107,8 +116,25 @@ func isUnknown(err error) bool {
 
 // A census counts a file's rows.
 type census struct {
-	rows, unlabeled int
-	byAge           map[int]int // by whole days; an undated row is new
+	entries     []entry
+	unlabeled   int
+	byAge       map[int]int // by whole days; an undated row is new
+	first, last time.Time   // zero if the rows have no dates
+}
+
+func (c census) dated() bool { return !c.first.IsZero() }
+
+func (c *census) add(a *answer, h hasher) {
+	c.entries = append(c.entries, entry{h.content(a.probabilities, a.time, a.ref), checksumOf(a.label), int32(len(c.entries)), a.ref != ""})
+	if a.label.IsZero() {
+		c.unlabeled++
+	}
+	if !c.dated() || a.time.Before(c.first) {
+		c.first = a.time
+	}
+	if a.time.After(c.last) {
+		c.last = a.time
+	}
 }
 
 // check reads a file with dates twice, since the last row may say how to read
@@ -129,9 +155,7 @@ func (f *answerFile) check(ctx context.Context, api *client.Client) (census, err
 		c, expired = census{byAge: map[int]int{}}, nil
 		return f.each(ctx, func(a *answer) error {
 			f.Progress.Show("Checking line %d", a.line)
-			if c.rows++; a.label.IsZero() {
-				c.unlabeled++
-			}
+			c.add(a, f.hasher)
 			age := 0
 			if !a.time.IsZero() {
 				age = max(int(now.Sub(a.time)/(24*time.Hour)), 0)

@@ -26,6 +26,8 @@ type answerFile struct {
 	file
 	Answers
 	question *wire.Question
+	family   *wire.Question // if the question's options vary
+	hasher   hasher
 	guessed  bool     // the options or levels are whatever columns were left
 	headings []string // of the probabilities, in the question's order
 	ignored  []string
@@ -83,9 +85,13 @@ func (f *answerFile) layOut() error {
 		return err
 	}
 	f.ignored = slices.DeleteFunc(slices.Clone(rest), func(name string) bool { return holds(f.headings, name) })
+	f.hasher = newHasher(f.question, f.groupID(), f.Model)
 	f.labels, err = sheet.NewLabels(f.question)
 	return err
 }
+
+// groupID names the question or family among whose decisions the file's rows will count.
+func (f *answerFile) groupID() string { return cmp.Or(f.family, f.question).ID() }
 
 func (f *answerFile) typeOf(hasP bool) wire.Type {
 	switch {
@@ -103,6 +109,7 @@ func (f *answerFile) complete(t wire.Type) (err error) {
 	case f.question == nil:
 		f.question, err = define(t, map[string]string{"$name": f.Question}, f.headings)
 	case f.question.IsFamily():
+		f.family = f.question
 		var family wording
 		if family, err = wordingOf(f.question); err == nil {
 			f.question, err = define(t, family.Instructions, f.headings)
@@ -181,6 +188,9 @@ func (f *answerFile) readLabel(cells sheet.Row, column int) (label wire.Label, e
 	case text == "":
 	case f.question.Type() != wire.Score || !renumbered(f.headings):
 		label, err = f.labels.Parse(text)
+		if err != nil && f.family != nil { // The right answer was not on the list.
+			label, err = wire.StringLabel(text), nil
+		}
 	case slices.Contains(f.headings, text):
 		label = wire.LevelLabel(slices.Index(f.headings, text))
 	default:

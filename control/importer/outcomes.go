@@ -4,20 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"hash/crc32"
 	"io"
+	"maps"
 	"slices"
 	"time"
 
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/control/client/display"
-	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/sheet"
 )
 
-// Outcomes says how to import a file of late labels. Only Question and Source
-// are required.
+// Outcomes says how to import a file of late labels. Only Name, Question and
+// Source are required.
 type Outcomes struct {
+	Name     string // of the batch
 	Question string // a name or an id
 	Source   string
 
@@ -45,6 +46,8 @@ type Report struct {
 
 	Unmatched []Unmatched `json:"unmatched"`
 	Unlisted  int         `json:"unlisted"` // unmatched rows past MaxListed
+
+	Batch *batch.Batch `json:"batch"` // nil if nothing was added
 }
 
 // Unmatched is a row that labels no decision.
@@ -58,6 +61,10 @@ type Unmatched struct {
 // Import sends the rows of r, which is CSV or JSON lines.
 func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (*Report, error) {
 	defer o.Progress.Clear()
+	run, err := newRun(api, o.Name, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
 	f, err := o.prepare(ctx, api)
 	if err != nil {
 		return nil, err
@@ -67,24 +74,29 @@ func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (
 	}
 	defer f.Close()
 	found, err := f.check(ctx)
+	if err == nil {
+		err = found.recall(ctx, api)
+	}
 	if err != nil {
 		return nil, unsent(err)
 	}
 
-	s := sender{api: api, options: o, labels: found.labels, now: time.Now().UTC(), report: Report{DryRun: o.DryRun, Unmatched: []Unmatched{}}}
+	s := sender{run: run, maxListed: o.MaxListed, now: time.Now().UTC(), report: Report{DryRun: o.DryRun, Unmatched: []Unmatched{}}}
 	err = f.each(ctx, func(r *row) error {
 		o.Progress.Show("Sending row %d of %d", s.report.Rows+1, found.rows)
-		if s.report.Rows++; int(found.first[r.subject()].line) != r.line {
+		first := found.first[r.subject()]
+		if s.report.Rows++; int(first.line) != r.line {
 			s.report.Duplicates++
 			return nil
 		}
+		r.revision, r.stored = first.revision, first.stored
 		return s.add(ctx, r)
 	})
 	if err == nil {
 		err = s.flush(ctx)
 	}
-	if err != nil {
-		return nil, interrupted(err)
+	if s.report.Batch, err = run.end(ctx, err); err != nil {
+		return nil, err
 	}
 	return &s.report, nil
 }
@@ -114,17 +126,22 @@ func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile
 
 // A survey is what the sending of a row has to know of the others.
 type survey struct {
-	rows   int
-	first  map[subject]mention
-	labels []wire.Label // that an earlier import may have given
+	rows  int
+	first map[subject]claim
 }
 
-type mention struct{ line, label uint32 }
+// A claim is the first row that speaks of a subject.
+type claim struct {
+	line     uint32
+	label    checksum
+	revision int16
+	stored   bool
+}
 
 // check reads the file twice, since the last row may say how to read the
 // date of the first.
 func (f *outcomeFile) check(ctx context.Context) (survey, error) {
-	s := survey{labels: f.labels.All()}
+	var s survey
 	err := f.each(ctx, func(r *row) error {
 		f.Progress.Show("Checking line %d", r.line)
 		s.rows++
@@ -134,16 +151,12 @@ func (f *outcomeFile) check(ctx context.Context) (survey, error) {
 		return s, err
 	}
 	var conflicts faults
-	s.first = make(map[subject]mention, s.rows)
-	family := len(s.labels) == 0
+	s.first = make(map[subject]claim, s.rows)
 	err = f.each(ctx, func(r *row) error {
 		f.Progress.Show("Comparing line %d", r.line)
-		if family && len(s.labels) < wire.MaxOptions && !slices.Contains(s.labels, r.Label) {
-			s.labels = append(s.labels, r.Label)
-		}
-		about, label := r.subject(), checksum(r.Label)
+		about, label := r.subject(), checksumOf(r.Label)
 		if earlier, ok := s.first[about]; !ok {
-			s.first[about] = mention{uint32(r.line), label}
+			s.first[about] = claim{line: uint32(r.line), label: label}
 		} else if earlier.label != label {
 			conflicts.add(r.line, fmt.Errorf("lines %d and %d give %.40q different labels, and neither is dated later; remove one", earlier.line, r.line, r.target()))
 		}
@@ -152,4 +165,14 @@ func (f *outcomeFile) check(ctx context.Context) (survey, error) {
 	return s, cmp.Or(err, conflicts.err())
 }
 
-func checksum(l wire.Label) uint32 { return crc32.ChecksumIEEE([]byte(l.JSON())) }
+// recall numbers the file's labels. Each repeats the latest that an import gave its subject, or else follows it.
+func (s survey) recall(ctx context.Context, api *client.Client) error {
+	subjects := slices.AppendSeq(make([]subject, 0, len(s.first)), maps.Keys(s.first))
+	return latestRevisions(ctx, api, subjects, func(about subject, latest revision) {
+		c := s.first[about]
+		if c.revision, c.stored = latest.number, latest.label == c.label; !c.stored {
+			c.revision++
+		}
+		s.first[about] = c
+	})
+}

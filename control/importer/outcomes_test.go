@@ -32,6 +32,8 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case g.posts.Add(1) == 1:
 		w.WriteHeader(http.StatusServiceUnavailable)
+	case r.URL.Path != "/v1/outcomes":
+		fmt.Fprint(w, `{}`)
 	case json.Unmarshal(body, &batch) != nil || len(body) > 1e6 || len(batch.Outcomes) > 1000:
 		w.WriteHeader(http.StatusRequestEntityTooLarge)
 	default:
@@ -50,11 +52,11 @@ func (g *gateway) take(t *testing.T, o importer.Outcomes, file string) (*importe
 	if err != nil {
 		t.Fatal(err)
 	}
-	o.Question, o.Source = "fraud", "downstream"
+	o.Name, o.Question, o.Source = "labels", "fraud", "downstream"
 	return o.Import(t.Context(), api, strings.NewReader(file))
 }
 
-func TestLargeFileGoesInBatches(t *testing.T) {
+func TestLargeFileGoesInSeveralRequests(t *testing.T) {
 	var file strings.Builder
 	file.WriteString("external_ref\n")
 	for i := range 2100 {

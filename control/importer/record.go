@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"time"
 
@@ -14,26 +13,40 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
+// answerSource is that of the labels in a file of answers.
+const answerSource = "downstream"
+
 // A recorder posts answers as records, and then their labels as outcomes.
 type recorder struct {
-	api     *client.Client
+	run     *run
 	file    *answerFile
 	name    string
 	summary *Summary
 	labels  sender
-	batch   []*answer
-	sent    int
+	waiting []record
 }
 
-func newRecorder(api *client.Client, f *answerFile, name string, summary *Summary) *recorder {
-	labels := sender{api: api, options: Outcomes{DryRun: f.DryRun}, labels: f.labels.All()}
-	return &recorder{api: api, file: f, name: name, summary: summary, labels: labels}
-}
-
-func (r *recorder) run(ctx context.Context) error {
+// send passes over the file, whose rows have these fates.
+func (r *recorder) send(ctx context.Context, fates []fate) error {
+	q, place := r.file.question, 0
 	err := r.file.each(ctx, func(a *answer) error {
-		r.file.Progress.Show("Sending row %d of %d", r.sent+len(r.batch)+1, r.summary.Rows)
-		if r.batch = append(r.batch, a); len(r.batch) < maxBatchItems {
+		fate := &fates[place]
+		place++
+		r.file.Progress.Show("Sending row %d of %d", place, len(fates))
+		if fate.stored {
+			r.summary.Duplicates++
+		} else {
+			r.waiting = append(r.waiting, record{
+				Schema: wire.RecordSchema, ID: fate.id, TS: a.time,
+				QuestionID: q.ID(), Name: r.name, Type: q.Type(), Format: wire.Direct,
+				Requested: "import", Served: r.file.Model, Probabilities: a.probabilities, Ref: a.ref,
+			})
+		}
+		if !fate.labeled && !a.label.IsZero() {
+			outcome := wire.Outcome{Schema: wire.OutcomeSchema, DecisionID: &fate.id, Label: a.label, Source: answerSource, ObservedAt: a.time}
+			r.labels.waiting = append(r.labels.waiting, &row{Outcome: outcome, line: a.line, revision: fate.revision})
+		}
+		if max(len(r.waiting), len(r.labels.waiting)) < maxRequestItems {
 			return nil
 		}
 		return r.flush(ctx)
@@ -51,52 +64,16 @@ func (r *recorder) run(ctx context.Context) error {
 	return err
 }
 
-// decisionID takes a row's place among the rows for its line, so that titles
-// and empty rows make no difference. Only a reference shows that two rows with
-// different labels are one case, so only then may a label be corrected.
-func (r *recorder) decisionID(a *answer, place int) uuid.UUID {
-	label := a.label
-	if a.ref != "" {
-		label = wire.Label{}
-	}
-	return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "import1 %s %q %d %.9g %d %q %s",
-		r.file.question.ID(), r.file.Model, place, a.probabilities, a.time.UnixMicro(), a.ref, label.JSON()), 8)
-}
-
-// flush asks which decisions the gateway has before it sends any. The gateway
-// knows a repeat by its id and time, and an undated row gets a new time in
-// each import.
+// flush gives an undated row and its label one time, by which a later import knows that they came together.
 func (r *recorder) flush(ctx context.Context) error {
-	now, q := time.Now().UTC(), r.file.question
-	probes := make([]wire.Outcome, len(r.batch))
-	for i, a := range r.batch {
-		id := r.decisionID(a, r.sent+i)
-		probes[i] = wire.Outcome{Schema: wire.OutcomeSchema, DecisionID: &id, Label: q.Label(0), Source: "downstream", ObservedAt: now}
+	r.labels.now = time.Now().UTC()
+	for i := range r.waiting {
+		r.waiting[i].TS = cmp.Or(r.waiting[i].TS, r.labels.now)
 	}
-	found, err := r.labels.post(ctx, probes, true)
-	if err != nil {
+	if err := r.store(ctx, r.waiting); err != nil {
 		return err
 	}
-	var records []record
-	for i, a := range r.batch {
-		known, outcome := len(found[i].DecisionIDs) > 0, probes[i]
-		if known {
-			r.summary.Duplicates++
-		} else {
-			records = append(records, record{
-				Schema: wire.RecordSchema, ID: *outcome.DecisionID, TS: cmp.Or(a.time, now),
-				QuestionID: q.ID(), Name: r.name, Type: q.Type(), Format: wire.Direct,
-				Requested: "import", Served: r.file.Model, Probabilities: a.probabilities, Ref: a.ref,
-			})
-		}
-		if outcome.Label, outcome.ObservedAt = a.label, a.time; !a.label.IsZero() {
-			r.labels.batch = append(r.labels.batch, &row{Outcome: outcome, line: a.line, first: !known || a.ref == ""})
-		}
-	}
-	if err := r.store(ctx, records); err != nil {
-		return err
-	}
-	r.sent, r.batch, r.labels.now = r.sent+len(r.batch), r.batch[:0], now
+	r.waiting = r.waiting[:0]
 	return r.labels.flush(ctx)
 }
 
@@ -125,9 +102,13 @@ func (r *recorder) store(ctx context.Context, records []record) error {
 		Errors             []client.ItemError
 	}
 	q := r.file.question
-	return inBatches(records, len(q.Definition()), func(items []json.RawMessage) error {
-		body := map[string]any{"records": items, "questions": map[string]*wire.Question{q.ID(): q}}
-		reply, err := client.Retry(ctx, func() (receipt, error) { return client.Post[receipt](ctx, r.api, "/v1/decisions:log", body) })
+	return inRequests(records, len(q.Definition()), func(items []json.RawMessage) error {
+		batchID, err := r.run.batchID(ctx)
+		if err != nil {
+			return err
+		}
+		body := map[string]any{"batch_id": batchID, "records": items, "questions": map[string]*wire.Question{q.ID(): q}}
+		reply, err := client.Retry(ctx, func() (receipt, error) { return client.Post[receipt](ctx, r.run.api, "/v1/decisions:log", body) })
 		if len(reply.Errors) > 0 {
 			return fmt.Errorf("the gateway rejected %d rows, the first because %q", len(reply.Errors), reply.Errors[0].Message)
 		}

@@ -25,8 +25,8 @@ func (r *Report) Print(w io.Writer) error {
 	if r.Unlisted > 0 {
 		fmt.Fprintf(out, "%d more matched none. Raise --limit to list them.\n", r.Unlisted)
 	}
-	fmt.Fprintf(out, "%s: %d matched, %d held for a decision to arrive, %d already imported, %d rejected.\n",
-		english.Plural(r.Rows, "row", ""), r.Matched, r.Held, r.Duplicates, r.Rejected)
+	fmt.Fprintf(out, "%s: %d matched, %d held for a decision to arrive, %d already imported, %d rejected.%s\n",
+		english.Plural(r.Rows, "row", ""), r.Matched, r.Held, r.Duplicates, r.Rejected, mention(r.Batch))
 	if r.Undated > 0 && r.Matched+r.Held > 0 {
 		fmt.Fprintln(out, "The labels are dated now. --time-column or --observed-at gives them another time.")
 	}

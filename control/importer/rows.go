@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -18,17 +17,11 @@ import (
 type row struct {
 	wire.Outcome
 	line     int
-	revision int
-	first    bool // no import can have given its subject another label
+	revision int16
+	stored   bool // an earlier import has given this revision
 }
 
-// A subject stands for all that a row says except its label.
-type subject [12]byte
-
-func (r *row) subject() subject {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s %d", r.Question, r.target(), r.Source, r.ObservedAt.UnixMicro()))
-	return subject(sum[:])
-}
+func (r *row) subject() subject { return subjectOf(r.Question, r.target(), r.Source, r.ObservedAt) }
 
 func (r *row) target() string {
 	if r.DecisionID != nil {

@@ -97,10 +97,6 @@ func (f *faults) err() error {
 
 func unsent(err error) error { return fmt.Errorf("nothing was sent: %w", err) }
 
-func interrupted(err error) error {
-	return fmt.Errorf("the import stopped part way, and is safe to run again: %w", err)
-}
-
 // A timeline reads a column of times, which every row fills or none does.
 type timeline struct {
 	sheet.Dates

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/control/client/display"
 	"trimset.dev/trimset/wire"
@@ -28,6 +29,8 @@ type Summary struct {
 	Labels     int       `json:"labels"` // new or corrected
 	Unlabeled  int       `json:"unlabeled"`
 	Warnings   []string  `json:"warnings"`
+
+	Batch *batch.Batch `json:"batch"` // nil if nothing was added
 
 	withheld int    // duplicates that the gateway did not have
 	flags    string // says which ones compile still needs
@@ -99,8 +102,8 @@ func (c census) expiry(retention int, first []int) error {
 // Print writes the summary for people.
 func (s *Summary) Print(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s stored, %s already imported. %s stored, %s with no label.\n",
-		rows(s.Rows), humanize.Comma(int64(s.Stored)), humanize.Comma(int64(s.Duplicates)), english.Plural(s.Labels, "label", ""), rows(s.Unlabeled))
+	fmt.Fprintf(&out, "%s: %s stored, %s already imported. %s stored, %s with no label.%s\n",
+		rows(s.Rows), humanize.Comma(int64(s.Stored)), humanize.Comma(int64(s.Duplicates)), english.Plural(s.Labels, "label", ""), rows(s.Unlabeled), mention(s.Batch))
 	for _, warning := range s.Warnings {
 		fmt.Fprintln(&out, "Warning:", display.Text(warning))
 	}

@@ -38,7 +38,7 @@ func readReport(m *strict.Members) report {
 // Actions stores the reports of a body that is {actions}. The last one for a
 // decision wins. Each is kept even if its decision has not arrived.
 func (s *Service) Actions(ctx context.Context, from Sender, body []byte) (*Receipt, error) {
-	b, err := openBatch(body, "actions", nil)
+	b, err := openList(body, "actions", nil)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// FuzzItems checks that whatever passes as an item of a batch is JSON, and
+// FuzzItems checks that whatever passes as an item of a request is JSON, and
 // holds what storage relies on.
 func FuzzItems(f *testing.F) {
 	const id = `"decision_id":"01a1b2c3-4d5e-7f60-8a7b-9c0d1e2f3a4b",`

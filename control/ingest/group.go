@@ -11,25 +11,25 @@ import (
 )
 
 const (
-	// maxGroup is the most batches that share an insert.
+	// maxGroup is the most requests that share an insert.
 	maxGroup = 32
-	// maxGather is the longest that an insert waits for batches still being read.
+	// maxGather is the longest that an insert waits for requests still being read.
 	maxGather = 100 * time.Millisecond
 )
 
-// A committer lets one project's concurrent batches share an insert, whose cost
+// A committer lets one project's concurrent requests share an insert, whose cost
 // is mostly fixed. Whoever gets the turn stores all that are waiting.
 type committer[T any] struct {
 	turn chan struct{} // holds a value while someone is storing
 
-	reading  atomic.Int32  // batches that will be here shortly
+	reading  atomic.Int32  // requests that will be here shortly
 	caughtUp chan struct{} // signalled when that falls to 0
 
 	mu      sync.Mutex
 	waiting []*commit[T]
 }
 
-// A commit is one batch on its way. err, and the items that were kept, are valid
+// A commit is one request on its way. err, and the items that were kept, are valid
 // once done is closed.
 type commit[T any] struct {
 	items []T
@@ -45,8 +45,8 @@ func (c *committers[T]) of(project uuid.UUID) *committer[T] {
 	return found.(*committer[T])
 }
 
-// expect announces a batch. The caller calls arrived, at least once, when the
-// batch is waiting or never will be.
+// expect announces a request. The caller calls arrived, at least once, when the
+// request is waiting or never will be.
 func (c *committer[T]) expect() (arrived func()) {
 	c.reading.Add(1)
 	return sync.OnceFunc(func() {

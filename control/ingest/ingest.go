@@ -1,4 +1,4 @@
-// Package ingest takes batches of records, action reports and outcomes. What it
+// Package ingest takes records, action reports and outcomes. What it
 // accepts is on the database's disk, and visible to the next query, when it
 // returns. The three may come in any order, any number of times.
 package ingest
@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
@@ -21,43 +22,44 @@ import (
 	"trimset.dev/trimset/sink/tombstone"
 )
 
-// MaxItems is the most that a batch may hold.
+// MaxItems is the most that a request may hold.
 const MaxItems = 1000
 
-// A Service stores batches.
+// A Service stores what senders have to tell.
 type Service struct {
 	db         *db.DB
 	questions  recentQuestions
 	tombstones *tombstone.Guard
+	batches    *batch.Service
 	log        *zap.Logger
 	records    committers[row.Call]
 	outcomes   committers[outcome]
 }
 
 // New returns a Service. Close releases it.
-func New(d *db.DB, questions *question.Service, tombstones *tombstone.Guard, log *zap.Logger) (*Service, error) {
+func New(d *db.DB, questions *question.Service, tombstones *tombstone.Guard, batches *batch.Service, log *zap.Logger) (*Service, error) {
 	recent, err := newRecentQuestions(questions)
-	return &Service{db: d, questions: recent, tombstones: tombstones, log: log}, err
+	return &Service{db: d, questions: recent, tombstones: tombstones, batches: batches, log: log}, err
 }
 
 // Close frees the cache, once no call is under way.
 func (s *Service) Close() { s.questions.cache.Close() }
 
-// A Sender is the key that sent a batch, with what is known of its project.
+// A Sender is the key that sent a request, with what is known of its project.
 type Sender struct {
 	change.Actor
 	Settings   *project.Settings
 	BundleETag string
 }
 
-// A Receipt says what became of a batch of records or action reports.
+// A Receipt says what became of a request of records or action reports.
 type Receipt struct {
 	Stored     int `json:"stored"`
 	Duplicates int `json:"duplicates"`
 	Rejections
 }
 
-// Rejections are the items of a batch that were not kept.
+// Rejections are the items of a request that were not kept.
 type Rejections struct {
 	Rejected int            `json:"rejected"`
 	Errors   []problem.Item `json:"errors"`
@@ -78,7 +80,7 @@ func (r *Rejections) reject(index int, p *problem.Error) {
 }
 
 // settle returns the first item's problem, with all the others, if none of the
-// batch's n items was kept.
+// request's n items was kept.
 func (r *Rejections) settle(n int) error {
 	if r.Errors == nil {
 		r.Errors = []problem.Item{}
@@ -90,15 +92,15 @@ func (r *Rejections) settle(n int) error {
 	return r.first
 }
 
-// A batch is the list of items in a request's body.
-type batch struct {
+// A list is the items in a request's body.
+type list struct {
 	member string
 	items  []json.RawMessage
 }
 
-// openBatch finds the list in body. others reads the body's other members.
-func openBatch(body []byte, member string, others func(*strict.Members)) (batch, error) {
-	b := batch{member: member}
+// openList finds the list in body. others reads the body's other members.
+func openList(body []byte, member string, others func(*strict.Members)) (list, error) {
+	b := list{member: member}
 	m, err := strict.Body(body)
 	if err != nil {
 		return b, err
@@ -111,17 +113,17 @@ func openBatch(body []byte, member string, others func(*strict.Members)) (batch,
 		return b, err
 	}
 	if len(b.items) > MaxItems {
-		return b, problem.TooLarge.Errorf("a batch has at most %d %s, and this one has %d", MaxItems, member, len(b.items))
+		return b, problem.TooLarge.Errorf("a request has at most %d %s, and this one has %d", MaxItems, member, len(b.items))
 	}
 	return b, nil
 }
 
-func (b batch) pointer(index int) string { return "/" + b.member + "/" + strconv.Itoa(index) }
+func (b list) pointer(index int) string { return "/" + b.member + "/" + strconv.Itoa(index) }
 
-func (b batch) open(index int) *strict.Members { return strict.Open(b.pointer(index), b.items[index]) }
+func (b list) open(index int) *strict.Members { return strict.Open(b.pointer(index), b.items[index]) }
 
 // problem returns a problem of the given kind with a member of an item.
-func (b batch) problem(kind problem.Kind, index int, member, format string, args ...any) *problem.Error {
+func (b list) problem(kind problem.Kind, index int, member, format string, args ...any) *problem.Error {
 	at := b.pointer(index) + "/" + member
 	p := kind.Errorf("%s "+format, append([]any{at}, args...)...)
 	p.Pointer = at

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -20,7 +21,7 @@ import (
 // clockSlack is how far ahead of the server a record's time may be.
 const clockSlack = 5 * time.Minute
 
-// Records stores the records of a body that is {records, questions?, client?}.
+// Records stores the records of a body that is {records, questions?, client?, batch_id?}.
 func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Receipt, error) {
 	committer := s.records.of(from.Project)
 	arrived := committer.expect()
@@ -28,9 +29,11 @@ func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Recei
 
 	var definitions map[string]json.RawMessage
 	var client json.RawMessage
-	b, err := openBatch(body, "records", func(m *strict.Members) {
+	var batchID uuid.UUID
+	b, err := openList(body, "records", func(m *strict.Members) {
 		m.Take("questions", &definitions)
 		m.Take("client", &client)
+		batchID = takeID(m, "batch_id")
 	})
 	if err != nil {
 		return nil, err
@@ -54,7 +57,7 @@ func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Recei
 	}
 	calls := make([]row.Call, 0, len(records))
 	for _, r := range records {
-		if p := r.attach(b, questions[r.questionID]); p != nil {
+		if p := cmp.Or(r.attach(b, questions[r.questionID]), r.join(b, batchID)); p != nil {
 			receipt.reject(r.index, p)
 			continue
 		}
@@ -65,8 +68,11 @@ func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Recei
 		return receipt, err
 	}
 
-	receipt.Stored, err = committer.commit(ctx, calls, arrived, func(group []*commit[row.Call]) error {
-		return s.storeRecords(ctx, from.Project, group)
+	err = s.batches.Into(ctx, from.Actor, batchID, func() (err error) {
+		receipt.Stored, err = committer.commit(ctx, calls, arrived, func(group []*commit[row.Call]) error {
+			return s.storeRecords(ctx, from.Project, group)
+		})
+		return err
 	})
 	receipt.Duplicates = len(calls) - receipt.Stored
 	return receipt, err
@@ -74,7 +80,7 @@ func (s *Service) Records(ctx context.Context, from Sender, body []byte) (*Recei
 
 func parseDefinitions(definitions map[string]json.RawMessage) (map[string]*wire.Question, error) {
 	if len(definitions) > MaxItems {
-		return nil, problem.TooLarge.Errorf("a batch has at most %d questions", MaxItems)
+		return nil, problem.TooLarge.Errorf("a request has at most %d questions", MaxItems)
 	}
 	questions := make(map[string]*wire.Question, len(definitions))
 	for _, id := range slices.Sorted(maps.Keys(definitions)) {
@@ -111,7 +117,7 @@ func (s *Service) noteClient(projectID uuid.UUID, client json.RawMessage) error 
 	return nil
 }
 
-func readRecords(b batch, settings *project.Settings, receipt *Receipt) []record {
+func readRecords(b list, settings *project.Settings, receipt *Receipt) []record {
 	now := time.Now()
 	oldest, newest := now.AddDate(0, 0, -settings.RetentionDays), now.Add(clockSlack)
 	records := make([]record, 0, len(b.items))
@@ -133,7 +139,7 @@ func readRecords(b batch, settings *project.Settings, receipt *Receipt) []record
 }
 
 // attach gives the record its question, q, which is nil if it is not known.
-func (r *record) attach(b batch, q *wire.Question) *problem.Error {
+func (r *record) attach(b list, q *wire.Question) *problem.Error {
 	d := &r.call.Decisions[0]
 	switch {
 	case q == nil:
@@ -146,5 +152,17 @@ func (r *record) attach(b batch, q *wire.Question) *problem.Error {
 		return b.problem(problem.Invalid, r.index, "probabilities", "must have the %d values that its question calls for", q.Len())
 	}
 	d.Question = q
+	return nil
+}
+
+// join makes the record part of a batch, unless batchID is zero.
+func (r *record) join(b list, batchID uuid.UUID) *problem.Error {
+	if batchID == uuid.Nil {
+		return nil
+	}
+	if own := r.call.RequestID; own != uuid.Nil && own != batchID {
+		return b.problem(problem.Invalid, r.index, "request_id", "must be left out: a record in a batch takes the batch's id")
+	}
+	r.call.RequestID = batchID
 	return nil
 }

@@ -38,7 +38,7 @@ type Result struct {
 	Message     *string     `json:"message"`
 }
 
-// An OutcomeReceipt says what became of a batch of outcomes.
+// An OutcomeReceipt says what became of a request of outcomes.
 type OutcomeReceipt struct {
 	Matched int      `json:"matched"`
 	Held    int      `json:"held"`
@@ -62,8 +62,9 @@ type outcome struct {
 	source     string
 	observedAt time.Time
 
-	keyID uuid.UUID     // that sent it
-	named namedQuestion // what question stands for
+	keyID   uuid.UUID     // that sent it
+	batchID uuid.UUID     // or zero
+	named   namedQuestion // what question stands for
 }
 
 func readOutcome(m *strict.Members) outcome {
@@ -90,14 +91,15 @@ func readOutcome(m *strict.Members) outcome {
 	return o
 }
 
-// Outcomes stores the outcomes of a body that is {outcomes}. A dry run gives the
-// same receipt and stores nothing.
+// Outcomes stores the outcomes of a body that is {outcomes, batch_id?}. A dry
+// run gives the same receipt and stores nothing.
 func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun bool) (*OutcomeReceipt, error) {
 	committer := s.outcomes.of(from.Project)
 	arrived := committer.expect()
 	defer arrived()
 
-	b, err := openBatch(body, "outcomes", nil)
+	var batchID uuid.UUID
+	b, err := openList(body, "outcomes", func(m *strict.Members) { batchID = takeID(m, "batch_id") })
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +113,7 @@ func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun
 			receipt.reject(i, p)
 			continue
 		}
-		o.index, o.keyID = i, from.KeyID
+		o.index, o.keyID, o.batchID = i, from.KeyID, batchID
 		outcomes = append(outcomes, o)
 	}
 
@@ -128,14 +130,17 @@ func (s *Service) Outcomes(ctx context.Context, from Sender, body []byte, dryRun
 	if err := receipt.settle(len(b.items)); err != nil || dryRun {
 		return receipt, err
 	}
-	_, err = committer.commit(ctx, admitted, arrived, func(group []*commit[outcome]) error {
-		return s.storeOutcomes(ctx, from.Project, group)
+	err = s.batches.Into(ctx, from.Actor, batchID, func() error {
+		_, err := committer.commit(ctx, admitted, arrived, func(group []*commit[outcome]) error {
+			return s.storeOutcomes(ctx, from.Project, group)
+		})
+		return err
 	})
 	return receipt, err
 }
 
 // admit writes o's result, and reports whether o is to be stored.
-func (r *OutcomeReceipt) admit(b batch, o *outcome, known *knowledge) bool {
+func (r *OutcomeReceipt) admit(b list, o *outcome, known *knowledge) bool {
 	result := &r.Results[o.index]
 	ids, misfit := known.match(o)
 	switch result.DecisionIDs = append(result.DecisionIDs, ids...); {

@@ -18,7 +18,7 @@ import (
 
 const (
 	cachedQuestionBytes = 16 << 20
-	// A busy sender's look-ups are made once in this time, not once a batch.
+	// A busy sender's look-ups are made once in this time, not once a request.
 	questionTTL = time.Second
 )
 

@@ -17,7 +17,7 @@ import (
 )
 
 // storeRecords stores the calls that are neither there yet nor deleted, and takes
-// the others out of their batches. Two gateways at once may both keep one; the
+// the others out of their requests. Two gateways at once may both keep one; the
 // views still show it once.
 func (s *Service) storeRecords(ctx context.Context, project uuid.UUID, group []*commit[row.Call]) error {
 	seen, err := s.identities(ctx, project, group)
@@ -26,14 +26,14 @@ func (s *Service) storeRecords(ctx context.Context, project uuid.UUID, group []*
 	}
 	return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
 		var fresh []row.Call
-		for _, batch := range group {
-			batch.items = slices.DeleteFunc(batch.items, func(c row.Call) bool {
+		for _, sent := range group {
+			sent.items = slices.DeleteFunc(sent.items, func(c row.Call) bool {
 				key := identity{c.Decisions[0].ID, c.Time.UnixMicro()}
 				repeat := seen[key]
 				seen[key] = true
 				return repeat || gone.Covers(c.ExternalRef, c.Time)
 			})
-			fresh = append(fresh, batch.items...)
+			fresh = append(fresh, sent.items...)
 		}
 		return sink.Insert(ctx, s.db, fresh)
 	})
@@ -49,8 +49,8 @@ type identity struct {
 func (s *Service) identities(ctx context.Context, project uuid.UUID, group []*commit[row.Call]) (map[identity]bool, error) {
 	var ids []uuid.UUID
 	var seconds []uint32
-	for _, batch := range group {
-		for _, c := range batch.items {
+	for _, sent := range group {
+		for _, c := range sent.items {
 			ids, seconds = append(ids, c.Decisions[0].ID), append(seconds, uint32(c.Time.Unix()))
 		}
 	}
@@ -75,18 +75,18 @@ func (s *Service) storeOutcomes(ctx context.Context, project uuid.UUID, group []
 	err := s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
 		var rows [][]any
 		unnamed := "r" + rand.Text()
-		for _, batch := range group {
-			for _, o := range batch.items {
+		for _, sent := range group {
+			for _, o := range sent.items {
 				key := "i" + o.id
 				if o.id == "" {
 					key = fmt.Sprint(unnamed, len(rows))
 				}
 				if !gone.CoversOutcome(o.ref, o.observedAt) {
-					rows = append(rows, []any{project, key, o.decisionID, o.ref, o.named.id, o.named.name, o.label.JSON(), o.source, o.observedAt, o.keyID})
+					rows = append(rows, []any{project, key, o.decisionID, o.ref, o.named.id, o.named.name, o.label.JSON(), o.source, o.observedAt, o.keyID, o.batchID})
 				}
 			}
 		}
-		const into = "outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name, label_json, source, observed_at, key_id)"
+		const into = "outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name, label_json, source, observed_at, key_id, batch_id)"
 		return insert(ctx, s.db, into, rows)
 	})
 	if err != nil {

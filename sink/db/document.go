@@ -67,6 +67,26 @@ func (d *DB) All(ctx context.Context, kind string) ([]Document, error) {
 	return docs, nil
 }
 
+// Page is List for the documents with the n greatest ids below one.
+func (d *DB) Page(ctx context.Context, kind string, project uuid.UUID, below string, n int) ([]Document, error) {
+	docs, err := d.newest(ctx, `kind = ? AND project_id = ? AND id IN (
+		SELECT DISTINCT id FROM documents WHERE kind = ? AND project_id = ? AND id < ? ORDER BY id DESC LIMIT ?)`,
+		kind, project, kind, project, below, n)
+	if err != nil {
+		return nil, fmt.Errorf("list %s documents: %w", kind, err)
+	}
+	return docs, nil
+}
+
+// Having is List for the documents in which a JSON member, one that never changes, has any of these texts.
+func (d *DB) Having(ctx context.Context, kind string, project uuid.UUID, member string, texts ...string) ([]Document, error) {
+	docs, err := d.newest(WithList(ctx, "texts", texts), "kind = ? AND project_id = ? AND JSONExtractString(body, ?) IN texts", kind, project, member)
+	if err != nil {
+		return nil, fmt.Errorf("find %s documents: %w", kind, err)
+	}
+	return docs, nil
+}
+
 // Stamp returns a number that changes when a document of this kind is written
 // or removed. It is 0 when there is none.
 func (d *DB) Stamp(ctx context.Context, kind string) (stamp uint64, err error) {
@@ -103,7 +123,7 @@ func (d *DB) Changed(ctx context.Context, known map[Key]uint64, kinds ...string)
 	return slices.DeleteFunc(docs, func(doc Document) bool { return known[doc.Key] == doc.Version }), nil
 }
 
-// newest returns the current version of the documents that meet a condition on their keys.
+// newest returns the current version of the documents that meet a condition, which must hold for all of their versions or none.
 func (d *DB) newest(ctx context.Context, condition string, args ...any) ([]Document, error) {
 	rows, err := d.Query(d.ordered(ctx), `
 		SELECT kind, project_id, id, version, body FROM documents

@@ -75,9 +75,6 @@ func (l *Labels) add(label wire.Label, names ...string) {
 	}
 }
 
-// All returns every answer. A family has none, since it takes any option.
-func (l *Labels) All() []wire.Label { return l.all }
-
 // Parse returns the one answer that text means.
 func (l *Labels) Parse(text string) (wire.Label, error) {
 	if text == "" {

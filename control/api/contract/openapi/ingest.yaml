@@ -3,7 +3,7 @@ paths:
     post:
       operationId: logDecisions
       summary: Store records
-      description: A record whose decision_id and ts are already stored is a duplicate. A definition that does not hash to its id refuses the batch.
+      description: A record whose decision_id and ts are already stored is a duplicate. A definition that does not hash to its id refuses the request. A record in a batch takes the batch_id as its request_id.
       x-scope: ingest
       requestBody:
         json:
@@ -11,9 +11,12 @@ paths:
           optional:
             questions: {type: [object, 'null'], propertyNames: $question_id, additionalProperties: $question}
             client: {optional: {sdk: $text, version: $text, dropped_since_last: $count}}
+            batch_id: $uuid|null
       responses:
         '200': {description: All are durable and visible., json: $Receipt}
         '207': {description: Some were rejected. The rest are durable and visible., json: $Receipt}
+        '404': $responses/NotFound
+        '409': $responses/Conflict
   /v1/decisions:actions:
     post:
       operationId: reportActions
@@ -31,10 +34,12 @@ paths:
       description: An outcome whose decision has not arrived is held for 30 days. One whose outcome_id is already stored is a duplicate.
       x-scope: ingest
       parameters: [{name: dry_run, in: query, schema: $flag, description: Say what would happen and store nothing.}]
-      requestBody: {json: {members: {outcomes: {type: array, maxItems: 1000, items: $outcome}}}}
+      requestBody: {json: {members: {outcomes: {type: array, maxItems: 1000, items: $outcome}}, optional: {batch_id: $uuid|null}}}
       responses:
         '200': {description: All are durable and visible., json: $OutcomeReceipt}
         '207': {description: Some were rejected. The rest are durable and visible., json: $OutcomeReceipt}
+        '404': $responses/NotFound
+        '409': $responses/Conflict
 
 components:
   schemas:

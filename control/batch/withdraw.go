@@ -1,0 +1,115 @@
+package batch
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/goccy/go-json"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/analytics/rollup"
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/sink/store"
+)
+
+const (
+	jobKind      = "withdrawal"
+	maxReasonLen = 1000
+)
+
+// A Withdrawal says who took a batch back, and why.
+type Withdrawal struct {
+	KeyID  uuid.UUID `json:"key_id"`
+	Reason string    `json:"reason"`
+	At     time.Time `json:"at"`
+}
+
+// A WithdrawRequest asks for a batch to be taken back.
+type WithdrawRequest struct {
+	Reason string `json:"reason"`
+}
+
+// An order is the parameters of the job.
+type order struct {
+	BatchID    uuid.UUID  `json:"batch_id"`
+	Withdrawal Withdrawal `json:"withdrawal"`
+}
+
+// Register adds the withdrawal job to Jobs.
+func (s *Service) Register() { s.Jobs.Handle(jobKind, s.run) }
+
+// Withdraw marks a batch as withdrawn, and starts the job that deletes its rows.
+// The labels that they had replaced then count again. Asking twice keeps the
+// first reason, and finishes what a failed job has left.
+func (s *Service) Withdraw(ctx context.Context, a change.Actor, idOrName string, r WithdrawRequest) (job.Job, error) {
+	if strings.TrimSpace(r.Reason) == "" || utf8.RuneCountInString(r.Reason) > maxReasonLen {
+		return job.Job{}, problem.At("/reason", "must have 1 to %d characters", maxReasonLen)
+	}
+	b, err := s.Find(ctx, a.Project, idOrName)
+	if err != nil {
+		return job.Job{}, err
+	}
+	// The job is stored first and marks the batch too, so that none is marked and keeps its rows.
+	o := order{b.ID, Withdrawal{a.KeyID, r.Reason, change.Now()}}
+	j, err := s.Jobs.Start(ctx, a, jobKind, o)
+	if err != nil {
+		return job.Job{}, err
+	}
+	if b, err = s.mark(ctx, a.Project, o, *b.Counts); err != nil {
+		return job.Job{}, err
+	}
+	return j, s.announce(ctx, a, "batch.withdraw", b)
+}
+
+func (s *Service) mark(ctx context.Context, project uuid.UUID, o order, counts Counts) (Batch, error) {
+	return s.update(ctx, project, o.BatchID, func(b *Batch) {
+		if b.State == Open {
+			b.Counts = &counts
+		}
+		if b.State != Withdrawn {
+			b.State, b.Withdrawal = Withdrawn, &o.Withdrawal
+		}
+	})
+}
+
+func (s *Service) run(ctx context.Context, task *job.Task) (any, error) {
+	var o order
+	if err := json.Unmarshal(task.Params, &o); err != nil {
+		return nil, fmt.Errorf("reading a withdrawal: %w", err)
+	}
+	project := task.Actor.Project
+	extent, err := s.measure(ctx, task, o.BatchID)
+	if err != nil {
+		return nil, err
+	}
+	b, err := s.mark(ctx, project, o, Counts{extent.Decisions, extent.Outcomes})
+	if err != nil {
+		return nil, err
+	}
+	if s.OnWithdraw != nil {
+		if err := s.OnWithdraw(ctx, task.Actor, b.ID, b.Name); err != nil {
+			return nil, err
+		}
+	}
+	if err := store.New(s.DB).DeleteBatch(ctx, project, b.ID); err != nil || extent.Decisions == 0 {
+		return b, err
+	}
+	return b, rollup.Invalidate(ctx, s.DB, project, extent.First, extent.Last)
+}
+
+// measure counts once for all attempts, since a later one finds less.
+func (s *Service) measure(ctx context.Context, task *job.Task, id uuid.UUID) (e store.BatchExtent, err error) {
+	if task.Progress != nil {
+		err = json.Unmarshal(task.Progress, &e)
+		return e, err
+	}
+	if e, err = store.New(s.DB).MeasureBatch(ctx, task.Actor.Project, id); err != nil {
+		return e, err
+	}
+	return e, task.Save(ctx, e)
+}

@@ -1,0 +1,111 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+// ImportedOutcomePrefix starts the outcome_id of every label that was imported from a file.
+const ImportedOutcomePrefix = "import1-"
+
+// Imports selects the decisions that were imported from files.
+type Imports struct {
+	Project     uuid.UUID
+	Question    string // the id of a question or a family
+	ModelServed string
+	From, To    *time.Time // nil for no bound; To is left out
+}
+
+// An ImportedDecision is what tells one row of a file from another.
+type ImportedDecision struct {
+	ID            uuid.UUID         `ch:"decision_id" json:"decision_id"`
+	TS            time.Time         `ch:"ts" json:"ts"`
+	QuestionID    string            `ch:"question_id" json:"question_id"`
+	Probabilities []float64         `ch:"probabilities" json:"probabilities"`
+	ExternalRef   string            `ch:"external_ref" json:"external_ref"`
+	Outcomes      []ImportedOutcome `ch:"-" json:"outcomes"` // that name it by id, in the order of their own
+}
+
+// An ImportedOutcome is a label that a file gave. Its id tells which.
+type ImportedOutcome struct {
+	DecisionID uuid.UUID `ch:"decision_id" json:"-"`
+	ID         string    `ch:"id" json:"outcome_id"`
+	ObservedAt time.Time `ch:"observed_at" json:"observed_at"`
+}
+
+// ImportedDecisions returns the n oldest that come after a given one. The zero one is before all.
+func (s *Store) ImportedDecisions(ctx context.Context, in Imports, after ImportedDecision, n int) ([]ImportedDecision, error) {
+	// Times are kept within the years that ClickHouse can compare.
+	const lastMicro = 7258118400e6
+	micros := func(t *time.Time, unbounded int64) int64 {
+		if t == nil {
+			return unbounded
+		}
+		return min(max(t.UnixMicro(), 0), lastMicro)
+	}
+	var found []ImportedDecision
+	err := s.db.Select(ctx, &found, `
+		SELECT decision_id, ts, question_id, probabilities, external_ref FROM decision_rows
+		WHERE project_id = @project AND model_requested = 'import' AND format = 'direct'
+			AND model_served = @model AND (question_id = @question OR family_id = @question)
+			AND ts >= fromUnixTimestamp64Micro(toInt64(@from)) AND ts < fromUnixTimestamp64Micro(toInt64(@to))
+			AND (toUnixTimestamp64Micro(ts), decision_id) > (@after_ts, toUUID(@after_id))
+		ORDER BY ts, decision_id
+		LIMIT 1 BY ts, decision_id
+		LIMIT @n`,
+		clickhouse.Named("project", in.Project), clickhouse.Named("model", in.ModelServed), clickhouse.Named("question", in.Question),
+		clickhouse.Named("from", max(micros(in.From, 0), after.TS.UnixMicro())), clickhouse.Named("to", micros(in.To, lastMicro)),
+		clickhouse.Named("after_ts", after.TS.UnixMicro()), clickhouse.Named("after_id", after.ID), clickhouse.Named("n", n))
+	if err == nil && len(found) > 0 {
+		err = s.attachImportedOutcomes(ctx, in.Project, found)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read imported decisions: %w", err)
+	}
+	return found, nil
+}
+
+func (s *Store) attachImportedOutcomes(ctx context.Context, project uuid.UUID, decisions []ImportedDecision) error {
+	ids := make([]uuid.UUID, len(decisions))
+	for i, d := range decisions {
+		ids[i] = d.ID
+	}
+	var outcomes []ImportedOutcome
+	err := s.db.Select(db.WithList(ctx, "ids", ids), &outcomes, `
+		SELECT decision_id, substring(outcome_key, 2) AS id, observed_at FROM outcome_rows
+		WHERE project_id = ? AND startsWith(outcome_key, ?) AND decision_id IN ids
+		ORDER BY id, received_at
+		LIMIT 1 BY id
+		SETTINGS use_skip_indexes = 0`, project, "i"+ImportedOutcomePrefix)
+	byDecision := make(map[uuid.UUID][]ImportedOutcome, len(decisions))
+	for _, o := range outcomes {
+		byDecision[o.DecisionID] = append(byDecision[o.DecisionID], o)
+	}
+	for i, d := range decisions {
+		decisions[i].Outcomes = append([]ImportedOutcome{}, byDecision[d.ID]...)
+	}
+	return err
+}
+
+// LatestOutcomeIDs returns the greatest outcome_id that starts with each of one
+// or more prefixes, which have one length. It reads all ids from the least
+// prefix to the greatest, so neighbours are cheap to ask for together.
+func (s *Store) LatestOutcomeIDs(ctx context.Context, project uuid.UUID, prefixes []string) (ids []string, err error) {
+	err = s.db.QueryRow(db.WithList(ctx, "prefixes", prefixes), `
+		SELECT groupArray(substring(latest, 2)) FROM (
+			SELECT max(outcome_key) AS latest FROM outcome_rows
+			WHERE project_id = $1 AND outcome_key >= $2 AND outcome_key < $3 AND substring(outcome_key, 2, $4) IN prefixes
+			GROUP BY substring(outcome_key, 2, $4))`,
+		project, "i"+slices.Min(prefixes), "i"+slices.Max(prefixes)+"\xff", len(prefixes[0])).Scan(&ids)
+	if err != nil {
+		return nil, fmt.Errorf("find the latest outcomes: %w", err)
+	}
+	return ids, nil
+}
