@@ -8,6 +8,7 @@
 package calibrate
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -16,11 +17,12 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// MinLabels is the least number of labels that a fit needs, in all splits together.
+// MinLabels is the least number of labels, in all splits together, for a map
+// other than the identity.
 const MinLabels = 200
 
-// ErrTooFewLabels reports a sample with fewer than MinLabels labels.
-var ErrTooFewLabels = fmt.Errorf("a fit needs at least %d labels", MinLabels)
+// ErrNoLabels reports a sample in which no item has a label.
+var ErrNoLabels = errors.New("a fit needs a label, and the sample has none")
 
 const (
 	folds  = 5  // item i is in fold i % folds
@@ -39,8 +41,8 @@ type Result struct {
 	Reliability Compared[[]Bin]   `json:"reliability"`
 }
 
-// A Selection shows why a method was chosen. It has no folds when the fit split
-// was too small to divide.
+// A Selection shows why a method was chosen. It has no folds when there were
+// too few labels to choose.
 type Selection struct {
 	Folds   int                     `json:"cv_folds"`
 	LogLoss map[gate.Method]float64 `json:"cv_log_loss"`
@@ -61,8 +63,9 @@ func identity(int) gate.Calibration { return gate.Calibration{Method: gate.Ident
 // evaluation split. It skips items without a label. family says that the
 // options differ from item to item.
 func Fit(s *labeled.Splits, family bool) (*Result, error) {
-	if n := s.Labeled(); n < MinLabels {
-		return nil, fmt.Errorf("%w, and there are %d", ErrTooFewLabels, n)
+	labels := s.Labeled()
+	if labels == 0 {
+		return nil, ErrNoLabels
 	}
 	fit, err := withLabels(&s.Fit)
 	if err != nil {
@@ -72,8 +75,10 @@ func Fit(s *labeled.Splits, family bool) (*Result, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the evaluation split: %w", err)
 	}
-	var r Result
-	r.Calibration, r.Selection = choose(fit, family)
+	r := Result{Calibration: identity(noFold), Selection: Selection{LogLoss: map[gate.Method]float64{}}}
+	if labels >= MinLabels && fit.Len() >= folds {
+		r.Calibration, r.Selection = choose(fit, family)
+	}
 	r.Metrics.Raw, r.Reliability.Raw = measure(eval, identity(noFold))
 	r.Metrics.Calibrated, r.Reliability.Calibrated = measure(eval, r.Calibration)
 	return &r, nil
@@ -104,7 +109,7 @@ func withLabels(all *labeled.Set) (*labeled.Set, error) {
 		if all.Type == wire.Noul {
 			classes = 2
 		}
-		if label < 0 || label >= classes {
+		if unlisted := label == labeled.Unlisted && all.Type == wire.Choice; !unlisted && (label < 0 || label >= classes) {
 			return nil, fmt.Errorf("item %d has label %d, and only %d classes", i, label, classes)
 		}
 		kept.Add(p, label)
@@ -113,12 +118,7 @@ func withLabels(all *labeled.Set) (*labeled.Set, error) {
 }
 
 func choose(s *labeled.Set, family bool) (gate.Calibration, Selection) {
-	selection := Selection{LogLoss: map[gate.Method]float64{}}
-	if s.Len() < folds {
-		return identity(noFold), selection
-	}
-	selection.Folds = folds
-
+	selection := Selection{Folds: folds, LogLoss: map[gate.Method]float64{}}
 	simplestFirst := []learner{identity, temperature(s)}
 	if s.Type == wire.Noul && !family {
 		simplestFirst = append(simplestFirst, platt(s), isotonic(s))

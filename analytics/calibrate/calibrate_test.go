@@ -237,8 +237,12 @@ func TestSmallAndInvalidSamples(t *testing.T) {
 		s.Tune.Add([]float64{0.5}, 1)
 		s.Eval.Add([]float64{0.5}, labeled.None)
 	}
-	if _, err := calibrate.Fit(s, false); !errors.Is(err, calibrate.ErrTooFewLabels) {
-		t.Errorf("one label short: %v", err)
+	if _, err := calibrate.Fit(&labeled.Splits{Eval: s.Eval}, false); !errors.Is(err, calibrate.ErrNoLabels) {
+		t.Errorf("with no label: %v", err)
+	}
+	short := &labeled.Splits{Fit: s.Tune}
+	if r := fit(t, short, false); r.Calibration.Method != gate.Identity {
+		t.Errorf("one label short: %+v", r)
 	}
 	s.Fit.Add([]float64{0.5}, 1)
 	r := fit(t, s, false)

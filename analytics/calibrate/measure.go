@@ -61,6 +61,9 @@ func measure(s *labeled.Set, c gate.Calibration) (Metrics, []Bin) {
 			for class, v := range mapped {
 				m.Brier += squaredError(v, class == label) / n
 			}
+			if label == labeled.Unlisted {
+				m.Brier += squaredError(0, true) / n
+			}
 		}
 		m.LogLoss += logLoss(s.Type, mapped, label) / n
 	}
@@ -81,6 +84,8 @@ func measure(s *labeled.Set, c gate.Calibration) (Metrics, []Bin) {
 
 func logLoss(t wire.Type, p []float64, label int) float64 {
 	switch {
+	case label == labeled.Unlisted: // the answer gave it no chance
+		return -math.Log(clamp(0))
 	case t != wire.Noul:
 		return -math.Log(clamp(p[label]))
 	case label == 1:

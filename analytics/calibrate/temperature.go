@@ -11,17 +11,18 @@ import (
 
 // temperature learns the T with the lowest log loss, which is convex in 1/T.
 // Each of n labels is doubted by 1/(n+2), as in the rule of succession, so that
-// a model that made no mistake is not sharpened without end.
+// a model that made no mistake is not sharpened without end. A label that was
+// not on the list has the same loss at every T, and so no say.
 func temperature(s *labeled.Set) learner {
 	logs := logRatios(s)
 	slope := 1.0 // each fit starts from the last, which saves most of its steps
 	return func(heldOut int) gate.Calibration {
 		var n, ofLabels, ofOthers float64
 		for i := range logs.Len() {
-			if i%folds == heldOut {
+			z, label := logs.At(i)
+			if i%folds == heldOut || label == labeled.Unlisted {
 				continue
 			}
-			z, label := logs.At(i)
 			n++
 			ofLabels += z[label]
 			for class, v := range z {
@@ -34,8 +35,7 @@ func temperature(s *labeled.Set) learner {
 
 		slope = minimize(minSlope, maxSlope, slope, func(slope float64) (first, second float64) {
 			for i := range logs.Len() {
-				if i%folds != heldOut {
-					z, _ := logs.At(i)
+				if z, label := logs.At(i); i%folds != heldOut && label != labeled.Unlisted {
 					mean, variance := moments(z, slope)
 					first += mean
 					second += variance

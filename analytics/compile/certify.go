@@ -8,108 +8,141 @@ import (
 	"trimset.dev/trimset/gate"
 )
 
-// A test bounds one rule's risk by alpha, with confidence 1 − delta.
+// The procedures, by their names in a guarantee.
+const (
+	multiStart = "multi-start"
+	inSeries   = "series"
+)
+
+// The number of thresholds that each procedure tests.
+const (
+	multiStartThresholds = 200
+	seriesThresholds     = 100
+)
+
+// rounding makes up for a count that arithmetic left just short of a whole number.
+const rounding = 1e-7
+
+// A test bounds a rule's risk by alpha.
 type test struct {
-	metric       string
-	alpha, delta float64
+	procedure, metric string
+	alpha             float64
 }
 
-// certified returns the curves that a target asks to certify, and the test for
-// each. The confidence is shared out before any label is seen.
-func certified(curves []*curve, t gate.Target) ([]*curve, test) {
-	if t.Metric != errorBudget {
-		curves = curves[:1]
-	}
-	return curves, test{metric: t.Metric, alpha: t.Alpha, delta: t.Delta / float64(len(curves))}
+func newTest(target gate.Target, procedure string) test {
+	return test{procedure: procedure, metric: target.Metric, alpha: target.Alpha}
+}
+
+// fewest returns how many trials it takes to pass at a level with none wrong.
+// No valid test can do with fewer. It is a float because it can be vast.
+func (t test) fewest(level float64) float64 {
+	return math.Ceil(math.Log(level) / math.Log1p(-t.alpha))
 }
 
 // trials returns how many of a cut's items the risk is a share of. For a miss
 // rate those are the bad ones, and an item with no label is bad if accepted.
 func (t test) trials(c cut) int {
 	if t.metric == missRate {
-		return c.curve.bad + c.unlabeled
+		return int(c.curve.bad + c.unlabeled)
 	}
-	return c.fired
+	return int(c.fired)
 }
 
-// leastFired is the smallest n at which a rule that is wrong half as often as
-// it may be would pass. Testing a smaller cut would mostly end the sequence.
-func (t test) leastFired() int {
-	if t.metric == missRate {
-		return 0
-	}
-	allowed := func(n int) int { return int(math.Floor(float64(n)*t.alpha/2 + 1e-9)) }
-	// The n that allow the same number of errors form a run, in which passing
-	// only gets easier.
-	for k, start := 0, 1; ; k++ {
-		end := int(math.Ceil(float64(k+1)*2/t.alpha)) + 1
-		for allowed(end-1) > k {
-			end--
-		}
-		if n := start + sort.Search(end-start, func(i int) bool { return t.passes(k, start+i) }); n < end {
-			return n
-		}
-		start = end
-	}
+// effective returns a cut's wrong items and trials, as so many independent ones.
+func (t test) effective(c cut) (wrong, trials float64) {
+	return float64(c.wrong) / c.curve.effect, float64(t.trials(c)) / c.curve.effect
 }
 
-func (t test) passes(wrong, n int) bool {
-	return n > 0 && stats.BinomialCDF(wrong, n, t.alpha) <= t.delta
+// pValue bounds the chance of so few wrong, if the risk were above alpha.
+func (t test) pValue(wrong, trials float64) float64 {
+	if t.procedure == inSeries {
+		return math.Exp(-t.logEvidence(wrong, trials))
+	}
+	return stats.BinomialAtMost(wrong, trials, t.alpha)
 }
 
-// passed returns the cuts that are certified, strictest first.
-func (t test) passed(c *curve) (cuts []cut) {
-	least := t.leastFired()
-	for _, candidate := range c.candidates() {
-		if candidate.fired < least {
+// allowed returns the most wrong items with which some trials pass, or −1.
+func (t test) allowed(trials, level float64) float64 {
+	return float64(sort.Search(int(trials)+1, func(k int) bool { return t.pValue(float64(k), trials) > level }) - 1)
+}
+
+// starts returns the numbers fired, of n independent items, at which the walk
+// is given an equal part of the level. They depend on no label.
+func (t test) starts(n, level float64) []float64 {
+	switch {
+	case t.metric == missRate: // a looser threshold can only miss more
+		return []float64{0}
+	case t.procedure == inSeries:
+		return []float64{n * 20 / 100, n * 60 / 100}
+	}
+	starts := []float64{n * 7 / 100, n * 20 / 100, n * 60 / 100}
+	for len(starts) > 1 && starts[0] < t.fewest(level/float64(len(starts))) {
+		starts = starts[1:]
+	}
+	level /= float64(len(starts))
+	for i, start := range starts {
+		// Of the counts that allow as many errors, the least is likeliest to have no more.
+		wrong := t.allowed(math.Floor(start), level)
+		if wrong < 0 {
+			starts[i] = t.fewest(level)
 			continue
 		}
-		if !t.passes(candidate.wrong, t.trials(candidate)) {
-			break
-		}
-		cuts = append(cuts, candidate)
+		starts[i] = float64(sort.Search(int(start), func(m int) bool { return t.pValue(wrong, float64(m)) <= level }))
 	}
-	return cuts
+	return starts
 }
 
-// certify chooses among the thresholds that pass.
-func certify(in *Input, curves []*curve, target gate.Target) (choice, error) {
-	tested, t := certified(curves, target)
-	options := make([][]cut, len(tested))
-	anyPassed := false
-	for i, c := range tested {
-		if options[i] = t.passed(c); options[i] == nil {
-			options[i] = []cut{{}}
+// A candidate is a cut to be tested.
+type candidate struct {
+	cut
+	share float64 // of the level, from the starts that this cut is the first to reach
+}
+
+// candidates returns the cuts to test, strictest first.
+func (t test) candidates(c *curve) []cut {
+	if t.procedure == inSeries {
+		return c.equalMass(seriesThresholds)
+	}
+	return c.equalMass(multiStartThresholds)
+}
+
+// withStarts places the starts among a curve's cuts, for a sample that is scale
+// times as large as the curve's.
+func (t test) withStarts(c *curve, cuts []cut, level, scale float64) []candidate {
+	candidates := make([]candidate, len(cuts))
+	for i := range cuts {
+		candidates[i].cut = cuts[i]
+	}
+	starts := t.starts(float64(len(c.points))*scale/c.effect, level)
+	for _, start := range starts {
+		i := sort.Search(len(cuts), func(i int) bool { return float64(cuts[i].fired)*scale/c.effect >= start-rounding })
+		if i < len(cuts) {
+			candidates[i].share += 1 / float64(len(starts))
+		}
+	}
+	return candidates
+}
+
+// walk returns the candidates that pass. A pass hands what it had of the level
+// on to the next candidate, and a failure loses it.
+func walk(candidates []candidate, level float64, pValue func(i int) float64) (passed []cut) {
+	var share float64
+	for i, c := range candidates {
+		share += c.share
+		if share > 0 && pValue(i) <= share*level {
+			passed = append(passed, c.cut)
 		} else {
-			anyPassed = true
+			share = 0
 		}
 	}
-	if !anyPassed {
-		return nil, t.refuse(in, tested)
-	}
-
-	choices := combinations(options)
-	if len(choices) == 0 { // even the strictest two overlap, so one rule has to go
-		choices = append(combinations([][]cut{options[0], {{}}}), combinations([][]cut{{{}}, options[1]})...)
-	}
-	if len(curves) > len(tested) {
-		if target.Costs == nil { // blocking more is no gain, so accept all that may be
-			choices = choices[len(choices)-1:]
-		}
-		for i, c := range choices {
-			choices[i] = withLeastBlocking(c[0], curves[1], target)
-		}
-	}
-	return best(choices, curves[0].total, target)
+	return passed
 }
 
-// withLeastBlocking adds the uncertified block rule that keeps escalation within
-// the cap. Where none can, it adds the one that comes closest.
-func withLeastBlocking(accept cut, block *curve, target gate.Target) choice {
-	excess := block.total - accept.fired - mayEscalate(block.total, target)
-	apart := sort.Search(len(block.cuts), func(i int) bool { return choice{accept, block.cuts[i]}.overlaps() })
-	if excess <= 0 || apart == 0 {
-		return choice{accept, {}}
-	}
-	return choice{accept, block.firing(min(excess, block.cuts[apart-1].fired))}
+// passed is the passer for a single look at the labels.
+func (t test) passed(c *curve, level float64) []cut {
+	return t.passedAmong(c, t.candidates(c), level)
+}
+
+func (t test) passedAmong(c *curve, cuts []cut, level float64) []cut {
+	return walk(t.withStarts(c, cuts, level, 1), level, func(i int) float64 { return t.pValue(t.effective(cuts[i])) })
 }

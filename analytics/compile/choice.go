@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
+	"sort"
 
 	"trimset.dev/trimset/gate"
 )
 
 // A choice has a cut for each rule, or the zero cut where it leaves one out.
-type choice []cut
+type choice [2]cut
 
 func (c choice) rules() []gate.Rule {
 	rules := []gate.Rule{}
@@ -24,72 +24,144 @@ func (c choice) rules() []gate.Rule {
 	return rules
 }
 
-// sum adds up the cuts, which is right only if they do not overlap.
-func (c choice) sum() (all cut) {
-	for _, one := range c {
-		all.fired, all.wrong, all.cost = all.fired+one.fired, all.wrong+one.wrong, all.cost+one.cost
-	}
-	return all
-}
+// fired is right only if the cuts do not overlap.
+func (c choice) fired() int { return int(c[0].fired + c[1].fired) }
 
-// overlaps reports whether some answer could fire both rules. For a score the
-// rule that fires below its threshold reads the larger tail, so this one
-// comparison serves there too.
+// overlaps reports whether some answer could fire both rules. The second would
+// then decide only a part of what it was tested on. For a score the rule that
+// fires below its threshold reads the larger tail, so this one comparison serves
+// there too.
 func (c choice) overlaps() bool {
-	if len(c) < 2 || c[0].curve == nil || c[1].curve == nil {
-		return false
-	}
-	below, above := c[0], c[1]
-	if below.curve.rule.Op != gate.Below {
-		below, above = above, below
-	}
-	return below.threshold > above.threshold
+	return c[0].curve != nil && c[1].curve != nil && c[0].curve.looser(c[0].threshold, c[1].threshold)
 }
 
-// combinations returns each way to take one option for each of one or two
-// rules without an overlap.
-func combinations(options [][]cut) (all []choice) {
-	for _, first := range options[0] {
-		if len(options) == 1 {
-			all = append(all, choice{first})
-			continue
-		}
-		for _, second := range options[1] {
-			if c := (choice{first, second}); !c.overlaps() {
-				all = append(all, c)
-			}
+// cost is the price of what the choice does to total items.
+func (c choice) cost(total int, costs *gate.Costs) float64 {
+	if costs == nil {
+		return 0
+	}
+	sum := costs.Escalation * float64(total-c.fired())
+	for _, one := range c {
+		if one.curve != nil {
+			sum += one.cost(one.curve.rule.Action, costs)
 		}
 	}
-	return all
+	return sum
 }
 
-// mayEscalate returns how many of total items the target lets go to a person.
-func mayEscalate(total int, t gate.Target) int {
-	if t.MaxEscalation == nil {
-		return total
-	}
-	return int(math.Floor(*t.MaxEscalation*float64(total) + 1e-9))
+// A menu is what one segment's rules may be.
+type menu struct {
+	total       int
+	cuts        [2][]cut // by rule, strictest first
+	uncertified *curve   // of a block rule that only keeps escalation under the cap
 }
 
 // best returns the choice that costs least, or with no costs the one that
-// automates most, among those within the cap on escalation.
-func best(choices []choice, total int, t gate.Target) (choice, error) {
-	most := slices.MaxFunc(choices, func(a, b choice) int { return a.sum().fired - b.sum().fired }).sum().fired
-	choices = slices.DeleteFunc(choices, func(c choice) bool { return total-c.sum().fired > mayEscalate(total, t) })
-	if len(choices) == 0 {
-		least := math.Ceil(1000*float64(total-most)/float64(total)) / 1000
+// automates most, among those that come closest to a cap on escalation.
+func (m menu) best(maxEscalation float64, costs *gate.Costs) choice {
+	mustFire := m.total - mayEscalate(m.total, maxEscalation)
+	var best choice
+	var bestCost float64
+	found := false
+	consider := func(c choice) {
+		cost := c.cost(m.total, costs)
+		if !found || cmp.Or(
+			min(best.fired(), mustFire)-min(c.fired(), mustFire),
+			cmp.Compare(cost, bestCost),
+			best.fired()-c.fired(),
+			int(c[0].wrong+c[1].wrong-best[0].wrong-best[1].wrong),
+		) < 0 {
+			best, bestCost, found = c, cost, true
+		}
+	}
+
+	if m.uncertified != nil {
+		accepts := m.cuts[0]
+		if costs == nil { // blocking more is no gain, so accept all that may be
+			accepts = accepts[max(len(accepts)-1, 0):]
+		}
+		for _, accept := range accepts {
+			consider(choice{accept, leastBlocking(accept, m.uncertified, mustFire)})
+		}
+		return best
+	}
+	for _, first := range m.cuts[0] {
+		for _, second := range m.cuts[1] {
+			if c := (choice{first, second}); !c.overlaps() {
+				consider(c)
+			}
+		}
+	}
+	if found {
+		return best
+	}
+	// There is one rule, or even the strictest two overlap and one has to go.
+	for i, cuts := range m.cuts {
+		for _, one := range cuts {
+			var alone choice
+			alone[i] = one
+			consider(alone)
+		}
+	}
+	return best
+}
+
+// leastBlocking returns the cut with which the two rules fire on mustFire
+// items. Where none may, it returns the one that comes closest.
+func leastBlocking(accept cut, block *curve, mustFire int) cut {
+	allowed := sort.Search(len(block.ends), func(i int) bool {
+		c, ok := block.cut(i).stopped()
+		return !ok || choice{accept, c}.overlaps()
+	})
+	excess := mustFire - int(accept.fired)
+	if excess <= 0 || allowed == 0 {
+		return cut{}
+	}
+	c, _ := block.cut(min(block.firing(excess), allowed-1)).stopped()
+	return c
+}
+
+// mayEscalate returns how many of total items a cap lets go to a person.
+func mayEscalate(total int, maxEscalation float64) int {
+	return int(math.Floor(maxEscalation*float64(total) + 1e-9))
+}
+
+// chooseEach returns each menu's best choice, and how many items they escalate of how many.
+func chooseEach(menus []menu, maxEscalation float64, costs *gate.Costs) (choices []choice, escalated, total int) {
+	for _, m := range menus {
+		c := m.best(maxEscalation, costs)
+		choices = append(choices, c)
+		escalated += m.total - c.fired()
+		total += m.total
+	}
+	return choices, escalated, total
+}
+
+// choose returns a choice from each menu. The target's cap is on all of them
+// together, so where some cannot keep to it, the others are held to a lower one.
+func choose(menus []menu, t gate.Target) ([]choice, error) {
+	limit := 1.0
+	if t.MaxEscalation != nil {
+		limit = *t.MaxEscalation
+	}
+	choices, escalated, total := chooseEach(menus, limit, t.Costs)
+	most := mayEscalate(total, limit)
+	if escalated <= most {
+		return choices, nil
+	}
+	if choices, escalated, _ = chooseEach(menus, 0, t.Costs); escalated > most {
+		least := math.Ceil(1000*float64(escalated)/float64(total)) / 1000
 		return nil, &InfeasibleError{Constraint: "max_escalation", Detail: fmt.Sprintf(
 			"the thresholds that meet the rest of the target escalate %s of cases or more, and the cap is %s; set max_escalation to %v, or loosen the rest",
-			percent(least), percent(*t.MaxEscalation), least)}
+			percent(least), percent(limit), least)}
 	}
-	cost := func(all cut) float64 {
-		if t.Costs == nil {
-			return 0
+	for lo, hi := 0.0, limit; hi-lo > 1e-3; {
+		mid := (lo + hi) / 2
+		if next, escalated, _ := chooseEach(menus, mid, t.Costs); escalated <= most {
+			lo, choices = mid, next
+		} else {
+			hi = mid
 		}
-		return all.cost + t.Costs.Escalation*float64(total-all.fired)
 	}
-	return slices.MinFunc(choices, func(a, b choice) int {
-		x, y := a.sum(), b.sum()
-		return cmp.Or(cmp.Compare(cost(x), cost(y)), y.fired-x.fired, x.wrong-y.wrong)
-	}), nil
+	return choices, nil
 }

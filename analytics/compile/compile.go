@@ -1,11 +1,12 @@
 // Package compile turns labelled answers into a policy's rules. For a risk
 // target it certifies them by Learn-then-Test (Angelopoulos and others, 2021):
-// thresholds are tested from strictest to loosest, and testing stops at the
-// first that fails, so all that passed hold together with confidence 1 − δ.
+// thresholds are tested from strictest to loosest, from a few starts that share
+// δ, so all that passed hold together with confidence 1 − δ. Whatever then
+// chooses among them, such as costs, a cap or a limit, cannot make that false.
 package compile
 
 import (
-	"fmt"
+	"context"
 
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/gate"
@@ -28,12 +29,17 @@ type Actions struct {
 	AcceptBelowLevel *int
 }
 
-// Input is what a policy is made from. The calibration must not have seen the
-// tuning split.
+// Input is what a policy is made from.
 type Input struct {
-	Question    *wire.Question
-	Splits      *labeled.Splits
+	Question *wire.Question
+	Items    *labeled.Set // choose the thresholds, and certify them
+	Eval     *labeled.Set // held out to report on them, or nil
+
+	// Calibration is the policy's own map. For a risk target it must not have seen Items.
 	Calibration gate.Calibration
+	// Fit only says where an accept or block rule must stop, so it may have seen Items.
+	Fit gate.Calibration
+
 	Actions     Actions
 	Window      gate.Window
 	Assumptions []string // that the choice of the sample adds
@@ -42,6 +48,8 @@ type Input struct {
 // A Result holds the members of a policy that compiling decides.
 type Result struct {
 	Rules         []gate.Rule
+	Segments      *gate.Segments    // for a target by tag
+	OptionCount   *gate.OptionCount // for a family
 	OptionActions []wire.Label
 	Guarantee     gate.Guarantee
 	Metrics       gate.SplitMetrics
@@ -65,46 +73,98 @@ type NotEnoughLabelsError struct {
 
 func (e *NotEnoughLabelsError) Error() string { return e.Detail }
 
-// Compile chooses the rules that meet a target on the tuning split.
-func Compile(in Input, target gate.Target) (*Result, error) {
+// Compile chooses the rules that meet a target. It refuses with an
+// *InfeasibleError or a *NotEnoughLabelsError.
+func Compile(ctx context.Context, in Input, target gate.Target) (*Result, error) {
 	if err := CheckTarget(in.Question, in.Actions, target); err != nil {
 		return nil, err
 	}
-	tune := calibrate(&in.Splits.Tune, in.Calibration)
-	var curves []*curve
-	for _, rule := range templates(in.Question, in.Actions, target) {
-		curves = append(curves, newCurve(&in, tune, rule, target.Costs))
-	}
-
-	var c choice
-	var err error
-	if target.Kind == costKind {
-		c, err = cheapest(&in, curves, target)
-	} else {
-		c, err = certify(&in, curves, target)
-	}
+	s, err := newStudy(ctx, in, target)
 	if err != nil {
 		return nil, err
 	}
-
-	r := &Result{Rules: c.rules(), OptionActions: in.Actions.BlockOptions}
-	policy := &gate.Policy{Type: in.Question.Type(), Rules: r.Rules, OptionActions: r.OptionActions}
-	r.Metrics.Tune = measure(policy, in.Question, tune, target.Costs)
-	r.Metrics.Eval = measure(policy, in.Question, calibrate(&in.Splits.Eval, in.Calibration), target.Costs)
-	r.Guarantee, r.Warnings = describe(&in, curves, c, target)
-	return r, nil
+	if target.Kind == costKind {
+		return s.cheapest()
+	}
+	t := newTest(target, multiStart)
+	segments := s.divide(s.ownSegments(t))
+	return s.certify(ctx, t, segments, t.passed)
 }
 
 // cheapest takes the lowest expected cost, with no guarantee.
-func cheapest(in *Input, curves []*curve, target gate.Target) (choice, error) {
-	if have := in.Splits.Labeled(); curves[0].total == 0 {
-		return nil, &NotEnoughLabelsError{Have: have, Need: have + 1, Detail: "the tuning split is empty"}
+func (s *study) cheapest() (*Result, error) {
+	if s.items.Len() == 0 {
+		return nil, &NotEnoughLabelsError{Need: 1, Detail: "There is no labelled decision to choose thresholds on."}
 	}
-	options := make([][]cut, len(curves))
-	for i, c := range curves {
-		options[i] = append([]cut{{}}, c.candidates()...)
+	segments := s.divide(nil)
+	m := menu{total: s.items.Len()}
+	for i, c := range segments[0].curves {
+		m.cuts[i] = append([]cut{{}}, c.denserInTails()...)
 	}
-	return best(combinations(options), curves[0].total, target)
+	choices, err := choose([]menu{m}, s.target)
+	if err != nil {
+		return nil, err
+	}
+	r := s.result(segments, choices)
+	r.Guarantee = gate.Guarantee{Status: gate.NoGuarantee, Reason: "cost_target", Detail: "The thresholds have the lowest expected cost on the tuning split."}
+	return r, nil
 }
 
-func percent(share float64) string { return fmt.Sprintf("%.4g%%", 100*share) }
+// certify chooses among the cuts that passed returns for each curve.
+func (s *study) certify(ctx context.Context, t test, segments []segment, passed passer) (*Result, error) {
+	menus, err := s.menus(ctx, segments, passed)
+	if err != nil {
+		return nil, err
+	}
+	if menus == nil {
+		return nil, s.refuse(ctx, t, segments)
+	}
+	choices, err := choose(menus, s.target)
+	if err != nil {
+		return nil, err
+	}
+	r := s.result(segments, choices)
+	r.Guarantee = s.guarantee(t, segments, choices)
+	r.Warnings = s.warnings(segments, choices)
+	return r, nil
+}
+
+// A passer returns a curve's cuts that pass at a level, strictest first.
+type passer func(c *curve, level float64) []cut
+
+// menus returns what each segment may choose from, or nil if no rule is certified in any.
+func (s *study) menus(ctx context.Context, segments []segment, passed passer) ([]menu, error) {
+	menus, anyPassed := make([]menu, len(segments)), false
+	for i, seg := range segments {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		m := &menus[i]
+		m.total = seg.len()
+		for j, c := range seg.curves {
+			if j >= s.certified {
+				m.uncertified = c
+				continue
+			}
+			m.cuts[j] = c.withinLimits(passed(c, s.level(segments)))
+			anyPassed = anyPassed || len(m.cuts[j]) > 0
+		}
+	}
+	if !anyPassed {
+		return nil, nil
+	}
+	return menus, nil
+}
+
+// result lays the choices out as a policy's rules, and has the gate measure them.
+func (s *study) result(segments []segment, choices []choice) *Result {
+	r := &Result{OptionActions: s.Actions.BlockOptions, OptionCount: s.optionCount()}
+	r.Rules, r.Segments = s.layOut(segments, choices)
+	policy := &gate.Policy{
+		Type: s.Question.Type(), Calibration: s.Calibration, Target: &s.target,
+		Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions,
+	}
+	r.Metrics.Tune = measure(policy, s.Question, s.items)
+	r.Metrics.Eval = Measure(policy, s.Question, s.Eval)
+	return r
+}

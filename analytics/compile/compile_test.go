@@ -3,7 +3,6 @@ package compile_test
 import (
 	"errors"
 	"fmt"
-	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -21,15 +20,19 @@ type run struct {
 }
 
 func tuning(a compile.Actions, runs ...run) compile.Input {
-	splits := labeled.NewSplits(wire.Noul)
+	in := input(yesOrNo, a)
 	for _, r := range runs {
-		for label, n := range map[int]int{1: r.yes, 0: r.no, labeled.None: r.unsure} {
-			for range n {
-				splits.Tune.Add([]float64{r.p}, label)
-			}
+		r.addTo(in.Items, "")
+	}
+	return in
+}
+
+func (r run) addTo(items *labeled.Set, tag string) {
+	for label, n := range map[int]int{1: r.yes, 0: r.no, labeled.None: r.unsure} {
+		for range n {
+			items.Append(labeled.Item{P: []float64{r.p}, Label: label, Tag: tag})
 		}
 	}
-	return compile.Input{Question: yesOrNo, Splits: splits, Calibration: gate.Calibration{Method: gate.Identity}, Actions: a}
 }
 
 func spell(rules []gate.Rule) string {
@@ -59,8 +62,8 @@ func TestRules(t *testing.T) {
 		rules  string
 		says   string // in the statement or a warning
 	}{
-		"is it fraud":            {tuning(highBlocks, usual...), budget, "accept lt 0.25, block ge 0.75", "accepts a case when the answer is no"},
-		"is it safe":             {tuning(compile.Actions{HighMeans: "accept"}, usual...), budget, "accept ge 0.75, block lt 0.25", "accepts a case when the answer is yes"},
+		"is it fraud":            {tuning(highBlocks, usual...), budget, "accept lt 0.25, block ge 0.75", "It accepts when P(yes) is below 0.25. It blocks when P(yes) is at least 0.75."},
+		"is it safe":             {tuning(compile.Actions{HighMeans: "accept"}, usual...), budget, "accept ge 0.75, block lt 0.25", "It accepts when P(yes) is at least 0.75. It blocks when P(yes) is below 0.25."},
 		"false pass alone":       {tuning(highBlocks, usual...), pass, "accept lt 0.25", "With confidence 95%, at most 2% of the cases that the accept rule"},
 		"the cap blocks least":   {tuning(highBlocks, usual...), capped(pass, 0.2), "accept lt 0.25, block ge 0.5", "block rule only keeps escalation"},
 		"a cap that is met":      {tuning(highBlocks, usual...), capped(pass, 0.5), "accept lt 0.25", ""},
@@ -70,9 +73,10 @@ func TestRules(t *testing.T) {
 		"an overlap is settled":  {tuning(highBlocks, usual...), risk("error_budget", 0.3), "accept lt 0.5, block ge 0.5", ""},
 		"a failed rule is named": {tuning(highBlocks, usual[:4]...), budget, "accept lt 0.25", "block rule could not be certified"},
 		"no label is wrong":      {tuning(highBlocks, usual[0], run{0.1, 0, 900, 100}), pass, "accept lt 0.05", ""},
-		"a failure ends testing": {tuning(highBlocks, usual[0], run{0.1, 40, 0, 0}, run{0.2, 0, 9000, 0}), pass, "accept lt 0.05", "not below the base rate"},
+		"a later start goes on":  {tuning(highBlocks, usual[0], run{0.1, 40, 0, 0}, run{0.2, 0, 9000, 0}), pass, "accept lt 0.2", "not below the base rate"},
+		"a failure ends testing": {tuning(highBlocks, run{0, 0, 7000, 0}, run{0.1, 140, 0, 0}, run{0.2, 0, 3000, 0}), pass, "accept lt 0.05", ""},
 	} {
-		r, err := compile.Compile(c.in, c.target)
+		r, err := compile.Compile(t.Context(), c.in, c.target)
 		if err != nil {
 			t.Errorf("%s: %v", name, err)
 			continue
@@ -86,14 +90,16 @@ func TestRules(t *testing.T) {
 	}
 }
 
-func TestTheSmallestTestedRule(t *testing.T) {
-	for alpha, least := range map[float64]int{0.02: 386, 0.25: 23} {
-		if _, err := compile.Compile(tuning(highBlocks, run{no: least}), risk("false_pass", alpha)); err != nil {
+func TestTheFewestLabels(t *testing.T) {
+	for alpha, least := range map[float64]int{0.01: 299, 0.02: 149, 0.05: 59} {
+		if _, err := compile.Compile(t.Context(), tuning(highBlocks, run{no: least}), risk("false_pass", alpha)); err != nil {
 			t.Errorf("%d items at alpha %v: %v", least, alpha, err)
 		}
-		_, err := compile.Compile(tuning(highBlocks, run{no: least - 1}), risk("false_pass", alpha))
-		if few, ok := errors.AsType[*compile.NotEnoughLabelsError](err); !ok || few.Have != least-1 || few.Need != int(math.Ceil(float64(least)/0.7)) {
-			t.Errorf("%d items at alpha %v: %v", least-1, alpha, err)
+		for _, have := range []int{0, 1, 20, least - 1} {
+			_, err := compile.Compile(t.Context(), tuning(highBlocks, run{no: have}), risk("false_pass", alpha))
+			if few, ok := errors.AsType[*compile.NotEnoughLabelsError](err); !ok || few.Have != have || few.Need != least {
+				t.Errorf("%d items at alpha %v: %v", have, alpha, err)
+			}
 		}
 	}
 }
@@ -105,9 +111,9 @@ func TestRefusals(t *testing.T) {
 		in     compile.Input
 		target gate.Target
 	}{
-		"about 2758 labels":                 {tuning(highBlocks, run{0, 0, 200, 0}, run{0.5, 400, 400, 0}), pass},
+		"about 915 labels":                  {tuning(highBlocks, run{0, 0, 100, 0}, run{0.5, 200, 200, 0}), pass},
 		"about 2980 labels":                 {tuning(highBlocks, run{0, 0, 95, 0}, run{0.9, 5, 0, 0}), risk("miss_rate", 0.02)},
-		"15% (alpha 0.15) can be certified": {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
+		"12% (alpha 0.12) can be certified": {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
 		"try another model":                 {tuning(highBlocks, run{0.1, 500, 500, 0}), pass},
 		"300 of the 1000 decisions":         {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
 		"set max_escalation to 0.5":         {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
@@ -116,21 +122,21 @@ func TestRefusals(t *testing.T) {
 		"actions.block_from_level first":    {score, capped(pass, 0.1)},
 		"use the metric error_budget":       {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
 		"say what a wrong SELECT costs":     {compile.Input{Question: oneOf4}, priced(pass, 2, 1, 1)},
-		"Certifying 2% takes about 552 l":   {tuning(highBlocks), pass},
+		"2% takes at least 149 labels":      {tuning(highBlocks), pass},
 	} {
-		if _, err := compile.Compile(c.in, c.target); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := compile.Compile(t.Context(), c.in, c.target); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
 }
 
 func TestAFamilysPolicyGatesAListThatItHasNotSeen(t *testing.T) {
-	in := compile.Input{Question: oneOf4.Family(), Splits: labeled.NewSplits(wire.Choice), Calibration: gate.Calibration{Method: gate.Identity}}
+	in := input(oneOf4.Family(), compile.Actions{})
 	for i := range 500 {
-		in.Splits.Tune.Add([]float64{0.05, 0.95}, 1)
-		in.Splits.Tune.Add([]float64{0.45, 0.3, 0.25}, i%3)
+		in.Items.Add([]float64{0.05, 0.95}, 1)
+		in.Items.Add([]float64{0.45, 0.3, 0.25}, i%3)
 	}
-	r, err := compile.Compile(in, risk("error_budget", 0.05))
+	r, err := compile.Compile(t.Context(), in, risk("error_budget", 0.05))
 	if err != nil || r.Metrics.Tune.Automated != 0.5 {
 		t.Fatalf("got %+v, %v", r, err)
 	}
@@ -146,7 +152,7 @@ func TestSimulate(t *testing.T) {
 		{ID: "accept", Action: gate.Accept, Scalar: gate.ScalarP, Op: gate.Below, Threshold: 0.2},
 		{ID: "block", Action: gate.Block, Scalar: gate.ScalarP, Op: gate.AtLeast, Threshold: 0.9},
 	}
-	rows, err := compile.Simulate(in, [][]gate.Rule{rules}, priced(gate.Target{}, 1, 100, 10).Costs)
+	rows, err := compile.Simulate(t.Context(), in, [][]gate.Rule{rules}, priced(gate.Target{}, 1, 100, 10).Costs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,13 +162,13 @@ func TestSimulate(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	rules[0].Scalar = gate.Tail(3)
-	if _, err := compile.Simulate(in, [][]gate.Rule{rules}, nil); err == nil {
+	if _, err := compile.Simulate(t.Context(), in, [][]gate.Rule{rules}, nil); err == nil {
 		t.Error("a tail was read of a yes or no")
 	}
 
 	for q, actions := range map[*wire.Question]compile.Actions{yesOrNo: {HighMeans: "accept"}, oneOf4: {}, levels4: twoLevels} {
 		in, costs := newWorld(q, actions, temper{sharpness: 1}).draw(1, 2000), priced(gate.Target{}, 1, 100, 10).Costs
-		rows, err := compile.Simulate(in, nil, costs)
+		rows, err := compile.Simulate(t.Context(), in, nil, costs)
 		if err != nil || len(rows) != 50 {
 			t.Fatalf("a grid for a %s has %d rows, %v", q.Type(), len(rows), err)
 		}
@@ -170,7 +176,7 @@ func TestSimulate(t *testing.T) {
 			if rows[i].Metrics.Automated <= rows[i-1].Metrics.Automated {
 				t.Errorf("row %d of the grid for a %s automates no more than the one before", i, q.Type())
 			}
-			if alone, err := compile.Simulate(in, [][]gate.Rule{rows[i].Rules}, costs); err != nil || !reflect.DeepEqual(alone[0], rows[i]) {
+			if alone, err := compile.Simulate(t.Context(), in, [][]gate.Rule{rows[i].Rules}, costs); err != nil || !reflect.DeepEqual(alone[0], rows[i]) {
 				t.Errorf("row %d of the grid for a %s is %+v, and by itself %+v, %v", i, q.Type(), rows[i], alone, err)
 			}
 		}

@@ -2,48 +2,60 @@ package compile
 
 import (
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 
 	"trimset.dev/trimset/gate"
 )
 
-// describe returns the guarantee of a choice, and what its reader should know.
-func describe(in *Input, curves []*curve, c choice, target gate.Target) (gate.Guarantee, []string) {
-	if target.Kind == costKind {
-		return gate.Guarantee{Status: gate.NoGuarantee, Reason: "cost_target", Detail: "The thresholds have the lowest expected cost on the tuning split."}, nil
-	}
+// segmentsInStatement is how many values a statement spells out, besides the rest.
+const segmentsInStatement = 5
+
+func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Guarantee {
 	g := gate.Guarantee{
-		Status: gate.Certified, Method: "ltt-binomial/1", Alpha: target.Alpha, Delta: target.Delta, N: map[string]int{}, Window: new(in.Window),
-		Assumptions: append([]string{
-			"Future cases are drawn independently from the same traffic as the tuning window.",
+		Status: gate.Certified, Method: "ltt-binomial/1", Procedure: t.procedure,
+		Alpha: s.target.Alpha, Delta: s.target.Delta, N: map[string]int{}, Window: new(s.Window),
+		Assumptions: []string{
+			"Future cases are drawn independently from the same traffic as the sample.",
 			"The same model answers them.",
 			"The labels are right.",
-		}, in.Assumptions...),
+		},
 	}
-	tested, t := certified(curves, target)
-	var claims, meanings, warnings []string
-	for i, curve := range tested {
-		if c[i].curve == nil {
-			warnings = append(warnings, fmt.Sprintf("The %s rule could not be certified and is left out, so those cases are escalated.", curve.rule.ID))
-			continue
-		}
-		g.N[curve.rule.ID] = t.trials(c[i])
-		claims, meanings = append(claims, t.claim(curve.rule)), append(meanings, meaning(curve.rule))
+	if effect := s.largestEffect(segments); effect > 1 {
+		g.Assumptions = append(g.Assumptions, fmt.Sprintf("Decisions that share a session or an external_ref may fail together, "+
+			"so the counts were divided by a design effect of up to %.2f. That correction is not exact.", math.Ceil(100*effect)/100))
 	}
-	g.Statement = fmt.Sprintf("With confidence %s, %s, on traffic like the tuning window. %s",
-		percent(1-target.Delta), strings.Join(claims, ", and "), strings.Join(meanings, " "))
+	g.Assumptions = append(g.Assumptions, s.Assumptions...)
 
-	if len(c) > len(tested) && c[1].curve != nil {
-		warnings = append(warnings, fmt.Sprintf("The block rule only keeps escalation under the cap and has no guarantee: %s of its cases in tuning were wrong.",
-			percent(float64(c[1].wrong)/float64(c[1].fired))))
-	}
-	if accept := curves[0]; target.Metric == falsePass && accept.rule.Action == gate.Accept {
-		if base := float64(accept.bad) / float64(in.Splits.Tune.Labeled()); target.Alpha >= base {
-			warnings = append(warnings, fmt.Sprintf("Alpha is not below the base rate: only %s of cases are bad, so accepting everything would meet this target. "+
-				"The metric miss_rate bounds the share of bad cases that are accepted.", percent(base)))
+	var claims []string
+	for i, r := range s.rankings[:s.certified] {
+		for _, c := range choices {
+			if c[i].curve != nil {
+				g.N[r.rule.ID] += t.trials(c[i])
+			}
+		}
+		if g.N[r.rule.ID] > 0 {
+			claims = append(claims, t.claim(r.rule))
 		}
 	}
-	return g, warnings
+	confidence := percent(1 - g.Delta)
+	if g.Delta < 1e-9 {
+		confidence = fmt.Sprint("1 − ", g.Delta)
+	}
+	g.Statement = fmt.Sprintf("With confidence %s, %s%s, on traffic like the sample. %s",
+		confidence, s.scope(), strings.Join(claims, ", and "), s.spell(segments, choices))
+	return g
+}
+
+func (s *study) largestEffect(segments []segment) float64 {
+	effect := 1.0
+	for _, seg := range segments {
+		for _, c := range seg.curves[:s.certified] {
+			effect = max(effect, c.effect)
+		}
+	}
+	return effect
 }
 
 func (t test) claim(rule gate.Rule) string {
@@ -53,19 +65,152 @@ func (t test) claim(rule gate.Rule) string {
 	return fmt.Sprintf("at most %s of the cases that the %s rule decides are wrong", percent(t.alpha), rule.ID)
 }
 
-// meaning says which answer a rule acts on, so that a reader would notice a
-// policy that is the wrong way round.
-func meaning(rule gate.Rule) string {
-	answer := "no"
-	switch level, isScore := rule.Scalar.Level(); {
-	case rule.Action == gate.Select:
-		return "It selects the model's likeliest option."
-	case isScore && rule.Op == gate.Below:
-		answer = fmt.Sprint("below level ", level, ", counting from 0")
-	case isScore:
-		answer = fmt.Sprint("level ", level, " or above, counting from 0")
-	case rule.Op == gate.AtLeast:
-		answer = "yes"
+func (s *study) scope() string {
+	switch by := s.target.By; {
+	case by == nil:
+		return ""
+	case by.Tag == "":
+		return "in each segment by option, "
+	default:
+		return fmt.Sprintf("in each segment by the tag %q, ", by.Tag)
 	}
-	return fmt.Sprintf("It %ss a case when the answer is %s.", rule.ID, answer)
+}
+
+// spell gives the rules in the model's own numbers, so that a reader would
+// notice a policy that is the wrong way round.
+func (s *study) spell(segments []segment, choices []choice) string {
+	var sentences []string
+	own := len(segments) - 1
+	for i, c := range choices {
+		subject := "It"
+		switch {
+		case s.target.By == nil:
+		case i == own:
+			subject = "For the rest, taken together, it"
+		case i == segmentsInStatement:
+			sentences = append(sentences, fmt.Sprintf("The policy lists %d more.", own-i))
+			continue
+		case i > segmentsInStatement:
+			continue
+		case s.target.By.Tag == "":
+			subject = fmt.Sprintf("For %.60q it", s.option(segments[i]).String())
+		default:
+			subject = fmt.Sprintf("For %.60q it", segments[i].value)
+		}
+		if c.fired() == 0 {
+			sentences = append(sentences, subject+" escalates.")
+		}
+		for j, one := range c {
+			if one.curve == nil {
+				continue
+			}
+			caveat := ""
+			if j >= s.certified {
+				caveat = ", with no guarantee"
+			}
+			sentences = append(sentences, fmt.Sprintf("%s %ss %s%s.", subject, one.curve.rule.ID, s.condition(one), caveat))
+			subject = "It"
+		}
+	}
+	return strings.Join(sentences, " ")
+}
+
+// condition says when a cut fires.
+func (s *study) condition(c cut) string {
+	rule, fired := c.curve.rule, c.curve.points[:c.fired]
+	scalar := "when P(yes)"
+	if level, isScore := rule.Scalar.Level(); isScore {
+		scalar = fmt.Sprintf("when P(level %d or above, counting from 0)", level)
+	} else if rule.Scalar == gate.ScalarTop {
+		scalar = "the likeliest option when its probability"
+	}
+
+	comparison, bound := "at least", c.threshold
+	if rule.Op == gate.Below {
+		comparison = "below"
+	}
+	if last := fired[len(fired)-1].scalar; c.threshold == c.curve.edge(last) {
+		bound = last
+		if rule.Op == gate.Below {
+			comparison = "at most"
+		}
+	}
+	switch {
+	case isIdentity(s.Calibration):
+		return fmt.Sprintf("%s is %s %s", scalar, comparison, decimal(bound, 0))
+	case rule.Scalar == gate.ScalarP:
+		return fmt.Sprintf("%s is %s %s", scalar, comparison, decimal(min(rawYes(s.Calibration, c.threshold), 1), 0))
+	}
+
+	// A temperature reads the whole answer, so no one number of the model's matches the threshold.
+	var leastSure float64
+	for i, p := range fired {
+		raw, _ := s.raw.At(int(p.item))
+		if v := rule.Scalar.Read(raw); i == 0 || c.curve.looser(v, leastSure) {
+			leastSure = v
+		}
+	}
+	side := "more"
+	if rule.Op == gate.Below {
+		side = "less"
+	}
+	return fmt.Sprintf("%s is %s %s once calibrated (in the sample, the model's own was then %s or %s)",
+		scalar, comparison, decimal(bound, 0), decimal(leastSure, 0), side)
+}
+
+// warnings says what the reader of a certified policy should know. They hold no value of a tag.
+func (s *study) warnings(segments []segment, choices []choice) (warnings []string) {
+	warn := func(format string, a ...any) { warnings = append(warnings, fmt.Sprintf(format, a...)) }
+	var blocked counts
+	var bad, occupied int
+	failed := make([]int, s.certified)
+	for i, seg := range segments {
+		if seg.len() == 0 {
+			continue
+		}
+		occupied++
+		bad += int(seg.curves[0].bad)
+		for j, one := range choices[i] {
+			if j >= s.certified {
+				blocked.add(one.counts)
+			} else if one.curve == nil {
+				failed[j]++
+			}
+		}
+	}
+
+	for j, n := range failed {
+		if id := s.rankings[j].rule.ID; n == occupied {
+			warn("The %s rule could not be certified and is left out, so those cases are escalated.", id)
+		} else if n > 0 {
+			warn("The %s rule could not be certified in %d of %d segments, where those cases are escalated.", id, n, occupied)
+		}
+	}
+	if s.target.By != nil && len(segments) == 1 {
+		warn("No value has the %.0f items that a segment of its own takes, so the bound is on all of them together.", s.segmentSize(newTest(s.target, multiStart), 1))
+	}
+	if blocked.fired > 0 {
+		warn("The block rule only keeps escalation under the cap and has no guarantee: %s of its cases in the sample were wrong.", percent(ratio(int(blocked.wrong), int(blocked.fired))))
+	}
+	if base := ratio(bad, s.items.Labeled()); s.target.Metric == falsePass && s.rankings[0].rule.Action == gate.Accept && s.target.Alpha >= base {
+		warn("Alpha is not below the base rate: only %s of cases are bad, so accepting everything would meet this target. "+
+			"The metric miss_rate bounds the share of bad cases that are accepted.", percent(base))
+	}
+	return warnings
+}
+
+func percent(share float64) string { return decimal(share, 2) + "%" }
+
+// decimal writes a probability times 10^shift. It keeps four digits of the
+// distance to 0 or 1, whichever is nearer, so nothing else reads as either.
+func decimal(p float64, shift int) string {
+	scaled := p * math.Pow10(shift)
+	if p <= 0.5 || p >= 1 {
+		return strconv.FormatFloat(scaled, 'g', 4, 64)
+	}
+	places := 3 - int(math.Floor(math.Log10(1-p)))
+	if places > 15 {
+		return strconv.FormatFloat(scaled, 'f', -1, 64)
+	}
+	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(scaled, 'f', places-shift, 64), "0"), ".")
 }

@@ -1,11 +1,11 @@
 package compile_test
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"testing"
 
-	"trimset.dev/trimset/analytics/calibrate"
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/internal/trial"
 	"trimset.dev/trimset/gate"
@@ -20,7 +20,7 @@ func risk(metric string, alpha float64) gate.Target {
 type compiler func(compile.Input, gate.Target) (rules []gate.Rule, vouched map[string]int)
 
 func certifying(in compile.Input, target gate.Target) ([]gate.Rule, map[string]int) {
-	r, err := compile.Compile(in, target)
+	r, err := compile.Compile(context.Background(), in, target)
 	if err != nil {
 		return nil, nil
 	}
@@ -29,7 +29,7 @@ func certifying(in compile.Input, target gate.Target) ([]gate.Rule, map[string]i
 
 // bestLooking takes the loosest thresholds whose error in tuning is within alpha.
 func bestLooking(in compile.Input, target gate.Target) (rules []gate.Rule, vouched map[string]int) {
-	rows, _ := compile.Simulate(in, nil, nil)
+	rows, _ := compile.Simulate(context.Background(), in, nil, nil)
 	for _, row := range rows {
 		if m := row.Metrics.Rules[row.Rules[0].ID]; m.Rate != nil && *m.Rate <= target.Alpha {
 			rules, vouched = row.Rules[:1], map[string]int{row.Rules[0].ID: m.Fired}
@@ -55,11 +55,6 @@ func experiment(t *testing.T, w *world, labels, runs int, target gate.Target, c 
 	f := findings{runs: runs}
 	for seed := range uint64(runs) {
 		in := w.draw(seed, labels)
-		fit, err := calibrate.Fit(in.Splits, false)
-		if err != nil {
-			t.Fatal(err)
-		}
-		in.Calibration = fit.Calibration
 		rules, vouched := c(in, target)
 		if rules == nil {
 			continue
@@ -137,12 +132,7 @@ func BenchmarkFitAndCompile(b *testing.B) {
 	in := newWorld(oneOf4, compile.Actions{}, temper{sharpness: 2}).draw(rand.Uint64(), 1_000_000)
 	b.ReportAllocs()
 	for b.Loop() {
-		fit, err := calibrate.Fit(in.Splits, false)
-		if err != nil {
-			b.Fatal(err)
-		}
-		in.Calibration = fit.Calibration
-		if _, err := compile.Compile(in, risk("error_budget", 0.02)); err != nil {
+		if _, err := compile.Compile(context.Background(), in, risk("error_budget", 0.02)); err != nil {
 			b.Fatal(err)
 		}
 	}

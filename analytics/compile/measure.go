@@ -3,7 +3,6 @@ package compile
 import (
 	"fmt"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 
@@ -13,33 +12,173 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// calibrate returns s as the gate would see it.
-func calibrate(s *labeled.Set, c gate.Calibration) *labeled.Set {
-	out := &labeled.Set{Type: s.Type}
-	var calibrated []float64
-	for i := range s.Len() {
-		p, label := s.At(i)
-		var ok bool
-		if calibrated, ok = c.Append(calibrated[:0], s.Type, p); ok {
-			out.Add(calibrated, label)
+// Measure says what a policy does to items that its map has not been applied
+// to. A list of a length that the policy does not admit counts as escalated.
+func Measure(policy *gate.Policy, q *wire.Question, items *labeled.Set) gate.Metrics {
+	return measure(policy, q, calibrate(decidable(items), policy.Calibration))
+}
+
+// measure is Measure for calibrated items.
+func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set) gate.Metrics {
+	whole, parts := tallyOf(policy, q, items, 1)
+	var costs *gate.Costs
+	if policy.Target != nil {
+		costs = policy.Target.Costs
+	}
+	m := whole.metrics(policy.Type, costs)
+	if policy.Segments == nil && (policy.Target == nil || policy.Target.By == nil) {
+		return m
+	}
+	for _, part := range parts {
+		p := part.metrics(policy.Type, nil)
+		m.Segments = append(m.Segments, gate.SegmentMetrics{Value: part.value, N: p.N, Automated: p.Automated, Rules: p.Rules, MissRate: p.MissRate})
+	}
+	return m
+}
+
+// A tally is what some rules did to some items.
+type tally struct {
+	n, bad int         // bad are those that it would be wrong to accept, by their label
+	rules  []gate.Rule // with distinct ids
+	counts []counts    // by rule
+}
+
+func (t *tally) add(rule gate.Rule, c counts) {
+	i := slices.IndexFunc(t.rules, func(r gate.Rule) bool { return r.ID == rule.ID })
+	if i < 0 {
+		i = len(t.rules)
+		t.rules = append(t.rules, rule)
+		t.counts = append(t.counts, counts{})
+	}
+	t.counts[i].add(c)
+}
+
+// A part is the tally of one of a policy's segments.
+type part struct {
+	tally
+	value wire.Label
+	alone []gate.Policy // each with one of the rules, so that the gate shows which fired
+}
+
+// partsOf returns a policy's segments, the rest last, and where each value's is.
+func partsOf(policy *gate.Policy) (parts []part, index map[wire.Label]int) {
+	index = map[wire.Label]int{}
+	add := func(value wire.Label, rules []gate.Rule) {
+		p := part{value: value, tally: tally{rules: rules, counts: make([]counts, len(rules))}}
+		for i := range rules {
+			p.alone = append(p.alone, gate.Policy{Type: policy.Type, Rules: rules[i : i+1], OptionActions: policy.OptionActions})
+		}
+		index[value] = len(parts)
+		parts = append(parts, p)
+	}
+	if policy.Segments != nil {
+		for _, s := range policy.Segments.Values {
+			add(wire.StringLabel(s.Value), s.Rules)
+		}
+		add(wire.Label{}, policy.Segments.Rest)
+		return parts, index
+	}
+	if len(policy.Rules) > 0 {
+		for _, o := range policy.Rules[0].PerOption {
+			add(o.Value, policy.Rules)
 		}
 	}
-	return out
+	add(wire.Label{}, policy.Rules)
+	return parts, index
 }
 
-func top(p []float64) int { return slices.Index(p, slices.Max(p)) }
-
-// wrongCost is the price of a rule's mistake. A selection that option_actions
-// turned into a block has the price of a block, if there is one.
-func wrongCost(costs *gate.Costs, action gate.Action, blocked bool) float64 {
-	if costs == nil {
-		return 0
+// tallyOf has the gate apply a policy to every stride-th of the calibrated items.
+func tallyOf(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int) (whole tally, parts []part) {
+	if q.IsFamily() {
+		q = anyOptions()
 	}
-	if price, ok := costs.Wrong[gate.Block]; ok && blocked {
-		return price
+	parts, index := partsOf(policy)
+	rules := allRules(policy)
+	accept := slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Action == gate.Accept })
+	for i := 0; i < items.Len(); i += stride {
+		it, p := items.Item(i), &parts[len(parts)-1]
+		if len(parts) > 1 {
+			value := wire.StringLabel(it.Tag)
+			if policy.Segments == nil {
+				value = q.Label(top(it.P))
+			}
+			if own, ok := index[value]; ok {
+				p = &parts[own]
+			}
+		}
+		p.n++
+		if accept >= 0 && it.Label != labeled.None && labeled.Refutes(&rules[accept], it.P, it.Label) {
+			p.bad++
+		}
+		if policy.OptionCount.Admits(len(it.P)) {
+			p.decide(q, it)
+		}
 	}
-	return costs.Wrong[action]
+	for _, p := range parts {
+		whole.n += p.n
+		whole.bad += p.bad
+		for i, rule := range p.rules {
+			whole.add(rule, p.counts[i])
+		}
+	}
+	return whole, parts
 }
+
+// decide counts an item for the first rule that fires on it.
+func (p *part) decide(q *wire.Question, it labeled.Item) {
+	for i := range p.alone {
+		if action := p.alone[i].Apply(q, it.P).Action; action != gate.Escalate {
+			wrong := labeled.Refutes(&p.rules[i], it.P, it.Label)
+			p.counts[i].add(point{wrong: wrong, unlabeled: it.Label == labeled.None, blocked: action == gate.Block}.counts())
+			return
+		}
+	}
+}
+
+// allRules returns a policy's rules in every segment.
+func allRules(policy *gate.Policy) []gate.Rule {
+	rules := slices.Clone(policy.Rules)
+	if policy.Segments != nil {
+		for _, s := range policy.Segments.Values {
+			rules = append(rules, s.Rules...)
+		}
+		rules = append(rules, policy.Segments.Rest...)
+	}
+	return rules
+}
+
+func (t *tally) metrics(question wire.Type, costs *gate.Costs) gate.Metrics {
+	m := gate.Metrics{N: t.n, Rules: map[string]gate.RuleMetrics{}}
+	var automated int
+	var missed, cost float64
+	for i, rule := range t.rules {
+		c := t.counts[i]
+		r := gate.RuleMetrics{Fired: int(c.fired), Wrong: int(c.wrong), Unlabeled: int(c.unlabeled)}
+		if r.Fired > 0 {
+			lo, hi := stats.ClopperPearson(r.Wrong, r.Fired, 0.95)
+			r.Rate = new(ratio(r.Wrong, r.Fired))
+			r.CI95 = []float64{lo, hi}
+		}
+		m.Rules[rule.ID] = r
+		automated += r.Fired
+		if rule.Action == gate.Accept {
+			missed = ratio(r.Wrong, t.bad+r.Unlabeled)
+		}
+		if costs != nil {
+			cost += c.cost(rule.Action, costs)
+		}
+	}
+	m.Automated, m.Escalated = ratio(automated, t.n), ratio(t.n-automated, t.n)
+	if question != wire.Choice {
+		m.MissRate = &missed
+	}
+	if costs != nil {
+		m.ExpectedCostPer1000 = new(1000 * (cost + costs.Escalation*float64(t.n-automated)) / float64(max(t.n, 1)))
+	}
+	return m
+}
+
+func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
 
 // anyOptions stands in for the lists of a family, which the gate needs only to
 // name what it selects.
@@ -54,127 +193,3 @@ var anyOptions = sync.OnceValue(func() *wire.Question {
 	}
 	return asked[0].Question
 })
-
-// A run is what a policy did to some items.
-type run struct {
-	n       int
-	tallies []gate.RuleMetrics // by rule
-	misses  Trial              // of the accept rule, among the bad items
-	cost    float64            // of the mistakes
-}
-
-// A Trial counts the items that a bound is about. The unlabelled are among the wrong.
-type Trial struct{ N, Wrong, Unlabeled int }
-
-// Trials tests a certified policy on other items. It returns the counts that
-// its guarantee bounds, by rule id.
-func Trials(policy *gate.Policy, q *wire.Question, items *labeled.Set) map[string]Trial {
-	r := apply(policy, q, calibrate(items, policy.Calibration), 1, nil)
-	trials := map[string]Trial{}
-	for i, rule := range policy.Rules {
-		if _, certified := policy.Guarantee.N[rule.ID]; !certified {
-			continue
-		}
-		if t := r.tallies[i]; policy.Target.Metric == missRate {
-			trials[rule.ID] = r.misses
-		} else {
-			trials[rule.ID] = Trial{t.Fired, t.Wrong, t.Unlabeled}
-		}
-	}
-	return trials
-}
-
-// apply has the gate apply a policy to every stride-th of the calibrated items.
-func apply(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) run {
-	return applyAll([]*gate.Policy{policy}, q, items, stride, costs)[0]
-}
-
-// applyAll is apply for policies that differ only in their thresholds, and of
-// which each decides all that the one before does, and alike. So an item need be
-// counted only for the first that decides it, which a binary search finds.
-func applyAll(policies []*gate.Policy, q *wire.Question, items *labeled.Set, stride int, costs *gate.Costs) []run {
-	if q.IsFamily() {
-		q = anyOptions()
-	}
-	rules := policies[0].Rules
-	accept := slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Action == gate.Accept })
-	runs := make([]run, len(policies))
-	for i := range runs {
-		runs[i].tallies = make([]gate.RuleMetrics, len(rules))
-	}
-	var n, bad int
-	for i := 0; i < items.Len(); i += stride {
-		p, label := items.At(i)
-		if n++; accept >= 0 && label != labeled.None && labeled.Refutes(&rules[accept], p, label) {
-			bad++
-		}
-		action := gate.Escalate
-		first := sort.Search(len(policies), func(i int) bool {
-			verdict := policies[i].Apply(q, p).Action
-			if verdict != gate.Escalate {
-				action = verdict
-			}
-			return verdict != gate.Escalate
-		})
-		if action == gate.Escalate {
-			continue
-		}
-		// A choice has one rule, whatever action came of it.
-		fired := max(0, slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Action == action }))
-		rule, tally := &rules[fired], &runs[first].tallies[fired]
-		if tally.Fired++; label == labeled.None {
-			tally.Unlabeled++
-		}
-		if labeled.Refutes(rule, p, label) {
-			tally.Wrong++
-			runs[first].cost += wrongCost(costs, rule.Action, action == gate.Block)
-		}
-	}
-	for i := range runs {
-		r := &runs[i]
-		if r.n = n; i > 0 {
-			r.include(&runs[i-1])
-		}
-		if accept >= 0 {
-			t := r.tallies[accept]
-			r.misses = Trial{bad + t.Unlabeled, t.Wrong, t.Unlabeled}
-		}
-	}
-	return runs
-}
-
-func (r *run) include(stricter *run) {
-	r.cost += stricter.cost
-	for i, t := range stricter.tallies {
-		r.tallies[i].Fired += t.Fired
-		r.tallies[i].Wrong += t.Wrong
-		r.tallies[i].Unlabeled += t.Unlabeled
-	}
-}
-
-func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set, costs *gate.Costs) gate.Metrics {
-	return apply(policy, q, items, 1, costs).metrics(policy, costs)
-}
-
-func (r run) metrics(policy *gate.Policy, costs *gate.Costs) gate.Metrics {
-	n := r.n
-	m := gate.Metrics{N: n, Rules: map[string]gate.RuleMetrics{}}
-	automated := 0
-	for i, tally := range r.tallies {
-		if automated += tally.Fired; tally.Fired > 0 {
-			lo, hi := stats.ClopperPearson(tally.Wrong, tally.Fired, 0.95)
-			tally.Rate, tally.CI95 = new(ratio(tally.Wrong, tally.Fired)), []float64{lo, hi}
-		}
-		m.Rules[policy.Rules[i].ID] = tally
-	}
-	m.Automated, m.Escalated = ratio(automated, n), ratio(n-automated, n)
-	if policy.Type != wire.Choice {
-		m.MissRate = new(ratio(r.misses.Wrong, r.misses.N))
-	}
-	if costs != nil {
-		m.ExpectedCostPer1000 = new(1000 * (r.cost + costs.Escalation*float64(n-automated)) / float64(max(n, 1)))
-	}
-	return m
-}
-
-func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -1,77 +1,149 @@
 package compile
 
 import (
+	"context"
 	"fmt"
 	"math"
+	"slices"
+	"sort"
 
 	"trimset.dev/trimset/analytics/labeled"
+	"trimset.dev/trimset/analytics/stats"
 )
 
-// leastPromise is the share of items on which a rule must already look good for
-// more labels to be worth asking for. Any model has a few lucky ones.
-const leastPromise = 0.05
+const (
+	wantedPower  = 0.8 // the chance of passing with the labels that a refusal asks for
+	loosestAlpha = 0.5 // that a refusal offers
+)
 
-// refuse explains why no threshold of the curves passed, and what to do next.
-func (t test) refuse(in *Input, curves []*curve) error {
-	looser := t.looserAlpha(curves)
+// refuse explains why no threshold passed, and what to do next.
+func (s *study) refuse(ctx context.Context, t test, segments []segment) error {
+	have, total := s.items.Labeled(), s.items.Len()
+	need, possible := s.labelsNeeded(ctx, t, segments)
+	looser := s.tightestAlpha(ctx, t, segments)
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+
 	advice := looser
-	if unlabeled := in.Splits.Tune.Len() - in.Splits.Tune.Labeled(); unlabeled > 0 {
-		advice += fmt.Sprintf(" %d of the %d decisions used for tuning have no label, and each counts as wrong when a rule fires on it.", unlabeled, in.Splits.Tune.Len())
+	if have < total {
+		advice += fmt.Sprintf(" %d of the %d decisions in the sample have no label, and each counts as wrong when a rule fires on it.", total-have, total)
 	}
+	if effect := s.largestEffect(segments); effect >= 1.05 {
+		advice += fmt.Sprintf(" Decisions that share a session or an external_ref may fail together, so here %.1f of them count as one.", effect)
+	}
+	if possible {
+		return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(
+			"Certifying %s takes about %d labels, which is %d more, if the error rates seen so far hold.%s", percent(t.alpha), need, need-have, advice)}
+	}
+	// So few labels cannot condemn a model either.
+	if fewest := t.fewest(s.level(segments)); float64(have) < fewest {
+		need = int(min(fewest, labeled.MaxItems))
+		detail := fmt.Sprintf("Certifying %s takes at least %d labels, which is %d more.", percent(t.alpha), need, need-have)
+		if have > 0 {
+			detail += " If the error rates seen so far hold, no number will do."
+		}
+		return &NotEnoughLabelsError{Have: have, Need: need, Detail: detail + advice}
+	}
+	if looser == "" {
+		advice += fmt.Sprintf(" No alpha up to %v passes either: check the question's actions, and that the labels belong to these answers, or try another model.", loosestAlpha)
+	}
+	return &InfeasibleError{Constraint: "alpha", Detail: fmt.Sprintf(
+		"The model's surest answers are wrong too often to certify %s: if the error rates seen so far hold, no number of labels will do.%s", percent(t.alpha), advice)}
+}
 
-	have, need := in.Splits.Labeled(), math.MaxInt
-	for _, c := range curves {
-		if n, ok := t.labelsNeeded(c, have); ok {
-			need = min(need, max(n, have+1))
-		}
-	}
-	if need == math.MaxInt {
-		if looser == "" {
-			advice += " No alpha up to 0.4 passes either: check that the labels belong to these answers, or try another model."
-		}
-		return &InfeasibleError{Constraint: "alpha", Detail: fmt.Sprintf("Even the model's surest answers are wrong too often to certify %s.%s", percent(t.alpha), advice)}
+// refuseToBegin explains that a series waits until it has a number of items.
+func (s *study) refuseToBegin(ctx context.Context, t test, own []string, items int) error {
+	segments := s.divide(own)
+	have := s.items.Labeled()
+	need, _ := s.labelsNeeded(ctx, t, segments)
+	need = max(need, have+items-s.items.Len())
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(
-		"Certifying %s takes about %d labels, which is %d more.%s", percent(t.alpha), need, need-have, advice)}
+		"A series of refits at %s takes about %d labels, which is %d more.", percent(t.alpha), need, need-have)}
 }
 
-// labelsNeeded estimates the total at which the rule could be tested where it
-// looks good. It is not ok if the lack of labels is not what stands in the way.
-func (t test) labelsNeeded(c *curve, have int) (need int, ok bool) {
-	if t.metric == missRate {
-		bad := math.Ceil(math.Log(t.delta) / math.Log1p(-t.alpha)) // to pass with none accepted
-		return int(math.Ceil(max(float64(have), 1/labeled.TuneShare) * bad / float64(max(c.bad, 1)))), float64(c.bad) < bad
+// labelsNeeded returns the number of labels with which some rule would pass
+// four times in five. It is not ok if no sample is large enough.
+func (s *study) labelsNeeded(ctx context.Context, t test, segments []segment) (need int, ok bool) {
+	have, level := s.items.Labeled(), s.level(segments)
+	if have == 0 {
+		return 0, false
 	}
-	least, promising := t.leastFired(), 0
-	for _, candidate := range c.candidates() {
-		if float64(candidate.wrong) <= t.alpha/2*float64(candidate.fired) {
-			promising = candidate.fired
-		}
-	}
-	share := float64(promising) / float64(max(c.total, 1))
-	if share < leastPromise {
-		if share = 1; c.total >= least {
-			return 0, false
-		}
-	}
-	return int(math.Ceil(float64(least) / (labeled.TuneShare * share))), true
-}
-
-// looserAlpha names the strictest round target that these labels would certify.
-func (t test) looserAlpha(curves []*curve) string {
-	for _, alpha := range []float64{0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4} {
-		if alpha <= t.alpha {
-			continue
-		}
-		looser, fired := test{metric: t.metric, alpha: alpha, delta: t.delta}, 0
-		for _, c := range curves {
-			if cuts := looser.passed(c); cuts != nil {
-				fired = min(fired+cuts[len(cuts)-1].fired, c.total)
+	enough := func(labels int) bool {
+		for _, seg := range segments {
+			for _, c := range seg.curves[:s.certified] {
+				if ctx.Err() != nil || t.power(c, level, float64(labels)/float64(have)) >= wantedPower {
+					return true
+				}
 			}
 		}
-		if fired > 0 {
-			return fmt.Sprintf(" With these labels, %s (alpha %v) can be certified, and would automate about %.0f%% of cases.", percent(alpha), alpha, 100*float64(fired)/float64(curves[0].total))
+		return false
+	}
+	most := labeled.MaxItems * have / s.items.Len()
+	for lo := have; lo < most; lo *= 2 {
+		if hi := min(2*lo, most); enough(hi) {
+			return lo + 1 + sort.Search(hi-lo-1, func(i int) bool { return enough(lo + 1 + i) }), true
 		}
 	}
-	return ""
+	return 0, false
+}
+
+// power returns the chance that the rule passes on a sample scale times as
+// large, with the same error rates. Nothing passes unless a start does, and the
+// starts rise and fall together, so it is that of the likeliest one.
+func (t test) power(c *curve, level, scale float64) (power float64) {
+	for _, start := range t.withStarts(c, t.candidates(c), level, scale) {
+		if start.share == 0 || c.withinLimits([]cut{start.cut}) == nil {
+			continue
+		}
+		seen := float64(max(t.trials(start.cut), 1)) // with no bad case yet, the next label may be one
+		trials := math.Floor(seen*scale/c.effect + rounding)
+		power = max(power, stats.BinomialAtMost(t.allowed(trials, start.share*level), trials, float64(start.wrong)/seen))
+	}
+	return power
+}
+
+// tightestAlpha names the strictest target of two digits that these labels certify.
+func (s *study) tightestAlpha(ctx context.Context, t test, segments []segment) string {
+	alphas := roundAlphasAbove(t.alpha)
+	automates := func(i int) float64 {
+		t.alpha = alphas[i]
+		// A looser target gives more values a segment.
+		if own := s.ownSegments(t); len(own) != len(segments)-1 {
+			segments = s.divide(own)
+		}
+		menus, _ := s.menus(ctx, segments, t.passed) // the caller looks at ctx
+		_, escalated, total := chooseEach(menus, 1, nil)
+		return ratio(total-escalated, total)
+	}
+	tightest := sort.Search(len(alphas), func(i int) bool { return ctx.Err() != nil || automates(i) > 0 })
+
+	// The starts move with alpha, so one may pass a little below another that fails.
+	const lookBelow = 12
+	for i := tightest - 2; i >= max(tightest-lookBelow, 0) && ctx.Err() == nil; i-- {
+		if automates(i) > 0 {
+			tightest = i
+		}
+	}
+	if tightest == len(alphas) {
+		return ""
+	}
+	return fmt.Sprintf(" With these labels, %s (alpha %v) can be certified, and would automate about %.0f%% of cases.",
+		percent(alphas[tightest]), alphas[tightest], max(100*automates(tightest), 1))
+}
+
+// roundAlphasAbove returns the numbers of two digits above alpha, up to loosestAlpha, rising.
+func roundAlphasAbove(alpha float64) (alphas []float64) {
+	for unit := 100.0; 99/unit > alpha; unit *= 10 {
+		for digits := 99.0; digits >= 10 && digits/unit > alpha; digits-- {
+			if digits/unit <= loosestAlpha {
+				alphas = append(alphas, digits/unit)
+			}
+		}
+	}
+	slices.Reverse(alphas)
+	return alphas
 }

@@ -2,15 +2,13 @@ package compile
 
 import (
 	"cmp"
+	"context"
 	"fmt"
-	"math"
-	"reflect"
 	"sort"
 	"time"
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
@@ -22,40 +20,33 @@ const (
 	maxVerdicts = 40_000_000
 )
 
-// A Row is what one list of rules does on the tuning split.
+// A Row is what one list of rules does to the items.
 type Row struct {
 	Rules   []gate.Rule  `json:"rules"`
 	Metrics gate.Metrics `json:"metrics"`
 }
 
-// Simulate measures each candidate, or with none a grid from strict to loose.
-// Picking the best-looking row carries no guarantee.
-func Simulate(in Input, candidates [][]gate.Rule, costs *gate.Costs) ([]Row, error) {
-	tune := calibrate(&in.Splits.Tune, in.Calibration)
-	nested := candidates == nil
-	if nested {
-		if err := CheckActions(in.Question, in.Actions); err != nil {
-			return nil, err
-		}
-		candidates = grid(&in, tune)
+// Simulate measures each candidate on in.Items, or with none a grid from strict
+// to loose. Picking the best-looking row carries no guarantee.
+func Simulate(ctx context.Context, in Input, candidates [][]gate.Rule, costs *gate.Costs) ([]Row, error) {
+	if candidates == nil {
+		return grid(ctx, in, costs)
 	}
-	policies := make([]*gate.Policy, len(candidates))
+	policies := make([]gate.Policy, len(candidates))
 	for i, rules := range candidates {
-		policies[i] = &gate.Policy{Type: in.Question.Type(), Rules: rules, OptionActions: in.Actions.BlockOptions}
-		if err := check(*policies[i], in.Question); err != nil {
+		policies[i] = gate.Policy{Type: in.Question.Type(), Rules: rules, OptionActions: in.Actions.BlockOptions}
+		if err := check(policies[i], in.Question); err != nil {
 			return nil, fmt.Errorf("candidate %d: %w", i, err)
 		}
 	}
-	var runs []run
-	if nested && len(policies) > 0 {
-		runs = applyAll(policies, in.Question, tune, 1, costs)
-	}
-	for _, policy := range policies[len(runs):] {
-		runs = append(runs, apply(policy, in.Question, tune, 1+len(policies)*tune.Len()/maxVerdicts, costs))
-	}
+	items := calibrate(decidable(in.Items), in.Calibration)
 	rows := make([]Row, len(policies))
-	for i, policy := range policies {
-		rows[i] = Row{Rules: policy.Rules, Metrics: runs[i].metrics(policy, costs)}
+	for i := range policies {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		whole, _ := tallyOf(&policies[i], in.Question, items, 1+len(policies)*items.Len()/maxVerdicts)
+		rows[i] = Row{Rules: candidates[i], Metrics: whole.metrics(in.Question.Type(), costs)}
 	}
 	return rows, nil
 }
@@ -68,28 +59,42 @@ func check(p gate.Policy, q *wire.Question) error {
 	return cmp.Or(p.Seal(), p.Validate(), p.Fits(q))
 }
 
-// grid loosens the rules together, each over the answers that lean its way.
-func grid(in *Input, tune *labeled.Set) (candidates [][]gate.Rule) {
-	var curves []*curve
-	var reach []int
-	rules := templates(in.Question, in.Actions, gate.Target{Metric: errorBudget})
-	for _, rule := range rules {
-		c := newCurve(in, tune, rule, nil)
-		leaning := sort.Search(len(c.cuts), func(i int) bool {
-			return len(rules) > 1 && (c.cuts[i].threshold > 0.5) == (rule.Op == gate.Below)
+// grid loosens the rules together, each over the answers that lean its way, so
+// that they do not overlap.
+func grid(ctx context.Context, in Input, costs *gate.Costs) ([]Row, error) {
+	if err := CheckActions(in.Question, in.Actions); err != nil {
+		return nil, err
+	}
+	s, err := newStudy(ctx, in, gate.Target{Metric: errorBudget})
+	if err != nil {
+		return nil, err
+	}
+	curves := s.divide(nil)[0].curves
+	reach := make([]int, len(curves))
+	for i, c := range curves {
+		leaning := sort.Search(len(c.ends), func(i int) bool {
+			return len(curves) > 1 && (c.cut(i).threshold > 0.5) == (c.rule.Op == gate.Below)
 		})
 		if leaning > 0 {
-			curves, reach = append(curves, c), append(reach, c.cuts[leaning-1].fired)
+			reach[i] = int(c.ends[leaning-1])
 		}
 	}
-	for step := 1; step <= gridSize && len(curves) > 0; step++ {
-		c := make(choice, len(curves))
-		for i := range c {
-			c[i] = curves[i].firing(int(math.Ceil(float64(step) / gridSize * float64(reach[i]))))
+
+	rows := []Row{}
+	var previous choice
+	for step := 1; step <= gridSize; step++ {
+		var next choice
+		t := tally{n: s.items.Len(), bad: int(curves[0].bad)}
+		for i, c := range curves {
+			if reach[i] > 0 {
+				next[i] = c.cut(c.firing((step*reach[i] + gridSize - 1) / gridSize))
+				t.add(c.rule, next[i].counts)
+			}
 		}
-		if next := c.rules(); len(candidates) == 0 || !reflect.DeepEqual(next, candidates[len(candidates)-1]) { // ties repeat a row
-			candidates = append(candidates, next)
+		if next != previous { // ties repeat a row
+			rows = append(rows, Row{Rules: next.rules(), Metrics: t.metrics(in.Question.Type(), costs)})
 		}
+		previous = next
 	}
-	return candidates
+	return rows, nil
 }

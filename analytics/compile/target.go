@@ -3,8 +3,10 @@ package compile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
@@ -23,13 +25,39 @@ func CheckActions(q *wire.Question, a Actions) error {
 	return nil
 }
 
-// CheckTarget fails for a target that makes no sense for the question.
-func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
-	if err := errors.Join(t.Validate(), CheckActions(q, a)); err != nil {
+// CheckRisk fails for a target that is malformed, or that no sample could
+// certify, whatever the question.
+func CheckRisk(t gate.Target) error {
+	if err := t.Validate(); err != nil {
 		return err
 	}
-	if t.Delta > 0.5 {
+	switch {
+	case t.Kind == costKind && t.By != nil:
+		return errors.New("by is for a risk target, since a cost target has no bound to hold in each segment")
+	case t.Kind == costKind:
+		return nil
+	case t.Delta > 0.5:
 		return fmt.Errorf("delta is the chance that the guarantee fails, so for confidence %s it is %s", percent(t.Delta), percent(1-t.Delta))
+	}
+	return checkAttainable(t, 1)
+}
+
+// checkAttainable fails if the largest sample, with no error in it, could not
+// certify a number of rules.
+func checkAttainable(t gate.Target, rules int) error {
+	if newTest(t, multiStart).fewest(t.Delta/float64(rules)) > labeled.MaxItems {
+		return fmt.Errorf("alpha %v with delta %v takes more labels than the %d that a sample can hold: raise alpha", t.Alpha, t.Delta, labeled.MaxItems)
+	}
+	return nil
+}
+
+// CheckTarget fails as CheckRisk does, and for a target that makes no sense for the question.
+func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
+	if err := errors.Join(CheckRisk(t), CheckActions(q, a)); err != nil {
+		return err
+	}
+	if t.By != nil && t.By.Tag == "" && (q.Type() != wire.Choice || q.IsFamily()) {
+		return errors.New(`by "option" is for a choice whose options do not vary: use {"tag": KEY}`)
 	}
 	if q.Type() == wire.Choice && t.Metric == missRate {
 		return errors.New("a choice has no bad cases to miss: use the metric error_budget")
@@ -37,7 +65,8 @@ func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
 	if q.Type() == wire.Score && a.BlockFromLevel == nil && blocks(t) {
 		return errors.New("this target needs a block rule: set the question's actions.block_from_level first")
 	}
-	for _, rule := range templates(q, a, t) {
+	rules := templates(q, a, t)
+	for _, rule := range rules {
 		if t.Costs == nil {
 			break
 		}
@@ -45,7 +74,37 @@ func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
 			return fmt.Errorf("costs.wrong must say what a wrong %s costs, or making it would seem free", rule.Action)
 		}
 	}
-	return nil
+	if t.Kind == costKind {
+		return nil
+	}
+	return checkAttainable(t, certifiedRules(rules, t))
+}
+
+// Agrees reports whether a policy's rules, in all its segments, point the way
+// that the actions say, and whether it blocks exactly their options. A direction
+// or a level that is not set contradicts no rule.
+func Agrees(policy *gate.Policy, q *wire.Question, a Actions) bool {
+	if q.Type() == wire.Choice {
+		return subset(policy.OptionActions, a.BlockOptions) && subset(a.BlockOptions, policy.OptionActions)
+	}
+	for _, rule := range allRules(policy) {
+		if want, said := template(q, a, rule.Action); said && (rule.Scalar != want.Scalar || rule.Op != want.Op) {
+			return false
+		}
+	}
+	return true
+}
+
+func subset(some, all []wire.Label) bool {
+	return !slices.ContainsFunc(some, func(l wire.Label) bool { return !slices.Contains(all, l) })
+}
+
+// certifiedRules returns how many of a risk target's rules, from the first, it certifies.
+func certifiedRules(rules []gate.Rule, t gate.Target) int {
+	if t.Metric == errorBudget {
+		return len(rules)
+	}
+	return 1
 }
 
 // blocks reports whether a target calls for a block rule beside the accept rule.
@@ -53,27 +112,40 @@ func blocks(t gate.Target) bool {
 	return t.Kind == costKind || t.Metric == errorBudget || t.MaxEscalation != nil
 }
 
-// templates returns the rules, less their thresholds. An accept rule comes first.
-func templates(q *wire.Question, a Actions, t gate.Target) []gate.Rule {
-	rule := func(action gate.Action, scalar gate.Scalar, op gate.Op) gate.Rule {
-		return gate.Rule{ID: strings.ToLower(string(action)), Action: action, Scalar: scalar, Op: op}
+// templates returns a target's rules, less their thresholds. An accept rule comes first.
+func templates(q *wire.Question, a Actions, t gate.Target) (rules []gate.Rule) {
+	actions := []gate.Action{gate.Accept}
+	if q.Type() == wire.Choice {
+		actions = []gate.Action{gate.Select}
+	} else if blocks(t) {
+		actions = append(actions, gate.Block)
 	}
-	var accept, block gate.Rule
+	for _, action := range actions {
+		if rule, said := template(q, a, action); said {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// template returns the rule that gives an action, if the settings say what it is.
+func template(q *wire.Question, a Actions, action gate.Action) (rule gate.Rule, said bool) {
+	rule = gate.Rule{ID: strings.ToLower(string(action)), Action: action, Op: gate.AtLeast}
 	switch {
 	case q.Type() == wire.Choice:
-		return []gate.Rule{rule(gate.Select, gate.ScalarTop, gate.AtLeast)}
-	case q.Type() == wire.Score:
-		if accept = rule(gate.Accept, gate.Tail(*a.AcceptBelowLevel), gate.Below); a.BlockFromLevel == nil {
-			return []gate.Rule{accept}
+		rule.Scalar = gate.ScalarTop
+	case q.Type() == wire.Noul && a.HighMeans != "":
+		rule.Scalar = gate.ScalarP
+		if (a.HighMeans == "accept") != (action == gate.Accept) {
+			rule.Op = gate.Below
 		}
-		block = rule(gate.Block, gate.Tail(*a.BlockFromLevel), gate.AtLeast)
-	case a.HighMeans == "accept":
-		accept, block = rule(gate.Accept, gate.ScalarP, gate.AtLeast), rule(gate.Block, gate.ScalarP, gate.Below)
+	case q.Type() == wire.Score && action == gate.Accept && a.AcceptBelowLevel != nil:
+		rule.Scalar = gate.Tail(*a.AcceptBelowLevel)
+		rule.Op = gate.Below
+	case q.Type() == wire.Score && action == gate.Block && a.BlockFromLevel != nil:
+		rule.Scalar = gate.Tail(*a.BlockFromLevel)
 	default:
-		accept, block = rule(gate.Accept, gate.ScalarP, gate.Below), rule(gate.Block, gate.ScalarP, gate.AtLeast)
+		return rule, false
 	}
-	if !blocks(t) {
-		return []gate.Rule{accept}
-	}
-	return []gate.Rule{accept, block}
+	return rule, true
 }

@@ -24,6 +24,8 @@ var (
 	oneOf4  = question(`{"options":["a","b","c","d"]}`)
 	levels4 = question(`{"type":"score","criteria":["0","1","2","3"]}`)
 
+	identity = gate.Calibration{Method: gate.Identity}
+
 	highBlocks = compile.Actions{HighMeans: "block"}
 	twoLevels  = compile.Actions{AcceptBelowLevel: new(2), BlockFromLevel: new(3)}
 )
@@ -98,18 +100,26 @@ func newWorld(q *wire.Question, actions compile.Actions, m temper) *world {
 	return w
 }
 
-// draw returns n labelled cases, split.
-func (w *world) draw(seed uint64, n int) compile.Input {
-	random := rand.New(rand.NewPCG(seed, 1))
-	splits := labeled.NewSplits(w.question.Type())
-	for range n {
-		i, label := random.IntN(len(w.answers)), 0
-		for u := random.Float64() - w.chances[i][0]; u >= 0 && label+1 < len(w.chances[i]); u -= w.chances[i][label] {
-			label++
-		}
-		splits.For(random.Float64()).Add(w.answers[i], label)
+// item draws a case, and its label by its chances.
+func (w *world) item(random *rand.Rand) labeled.Item {
+	i, label := random.IntN(len(w.answers)), 0
+	for u := random.Float64() - w.chances[i][0]; u >= 0 && label+1 < len(w.chances[i]); u -= w.chances[i][label] {
+		label++
 	}
-	return compile.Input{Question: w.question, Splits: splits, Calibration: gate.Calibration{Method: gate.Identity}, Actions: w.actions}
+	return labeled.Item{P: w.answers[i], Label: label}
+}
+
+// draw returns n labelled cases.
+func (w *world) draw(seed uint64, n int) compile.Input {
+	random, in := rand.New(rand.NewPCG(seed, 1)), input(w.question, w.actions)
+	for range n {
+		in.Items.Append(w.item(random))
+	}
+	return in
+}
+
+func input(q *wire.Question, a compile.Actions) compile.Input {
+	return compile.Input{Question: q, Items: &labeled.Set{Type: q.Type()}, Calibration: identity, Fit: identity, Actions: a}
 }
 
 // chanceWrong is the chance that an action on case i is a mistake.

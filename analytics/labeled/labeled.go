@@ -11,6 +11,9 @@ const (
 	Unlisted = -2 // in a family, the right option was not on the list, so every option is wrong
 )
 
+// MaxItems is the most that a sample holds.
+const MaxItems = 2_000_000
+
 // An Item is an answer with its label.
 type Item struct {
 	// P has been divided by its sum. For yes or no it holds only P(yes).

@@ -75,8 +75,8 @@ func (e experiment) run(t *testing.T) {
 			s := load(t, d, spec)
 			fit, err := calibrate.Fit(s.Splits, false)
 			must(t, err)
-			in := compile.Input{Question: yesOrNo, Splits: s.Splits, Calibration: fit.Calibration, Actions: compile.Actions{HighMeans: "block"}}
-			result, err := compile.Compile(in, gate.Target{Kind: "risk", Metric: e.metric, Alpha: e.alpha, Delta: delta})
+			in := compile.Input{Question: yesOrNo, Items: &s.Tune, Calibration: fit.Calibration, Fit: fit.Calibration, Actions: compile.Actions{HighMeans: "block"}}
+			result, err := compile.Compile(t.Context(), in, gate.Target{Kind: "risk", Metric: e.metric, Alpha: e.alpha, Delta: delta})
 			if err != nil {
 				continue
 			}

@@ -108,7 +108,7 @@ func (s *Service) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	if err != nil {
 		return refusal(ctx, err, items)
 	}
-	compiled, err := g.compile(f, items, o.Target)
+	compiled, err := g.compile(ctx, f, items, o.Target)
 	if err != nil {
 		return refusal(ctx, err, items)
 	}
@@ -134,13 +134,13 @@ func (s *Service) fitFor(ctx context.Context, g *group, o compileOrder, items *s
 	if o.FitExists {
 		return s.Fit(ctx, g.project, o.FitID)
 	}
-	f, err := g.fit(o.fitOrder, items)
+	f, err := g.fit(ctx, o.fitOrder, items)
 	if err == nil {
 		return s.store(ctx, g.project, f)
 	}
 	if forFit, ok := errors.AsType[*compile.NotEnoughLabelsError](err); ok {
 		// Whoever gathers what a fit takes should not then be told to gather more.
-		_, raw := compile.Compile(g.input(items, gate.Calibration{Method: gate.Identity}), o.Target)
+		_, raw := compile.Compile(ctx, g.input(items, gate.Calibration{Method: gate.Identity}), o.Target)
 		if forTarget, ok := errors.AsType[*compile.NotEnoughLabelsError](raw); ok && forTarget.Need > forFit.Need {
 			forFit.Need = forTarget.Need
 			forFit.Detail += fmt.Sprintf(" This target takes about %d.", forTarget.Need)
@@ -150,15 +150,15 @@ func (s *Service) fitFor(ctx context.Context, g *group, o compileOrder, items *s
 }
 
 // compile tunes on items, which must have been split with the fit's seed.
-func (g *group) compile(f *Fit, items *sample.Sample, target gate.Target) (policy.Compiled, error) {
-	r, err := compile.Compile(g.input(items, f.Calibration), target)
+func (g *group) compile(ctx context.Context, f *Fit, items *sample.Sample, target gate.Target) (policy.Compiled, error) {
+	r, err := compile.Compile(ctx, g.input(items, f.Calibration), target)
 	if err != nil {
 		return policy.Compiled{}, err
 	}
 	// Over another default, a 0 that was set differs from one that was not.
 	set, err := g.Entry.Set.Over(question.Settings{AuditFraction: defaultAuditFraction})
 	c := policy.Compiled{Warnings: r.Warnings, Policy: &gate.Policy{
-		ModelServed: g.model, Calibration: f.Calibration, Rules: r.Rules, OptionActions: r.OptionActions, AuditFraction: set.AuditFraction,
+		ModelServed: g.model, Calibration: f.Calibration, Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions, AuditFraction: set.AuditFraction,
 		Guarantee: r.Guarantee, FitID: &f.ID, Target: &target, Metrics: &r.Metrics,
 	}}
 	c.Baseline = policy.Baseline{Window: items.Window, ECE: f.Metrics.Calibrated.ECEEqualMass}

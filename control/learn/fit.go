@@ -136,7 +136,7 @@ func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, 
 	if err != nil {
 		return nil, err
 	}
-	f, err := g.fit(o, items)
+	f, err := g.fit(ctx, o, items)
 	if err != nil {
 		return refusal(ctx, err, items)
 	}
@@ -145,9 +145,9 @@ func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, 
 }
 
 // fit fails with *compile.NotEnoughLabelsError if that is the cause.
-func (g *group) fit(o fitOrder, items *sample.Sample) (*Fit, error) {
+func (g *group) fit(ctx context.Context, o fitOrder, items *sample.Sample) (*Fit, error) {
 	fitted, err := calibrate.Fit(items.Splits, g.Question.IsFamily())
-	if errors.Is(err, calibrate.ErrTooFewLabels) {
+	if errors.Is(err, calibrate.ErrNoLabels) {
 		have := items.Labeled()
 		return nil, &compile.NotEnoughLabelsError{Have: have, Need: calibrate.MinLabels, Detail: fmt.Sprintf(
 			"A fit takes %d labels, and the sample has %d.", calibrate.MinLabels, have)}
@@ -157,7 +157,7 @@ func (g *group) fit(o fitOrder, items *sample.Sample) (*Fit, error) {
 	}
 	return &Fit{
 		Schema: "fit/1", ID: o.FitID, QuestionID: o.QuestionID, ModelServed: o.ModelServed, Type: g.Question.Type(),
-		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, curve: g.curve(items, fitted.Calibration),
+		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, curve: g.curve(ctx, items, fitted.Calibration),
 		Provenance: provenance{
 			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.settings.LabelHorizonDays,
 			Split: bySplit[float64]{labeled.FitShare, labeled.TuneShare, labeled.EvalShare},

@@ -62,6 +62,6 @@ func (g *group) actions() compile.Actions {
 
 func (g *group) input(items *sample.Sample, c gate.Calibration) compile.Input {
 	return compile.Input{
-		Question: g.Question, Splits: items.Splits, Calibration: c, Actions: g.actions(), Window: items.Window, Assumptions: items.Assumptions,
+		Question: g.Question, Items: &items.Tune, Eval: &items.Eval, Calibration: c, Fit: c, Actions: g.actions(), Window: items.Window, Assumptions: items.Assumptions,
 	}
 }

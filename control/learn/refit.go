@@ -132,14 +132,14 @@ func (s *Service) recompile(ctx context.Context, g *group, o fitOrder, suspended
 	}
 	// A fit is stored before its policy, so an earlier attempt may have left one.
 	if f, err = s.Fit(ctx, g.project, o.FitID); refused(err) {
-		f, err = g.fit(o, items)
+		f, err = g.fit(ctx, o, items)
 	}
 	if err == nil && suspended {
 		o.Draw.WindowDays = min(o.Draw.WindowDays, shiftDays)
 		items, err = sample.Load(ctx, s.DB, g.spec(o.Draw))
 	}
 	if err == nil {
-		c, err = g.compile(f, items, *g.settings.Target)
+		c, err = g.compile(ctx, f, items, *g.settings.Target)
 	}
 	if err == nil && suspended {
 		c.Policy.Guarantee = gate.Guarantee{Status: gate.NoGuarantee, Reason: "adaptive_under_shift", Detail: fmt.Sprintf(

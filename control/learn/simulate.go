@@ -70,7 +70,7 @@ func (s *Service) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 		if err != nil {
 			return nil, err
 		}
-		rows, err := compile.Simulate(g.input(items, f.Calibration), r.Candidates, r.Costs)
+		rows, err := compile.Simulate(ctx, g.input(items, f.Calibration), r.Candidates, r.Costs)
 		if err != nil {
 			return nil, problem.Invalid.Errorf("%v", err)
 		}
@@ -85,8 +85,8 @@ type curve struct {
 }
 
 // curve returns nil when the question's actions allow no grid.
-func (g *group) curve(items *sample.Sample, c gate.Calibration) *curve {
-	rows, err := compile.Simulate(g.input(items, c), nil, nil)
+func (g *group) curve(ctx context.Context, items *sample.Sample, c gate.Calibration) *curve {
+	rows, err := compile.Simulate(ctx, g.input(items, c), nil, nil)
 	if err != nil {
 		return nil
 	}
