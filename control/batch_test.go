@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -90,7 +91,7 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 
 	// A row that lands after the withdrawal has finished is taken back too.
 	jobs := &job.Runner{DB: d, Log: g.config.Log}
-	var rowsAtCalls []uint64
+	var calls, rowsSeen atomic.Uint64
 	batches := &batch.Service{DB: d, Jobs: jobs, Changed: func(context.Context, change.Change) error { return nil }}
 	actor := change.Actor{Project: g.project().ID, KeyID: uuid.MustParse(key.get("key_id"))}
 	batches.OnWithdraw = func(ctx context.Context, _ change.Actor, id uuid.UUID, name string) error {
@@ -98,7 +99,8 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 		names, err := batches.Withdrawn(ctx, actor.Project, []uuid.UUID{id, uuid.MustParse(void), uuid.New()})
 		equal(t, "the withdrawn batches", fmt.Sprint(name, names), "raced[raced]")
 		err = errors.Join(err, d.QueryRow(ctx, "SELECT count() FROM outcome_rows WHERE batch_id = ?", id).Scan(&rows))
-		rowsAtCalls = append(rowsAtCalls, rows)
+		calls.Add(1)
+		rowsSeen.Add(rows)
 		return err
 	}
 	batches.Register()
@@ -120,6 +122,6 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 	})
 	equal(t, "the insert's error", fmt.Sprint(err), `the batch "raced" is withdrawn, and takes nothing more`)
 	await(j.ID + 1)
-	equal(t, "the rows when OnWithdraw was called", fmt.Sprint(rowsAtCalls), "[0 1]")
+	equal(t, "OnWithdraw's calls, by the request and two jobs, and the rows that they saw", fmt.Sprint(calls.Load(), rowsSeen.Load()), "3 1")
 	holds("(['old=true'],1,2)")
 }

@@ -2,6 +2,7 @@ package batch
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -41,7 +42,10 @@ type order struct {
 }
 
 // Register adds the withdrawal job to Jobs.
-func (s *Service) Register() { s.Jobs.Handle(jobKind, s.run) }
+func (s *Service) Register() {
+	s.Jobs.Handle(jobKind, s.run)
+	s.Jobs.Configure(jobKind, job.Options{Leaves: "some of the batch's rows may remain and still count; withdraw it again to remove them"})
+}
 
 // Withdraw marks a batch as withdrawn, and starts the job that deletes its rows.
 // The labels that they had replaced then count again. Asking twice keeps the
@@ -63,7 +67,15 @@ func (s *Service) Withdraw(ctx context.Context, a change.Actor, idOrName string,
 	if b, err = s.mark(ctx, a.Project, o, *b.Counts); err != nil {
 		return job.Job{}, err
 	}
-	return j, s.announce(ctx, a, "batch.withdraw", b)
+	// The job may have to wait, or be cancelled. What rests on the batch must know of it now.
+	return j, errors.Join(s.announce(ctx, a, "batch.withdraw", b), s.notify(ctx, a, b))
+}
+
+func (s *Service) notify(ctx context.Context, a change.Actor, b Batch) error {
+	if s.OnWithdraw == nil {
+		return nil
+	}
+	return s.OnWithdraw(ctx, a, b.ID, b.Name)
 }
 
 func (s *Service) mark(ctx context.Context, project uuid.UUID, o order, counts Counts) (Batch, error) {
@@ -91,10 +103,8 @@ func (s *Service) run(ctx context.Context, task *job.Task) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.OnWithdraw != nil {
-		if err := s.OnWithdraw(ctx, task.Actor, b.ID, b.Name); err != nil {
-			return nil, err
-		}
+	if err := s.notify(ctx, task.Actor, b); err != nil {
+		return nil, err
 	}
 	if err := store.New(s.DB).DeleteBatch(ctx, project, b.ID); err != nil || extent.Decisions == 0 {
 		return b, err
