@@ -53,7 +53,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 	done
 
 guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
-	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run 'TheGuaranteeHolds|BestLooking|RealAnswers|Monitoring' ./analytics/...
+	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run Guarantee ./analytics/...
 
 faults: ## Kill, freeze and cut a fleet for ten minutes, and account for every decision
 	go test -v -count 1 -timeout 30m ./bench/e2e -run Faults -faults 10m

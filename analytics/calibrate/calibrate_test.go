@@ -271,3 +271,27 @@ func BenchmarkFit(b *testing.B) {
 		}
 	}
 }
+
+func TestALabelThatWasNotOnTheList(t *testing.T) {
+	s := labeled.NewSplits(wire.Choice)
+	for i := range calibrate.MinLabels {
+		s.Fit.Add([]float64{0.99, 0.01}, i%4/3)
+	}
+	want := fit(t, s, true).Calibration
+	for range 50 {
+		s.Fit.Add([]float64{0.6, 0.4}, labeled.Unlisted)
+		s.Eval.Add([]float64{1, 0}, labeled.Unlisted)
+	}
+	r := fit(t, s, true)
+	if expectValid(t, wire.Choice, r); r.Calibration.Method != gate.Temperature || math.Abs(r.Calibration.Temperature-want.Temperature) > 1e-4 {
+		t.Errorf("got %+v, want %+v", r.Calibration, want)
+	}
+	if m := r.Metrics.Raw; m.N != 50 || math.Abs(m.Brier-2) > 1e-9 || m.ECEEqualMass != 1 || math.Abs(m.LogLoss+math.Log(1e-6)) > 1e-9 {
+		t.Errorf("always wrong, it measures %+v", m)
+	}
+
+	only := &labeled.Splits{Fit: *labeled.Join(&s.Eval, &s.Eval, &s.Eval, &s.Eval)}
+	if r := fit(t, only, true); r.Calibration.Method != gate.Identity {
+		t.Errorf("with no other label: %+v", r)
+	}
+}

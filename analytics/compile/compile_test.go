@@ -1,8 +1,10 @@
 package compile_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 	"strings"
 	"testing"
@@ -67,6 +69,7 @@ func TestRules(t *testing.T) {
 		"false pass alone":       {tuning(highBlocks, usual...), pass, "accept lt 0.25", "With confidence 95%, at most 2% of the cases that the accept rule"},
 		"the cap blocks least":   {tuning(highBlocks, usual...), capped(pass, 0.2), "accept lt 0.25, block ge 0.5", "block rule only keeps escalation"},
 		"a cap that is met":      {tuning(highBlocks, usual...), capped(pass, 0.5), "accept lt 0.25", ""},
+		"never sure":             {tuning(highBlocks, run{no: 1000}), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 0.02, Delta: 1e-7}, "accept lt 4.941e-324", "With confidence 99.99999%,"},
 		"miss rate":              {tuning(highBlocks, usual...), risk("miss_rate", 0.2), "accept lt 0.5", "at most 20% of the bad cases are accepted"},
 		"costs among certified":  {tuning(highBlocks, usual...), priced(budget, 1, 1000, 1), "accept lt 0.05, block ge 0.75", ""},
 		"cost alone":             {tuning(highBlocks, usual...), priced(gate.Target{Kind: "cost"}, 1, 2, 1000), "accept lt 0.5", ""},
@@ -111,18 +114,25 @@ func TestRefusals(t *testing.T) {
 		in     compile.Input
 		target gate.Target
 	}{
-		"about 915 labels":                  {tuning(highBlocks, run{0, 0, 100, 0}, run{0.5, 200, 200, 0}), pass},
-		"about 2980 labels":                 {tuning(highBlocks, run{0, 0, 95, 0}, run{0.9, 5, 0, 0}), risk("miss_rate", 0.02)},
-		"12% (alpha 0.12) can be certified": {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
-		"try another model":                 {tuning(highBlocks, run{0.1, 500, 500, 0}), pass},
-		"300 of the 1000 decisions":         {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
-		"set max_escalation to 0.5":         {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
-		"for confidence 95% it is 5%":       {tuning(highBlocks), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 0.02, Delta: 0.95}},
-		"actions.high_means first":          {tuning(compile.Actions{}), pass},
-		"actions.block_from_level first":    {score, capped(pass, 0.1)},
-		"use the metric error_budget":       {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
-		"say what a wrong SELECT costs":     {compile.Input{Question: oneOf4}, priced(pass, 2, 1, 1)},
-		"2% takes at least 149 labels":      {tuning(highBlocks), pass},
+		"about 915 labels":                               {tuning(highBlocks, run{0, 0, 100, 0}, run{0.5, 200, 200, 0}), pass},
+		"about 2980 labels":                              {tuning(highBlocks, run{0, 0, 95, 0}, run{0.9, 5, 0, 0}), risk("miss_rate", 0.02)},
+		"12% (alpha 0.12) can be certified":              {tuning(highBlocks, run{0.1, 100, 900, 0}), pass},
+		"try another model":                              {tuning(highBlocks, run{0.1, 500, 500, 0}), pass},
+		"300 of the 1000 decisions":                      {tuning(highBlocks, run{0.1, 0, 700, 300}), pass},
+		"set max_escalation to 0.5":                      {tuning(highBlocks, run{0, 0, 1000, 0}, run{0.5, 500, 500, 0}), capped(risk("error_budget", 0.02), 0.1)},
+		"for confidence 95% it is 5%":                    {tuning(highBlocks), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 0.02, Delta: 0.95}},
+		"alpha 1e-300 with delta 0.05 takes more labels": {tuning(highBlocks), risk("false_pass", 1e-300)},
+		"alpha 1.6e-06 with delta":                       {tuning(highBlocks), risk("error_budget", 1.6e-6)},
+		"with delta 1e-300 takes":                        {tuning(highBlocks), gate.Target{Kind: "risk", Metric: "false_pass", Alpha: 1e-4, Delta: 1e-300}},
+		`by "option" is for a choice`:                    {tuning(highBlocks), by(pass, "")},
+		"whose options do not vary":                      {compile.Input{Question: oneOf4.Family()}, by(pass, "")},
+		"at least 149 labels, which is 139 more. If the error rates seen so far hold, no number": {tuning(highBlocks, run{0.1, 1, 9, 0}), pass},
+		"escalate 20% of cases or more":  {tuning(highBlocks, run{0, 0, 600, 0}, run{0.3, 60, 140, 0}, run{0.9, 200, 0, 0}), capped(pass, 0.1)},
+		"actions.high_means first":       {tuning(compile.Actions{}), pass},
+		"actions.block_from_level first": {score, capped(pass, 0.1)},
+		"use the metric error_budget":    {compile.Input{Question: oneOf4}, risk("miss_rate", 0.1)},
+		"say what a wrong SELECT costs":  {compile.Input{Question: oneOf4}, priced(pass, 2, 1, 1)},
+		"2% takes at least 149 labels":   {tuning(highBlocks), pass},
 	} {
 		if _, err := compile.Compile(t.Context(), c.in, c.target); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -130,19 +140,84 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestAFamilysPolicyGatesAListThatItHasNotSeen(t *testing.T) {
-	in := input(oneOf4.Family(), compile.Actions{})
-	for i := range 500 {
-		in.Items.Add([]float64{0.05, 0.95}, 1)
-		in.Items.Add([]float64{0.45, 0.3, 0.25}, i%3)
+func TestARefusalsAdviceWorks(t *testing.T) {
+	t.Parallel()
+	w := newWorld(oneOf4, compile.Actions{}, temper{sharpness: 2})
+	t.Run("with no error among the surest", func(t *testing.T) { followAdvice(t, w.draw(3, 250), risk("error_budget", 0.03)) })
+	t.Run("with errors throughout", func(t *testing.T) {
+		sure := []float64{1, 0, 0, 0}
+		followAdvice(t, batches(oneOf4, w.actions, batch{sure, 0, 194}, batch{sure, 1, 6}), risk("error_budget", 0.05))
+	})
+}
+
+func followAdvice(t *testing.T, in compile.Input, target gate.Target) {
+	t.Helper()
+	_, err := compile.Compile(t.Context(), in, target)
+	few, ok := errors.AsType[*compile.NotEnoughLabelsError](err)
+	if !ok {
+		t.Fatal(err)
 	}
-	r, err := compile.Compile(t.Context(), in, risk("error_budget", 0.05))
-	if err != nil || r.Metrics.Tune.Automated != 0.5 {
-		t.Fatalf("got %+v, %v", r, err)
+
+	var alpha, automated float64
+	_, offer, _ := strings.Cut(few.Detail, "(alpha ")
+	if _, err := fmt.Sscanf(offer, "%g) can be certified, and would automate about %g", &alpha, &automated); err != nil {
+		t.Fatal(err)
 	}
-	policy := gate.Policy{Type: wire.Choice, Rules: r.Rules}
-	if sure, unsure := policy.Apply(oneOf4, []float64{0, 0, 0.1, 0.9}), policy.Apply(oneOf4, []float64{0, 0, 0.4, 0.6}); sure.Action != "SELECT:d" || unsure.Action != gate.Escalate {
-		t.Errorf("got %s and %s", sure.Action, unsure.Action)
+	if got := compiled(t, in, risk("error_budget", alpha)).Metrics.Tune.Automated; math.Abs(100*got-automated) > 0.5 {
+		t.Errorf("alpha %v automates %v, but: %v", alpha, got, few)
+	}
+	for tighter := alpha - 0.001; tighter > target.Alpha; tighter -= 0.001 {
+		if certifying(t, in, risk("error_budget", tighter)) != nil {
+			t.Errorf("alpha %v passes too, but: %v", tighter, few)
+		}
+	}
+
+	// The error rates seen so far hold in a world that is the sample itself.
+	seen := &world{question: oneOf4}
+	for i := range in.Items.Len() {
+		it, chances := in.Items.Item(i), make([]float64, 4)
+		chances[it.Label] = 1
+		seen.answers = append(seen.answers, it.P)
+		seen.chances = append(seen.chances, chances)
+	}
+	passing := func(labels int) (share float64) {
+		const runs = 100
+		for seed := range uint64(runs) {
+			if certifying(t, seen.draw(seed, labels), target) != nil {
+				share += 1.0 / runs
+			}
+		}
+		return share
+	}
+	if with, short := passing(few.Need), passing(few.Need*3/4); with < 0.72 || short > 0.8 {
+		t.Errorf("%.2f pass with the labels asked for, and %.2f with a quarter fewer: %v", with, short, few)
+	}
+}
+
+func TestACancelledContextEndsTheWork(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	in, target := tuning(highBlocks, run{no: 200}), risk("false_pass", 0.05)
+	policy := compiled(t, in, target)
+	_, compiling := compile.Compile(ctx, in, target)
+	_, refitting := compile.Refit(ctx, in, target, new(compile.Series))
+	_, recertifying := compile.Recertifies(ctx, in, policy)
+	_, simulating := compile.Simulate(ctx, in, [][]gate.Rule{policy.Rules}, nil)
+	for i, err := range []error{compiling, refitting, recertifying, simulating} {
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("call %d: got %v", i, err)
+		}
+	}
+}
+
+func TestOnlyHeldOutItemsAreEvaluated(t *testing.T) {
+	in := tuning(highBlocks, run{0.1, 0, 250, 0}, run{0.9, 250, 0, 0})
+	if m := compiled(t, in, risk("error_budget", 0.05)).Metrics; m.Tune.N != 500 || m.Eval.N != 0 {
+		t.Errorf("with nothing held out: %+v", m)
+	}
+	in.Eval = tuning(highBlocks, run{0.1, 1, 9, 0}).Items
+	if m := compiled(t, in, priced(gate.Target{Kind: "cost"}, 1, 20, 20)).Metrics.Eval; m.N != 10 || *m.MissRate != 1 || *m.ExpectedCostPer1000 != 2000 {
+		t.Errorf("with ten held out: %+v", m)
 	}
 }
 

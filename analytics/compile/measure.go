@@ -61,18 +61,19 @@ type part struct {
 }
 
 // partsOf returns a policy's segments, the rest last, and where each value's is.
-func partsOf(policy *gate.Policy) (parts []part, index map[wire.Label]int) {
-	index = map[wire.Label]int{}
+// An option is known by its JSON.
+func partsOf(policy *gate.Policy) (parts []part, index map[string]int) {
+	index = map[string]int{}
 	add := func(value wire.Label, rules []gate.Rule) {
 		p := part{value: value, tally: tally{rules: rules, counts: make([]counts, len(rules))}}
 		for i := range rules {
 			p.alone = append(p.alone, gate.Policy{Type: policy.Type, Rules: rules[i : i+1], OptionActions: policy.OptionActions})
 		}
-		index[value] = len(parts)
 		parts = append(parts, p)
 	}
 	if policy.Segments != nil {
 		for _, s := range policy.Segments.Values {
+			index[s.Value] = len(parts)
 			add(wire.StringLabel(s.Value), s.Rules)
 		}
 		add(wire.Label{}, policy.Segments.Rest)
@@ -80,6 +81,7 @@ func partsOf(policy *gate.Policy) (parts []part, index map[wire.Label]int) {
 	}
 	if len(policy.Rules) > 0 {
 		for _, o := range policy.Rules[0].PerOption {
+			index[o.Value.JSON()] = len(parts)
 			add(o.Value, policy.Rules)
 		}
 	}
@@ -98,9 +100,9 @@ func tallyOf(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride i
 	for i := 0; i < items.Len(); i += stride {
 		it, p := items.Item(i), &parts[len(parts)-1]
 		if len(parts) > 1 {
-			value := wire.StringLabel(it.Tag)
+			value := it.Tag
 			if policy.Segments == nil {
-				value = q.Label(top(it.P))
+				value = q.Label(top(it.P)).JSON()
 			}
 			if own, ok := index[value]; ok {
 				p = &parts[own]

@@ -1,8 +1,9 @@
 // Package trial holds what the statistical experiments share: their length,
-// and a real classifier's answers.
+// and real classifiers' answers.
 package trial
 
 import (
+	"bytes"
 	"encoding/csv"
 	"errors"
 	"io/fs"
@@ -10,6 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
 )
 
 // Runs is how often an experiment is repeated: short, unless GUARANTEE_SEEDS
@@ -21,35 +25,57 @@ func Runs(short int) int {
 	return short
 }
 
+// SkipUnlessFull skips an experiment that only make guarantee has the time for.
+func SkipUnlessFull(tb testing.TB) {
+	tb.Helper()
+	if Runs(0) == 0 {
+		tb.Skip("make guarantee runs this")
+	}
+}
+
 // An Answer is a probability for each class, and the index of the true one.
 type Answer struct {
 	P     []float64
 	Label int
 }
 
-// RealAnswers returns a VGG classifier's answers on CIFAR-10, to a test of a
-// package directly under analytics. It skips the test if they are absent.
+// RealAnswers returns a VGG classifier's answers on CIFAR-10, as Dataset does.
 func RealAnswers(tb testing.TB) []Answer {
 	tb.Helper()
-	file, err := os.Open("../../../shared/data/cifar10-vgg.csv")
+	return Dataset(tb, "cifar10-vgg")
+}
+
+// Dataset returns a real classifier's answers, each divided by its sum, to a
+// test of a package directly under analytics. It skips the test if they are absent.
+func Dataset(tb testing.TB, name string) []Answer {
+	tb.Helper()
+	data, err := os.ReadFile("../../../shared/data/" + name + ".csv")
 	if errors.Is(err, fs.ErrNotExist) {
 		tb.Skip("the real answers are not beside this checkout")
 	}
-	defer file.Close()
-	rows, err := csv.NewReader(file).ReadAll()
 	if err != nil {
 		tb.Fatal(err)
 	}
-	classes := rows[0][1:]
+	rows, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	classes, identity := rows[0][1:], gate.Calibration{Method: gate.Identity}
 	var answers []Answer
-	for _, row := range rows[1:] {
-		a := Answer{make([]float64, len(classes)), slices.Index(classes, row[0])}
-		for i := range a.P {
-			if a.P[i], err = strconv.ParseFloat(row[i+1], 64); err != nil {
+	for n, row := range rows[1:] {
+		raw := make([]float64, len(classes))
+		for i := range raw {
+			p, err := strconv.ParseFloat(row[i+1], 64)
+			if err != nil {
 				tb.Fatal(err)
 			}
+			raw[i] = min(p, 1) // rounding left some at 1.00001
 		}
-		answers = append(answers, a)
+		p, ok := identity.Append(nil, wire.Choice, raw)
+		if !ok {
+			tb.Fatalf("answer %d of %s is invalid", n, name)
+		}
+		answers = append(answers, Answer{p, slices.Index(classes, row[0])})
 	}
 	return answers
 }
