@@ -33,6 +33,10 @@ func (g gateway) claim(count int) reply {
 	return g.call("POST /v1/review/claim", fmt.Sprintf(`{"count":%d}`, count))
 }
 
+func (g gateway) reviewer() gateway {
+	return g.as(g.call("POST keys", `{"scope":"review"}`).is(201).get("secret"))
+}
+
 func (g gateway) queue(query string) reply { return g.call("GET /v1/review/items?"+query, "") }
 
 // review acts on the item of a case. action may have a query.
@@ -78,12 +82,13 @@ func TestReview(t *testing.T) {
 	t.Parallel()
 	first := start(t, chtest.DB(t))
 	for name, test := range map[string]func(g gateway){
-		"order":    reviewOrder,
-		"outcomes": reviewOutcomes,
-		"leases":   reviewLeases,
-		"families": reviewFamilies,
-		"raw":      reviewRawStates,
-		"refusals": reviewRefusals,
+		"order":       reviewOrder,
+		"outcomes":    reviewOutcomes,
+		"corrections": reviewCorrections,
+		"leases":      reviewLeases,
+		"families":    reviewFamilies,
+		"raw":         reviewRawStates,
+		"refusals":    reviewRefusals,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -99,34 +104,37 @@ func reviewOrder(g gateway) {
 		return changed(reviewCase(name, p, "verdict", "ESCALATE"), pairs...)
 	}
 	g.logRecords(
+		auditCase("surest", 1e-30), auditCase("surer", 1e-20, "ts", daysAgo(1)), auditCase("nearly", 1-1e-9, "ts", daysAgo(2)),
 		auditCase("sure", 0.99), auditCase("unsure", 0.4), auditCase("overdue", 0.99, "ts", daysAgo(10)), auditCase("ancient", 0.5, "ts", daysAgo(94)),
 		reviewCase("reported", 0.9), auditCase("withdrawn", 0.5), reviewCase("accepted", 0.5, "verdict", "ACCEPT"),
 		auditCase("shadow", 0.5, "role", "shadow", "shadow_of", namedID("sure")),
-		escalated("low", 0.2), escalated("middle", 0.55), escalated("late", 0.5, "ts", daysAgo(4)), escalated("handled", 0.5),
+		escalated("tiny", 1e-20), escalated("tinier", 1e-30, "ts", daysAgo(1)), escalated("low", 0.2), escalated("middle", 0.55), escalated("late", 0.5, "ts", daysAgo(4)), escalated("handled", 0.5),
 		escalated("refused", 0, "probabilities", nil, "refusal", true),
 	).is(200)
 	report := func(name string, audit bool) item {
 		return item{"decision_id": namedID(name), "action_taken": "BLOCK", "action_source": "policy", "audit": audit}
 	}
 	g.reportActions(report("reported", true), report("withdrawn", false), report("handled", false)).is(200)
-	g.queue("").hasCases("unsure reported overdue sure").is(200, "items.0.priority=2.4", "items.0.audit=true", "items.0.definition.type=noul")
+	g.queue("").hasCases("surest surer nearly overdue sure reported unsure").
+		is(200, "items.0.priority=3", "items.6.priority=2.6", "items.0.audit=true", "items.0.definition.type=noul")
 
 	g.set("fraud", `"review":{"queue_escalated":true}`)
-	page := g.queue("limit=3").hasCases("unsure reported overdue")
-	g.queue("cursor="+page.get("next_cursor")).hasCases("sure refused middle low").is(200, "next_cursor=null", "items.1.probabilities=null")
+	page := g.queue("limit=1").hasCases("surest")
+	g.queue("cursor="+page.get("next_cursor")).hasCases("surer nearly overdue sure reported unsure refused middle low tiny tinier").
+		is(200, "next_cursor=null", "items.6.probabilities=null", "items.7.priority=0.45")
 	for name, state := range map[string]string{"low": "queued", "late": "closed", "accepted": "null"} {
 		g.call("GET decisions/"+namedID(name).String(), "").is(200, "review_state="+state)
 	}
 
 	g.set("fraud", `"review":{"queue_audit":false,"deadline_days":5}`)
-	g.claim(50).hasCases("refused late middle low")
+	g.claim(50).hasCases("refused late middle low tiny tinier")
 }
 
 func reviewOutcomes(g gateway) {
 	g.addOutcomes(outcomeOf("no answer", "decision_id", namedID("misfit")), outcomeOf(true, "external_ref", "early", "question", "fraud")).is(200, "held=2")
 	var cases []item
 	for i, name := range []string{"mine", "misfit", "other", "early", "id", "ref", "raced"} {
-		cases = append(cases, auditCase(name, 0.5+float64(i)/100))
+		cases = append(cases, auditCase(name, 0.9-float64(i)/100))
 	}
 	g.logRecords(cases...).is(200)
 	g.claim(50).hasCases("mine misfit other id ref raced")
@@ -137,15 +145,16 @@ func reviewOutcomes(g gateway) {
 	g.review("id", "release", "").is(409)
 
 	g.review("mine", "label", `{"label":"true"}`).is(422, "pointer=/label")
-	g.review("mine", "label", `{"label":false}`).is(200, "state=labeled", "lease_until=null")
+	g.review("mine", "label", `{"label":false}`).is(200, "state=labeled", "label=false", "lease_until=null")
 	g.review("mine", "label", `{"label":false}`).is(200)
-	g.review("mine", "label", `{"label":true}`).is(409)
 	g.call("GET decisions/"+namedID("mine").String(), "").
 		is(200, "review_state=labeled", "outcome.source=human_review", "outcome.label=false", "outcome_history.#=1")
 
+	g.review("raced", "release", "").is(200, "label=null")
+	reviewers := [2]gateway{g.reviewer(), g.reviewer()}
 	var statuses [2]int
 	together(2, func(i int) {
-		statuses[i] = g.review("raced", "label", fmt.Sprintf(`{"label":%t}`, i == 1)).StatusCode()
+		statuses[i] = reviewers[i].review("raced", "label", fmt.Sprintf(`{"label":%t}`, i == 1)).StatusCode()
 	})
 	equal(g.t, "the statuses of two labels at once, summed", statuses[0]+statuses[1], 200+409)
 	g.call("GET decisions/"+namedID("raced").String(), "").is(200, fmt.Sprintf("outcome.label=%t", statuses[1] == 200))
@@ -153,9 +162,28 @@ func reviewOutcomes(g gateway) {
 	g.queue("state=claimed").hasCases("misfit other")
 }
 
+func reviewCorrections(g gateway) {
+	g.logRecords(auditCase("a", 0.5)).is(200)
+	// This one has the id that the first correction would take.
+	g.addOutcomes(outcomeOf(true, "decision_id", namedID("other"), "outcome_id", "review:"+namedID("a").String()+":2")).is(200)
+	ann, bob := g.reviewer(), g.reviewer()
+	const yes, no = `{"label":true}`, `{"label":false}`
+	ann.review("a", "label", yes).is(200)
+	bob.review("a", "label", no).is(409)
+	ann.review("a", "label?lease_until=2026-01-01T00:00:00Z", no).is(409)
+	ann.review("a", "label", `{"label":3}`).is(422, "pointer=/label")
+	ann.review("a", "label", no).is(200, "state=labeled", "label=false")
+	g.review("a", "label", yes).is(200, "label=true")
+	ann.review("a", "label", no).is(409)
+	g.call("GET decisions/"+namedID("a").String(), "").is(200, "outcome.label=true", "outcome_history.#=3", "outcome_history.1.label=false")
+
+	g.addOutcomes(outcomeOf(true, "decision_id", namedID("a"), "observed_at", time.Now())).is(200)
+	g.review("a", "label", no).is(409, "detail=a later outcome has replaced this item's label; only another outcome can correct that")
+}
+
 func reviewLeases(g gateway) {
-	g.logRecords(auditCase("a", 0.5), auditCase("b", 0.6), auditCase("c", 0.7)).is(200)
-	shared := g.as(g.call("POST keys", `{"scope":"review"}`).is(201).get("secret"))
+	g.logRecords(auditCase("a", 0.7), auditCase("b", 0.6), auditCase("c", 0.5)).is(200)
+	shared := g.reviewer()
 	before := time.Now().Truncate(time.Microsecond)
 	claimed := shared.call("POST /v1/review/claim", `{}`).hasCases("a").is(200, "items.0.state=claimed")
 	if began := claimed.reviewItems()[0].LeaseUntil.Add(-15 * time.Minute); began.Before(before) || began.After(time.Now()) {
@@ -197,7 +225,8 @@ func reviewFamilies(g gateway) {
 	g.queue("question=" + ab.ID()).hasCases("ab")
 	g.call("POST /v1/review/claim", `{"question":"tool","count":9}`).hasCases("ab ac").
 		is(200, "items.0.link=https://crm.example/"+escaped+"?q="+escaped, "items.1.link=null", "items.1.definition.options.1.value=c")
-	g.review("ab", "label", `{"label":"c"}`).is(422)
+	g.review("ab", "label", `{"label":1}`).is(422, "detail=/label must be an option")
+	g.review("ab", "label", `{"label":"c"}`).is(200, "options_vary=true", "state=labeled", "label=c")
 	g.review("ac", "label", `{"label":"c"}`).is(200)
 }
 
@@ -245,7 +274,7 @@ func TestTwentyReviewersNeverHoldTheSameItem(t *testing.T) {
 		cases[i] = auditCase(fmt.Sprint(i), 0.5)
 	}
 	g.logRecords(cases...).is(200)
-	g = g.as(g.call("POST keys", `{"scope":"review"}`).is(201).get("secret"))
+	g = g.reviewer()
 	gateways := []gateway{g, g.peer()}
 
 	var mu sync.Mutex
@@ -268,7 +297,7 @@ func TestReviewsReachTheNextFit(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
 	g.teach(fraudQuestion, "fraud", 5, 200)
-	g.logRecords(auditCase("a", 0.5, "ts", daysAgo(5)), auditCase("b", 0.6, "ts", daysAgo(5)), auditCase("c", 0.7, "ts", daysAgo(5))).is(200)
+	g.logRecords(auditCase("a", 0.7, "ts", daysAgo(5)), auditCase("b", 0.6, "ts", daysAgo(5)), auditCase("c", 0.5, "ts", daysAgo(5))).is(200)
 	g.set("fraud", `"labels":"random"`) // so that only what has a label counts
 	g.claim(2).hasCases("a b")
 	g.review("a", "label", `{"label":true}`).is(200)

@@ -19,7 +19,7 @@ import (
 type reviewCmd struct {
 	List    reviewListCmd    `cmd:"" help:"List items, in the order in which they are handed out."`
 	Claim   reviewClaimCmd   `cmd:"" help:"Hold the next items for 15 minutes, and show them."`
-	Label   reviewLabelCmd   `cmd:"" help:"Say what the right answer to an item is."`
+	Label   reviewLabelCmd   `cmd:"" help:"Say what the right answer to an item is, or correct it."`
 	Skip    reviewSkipCmd    `cmd:"" help:"Send an item to the back of the queue."`
 	Release reviewReleaseCmd `cmd:"" help:"Return an item to its place in the queue."`
 }
@@ -91,7 +91,8 @@ func (f *itemFlags) post(ctx context.Context, action string, body any) error {
 
 type reviewLabelCmd struct {
 	itemFlags
-	Label string `arg:"" help:"yes or no, an option, or a level."`
+	Label    string `arg:"" help:"yes or no, an option, or a level."`
+	Unlisted bool   `help:"The label is an option that was not on the item's list."`
 }
 
 func (c *reviewLabelCmd) Run(ctx context.Context) error {
@@ -99,7 +100,10 @@ func (c *reviewLabelCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	item, err := client.Get[struct{ Definition *wire.Question }](ctx, api, c.path()+"?raw_state=false")
+	item, err := client.Get[struct {
+		Definition  *wire.Question
+		OptionsVary bool `json:"options_vary"`
+	}](ctx, api, c.path()+"?raw_state=false")
 	if err != nil {
 		return err
 	}
@@ -111,7 +115,14 @@ func (c *reviewLabelCmd) Run(ctx context.Context) error {
 		return err
 	}
 	label, err := labels.Parse(c.Label)
-	if err != nil {
+	switch {
+	case c.Unlisted && !item.OptionsVary:
+		return errors.New("--unlisted is only for a question with options_vary")
+	case c.Unlisted:
+		label = wire.StringLabel(c.Label)
+	case err != nil && item.OptionsVary:
+		return fmt.Errorf("%w; add --unlisted if the right answer was not on the list", err)
+	case err != nil:
 		return err
 	}
 	return c.post(ctx, "label", map[string]any{"label": label})

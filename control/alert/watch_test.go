@@ -12,6 +12,7 @@ import (
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -47,7 +48,7 @@ func joins(s *scene) {
 	batch, err := s.DB.PrepareBatch(ctx, "INSERT INTO outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name)")
 	s.must(err)
 	// All but the last will find the decision.
-	for _, w := range []waiter{
+	for _, w := range []store.Address{
 		{DecisionID: id},
 		{Ref: "order", QuestionID: q.ID()},
 		{Ref: "order", QuestionID: q.FamilyID()},

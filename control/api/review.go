@@ -55,7 +55,7 @@ func (a *API) labelItem(ctx context.Context, r *request, in labelRequest) (any, 
 	if err != nil {
 		return nil, err
 	}
-	return a.Review.Label(ctx, r.Actor, h, in.Label)
+	return a.Review.Label(ctx, review.Reviewer{Actor: r.Actor, Scope: r.Scope}, h, in.Label)
 }
 
 func (a *API) skipItem(ctx context.Context, r *request) (any, error) {

@@ -9,13 +9,13 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/shadow"
 	"trimset.dev/trimset/control/console/chart"
-	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/learn"
 	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/store"
 )
 
 const questionsShown = 200
@@ -157,7 +157,7 @@ func (c *Console) check(v *visit) (string, error) {
 
 type labelsPage struct {
 	subject
-	Paths  []decision.Path
+	Paths  []store.Path
 	Share  float64
 	Shadow *shadow.Report
 }
@@ -173,7 +173,7 @@ func (c *Console) showLabels(v *visit) (any, error) {
 		coverage, err := c.Decisions.Coverage(v.ctx, v.project(), s.Question.ID)
 		if err == nil {
 			p.Share = coverage.Share
-			p.Paths = slices.DeleteFunc(coverage.Paths, func(path decision.Path) bool { return path.ModelServed != s.Model })
+			p.Paths = slices.DeleteFunc(coverage.Paths, func(path store.Path) bool { return path.ModelServed != s.Model })
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 	"time"
@@ -19,7 +20,7 @@ func (c *Console) reviewScreens() []screen {
 		{path: "/review", template: "queue", section: "Review", scope: apikey.Review, show: c.showQueue, actions: actions{"next": c.nextItem}},
 		{
 			path: "/review/{id}", template: "item", section: "Review", scope: apikey.Review, show: c.showItem,
-			actions: actions{"label": c.label, "skip": c.skip, "stop": c.stop, "next": c.nextItem},
+			actions: actions{"label": c.label, "correct": c.correct, "skip": c.skip, "stop": c.stop, "next": c.nextItem},
 		},
 	}
 }
@@ -52,8 +53,9 @@ func (c *Console) nextItem(v *visit) (string, error) {
 
 type itemPage struct {
 	*review.Item
-	Answers []answer
-	Open    bool
+	Answers     []answer
+	Open        bool
+	Correctable bool
 }
 
 func (c *Console) showItem(v *visit) (any, error) {
@@ -66,7 +68,7 @@ func (c *Console) showItem(v *visit) (any, error) {
 		return nil, err
 	}
 	open := v.Problem == nil && (item.State == review.Queued || item.State == review.Claimed)
-	return itemPage{item, answers(item.Definition, item.Probabilities), open}, nil
+	return itemPage{item, answers(item.Definition, item.Probabilities), open, v.Problem == nil && item.CorrectableBy(v.reviewer()) == nil}, nil
 }
 
 func (v *visit) handle() (h review.Handle, err error) {
@@ -77,19 +79,40 @@ func (v *visit) handle() (h review.Handle, err error) {
 	return h, err
 }
 
-func (c *Console) label(v *visit) (string, error) {
-	var label wire.Label
+func (v *visit) reviewer() review.Reviewer { return review.Reviewer{Actor: v.Actor, Scope: v.Scope} }
+
+// label returns the option that was typed, or else the answer that was picked.
+func (v *visit) label() (label wire.Label, err error) {
+	if other := v.field("other"); other != "" {
+		return wire.StringLabel(other), nil
+	}
 	if err := json.Unmarshal([]byte(v.field("label")), &label); err != nil {
-		return "", problem.Invalid.Errorf("pick one of the answers")
+		return label, problem.Invalid.Errorf("pick one of the answers")
 	}
-	h, err := v.handle()
-	if err == nil {
-		_, err = c.Review.Label(v.ctx, v.Actor, h, label)
+	return label, nil
+}
+
+func (c *Console) label(v *visit) (string, error) {
+	label, errLabel := v.label()
+	h, errHandle := v.handle()
+	if err := cmp.Or(errLabel, errHandle); err != nil {
+		return "", err
 	}
-	if err != nil {
+	if _, err := c.Review.Label(v.ctx, v.reviewer(), h, label); err != nil {
 		return "", err
 	}
 	return c.nextItem(v)
+}
+
+// correct acts under no lease, and shows the item again.
+func (c *Console) correct(v *visit) (string, error) {
+	label, errLabel := v.label()
+	id, errID := api.ParseID(v.param("id"))
+	if err := cmp.Or(errLabel, errID); err != nil {
+		return "", err
+	}
+	_, err := c.Review.Label(v.ctx, v.reviewer(), review.Handle{ID: id}, label)
+	return address(root+"/review/"+id.String(), url.Values{"question": {v.Query("question")}}), err
 }
 
 func (c *Console) skip(v *visit) (string, error) {

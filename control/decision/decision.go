@@ -57,15 +57,13 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detai
 	d := found[0]
 	detail := &Detail{Record: &d.Record}
 	var outcomes errgroup.Group
-	outcomes.Go(func() error { return t.attachOutcomes(ctx, found) })
+	outcomes.Go(func() error { return t.attachOutcomes(ctx, found, maxHistory) })
 	detail.RawState, err = t.rawState(ctx, d)
 	if err := errors.Join(err, t.applyReports(ctx, found), outcomes.Wait()); err != nil {
 		return nil, err
 	}
-	detail.Outcome, detail.OutcomeHistory = d.outcome(), make([]*wire.Outcome, len(d.outcomes))
-	for i, o := range d.outcomes {
-		detail.OutcomeHistory[i] = &o.Outcome
-	}
+	detail.Outcome = d.outcome()
+	detail.OutcomeHistory = append([]*wire.Outcome{}, d.outcomes...)
 	if detail.RawState != nil {
 		if err := s.Audit.Record(ctx, change.Change{Actor: a, Action: "raw_state.read", Target: id.String()}); err != nil {
 			return nil, err

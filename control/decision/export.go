@@ -76,5 +76,5 @@ func (e *export) fetch(ctx context.Context, n int) error {
 		return err
 	}
 	e.unread = found
-	return e.walk.attachOutcomes(ctx, found)
+	return e.walk.attachOutcomes(ctx, found, 1)
 }

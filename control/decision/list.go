@@ -77,7 +77,7 @@ func (w *walk) search(ctx context.Context, f *Filter, n int) ([]*stored, error) 
 	if f.Outcome == "" || len(found) == 0 {
 		return found, nil
 	}
-	if err := w.attachOutcomes(ctx, found); err != nil {
+	if err := w.attachOutcomes(ctx, found, 1); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(found, func(d *stored) bool { return d.standing() != f.Outcome }), nil
@@ -90,7 +90,7 @@ func (d *stored) standing() string {
 		return "pending"
 	case d.Refusal:
 		return ""
-	case d.outcomes[0].label == d.top:
+	case d.outcome().Label.JSON() == d.top:
 		return "right"
 	}
 	return "wrong"

@@ -11,16 +11,17 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
 // stored is a decision as it is read.
 type stored struct {
 	wire.Record
-	subject  subject
+	target   store.Target
 	top      string // the likeliest answer, as JSON
 	wanted   bool
-	outcomes []*outcome // by precedence
+	outcomes []*wire.Outcome // by precedence
 }
 
 // decisions returns the rows that meet where, newest first, and notes which of
@@ -45,15 +46,16 @@ func (t tables) decisions(ctx context.Context, wanted, where condition) ([]*stor
 		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`,
 		slices.Concat(wanted.args, where.args),
 		[]any{
-			&d.wanted, &d.DecisionID, &d.TS, &request, &shadowOf, &d.subject.question, &d.subject.family, &d.subject.name, &d.subject.ref,
+			&d.wanted, &d.target.ID, &d.TS, &request, &shadowOf, &d.target.QuestionID, &d.target.FamilyID, &d.target.AskedAs, &d.target.Ref,
 			&kind, &format, &d.ModelRequested, &d.ModelServed, &d.Probabilities, &d.top, &latency, &cost,
 			&verdict, &reason, &scalar, &guarantee, &version, &fingerprint,
 			&action, &source, &d.Audit, &keys, &values, &hash,
 		},
 		func() error {
 			r := d
+			r.DecisionID = d.target.ID
 			r.Schema, r.Type, r.Format = wire.RecordSchema, wire.Type(kind), unlessZero(wire.Format(format))
-			r.QuestionID, r.QuestionName, r.ExternalRef = d.subject.question, unlessZero(d.subject.name), unlessZero(d.subject.ref)
+			r.QuestionID, r.QuestionName, r.ExternalRef = d.target.QuestionID, unlessZero(d.target.AskedAs), unlessZero(d.target.Ref)
 			r.LatencyMS, r.CostUSD, r.Scalar = unlessNaN(latency), unlessNaN(cost), unlessNaN(scalar)
 			r.Verdict, r.VerdictReason, r.GuaranteeStatus = unlessZero(verdict), unlessZero(reason), unlessZero(guarantee)
 			r.PolicyVersion, r.PolicyFingerprint = unlessZero(version), unlessZero(fingerprint)

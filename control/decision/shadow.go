@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/shadow"
+	"trimset.dev/trimset/sink/store"
 )
 
 // shadowDays is how far back a report looks unless it is told.
@@ -20,5 +21,5 @@ func (s *Service) Shadow(ctx context.Context, project uuid.UUID, ref string, fro
 		return nil, err
 	}
 	to = cmp.Or(to, new(time.Now()))
-	return shadow.Compare(ctx, s.DB, project, found.Question, *cmp.Or(from, new(to.AddDate(0, 0, -shadowDays))), *to)
+	return shadow.Compare(ctx, store.New(s.DB), project, found.Question, *cmp.Or(from, new(to.AddDate(0, 0, -shadowDays))), *to)
 }

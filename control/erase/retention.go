@@ -11,6 +11,7 @@ import (
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
 
@@ -61,9 +62,7 @@ func (r *retention) apply(ctx context.Context) error {
 		r.Rows(ctx, "raw_states", r.older("ts", min(days, r.settings.Privacy.RawStateRetentionDays))),
 		r.LabeledDecisions(ctx, r.older("ts", days)),
 		r.unlabeled(ctx),
-		r.unmatched(ctx, "outcome_rows", "external_ref = ''"),
-		r.unmatchedByReference(ctx),
-		r.unmatched(ctx, "action_rows", "true"),
+		store.New(r.DB).PurgeHeld(ctx, r.Project, r.ago(heldDays)),
 		r.staleQuestions(ctx),
 		r.Rows(ctx, "drift_report_rows", r.older("created_at", max(days, reportDays))),
 		rollup.Expire(ctx, r.DB, r.Project, r.ago(days)),
@@ -71,45 +70,13 @@ func (r *retention) apply(ctx context.Context) error {
 	)
 }
 
-// unlabeled removes the decisions that have the shorter retention. A shadow
-// stays while its primary has a label. The rollups go on counting them all.
+// unlabeled removes the decisions that have the shorter retention. The rollups go on counting them.
 func (r *retention) unlabeled(ctx context.Context) error {
 	days := r.settings.UnlabeledRetentionDays
 	if days >= r.settings.RetentionDays {
 		return nil
 	}
-	const primary = "if(empty(shadow_of), decision_id, shadow_of)"
-	outcomes := func(column string) string {
-		return "(SELECT external_ref, " + column + r.From("outcome_rows", "external_ref != '' AND "+column+" != ''") + ")"
-	}
-	return r.Decisions(ctx, r.older("ts", days)+" AND NOT audit"+
-		" AND "+primary+" GLOBAL NOT IN (SELECT decision_id"+r.From("action_rows", "audit = 1")+")"+
-		" AND "+primary+" GLOBAL NOT IN (SELECT decision_id"+r.From("outcome_rows", "external_ref = ''")+")"+
-		" AND (external_ref, question_id) GLOBAL NOT IN "+outcomes("question_id")+
-		" AND (external_ref, family_id) GLOBAL NOT IN "+outcomes("question_id")+
-		" AND (external_ref, question_name) GLOBAL NOT IN "+outcomes("question_name"))
-}
-
-// unmatched removes the rows that have waited in vain for the decision with their id.
-func (r *retention) unmatched(ctx context.Context, table, condition string) error {
-	return r.Slices(ctx, table, "received_at", condition+" AND "+r.older("received_at", heldDays), func(slice string) error {
-		waiting := "decision_id GLOBAL IN (SELECT decision_id" + r.From(table, slice) + ")"
-		return r.Rows(ctx, table, slice+" AND decision_id NOT IN (SELECT decision_id"+r.From("decision_rows", waiting)+")")
-	})
-}
-
-// unmatchedByReference is unmatched for outcomes, which must also name the decision's question.
-func (r *retention) unmatchedByReference(ctx context.Context) error {
-	return r.Slices(ctx, "outcome_rows", "received_at", "external_ref != '' AND "+r.older("received_at", heldDays), func(slice string) error {
-		waiting := "external_ref GLOBAL IN (SELECT external_ref" + r.From("outcome_rows", slice) + ")"
-		asked := func(column string) string {
-			return "(SELECT external_ref, " + column + r.From("decision_refs", column+" != '' AND "+waiting) + ")"
-		}
-		return r.Rows(ctx, "outcome_rows", slice+
-			" AND (external_ref, question_id) NOT IN "+asked("question_id")+
-			" AND (external_ref, question_id) NOT IN "+asked("family_id")+
-			" AND (external_ref, question_name) NOT IN "+asked("question_name"))
-	})
+	return store.New(r.DB).PurgeUnlabeled(ctx, r.Project, r.ago(days))
 }
 
 // staleQuestions removes the questions whose decisions have all gone, unless they were named or set up.

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -10,10 +11,10 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// Reviewed stores a reviewer's label as a human_review outcome, observed now.
-// Of the outcomes with one outcomeID, only the first is kept.
-func (s *Service) Reviewed(ctx context.Context, by change.Actor, outcomeID string, decision uuid.UUID, label wire.Label) error {
-	o := outcome{id: outcomeID, decisionID: decision, label: label, source: "human_review", observedAt: change.Now(), keyID: by.KeyID}
+// Reviewed stores a reviewer's label as a human_review outcome. Of the outcomes
+// with one outcomeID, only the first is kept.
+func (s *Service) Reviewed(ctx context.Context, by change.Actor, outcomeID string, decision uuid.UUID, label wire.Label, observedAt time.Time) error {
+	o := outcome{id: outcomeID, decisionID: decision, label: label, source: "human_review", observedAt: observedAt, keyID: by.KeyID}
 	known, err := s.lookUp(ctx, Sender{Actor: by}, []outcome{o})
 	if err != nil {
 		return err

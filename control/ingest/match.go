@@ -11,8 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -25,9 +24,10 @@ const maxListed = 100
 type knowledge struct {
 	taken     map[string]bool // outcome ids
 	named     map[string]namedQuestion
-	byID      map[uuid.UUID][]target
-	byRef     map[string][]target
+	byID      map[uuid.UUID][]store.Target
+	byRef     map[string][]store.Target
 	questions map[string]*wire.Question
+	varying   []string // the families whose options vary; read only if a label depends on it
 }
 
 // A namedQuestion is what an outcome's question stands for.
@@ -36,25 +36,16 @@ type namedQuestion struct {
 	question *wire.Question // nil while the project has none such
 }
 
-// A target is a decision that an outcome may label.
-type target struct {
-	ID         uuid.UUID `ch:"decision_id"`
-	Ref        string    `ch:"external_ref"`
-	QuestionID string    `ch:"question_id"`
-	FamilyID   string    `ch:"family_id"`
-	AskedAs    string    `ch:"question_name"`
-}
-
 func (s *Service) lookUp(ctx context.Context, from Sender, outcomes []outcome) (*knowledge, error) {
 	k := &knowledge{
 		taken: map[string]bool{}, named: map[string]namedQuestion{}, questions: map[string]*wire.Question{},
-		byID: map[uuid.UUID][]target{}, byRef: map[string][]target{},
+		byID: map[uuid.UUID][]store.Target{}, byRef: map[string][]store.Target{},
 	}
-	var keys, refs, names []string
+	var outcomeIDs, refs, names []string
 	var ids []uuid.UUID
 	for _, o := range outcomes {
 		if o.id != "" {
-			keys = append(keys, "i"+o.id)
+			outcomeIDs = append(outcomeIDs, o.id)
 		}
 		if o.ref == "" {
 			ids = append(ids, o.decisionID)
@@ -64,7 +55,7 @@ func (s *Service) lookUp(ctx context.Context, from Sender, outcomes []outcome) (
 	}
 
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.findTaken(groupCtx, from.Project, keys, k) })
+	group.Go(func() error { return s.findTaken(groupCtx, from.Project, outcomeIDs, k) })
 	group.Go(func() error { return s.findByID(groupCtx, from.Project, ids, k) })
 	group.Go(func() error { return s.findNamed(groupCtx, from, names, k) })
 	group.Go(func() error { return s.findByRef(groupCtx, from.Project, refs, k) })
@@ -78,16 +69,14 @@ func (s *Service) lookUp(ctx context.Context, from Sender, outcomes []outcome) (
 			asked = append(asked, t.QuestionID)
 		}
 	}
-	return k, s.questions.addDefinitions(ctx, from.Project, asked, k.questions)
+	if err := s.questions.addDefinitions(ctx, from.Project, asked, k.questions); err != nil {
+		return nil, err
+	}
+	return k, s.findVarying(ctx, from.Project, outcomes, k)
 }
 
-func (s *Service) findTaken(ctx context.Context, project uuid.UUID, keys []string, k *knowledge) error {
-	if len(keys) == 0 {
-		return nil
-	}
-	var taken []string
-	err := s.db.QueryRow(db.WithList(ctx, "keys", keys),
-		"SELECT groupArray(outcome_id) FROM outcome_rows WHERE project_id = ? AND outcome_key IN keys", project).Scan(&taken)
+func (s *Service) findTaken(ctx context.Context, project uuid.UUID, ids []string, k *knowledge) error {
+	taken, err := store.New(s.db).TakenOutcomeIDs(ctx, project, ids)
 	for _, id := range taken {
 		k.taken[id] = true
 	}
@@ -95,12 +84,7 @@ func (s *Service) findTaken(ctx context.Context, project uuid.UUID, keys []strin
 }
 
 func (s *Service) findByID(ctx context.Context, project uuid.UUID, ids []uuid.UUID, k *knowledge) error {
-	if len(ids) == 0 {
-		return nil
-	}
-	var targets []target
-	ctx, condition, args := locate.ByID(ctx, project, ids)
-	err := s.db.Select(ctx, &targets, "SELECT DISTINCT decision_id, question_id FROM decision_rows WHERE "+condition+" SETTINGS use_skip_indexes = 0", args...)
+	targets, err := store.New(s.db).TargetsByID(ctx, project, ids)
 	for _, t := range targets {
 		k.byID[t.ID] = append(k.byID[t.ID], t)
 	}
@@ -127,39 +111,45 @@ func (s *Service) findNamed(ctx context.Context, from Sender, names []string, k 
 }
 
 func (s *Service) findByRef(ctx context.Context, project uuid.UUID, refs []string, k *knowledge) error {
-	if len(refs) == 0 {
-		return nil
-	}
-	var targets []target
-	err := s.db.Select(db.WithList(ctx, "refs", refs), &targets, `
-		SELECT DISTINCT external_ref, decision_id, question_id, family_id, question_name FROM decision_refs
-		WHERE project_id = ? AND external_ref IN refs AND NOT shadow
-		LIMIT ? BY external_ref, question_name SETTINGS optimize_distinct_in_order = 0`,
-		project, maxListed)
+	targets, err := store.New(s.db).TargetsByRef(ctx, project, refs, maxListed)
 	for _, t := range targets {
 		k.byRef[t.Ref] = append(k.byRef[t.Ref], t)
 	}
 	return err
 }
 
+// findVarying reads which families' options vary, unless every label is on its list.
+func (s *Service) findVarying(ctx context.Context, project uuid.UUID, outcomes []outcome, k *knowledge) (err error) {
+	offList := func(o outcome) bool {
+		return !k.fits(k.named[o.question].question, o.label) ||
+			slices.ContainsFunc(k.targets(&o), func(t store.Target) bool { return !k.fits(k.questions[t.QuestionID], o.label) })
+	}
+	if slices.ContainsFunc(outcomes, offList) {
+		k.varying, err = s.questions.Known(ctx, project, func(set question.Settings) bool { return set.OptionsVary })
+	}
+	return err
+}
+
+// targets returns the decisions that o names.
+func (k *knowledge) targets(o *outcome) []store.Target {
+	named := k.named[o.question]
+	address := store.Address{DecisionID: o.decisionID, Ref: o.ref, QuestionID: named.id, QuestionName: named.name}
+	return slices.DeleteFunc(slices.Concat(k.byID[o.decisionID], k.byRef[o.ref]), func(t store.Target) bool { return !address.Names(t) })
+}
+
 // match returns the decisions that o labels. If there are none because its
 // label is not an answer to their question, or to the one that it names, it
 // returns that question.
 func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
-	targets, named := k.byID[o.decisionID], o.named
-	for _, t := range k.byRef[o.ref] {
-		if named.id != "" && (named.id == t.QuestionID || named.id == t.FamilyID) || named.name != "" && named.name == t.AskedAs {
-			targets = append(targets, t)
-		}
-	}
-	if len(targets) == 0 && !fits(named.question, o.label) {
-		return nil, named.question
+	targets := k.targets(o)
+	if named := k.named[o.question].question; len(targets) == 0 && !k.fits(named, o.label) {
+		return nil, k.governing(named)
 	}
 	for _, t := range targets {
-		if q := k.questions[t.QuestionID]; fits(q, o.label) {
+		if q := k.questions[t.QuestionID]; k.fits(q, o.label) {
 			ids = append(ids, t.ID)
 		} else {
-			misfit = q
+			misfit = k.governing(q)
 		}
 	}
 	if len(ids) > 0 {
@@ -170,18 +160,16 @@ func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
 }
 
 // fits reports whether label can be the truth about q, which may be nil.
-func fits(q *wire.Question, label wire.Label) bool {
-	_, isBool := label.Bool()
-	_, isLevel := label.Level()
-	switch {
-	case q == nil:
-		return true
-	case q.Type() == wire.Noul:
-		return isBool
-	case q.IsFamily():
-		return !isLevel
+func (k *knowledge) fits(q *wire.Question, label wire.Label) bool {
+	return store.Fits(label, k.governing(q))
+}
+
+// governing returns the question that says which labels q takes: its family if the options vary, or else itself.
+func (k *knowledge) governing(q *wire.Question) *wire.Question {
+	if q != nil && slices.Contains(k.varying, q.FamilyID()) {
+		return q.Family()
 	}
-	return q.Index(label) >= 0
+	return q
 }
 
 // expectation describes the labels that fit q.

@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -33,21 +32,23 @@ type Item struct {
 	DecisionID    uuid.UUID         `json:"decision_id"`
 	QuestionID    string            `json:"question_id"`
 	QuestionName  *string           `json:"question_name"`
-	Definition    *wire.Question    `json:"definition"` // as it was asked, with its own options
+	Definition    *wire.Question    `json:"definition"`   // as it was asked, with its own options
+	OptionsVary   bool              `json:"options_vary"` // so that a label may be none of them
 	ModelServed   string            `json:"model_served"`
 	Probabilities []float64         `json:"probabilities"` // nil for a refusal
 	Tags          map[string]string `json:"tags"`
 	ExternalRef   *string           `json:"external_ref"`
 	Link          *string           `json:"link"`
 	State         State             `json:"state"`
+	Label         wire.Label        `json:"label"` // that it was given through the queue, or null
 	Audit         bool              `json:"audit"`
 	Priority      float64           `json:"priority"` // the highest is handed out first
 	LeaseUntil    *time.Time        `json:"lease_until"`
 	RawState      json.RawMessage   `json:"raw_state,omitempty"`
 
-	ts       time.Time
-	request  uuid.UUID
-	standing standing
+	ts      time.Time
+	request uuid.UUID
+	stored  store.ReviewItem
 }
 
 // item returns one item, or a problem if the decision is not in the queue.
@@ -64,11 +65,11 @@ func (q *queue) item(ctx context.Context, id uuid.UUID) (*Item, error) {
 
 // items returns the items among ids, in the order of the queue.
 func (q *queue) items(ctx context.Context, ids []uuid.UUID) ([]*Item, error) {
-	decisions, err := q.decisions(ctx, ids)
+	decisions, err := q.store.ReviewDecisions(ctx, q.project, ids)
 	if len(decisions) == 0 {
 		return nil, err
 	}
-	found, err := q.stand(ctx, decisions)
+	found, err := q.store.ReviewItems(ctx, q.stored(), decisions)
 	if err != nil {
 		return nil, err
 	}
@@ -76,15 +77,15 @@ func (q *queue) items(ctx context.Context, ids []uuid.UUID) ([]*Item, error) {
 }
 
 // describe returns the items that a search found, less any that were deleted since.
-func (q *queue) describe(ctx context.Context, found []standing) ([]*Item, error) {
-	decisions, err := q.decisions(ctx, idsOf(found))
+func (q *queue) describe(ctx context.Context, found []store.ReviewItem) ([]*Item, error) {
+	decisions, err := q.store.ReviewDecisions(ctx, q.project, idsOf(found))
 	if err != nil {
 		return nil, err
 	}
 	return q.complete(ctx, found, decisions)
 }
 
-func idsOf(found []standing) []uuid.UUID {
+func idsOf(found []store.ReviewItem) []uuid.UUID {
 	ids := make([]uuid.UUID, len(found))
 	for i, s := range found {
 		ids[i] = s.ID
@@ -92,68 +93,43 @@ func idsOf(found []standing) []uuid.UUID {
 	return ids
 }
 
-// decisions returns items that hold only what their decisions' rows say.
-func (q *queue) decisions(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID]*Item, error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	var rows []struct {
-		ID            uuid.UUID         `ch:"decision_id"`
-		TS            time.Time         `ch:"ts"`
-		Request       uuid.UUID         `ch:"request_id"`
-		Question      string            `ch:"question_id"`
-		Family        string            `ch:"family_id"`
-		Name          *string           `ch:"name"`
-		Model         string            `ch:"model_served"`
-		Probabilities []float64         `ch:"probabilities"`
-		Tags          map[string]string `ch:"tags"`
-		Ref           *string           `ch:"ref"`
-	}
-	ctx, where, args := locate.ByID(ctx, q.project, ids)
-	err := q.db.Select(ctx, &rows, `
-		SELECT decision_id, ts, request_id, question_id, family_id, model_served, probabilities,
-			nullIf(CAST(question_name, 'String'), '') AS name, nullIf(external_ref, '') AS ref,
-			CAST(mapFromArrays(tag_keys, tag_values), 'Map(String, String)') AS tags
-		FROM decision_rows FINAL WHERE `+where+` SETTINGS do_not_merge_across_partitions_select_final = 1`, args...)
-	if err != nil {
-		return nil, fmt.Errorf("reading the decisions of review items: %w", err)
-	}
-	items := make(map[uuid.UUID]*Item, len(rows))
-	for _, r := range rows {
-		item := &Item{
-			ID: r.ID, DecisionID: r.ID, QuestionID: r.Question, QuestionName: r.Name, ModelServed: r.Model, Tags: r.Tags,
-			ExternalRef: r.Ref, Link: link(q.ruleFor(r.Question, r.Family).LinkTemplate, r.Ref), ts: r.TS, request: r.Request,
-		}
-		if len(r.Probabilities) > 0 {
-			item.Probabilities = r.Probabilities
-		}
-		items[r.ID] = item
-	}
-	return items, nil
-}
-
-// complete joins standings to their decisions, and adds the definitions.
-func (q *queue) complete(ctx context.Context, found []standing, decisions map[uuid.UUID]*Item) ([]*Item, error) {
-	items := make([]*Item, 0, len(found))
+// complete joins what was found to its decisions and their definitions.
+func (q *queue) complete(ctx context.Context, found []store.ReviewItem, decisions []store.ReviewDecision) ([]*Item, error) {
+	byID := make(map[uuid.UUID]store.ReviewDecision, len(decisions))
 	var asked []string
-	for _, s := range found {
-		item := decisions[s.ID]
-		if item == nil {
-			continue
-		}
-		item.standing, item.State, item.Audit, item.Priority = s, State(s.State), s.Audit, float64(s.Rank)/rankUnit
-		if item.State == Claimed {
-			item.LeaseUntil = new(q.claims.Held[s.ID].Until)
-		}
-		items, asked = append(items, item), append(asked, item.QuestionID)
+	for _, d := range decisions {
+		byID[d.ID] = d
+		asked = append(asked, d.QuestionID)
 	}
 	slices.Sort(asked)
 	definitions, err := q.questions.Definitions(ctx, q.project, slices.Compact(asked))
 	if err != nil {
 		return nil, err
 	}
-	for _, item := range items {
-		item.Definition = definitions[item.QuestionID]
+	items := make([]*Item, 0, len(found))
+	for _, s := range found {
+		d, ok := byID[s.ID]
+		if !ok {
+			continue
+		}
+		item := &Item{
+			ID: d.ID, DecisionID: d.ID, QuestionID: d.QuestionID, QuestionName: d.AskedAs,
+			Definition: definitions[d.QuestionID], OptionsVary: s.OptionsVary, ModelServed: d.ModelServed, Tags: d.Tags,
+			ExternalRef: d.Ref, Link: link(q.ruleFor(d.QuestionID, d.FamilyID).LinkTemplate, d.Ref),
+			State: State(s.State), Audit: s.Audit, Priority: s.Priority(), ts: d.TS, request: d.RequestID, stored: s,
+		}
+		if len(d.Probabilities) > 0 {
+			item.Probabilities = d.Probabilities
+		}
+		if item.State == Claimed {
+			item.LeaseUntil = new(q.claims.Held[s.ID].Until)
+		}
+		if item.State == Labeled {
+			if err := item.Label.UnmarshalJSON([]byte(s.Label)); err != nil {
+				return nil, err
+			}
+		}
+		items = append(items, item)
 	}
 	return items, nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -12,12 +14,13 @@ import (
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
 // A queue is one project's items, by its settings and claims at one moment.
 type queue struct {
-	db        *db.DB
+	store     *store.Store
 	questions *question.Service
 	project   uuid.UUID
 	question  string // the id of the only question or family that is searched, or ""
@@ -30,8 +33,7 @@ type queue struct {
 type rule struct {
 	question.Review
 	name string
-	// For how many days each kind of item stays open. 0 keeps it out of the queue.
-	auditDays, escalationDays int
+	days store.ReviewDays
 }
 
 // ruleOf keeps an audit item open for as long as a sample can hold it, since
@@ -44,10 +46,10 @@ func ruleOf(e question.Entry) (rule, error) {
 		if set.DefaultRule != nil {
 			wait = max(wait, set.DefaultRule.AfterDays)
 		}
-		r.auditDays = wait + r.DeadlineDays + set.WindowDays
+		r.days.Audit = wait + r.DeadlineDays + set.WindowDays
 	}
 	if r.QueueEscalated {
-		r.escalationDays = r.DeadlineDays
+		r.days.Escalation = r.DeadlineDays
 	}
 	return r, err
 }
@@ -59,6 +61,18 @@ func (q *queue) takesEscalations() bool {
 		}
 	}
 	return false
+}
+
+// stored returns the queue as the store reads it.
+func (q *queue) stored() store.ReviewQueue {
+	days := make(map[string]store.ReviewDays, len(q.rules))
+	for id, r := range q.rules {
+		days[id] = r.days
+	}
+	return store.ReviewQueue{
+		Project: q.project, Now: q.now, Days: days,
+		Held: slices.Collect(maps.Keys(q.claims.Held)), Skipped: slices.Collect(maps.Keys(q.claims.Skipped)),
+	}
 }
 
 // ruleFor prefers a question's own settings to its family's, as the gate does.
@@ -74,7 +88,7 @@ func (q *queue) ruleFor(questionID, familyID string) rule {
 
 // queue returns a project's queue, narrowed to a question unless ref is empty.
 func (s *Service) queue(ctx context.Context, project uuid.UUID, ref string) (*queue, error) {
-	q := &queue{db: s.DB, questions: s.Questions, project: project, now: change.Now()}
+	q := &queue{store: store.New(s.DB), questions: s.Questions, project: project, now: change.Now()}
 	if ref != "" {
 		found, err := s.Questions.Find(ctx, project, ref)
 		if err != nil {

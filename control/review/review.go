@@ -68,7 +68,7 @@ func (s *Service) List(ctx context.Context, a change.Actor, f Filter, rawStates 
 	if err != nil {
 		return list, err
 	}
-	cut := page.Of(found, r, standing.position)
+	cut := page.Of(found, r, position)
 	items, err := q.describe(ctx, cut.Items)
 	if err != nil || !rawStates {
 		return page.List[*Item]{Items: items, NextCursor: cut.NextCursor}, err
@@ -78,7 +78,7 @@ func (s *Service) List(ctx context.Context, a change.Actor, f Filter, rawStates 
 		case err != nil:
 			return list, err
 		case stored:
-			short := page.Of(items, page.Request{Limit: maxCount}, func(i *Item) page.Position { return i.standing.position() })
+			short := page.Of(items, page.Request{Limit: maxCount}, func(i *Item) page.Position { return position(i.stored) })
 			items, cut.NextCursor = short.Items, short.NextCursor
 		}
 	}

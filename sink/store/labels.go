@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 // defaultRulePrefix and a decision's id are the key of the label that a default rule stored for it.
 const defaultRulePrefix = "default_rule:"
 
@@ -79,8 +81,11 @@ ORDER BY ts, ` + byPrecedence + `
 LIMIT 1 BY project_id, ts, decision_id, question_id`
 }
 
-// byPrecedence sorts a decision's matches, the one that prevails first. Nothing in it depends on their arrival.
-const byPrecedence = `label_json != '' DESC, label_source != 'rule' DESC, label_observed_at DESC, label_outcome_id DESC, label_json DESC, label_source DESC`
+// precedence is greatest, column by column, for the match that prevails. Nothing in it depends on arrival.
+var precedence = []string{"label_json != ''", "label_source != 'rule'", "label_observed_at", "label_outcome_id", "label_json", "label_source"}
+
+// byPrecedence sorts a decision's matches, the one that prevails first.
+var byPrecedence = strings.Join(precedence, " DESC, ") + " DESC"
 
 // matches is labeled with a row for every outcome that names a decision and fits
 // it. Unless the scope is onlyLabeled, a decision may also have rows with no label.
@@ -142,7 +147,7 @@ LEFT ANY JOIN (
                 SELECT project_id, argMax(body, (version, bitNot(_block_number))) AS catalog
                 FROM documents WHERE kind = 'question_catalog' AND ` + in.catalogs + ` GROUP BY project_id)
             ARRAY JOIN JSONExtractKeysAndValuesRaw(catalog, 'entries') AS entry
-            WHERE JSONExtractBool(entry.2, 'settings', 'options_vary')) AS options_vary
+            WHERE JSONExtractBool(entry.2, 'settings', 'set', 'options_vary')) AS options_vary
     FROM question_rows WHERE ` + in.questions + `
 ) AS q ON project_id = q_project AND question_id = q_id
 WHERE ` + keep

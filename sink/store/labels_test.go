@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
 )
 
 // A labelCase is a decision, with its name as its reference, and the outcomes that came for it.
@@ -28,6 +30,8 @@ type sceneOutcome struct {
 	hour                         int
 	foreign                      bool // it is another project's
 }
+
+var caseFamilies = map[string]string{"plain": "fixed", "member": "varies"}
 
 var labelCases = map[string]labelCase{
 	"none":         {"noul", nil, " -1 "},
@@ -53,15 +57,16 @@ var labelCases = map[string]labelCase{
 	"default rule": {"noul", []sceneOutcome{{label: "false", source: "rule", key: defaultRulePrefix + "x"}}, "false 0 rule"},
 }
 
+func caseID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
+
 // storeLabelCases stores the cases as decisions whose model is their name, and returns their project.
 func storeLabelCases(t *testing.T, d *db.DB) uuid.UUID {
 	t.Helper()
 	project, other, start := uuid.New(), uuid.New(), time.Now().Add(-24*time.Hour)
-	families := map[string]string{"plain": "fixed", "member": "varies"}
 	var decisions, outcomes [][]any
 	for name, c := range labelCases {
-		id := uuid.New()
-		decisions = append(decisions, []any{project, start, id, c.question, families[c.question], "asked", name, name, uuid.Nil})
+		id := caseID(name)
+		decisions = append(decisions, []any{project, start, id, c.question, caseFamilies[c.question], "asked", name, name, uuid.Nil})
 		for i, o := range c.outcomes {
 			owner, target, ref := project, id, ""
 			if o.foreign {
@@ -77,7 +82,7 @@ func storeLabelCases(t *testing.T, d *db.DB) uuid.UUID {
 		}
 	}
 	catalog := func(varies, fixed bool) string {
-		return fmt.Sprintf(`{"entries":{"varies":{"settings":{"options_vary":%t}},"fixed":{"name":"n","settings":{"options_vary":%t}}}}`, varies, fixed)
+		return fmt.Sprintf(`{"entries":{"varies":{"settings":{"set":{"options_vary":%t}}},"fixed":{"name":"n","settings":{"set":{"options_vary":%t}}}}}`, varies, fixed)
 	}
 	for into, rows := range map[string][][]any{
 		"decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, external_ref, model_served, shadow_of)":                   decisions,
@@ -110,9 +115,40 @@ func storeLabelCases(t *testing.T, d *db.DB) uuid.UUID {
 	return project
 }
 
+// labeledFactsSource is the subquery in the view labeled_facts that finds the labels.
+func labeledFactsSource() string {
+	const decisions = `
+        SELECT f.*, f.primary_id AS primary_decision_id,
+            toString(if(f.role = 'primary', ifNull(f.external_ref, ''), p.ref)) AS primary_external_ref,
+            toString(if(f.role = 'primary', f.question_id, p.question)) AS primary_question_id,
+            toString(if(f.role = 'primary', ifNull(f.family_id, ''), p.family)) AS primary_family_id,
+            toString(if(f.role = 'primary', ifNull(f.question_name, ''), p.name)) AS primary_question_name
+        FROM (SELECT * FROM decision_facts) AS f
+        LEFT ANY JOIN (
+            SELECT project_id AS project, decision_id AS id, external_ref AS ref, question_id AS question, family_id AS family, question_name AS name
+            FROM decision_refs WHERE NOT shadow AND external_ref GLOBAL IN (SELECT external_ref FROM outcome_rows WHERE external_ref != '')
+        ) AS p ON f.project_id = p.project AND f.primary_id = p.id`
+	return labeled(decisions, labelScope{outcomes: "true", questions: "true", catalogs: "true", ofPrimary: true, onlyLabeled: true})
+}
+
+// A migration never changes, so a change to the definition needs a new one that replaces the view.
+func TestTheViewHasTheSameDefinition(t *testing.T) {
+	script := db.Script()
+	view, _, _ := strings.Cut(script[strings.LastIndex(script, "VIEW labeled_facts"):], ";\n")
+	if want := labeledFactsSource(); !strings.Contains(view, want) {
+		t.Errorf("the newest labeled_facts must select from:%s", want)
+	}
+}
+
 func TestWhichOutcomeLabelsADecision(t *testing.T) {
 	d := chtest.DB(t)
 	project := storeLabelCases(t, d)
+	t.Run("queries", func(t *testing.T) { testLabelQueries(t, d, project) })
+	t.Run("before it is stored", func(t *testing.T) { testNamesAndFits(t, d, project) })
+	t.Run("retention", func(t *testing.T) { testRetention(t, d, project) }) // last, since it deletes
+}
+
+func testLabelQueries(t *testing.T, d *db.DB, project uuid.UUID) {
 	const decisions = "SELECT * FROM decision_rows FINAL WHERE project_id = @project"
 	column := func(name string) string { return "(SELECT " + name + " FROM (" + decisions + "))" }
 	few := ofFew(column("decision_id"), column("external_ref"), column("question_id"))
@@ -125,6 +161,16 @@ func TestWhichOutcomeLabelsADecision(t *testing.T) {
 	}{
 		"by index":       {labeled(decisions, few), func(_ string, c labelCase) string { return c.want }},
 		"decisions held": {labeled(decisions, held), func(_ string, c labelCase) string { return c.want }},
+		"in the view": {
+			// It has no classes.
+			"SELECT model_served, label_json, label_source, '' AS label_class FROM labeled_facts WHERE project_id = @project",
+			func(_ string, c labelCase) string {
+				if parts := strings.Split(c.want, " "); parts[0] != "" {
+					return parts[0] + "  " + parts[2]
+				}
+				return ""
+			},
+		},
 		"of a question, without the default rule": {
 			labeled(decisions+" AND question_id = @question", ofQuestion().withoutDefaultRule()),
 			func(name string, c labelCase) string {
@@ -154,5 +200,79 @@ func TestWhichOutcomeLabelsADecision(t *testing.T) {
 		if slices.Sort(want); !slices.Equal(got, want) {
 			t.Errorf("%s:\ngot  %q\nwant %q", name, got, want)
 		}
+	}
+}
+
+func caseTarget(name string) Target {
+	question := labelCases[name].question
+	return Target{ID: caseID(name), Ref: name, QuestionID: question, FamilyID: caseFamilies[question], AskedAs: "asked"}
+}
+
+// names reports what Address.Names says of an outcome of a case.
+func (o sceneOutcome) names(name string) bool {
+	address := Address{DecisionID: caseID(name)}
+	if o.id != "" || o.name != "" {
+		address = Address{Ref: name, QuestionID: o.id, QuestionName: o.name}
+	}
+	return !o.foreign && address.Names(caseTarget(name))
+}
+
+func testNamesAndFits(t *testing.T, d *db.DB, project uuid.UUID) {
+	asked, err := wire.ParseQuestions(wire.SystemOne,
+		[]byte(`{"noul":{"type":"noul"},"score":{"type":"score","criteria":["a","b","c"]},"plain":{"options":["a","b"]}}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	questions := map[string]*wire.Question{"noul": asked[0].Question, "score": asked[1].Question, "plain": asked[2].Question, "member": asked[2].Question.Family()}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(labelCases)), func(name string) bool { return name == "repeated key" })
+	var subjects []Subject
+	for _, name := range names {
+		subjects = append(subjects, Subject{QuestionID: labelCases[name].question, Primary: caseTarget(name)})
+	}
+	found, err := New(d).Outcomes(t.Context(), project, subjects, 10)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, name := range names {
+		c := labelCases[name]
+		var queried, told []string
+		for _, o := range found[i] {
+			queried = append(queried, o.Label.JSON())
+		}
+		if want, _, _ := strings.Cut(c.want, " "); cmp.Or(queried...) != want {
+			t.Errorf("%s: the outcomes are %s, and the first must be %s", name, queried, want)
+		}
+		for _, o := range c.outcomes {
+			var label wire.Label
+			if err := label.UnmarshalJSON([]byte(o.label)); err != nil {
+				t.Fatal(err)
+			}
+			if o.names(name) && Fits(label, questions[c.question]) {
+				told = append(told, o.label)
+			}
+		}
+		slices.Sort(queried)
+		if slices.Sort(told); !slices.Equal(queried, told) {
+			t.Errorf("%s: the query matches %s, and Names and Fits %s", name, queried, told)
+		}
+	}
+}
+
+func testRetention(t *testing.T, d *db.DB, project uuid.UUID) {
+	var want []string
+	for name, c := range labelCases {
+		if slices.ContainsFunc(c.outcomes, func(o sceneOutcome) bool { return o.names(name) }) {
+			want = append(want, name)
+		}
+	}
+	if err := New(d).PurgeUnlabeled(t.Context(), project, time.Now()); err != nil {
+		t.Fatal(err)
+	}
+	var kept []string
+	if err := d.QueryRow(t.Context(), "SELECT arraySort(groupArray(external_ref)) FROM decision_rows").Scan(&kept); err != nil {
+		t.Fatal(err)
+	}
+	if slices.Sort(want); !slices.Equal(kept, want) {
+		t.Errorf("kept %q\nwant %q", kept, want)
 	}
 }

@@ -38,7 +38,10 @@ paths:
   /v1/review/items/{id}/label:
     post:
       operationId: labelReviewItem
-      summary: Store an item's label as a human_review outcome
+      summary: Store an item's label as a human_review outcome, or correct it
+      description: >-
+        A different label for a labeled item corrects it. That takes the key that gave the label or an admin key, no lease_until,
+        and no later outcome from elsewhere. Where options vary, the label may be an option that was not on the list.
       x-scope: review
       parameters: [$parameters/id, $parameters/lease_until]
       requestBody: {json: {members: {label: $label}}}
@@ -85,13 +88,15 @@ components:
         question_id: $question_id
         question_name: $question_name|null
         definition: $question|null
+        options_vary: {type: boolean, description: Whether a label may be an option that the definition does not list.}
         model_served: $model
         probabilities: {type: [array, 'null'], items: $probability, description: Null for a refusal.}
         tags: $tags
         external_ref: $external_ref|null
         link: $text|null
         state: $ReviewState
+        label: $label|null
         audit: $flag
-        priority: {type: number, description: The highest is handed out first.}
+        priority: {type: number, description: 'The highest is handed out first: audits from the surest, then escalations from the least certain.'}
         lease_until: $time|null
       optional: {raw_state: {}}

@@ -1,0 +1,71 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/wire"
+)
+
+// maxPaths bounds what Coverage returns, since a family may select any number of options.
+const maxPaths = 1000
+
+var coverageBudget = locate.Budget{Rows: 100_000, Runs: 30}
+
+// A Path is the decisions of one model that led to one action.
+type Path struct {
+	ModelServed      string   `ch:"model_served"       json:"model_served"`
+	Action           *string  `ch:"action"             json:"action"` // the action taken, or the verdict where there is none
+	Decisions        uint64   `ch:"decisions"          json:"decisions"`
+	Matured          uint64   `ch:"matured"            json:"matured"` // old enough for a label to have come
+	Labeled          uint64   `ch:"labeled"            json:"labeled"`
+	AuditedLabeled   uint64   `ch:"audited_labeled"    json:"audited_labeled"`
+	MedianDelayHours *float64 `ch:"median_delay_hours" json:"median_delay_hours"`
+}
+
+// Coverage counts the primary decisions of a question or a family, and their labels, the
+// busiest path first. A decision matures after waitDays, and an audit reviewDays later.
+// Of very many it reads only a share, and scales the counts up.
+func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Question, waitDays, reviewDays int) (paths []Path, share float64, err error) {
+	ctx, drawn, share, err := locate.Thin(ctx, s.db, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
+	if err != nil {
+		return nil, 0, fmt.Errorf("drawing from the decisions of %s: %w", q.ID(), err)
+	}
+	decisions := `
+		SELECT project_id, ts, decision_id, question_id, ifNull(family_id, '') AS family_id, ifNull(question_name, '') AS question_name,
+			ifNull(external_ref, '') AS external_ref, audit,
+			toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action
+		FROM decision_facts AS f WHERE project_id = @project AND f.` + idColumn(q) + ` = @question AND role = 'primary' AND ` + drawn
+	in := ofQuestion()
+	in.holdDecisions = true
+	paths = []Path{}
+	err = s.db.Select(ctx, &paths, `
+		WITH toUInt64(@weight) AS weight, label_json != '' AS known
+		SELECT model_served, action, weight * count() AS decisions,
+			weight * countIf(ts <= now64(6) - toIntervalDay(@wait + if(audit, @review, 0))) AS matured,
+			weight * countIf(known) AS labeled, weight * countIf(known AND audit) AS audited_labeled,
+			round(quantileExactInclusiveOrNullIf(0.5)(dateDiff('millisecond', ts, label_observed_at), known) / 3.6e6, 2) AS median_delay_hours
+		FROM (`+labeled(decisions, in)+`)
+		GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT @n
+		SETTINGS use_skip_indexes = 0, `+labelSettings,
+		clickhouse.Named("project", project), clickhouse.Named("question", q.ID()), clickhouse.Named("weight", math.Round(1/share)),
+		clickhouse.Named("wait", waitDays), clickhouse.Named("review", reviewDays), clickhouse.Named("n", maxPaths))
+	if err != nil {
+		return nil, 0, fmt.Errorf("counting the labels of %s: %w", q.ID(), err)
+	}
+	return paths, share, nil
+}
+
+// idColumn returns the column of a decision that has the id of q, a question or a family.
+func idColumn(q *wire.Question) string {
+	if q.IsFamily() {
+		return "family_id"
+	}
+	return "question_id"
+}

@@ -1,0 +1,98 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/wire"
+)
+
+// Pairs sums up the calls that a primary model and a candidate both answered. A figure
+// is nil when there is nothing to work it out from, and a delta is candidate less primary.
+type Pairs struct {
+	PrimaryModel       *string  `ch:"primary_model"`
+	CandidateModel     *string  `ch:"candidate_model"`
+	N                  uint64   `ch:"n"`
+	Labeled            uint64   `ch:"labeled"`
+	Agreement          *float64 `ch:"agreement"`
+	FlipRate           *float64 `ch:"flip_rate"`
+	OnlyPrimaryRight   uint64   `ch:"only_primary_right"`
+	OnlyCandidateRight uint64   `ch:"only_candidate_right"`
+	PrimaryAccuracy    *float64 `ch:"primary_accuracy"`
+	CandidateAccuracy  *float64 `ch:"candidate_accuracy"`
+	PrimaryLogLoss     *float64 `ch:"primary_log_loss"`
+	CandidateLogLoss   *float64 `ch:"candidate_log_loss"`
+	LatencyP50Delta    *float64 `ch:"latency_delta"`
+	CostPer1000Delta   *float64 `ch:"cost_delta"`
+}
+
+// Pairs sums up the two models that were paired last on a question or a family in
+// [from, to), going back for up to n shadow answers. A refusal pairs with nothing.
+func (s *Store) Pairs(ctx context.Context, project uuid.UUID, q *wire.Question, from, to time.Time, n uint64) (p Pairs, err error) {
+	asked := "project_id = @project AND " + idColumn(q) + " = @question AND ts >= fromUnixTimestamp64Micro(@from) AND ts < fromUnixTimestamp64Micro(@to)"
+	args := func() []any {
+		return []any{
+			clickhouse.Named("project", project), clickhouse.Named("question", q.ID()), clickhouse.Named("none", uuid.Nil),
+			clickhouse.Named("from", from.UnixMicro()), clickhouse.Named("to", to.UnixMicro()), clickhouse.Named("n", n),
+		}
+	}
+	var answers uint64
+	var oldest time.Time
+	err = s.db.QueryRow(ctx, `
+		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+asked+` AND shadow_of != toUUID(@none) ORDER BY ts DESC LIMIT @n)`,
+		args()...).Scan(&answers, &oldest)
+	if err != nil {
+		return p, fmt.Errorf("finding the candidate's answers to %s: %w", q.ID(), err)
+	}
+	if answers == 0 {
+		return p, nil
+	}
+	if answers == n {
+		from = oldest
+	}
+	if err := s.db.QueryRow(ctx, pairsQuery(asked), args()...).ScanStruct(&p); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return p, fmt.Errorf("comparing the candidate for %s: %w", q.ID(), err)
+	}
+	return p, nil
+}
+
+// pairsQuery takes the condition on both sides' rows. A label that was not on the list had no probability.
+func pairsQuery(asked string) string {
+	pairs := `
+		SELECT s.project_id AS project_id, s.ts AS ts, s.decision_id AS decision_id, s.question_id AS question_id, p.type AS type,
+			p.decision_id AS primary_decision_id, p.external_ref AS primary_external_ref, p.question_id AS primary_question_id,
+			p.family_id AS primary_family_id, p.question_name AS primary_question_name,
+			toString(p.model_served) AS primary_model, toString(s.model_served) AS candidate_model,
+			p.top_json AS primary_top, s.top_json AS candidate_top, p.probabilities AS primary_answer, s.probabilities AS candidate_answer,
+			p.latency_ms AS primary_latency, s.latency_ms AS candidate_latency, s.cost_usd - p.cost_usd AS extra_cost,
+			nullIf(p.verdict, '') != nullIf(s.verdict, '') AS flipped
+		FROM (SELECT * FROM decision_rows FINAL WHERE ` + asked + ` AND empty(shadow_of) AND notEmpty(probabilities)) AS p
+		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + asked + ` AND notEmpty(shadow_of) AND notEmpty(probabilities)) AS s
+			ON p.decision_id = s.shadow_of`
+	in := ofQuestion()
+	in.ofPrimary, in.holdDecisions = true, true
+	return `
+		WITH label_json != '' AS known, primary_top = label_json AS primary_right, candidate_top = label_json AS candidate_right,
+			answer -> -log(greatest(1e-6, multiIf(
+				type = 'noul', if(label_json = 'true', answer[1], 1 - answer[1]),
+				label_class < 0, 0, answer[label_class + 1] / arraySum(answer)))) AS loss
+		SELECT primary_model, candidate_model, count() AS n, countIf(known) AS labeled,
+			avg(primary_top = candidate_top) AS agreement, avgOrNull(flipped) AS flip_rate,
+			countIf(known AND primary_right AND NOT candidate_right) AS only_primary_right,
+			countIf(known AND candidate_right AND NOT primary_right) AS only_candidate_right,
+			avgOrNullIf(primary_right, known) AS primary_accuracy, avgOrNullIf(candidate_right, known) AS candidate_accuracy,
+			avgOrNullIf(loss(primary_answer), known) AS primary_log_loss, avgOrNullIf(loss(candidate_answer), known) AS candidate_log_loss,
+			medianExactOrNullIf(candidate_latency, NOT isNaN(candidate_latency)) - medianExactOrNullIf(primary_latency, NOT isNaN(primary_latency)) AS latency_delta,
+			1000 * avgOrNullIf(extra_cost, NOT isNaN(extra_cost)) AS cost_delta
+		FROM (` + labeled(pairs, in) + `)
+		GROUP BY primary_model, candidate_model
+		ORDER BY max(ts) DESC, n DESC
+		LIMIT 1
+		SETTINGS do_not_merge_across_partitions_select_final = 1, ` + labelSettings
+}
