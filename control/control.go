@@ -79,10 +79,11 @@ func Open(c Config) (*Plane, error) {
 		projects.AlertChannels = append(projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
 	}
 	questions := &question.Service{DB: c.DB, Projects: projects, Changed: p.changed}
-	policies := &policy.Service{DB: c.DB, Questions: questions, Changed: p.changed}
 	jobs := &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
 	batches := &batch.Service{DB: c.DB, Jobs: jobs, Changed: p.changed}
 	batches.Register()
+	policies := &policy.Service{DB: c.DB, Questions: questions, Batches: batches, Changed: p.changed}
+	questions.CheckChange, batches.OnWithdraw = policies.CheckChange, policies.Withdraw
 	intake, err := ingest.New(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), batches, c.Log)
 	if err != nil {
 		dir.Close()
@@ -91,7 +92,7 @@ func Open(c Config) (*Plane, error) {
 	trail := &audit.Log{DB: c.DB}
 	eraser := &erase.Service{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
 	eraser.Register()
-	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Changed: p.changed, Log: c.Log}
+	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Batches: batches, Changed: p.changed, Log: c.Log}
 	learner.Register()
 	alerts := &alert.Service{DB: c.DB, Jobs: jobs, Questions: questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
 	alerts.Register()

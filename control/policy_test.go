@@ -175,7 +175,7 @@ func TestPolicyFromTheCompiler(t *testing.T) {
 	}
 	metrics := gate.Metrics{N: 700, Automated: 0.75, Escalated: 0.25, Rules: map[string]gate.RuleMetrics{}}
 	compiled := policy.Compiled{
-		ID: uuid.New(), Propose: true, Warnings: []string{"Bad cases are rare."},
+		ID: uuid.New(), Refit: true, Warnings: []string{"Bad cases are rare."},
 		LabelSources: []policy.LabelSource{{Source: "downstream", KeyID: actor.KeyID, Share: 1}},
 		Policy: &gate.Policy{
 			ModelServed: "zev-1", Calibration: gate.Calibration{Method: gate.Identity}, AuditFraction: 0.02,
@@ -232,7 +232,7 @@ func TestPolicyFromTheCompiler(t *testing.T) {
 
 	compiled.ID = uuid.Nil
 	create(compiled)
-	compiled.Propose = false
+	compiled.Refit = false
 	create(compiled)
 	g.call("GET policies", "").is(200, "items.0.state=draft", "items.0.policy.version=5")
 	equal(t, "active and proposed", current(), "[2 4]")

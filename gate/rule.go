@@ -155,7 +155,7 @@ func (p *Policy) apply(r *Result, rules []Rule, q *wire.Question, calibrated []f
 		if rule.Scalar != ScalarTop {
 			scalar = rule.Scalar.Read(calibrated)
 		}
-		if !rule.fires(scalar, option) {
+		if !rule.Fires(scalar, option) {
 			if i == 0 {
 				r.Scalar = scalar
 			}
@@ -172,7 +172,9 @@ func (p *Policy) apply(r *Result, rules []Rule, q *wire.Question, calibrated []f
 	}
 }
 
-func (r *Rule) fires(scalar float64, option wire.Label) bool {
+// Fires reports whether the rule gives its action for a value of its scalar.
+// option is the likeliest one of a choice, and may be zero if the rule has no PerOption.
+func (r *Rule) Fires(scalar float64, option wire.Label) bool {
 	threshold := r.Threshold
 	for i := range r.PerOption {
 		if r.PerOption[i].Value == option {

@@ -1,17 +1,20 @@
 // Package drift runs the checks that tell when traffic, a model or a policy is
-// no longer what it was. A check only reads: what follows from a report is for
-// its caller to do.
+// no longer what it was. A check stores nothing: what follows from a report is
+// for its caller to do.
 package drift
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"trimset.dev/trimset/analytics/sample"
+	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -34,21 +37,24 @@ type Limits struct {
 
 // Active is a compiled policy in force.
 type Active struct {
-	Policy    *gate.Policy
-	Tuned     gate.Window
-	Learned   *Reading  // the sample that it was learned from
-	ECE       float64   // its fit's, by equal mass, on the items that were held out
-	Since     time.Time // its activation
-	Resumed   time.Time // its last resume, if any
-	Suspended bool
+	Policy  *gate.Policy
+	Tuned   gate.Window
+	Learned *Reading         // the sample that it was learned from
+	Fit     gate.Calibration // the map of its fit, which its own rules need not use
+	ECE     float64          // its fit's, by equal mass, on the items that were held out
+	Since   time.Time        // its activation
+	Resumed time.Time        // its last resume, if any
+
+	Watch   *violation.Watch // the group's, which the check on violations advances
+	InForce violation.InForce
 }
 
 // baseline returns the decisions that the policy's traffic should resemble.
-func (a *Active) baseline() (from time.Time, end sample.Cutoff) {
+func (a *Active) baseline() (from time.Time, known store.Cutoff) {
 	if !a.Resumed.IsZero() {
-		return a.Resumed.Add(-week), sample.Cutoff{Through: a.Resumed, StoredBy: a.Resumed}
+		return a.Resumed.Add(-week), store.Cutoff{Through: a.Resumed, AuditsThrough: a.Resumed, StoredBy: a.Resumed}
 	}
-	return a.Tuned.From, sample.Cutoff{Through: a.Tuned.To, StoredBy: a.Policy.CreatedAt}
+	return a.Tuned.From, store.Cutoff{Through: a.Tuned.To, AuditsThrough: a.Tuned.To, StoredBy: a.Policy.CreatedAt}
 }
 
 // groupChecks fill in a report, or leave it without stats when they do not apply.
@@ -63,12 +69,20 @@ var groupChecks = []struct {
 	{PolicyViolation, checkViolation},
 }
 
-// Check runs a group's checks. It returns the reports of those that apply, and
+func (g *Group) newReport(kind Kind) *Report {
+	r := newReport(kind, g.Now)
+	r.QuestionID, r.ModelServed = g.Question.ID(), g.Model
+	return r
+}
+
+// Check runs a group's checks of some kinds. It returns the reports of those that apply, and
 // the kinds of those that do not. One check's failure does not hold up the rest.
-func Check(ctx context.Context, d *db.DB, g *Group) (reports []*Report, idle []Kind, failures error) {
+func Check(ctx context.Context, d *db.DB, g *Group, kinds ...Kind) (reports []*Report, idle []Kind, failures error) {
 	for _, check := range groupChecks {
-		r := newReport(check.kind, g.Now)
-		r.QuestionID, r.ModelServed = g.Question.ID(), g.Model
+		if !slices.Contains(kinds, check.kind) {
+			continue
+		}
+		r := g.newReport(check.kind)
 		switch err := check.run(ctx, d, g, r); {
 		case err != nil:
 			failures = errors.Join(failures, fmt.Errorf("checking %s of %s with %q: %w", check.kind, r.QuestionID, g.Model, err))

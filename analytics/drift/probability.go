@@ -2,11 +2,12 @@ package drift
 
 import (
 	"context"
+	"fmt"
 
 	"trimset.dev/trimset/analytics/shift"
-	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/sink/store"
 )
 
 // leastReference is the fewest answers that give ten bins their edges.
@@ -27,21 +28,25 @@ func checkProbabilities(ctx context.Context, d *db.DB, g *Group, r *Report) erro
 	if err != nil || r.tooFew(len(reference.Scalars), leastReference, "decisions in "+against) {
 		return err
 	}
-	current, err := g.read(ctx, d, now)
-	if err != nil || r.tooFew(len(current.Scalars), 1, "valid answers") {
+	items, err := now.draw(ctx, d, g)
+	if err != nil {
 		return err
+	}
+	current := g.lens().read(items)
+	if r.tooFew(len(current.Scalars), 1, "valid answers") {
+		return nil
 	}
 	r.Windows = &Windows{span(before.from, before.to, len(reference.Scalars)), span(now.from, now.to, len(current.Scalars))}
 	r.Stats["predicted_error"], r.Stats["reference_predicted_error"] = current.PredictedError, reference.PredictedError
 
-	c, what := shift.Scalars(reference.Scalars, current.Scalars), "probabilities"
-	r.Stats["psi"], r.Stats["p_value"], r.Stats["js_divergence"] = c.PSI, c.PValue, c.JS
-	r.Triggered = c.Triggers(g.Limits.PSI, g.Limits.PValue)
-	if g.Question.Type() == wire.Choice && len(reference.Tops) > 0 {
-		mix := shift.Mix(reference.tops(), current.tops())
-		r.Stats["mix_psi"], r.Stats["mix_p_value"], r.Stats["mix_js_divergence"] = mix.PSI, mix.PValue, mix.JS
-		if !r.Triggered && mix.Triggers(g.Limits.PSI, g.Limits.PValue) {
-			r.Triggered, c, what = true, mix, "top options"
+	c, what := g.compare(r, 0, reference, current)
+	for i, segment := range current.Segments {
+		if len(segment.Scalars) < min(g.Limits.MinN, maxOfSegment) || len(reference.Segments[i].Scalars) < leastReference {
+			continue
+		}
+		triggered := r.Triggered
+		if own, whatMoved := g.compare(r, i+1, reference.Segments[i], segment); r.Triggered && !triggered {
+			c, what = own, fmt.Sprintf("%s in segment %d", whatMoved, i+1)
 		}
 	}
 	verb := "cannot be told from those of"
@@ -50,44 +55,56 @@ func checkProbabilities(ctx context.Context, d *db.DB, g *Group, r *Report) erro
 	}
 	r.say("The %s of the last 24 hours %s %s (PSI %.2f, p %.3f). They predict %.1f%% wrong answers, against %.1f%% then.",
 		what, verb, against, c.PSI, c.PValue, 100*current.PredictedError, 100*reference.PredictedError)
+	if g.Active != nil && g.Active.Policy.Target.Kind == "risk" {
+		judge := violation.Judge{Policy: g.Active.Policy, Question: g.Question}
+		risk := judge.Predict(items, g.Active.Fit)
+		r.Stats["predicted_risk"], r.Thresholds["alpha"] = risk, g.Active.Policy.Target.Alpha
+		r.Unsafe = risk > g.Active.Policy.Target.Alpha
+	}
 	return nil
+}
+
+// compare adds to a report how far a part's answers have moved. It returns the
+// comparison that tells most, and what it is of.
+func (g *Group) compare(r *Report, part int, reference, current *Reading) (c shift.Comparison, what string) {
+	c, what = shift.Scalars(reference.Scalars, current.Scalars), "probabilities"
+	stat := statOf(part)
+	r.Stats[stat("psi")], r.Stats[stat("p_value")], r.Stats[stat("js_divergence")] = c.PSI, c.PValue, c.JS
+	if len(reference.Tops) > 0 && len(current.Tops) > 0 {
+		mix := shift.Mix(reference.tops(), current.tops())
+		r.Stats[stat("mix_psi")], r.Stats[stat("mix_p_value")], r.Stats[stat("mix_js_divergence")] = mix.PSI, mix.PValue, mix.JS
+		if !c.Triggers(g.Limits.PSI, g.Limits.PValue) && mix.Triggers(g.Limits.PSI, g.Limits.PValue) {
+			c, what = mix, "top options"
+		}
+	}
+	r.Triggered = r.Triggered || c.Triggers(g.Limits.PSI, g.Limits.PValue)
+	return c, what
 }
 
 // stretches returns the reference and the last 24 hours, which share no decision, and a name for the first.
 func (g *Group) stretches() (reference, current stretch, name string) {
 	start := g.Now.Add(-day)
 	if g.Active == nil {
-		older := "ts <= " + db.Instant(start)
-		return stretch{start.Add(-week), start, older}, stretch{start, g.Now, "NOT " + older}, "the 7 days before"
+		known := store.Cutoff{Through: start, StoredBy: g.Now.Add(day)}
+		return stretch{start.Add(-week), start, known, true}, stretch{start, g.Now, known, false}, "the 7 days before"
 	}
 	if name = "the policy's sample"; !g.Active.Resumed.IsZero() {
 		name = "the 7 days before the resume"
 	}
-	from, end := g.Active.baseline()
-	return stretch{from, end.Through, end.SQL()}, stretch{start, g.Now, "NOT " + end.SQL()}, name
+	from, known := g.Active.baseline()
+	return stretch{from, known.Through, known, true}, stretch{start, g.Now, known, false}, name
 }
 
 // reference returns what the last 24 hours should resemble. For a policy that
 // is the sample it was learned from: its tuning window may also hold unlabelled
 // traffic that had already drifted, and of which the guarantee knows nothing.
 func (g *Group) reference(ctx context.Context, d *db.DB, s stretch) (*Reading, error) {
-	if g.Active == nil || !g.Active.Resumed.IsZero() {
-		return g.read(ctx, d, s)
+	if g.Active != nil && g.Active.Resumed.IsZero() {
+		return g.Active.Learned, nil
 	}
-	learned := *g.Active.Learned
-	if g.Question.IsFamily() {
-		all, err := g.read(ctx, d, s)
-		learned.Tops = all.Tops
-		return &learned, err
+	items, err := s.draw(ctx, d, g)
+	if err != nil {
+		return nil, err
 	}
-	return &learned, nil
-}
-
-func (g *Group) read(ctx context.Context, d *db.DB, s stretch) (*Reading, error) {
-	var p *gate.Policy
-	if g.Active != nil {
-		p = g.Active.Policy
-	}
-	answers, err := s.draw(ctx, d, g)
-	return read(g.Question, p, answers), err
+	return g.lens().read(items), nil
 }

@@ -9,6 +9,7 @@ import (
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -23,7 +24,7 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d, family, project, now := chtest.DB(t), asked[0].Question.Family(), uuid.New(), time.Now()
+	d, q, project, now := chtest.DB(t), asked[0].Question, uuid.New(), time.Now()
 
 	// Eight days of each model. On the last, a share of the answers moves from b to a, and is as sure as before.
 	for _, c := range []struct {
@@ -37,16 +38,16 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 		{"rare", 800, 0.6, true}, // too few in the minutes of a thinned draw
 	} {
 		err := d.Exec(t.Context(), `
-			INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, model_served, probabilities, top_json)
+			INSERT INTO decision_rows (project_id, ts, decision_id, question_id, model_served, probabilities)
 			WITH 0.6 + sipHash64(number, 1) % 40 / 100 AS sure,
 				number % 2 = 0 OR number < $4 AND sipHash64(number, 2) % 100 < 100 * $5 AS first
-			SELECT $1, toDateTime($6 - 1 - intDiv(86400 * number, $4)), reinterpretAsUUID(sipHash128(number, $3)), toString(number % 7), $2, $3,
-				if(first, [sure, 1 - sure], [1 - sure, sure]), if(first, '"a"', '"b"')
-			FROM numbers(8 * $4)`, project, family.ID(), c.model, c.perDay, c.moved, now.Unix())
+			SELECT $1, toDateTime($6 - 1 - intDiv(86400 * number, $4)), reinterpretAsUUID(sipHash128(number, $3)), $2, $3,
+				if(first, [sure, 1 - sure], [1 - sure, sure])
+			FROM numbers(8 * $4)`, project, q.ID(), c.model, c.perDay, c.moved, now.Unix())
 		if err != nil {
 			t.Fatal(err)
 		}
-		g := &Group{Spec: sample.Spec{Project: project, Question: family, Model: c.model, Now: now}, Limits: Limits{0.2, 0.01, 500}}
+		g := &Group{Spec: sample.Spec{Group: store.Group{Project: project, Question: q, Model: c.model}, Now: now}, Limits: Limits{0.2, 0.01, 500}}
 		r := newReport(ProbabilityDrift, now)
 		if err := checkProbabilities(t.Context(), d, g, r); err != nil {
 			t.Fatal(err)

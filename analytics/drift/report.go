@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/gate"
 )
 
@@ -44,10 +45,17 @@ type Report struct {
 	Stats       Figures   `json:"stats"`
 	Thresholds  Figures   `json:"thresholds,omitempty"`
 
+	// The rest is not stored.
+
+	// Unsafe says that the evidence is against automating, and not only against the guarantee.
+	Unsafe bool `json:"-"`
+	// Violated is the decisions whose labels show a violation, if they do.
+	Violated violation.Span `json:"-"`
+
 	unjudged bool
 }
 
-// Judged reports whether the check had enough to go by. It is not stored.
+// Judged reports whether the check had enough to go by.
 func (r *Report) Judged() bool { return !r.unjudged }
 
 // Windows are the two spans of decisions that a check compared.

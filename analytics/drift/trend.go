@@ -37,7 +37,7 @@ type Day struct {
 // Follow returns a group's trend.
 func Follow(ctx context.Context, d *db.DB, g *Group) (*Trend, error) {
 	first := g.Now.Truncate(day).Add(-(TrendDays - 1) * day)
-	answers, _, err := stretch{first, g.Now, "true"}.skim(ctx, d, g, trendAnswers, locate.Budget{Rows: 100_000, Runs: 4 * TrendDays})
+	answers, _, err := stretch{from: first, to: g.Now}.skim(ctx, d, g, trendAnswers, locate.Budget{Rows: 100_000, Runs: 4 * TrendDays})
 	if err != nil {
 		return nil, fmt.Errorf("drawing the recent answers to %s: %w", g.Question.ID(), err)
 	}
@@ -46,13 +46,13 @@ func Follow(ctx context.Context, d *db.DB, g *Group) (*Trend, error) {
 		i := a.TS.Sub(first) / day
 		byDay[i] = append(byDay[i], a)
 	}
-	t, policy, reference := &Trend{Against: "the first day shown"}, (*gate.Policy)(nil), []float64(nil)
+	t := &Trend{Against: "the first day shown", Scalar: g.lens().scalar}
+	var reference []float64
 	if g.Active != nil {
-		t.Against, policy, reference = "the policy's sample", g.Active.Policy, g.Active.Learned.Scalars
+		t.Against, reference = "the policy's sample", g.Active.Learned.Scalars
 	}
-	_, t.Scalar = lens(g.Question, policy)
 	for i, answers := range byDay {
-		scalars := read(g.Question, policy, answers).Scalars
+		scalars := g.lens().readPart(g.items(answers)).Scalars
 		if t.Scalars = append(t.Scalars, scalars...); len(scalars) < leastDaily {
 			continue
 		}

@@ -76,8 +76,8 @@ func (u *Upgrade) Reports(ctx context.Context, d *db.DB, known []string) ([]*Rep
 
 // NoUpgrade returns the report for a group whose model is not new.
 func NoUpgrade(g *Group) *Report {
-	r := newReport(SilentUpgrade, g.Now)
-	r.QuestionID, r.ModelServed, r.Stats = g.Question.ID(), g.Model, Figures{}
+	r := g.newReport(SilentUpgrade)
+	r.Stats = Figures{}
 	r.say("The model has not taken another's place in the last 7 days.")
 	return r
 }

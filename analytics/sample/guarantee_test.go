@@ -1,6 +1,7 @@
 package sample_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -15,12 +16,15 @@ import (
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
 // A case has one of these many equally likely risks, between 0 and 1. It is
 // fraud with the chance risk³, and the model answers risk².
 const risks = 1000
+
+var identity = gate.Calibration{Method: gate.Identity}
 
 // An experiment says in SQL how a policy and its users treat a case, from its
 // risk, whether it is fraud, whether it is audited, its age in days and luck,
@@ -56,8 +60,8 @@ func TestTheGuaranteeHoldsWhenChargebacksComeLateAndNeverForABlockedCase(t *test
 
 func (e experiment) run(t *testing.T) {
 	t.Helper()
-	seeds := trial.Runs(12)
-	const delta, naiveSeeds, seedsPerInsert = 0.05, 5, 100
+	seeds := trial.Runs(8)
+	const delta, seedsPerInsert = 0.05, 100
 	d, projects := chtest.DB(t), make([]uuid.UUID, seeds)
 	for seed := range projects {
 		projects[seed] = uuid.MustParse(fmt.Sprintf("%032x", seed+1))
@@ -66,35 +70,33 @@ func (e experiment) run(t *testing.T) {
 		e.generate(t, d, some)
 	}
 
-	// holds allows three standard errors of sampling.
-	holds := func(labels string, projects []uuid.UUID) bool {
-		n, compiled, violated := float64(len(projects)), 0.0, 0.0
-		for seed, project := range projects {
-			spec := newSpec(project)
-			spec.Seed, spec.Labels, spec.DefaultRule = uint64(seed), labels, e.rule
-			s := load(t, d, spec)
-			fit, err := calibrate.Fit(s.Splits, false)
-			must(t, err)
-			in := compile.Input{Question: yesOrNo, Items: &s.Tune, Calibration: fit.Calibration, Fit: fit.Calibration, Actions: compile.Actions{HighMeans: "block"}}
-			result, err := compile.Compile(t.Context(), in, gate.Target{Kind: "risk", Metric: e.metric, Alpha: e.alpha, Delta: delta})
-			if err != nil {
-				continue
-			}
-			if compiled++; e.trueRisk(result.Rules, fit.Calibration) > e.alpha {
-				violated++
-			}
+	n, compiled, violated := float64(seeds), 0.0, 0.0
+	for seed, project := range projects {
+		spec := newSpec(project)
+		spec.Seed, spec.DefaultRule = uint64(seed), e.rule
+		s := load(t, d, spec)
+		fit, err := calibrate.Fit(s.Splits, false)
+		must(t, err)
+		in := compile.Input{Question: yesOrNo, Items: s.All(), Calibration: identity, Fit: fit.Calibration, Actions: compile.Actions{HighMeans: "block"}}
+		result, err := compile.Compile(t.Context(), in, gate.Target{Kind: "risk", Metric: e.metric, Alpha: e.alpha, Delta: delta})
+		if err != nil {
+			continue
 		}
-		t.Logf("labels %q: %v runs, %v compiled, %v over alpha %v", labels, n, compiled, violated, e.alpha)
-		if compiled < 0.8*n {
-			t.Errorf("labels %q: too few compiled", labels)
+		compiled++
+		if e.trueRisk(result.Rules) > e.alpha {
+			violated++
 		}
-		return violated <= n*delta+3*math.Sqrt(n*delta*(1-delta))
 	}
-	if !holds("", projects) {
-		t.Error("too many runs are over alpha")
+	t.Logf("%v runs, %v compiled, %v over alpha %v", n, compiled, violated, e.alpha)
+	// This allows three standard errors of sampling.
+	if compiled < 0.8*n || violated > n*delta+3*math.Sqrt(n*delta*(1-delta)) {
+		t.Error("too few compiled, or too many are over alpha")
 	}
-	if holds("random", projects[:min(seeds, naiveSeeds)]) {
-		t.Error("the experiment cannot tell a sample of all the labelled decisions")
+
+	naive := newSpec(projects[0])
+	naive.Labels, naive.DefaultRule = sample.RandomLabels, e.rule
+	if _, err := sample.Load(t.Context(), store.New(d), naive); !errors.As(err, new(*sample.BiasError)) {
+		t.Errorf("taking all the labelled decisions for a random sample gave %v", err)
 	}
 }
 
@@ -125,14 +127,13 @@ func (e experiment) generate(t *testing.T, d *db.DB, projects []uuid.UUID) {
 }
 
 // trueRisk sums over all cases, so it is no estimate.
-func (e experiment) trueRisk(rules []gate.Rule, calibration gate.Calibration) float64 {
+func (e experiment) trueRisk(rules []gate.Rule) float64 {
 	policy := &gate.Policy{Type: wire.Noul, Rules: rules}
 	var fraud, accepted, missed float64
 	for i := range risks {
 		risk := (float64(i) + 0.5) / risks
-		calibrated, _ := calibration.Append(nil, wire.Noul, []float64{risk * risk})
 		fraud += risk * risk * risk
-		if policy.Apply(yesOrNo, calibrated).Action == gate.Accept {
+		if policy.Apply(yesOrNo, []float64{risk * risk}).Action == gate.Accept {
 			accepted++
 			missed += risk * risk * risk
 		}

@@ -1,72 +1,41 @@
 // Package sample chooses the decisions that a fit and a guarantee rest on.
 // Whether a decision is chosen depends neither on its truth nor on what the gate
-// did with it, unless the user vouches that the labelled ones are a random sample.
+// did with it, and all have the same chance, unless the user vouches otherwise.
 package sample
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/locate"
-	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/sink/store"
 )
 
 // GroupSQL is the id of the question that the gate would find for a row among
 // the list known, or else of the one that was asked.
 const GroupSQL = `if(question_id NOT IN known AND family_id IN known, family_id, question_id)`
 
-// The values of Spec.Labels.
-const (
-	allLabeled    = "all"
-	randomLabeled = "random"
-)
-
-// leastLabeledPercent of the decisions made with no policy need a label for those to count.
-const leastLabeledPercent = 95
-
-// A Spec names a group of decisions, and holds its question's settings.
-type Spec struct {
-	Project  uuid.UUID
-	Question *wire.Question // may be a family
-	Model    string
-
-	Now        time.Time
-	WindowDays int
-	Seed       uint64 // of the split
-	MaxItems   uint64 // if fewer will do than a sample may hold
-
-	HorizonDays        int
-	ReviewDeadlineDays int
-	Labels             string // "", "all" or "random"
-	DefaultRule        *DefaultRule
-}
+// ruleSource is that of the labels which the default rule gives.
+const ruleSource = "rule"
 
 // A Sample is the decisions that count, split.
 type Sample struct {
 	*labeled.Splits
+	Design       Design
+	Start        time.Time // before which no live decision could count
 	Window       gate.Window
 	Assumptions  []string      // that a guarantee must list
 	LabelSources []LabelSource // the largest first
+	Batches      []uuid.UUID   // that gave it a decision or a label
 
-	db   *db.DB
-	spec Spec
-	left omissions // as far as they were seen on the way
-}
-
-// Advice says why decisions were left out and the ways out, if any were. It counts all of the group's.
-func (s *Sample) Advice(ctx context.Context) (string, error) {
-	all, err := takeCensus(ctx, s.db, s.spec, s.spec.window())
-	left := s.left
-	if left.young, left.old = all[young].N, all[old].N; s.spec.Labels == "" {
-		left.gated = all[gated].N
-	}
-	return left.advice(s.spec), err
+	plan *plan
 }
 
 // A LabelSource is the share of a sample's labels that one key sent under one
@@ -77,64 +46,70 @@ type LabelSource struct {
 	Share  float64
 }
 
-// Load returns the sample. The same data and Spec give the same items in the same order.
-func Load(ctx context.Context, d *db.DB, s Spec) (*Sample, error) {
-	sample, err := load(ctx, d, s, s.window())
-	if err != nil {
-		return nil, fmt.Errorf("loading the sample of %s: %w", s.Question.ID(), err)
+// Load returns the sample, or a *BiasError. The same data and Spec give the same
+// items in the same order.
+func Load(ctx context.Context, st *store.Store, s Spec) (*Sample, error) {
+	p, err := choose(ctx, st, s)
+	if err == nil && s.Labels == RandomLabels {
+		err = p.checkRandom(ctx)
 	}
-	return sample, nil
+	if err != nil {
+		return nil, fmt.Errorf("choosing the sample of %s: %w", s.Question.ID(), err)
+	}
+	return p.load(ctx)
 }
 
-// LoadPast returns the part of the sample that is past a cutoff: what a policy
-// can be checked on, since it was not tuned on it.
-func LoadPast(ctx context.Context, d *db.DB, s Spec, c Cutoff) (*Sample, error) {
-	w := s.window()
-	w.past = &c
-	return load(ctx, d, s, w)
+// LoadAfter returns the part of the sample that was not known at a cutoff: what
+// a policy can be checked on, since it was not tuned on it.
+func LoadAfter(ctx context.Context, st *store.Store, s Spec, known store.Cutoff) (*Sample, error) {
+	p, err := newPlan(ctx, st, s, s.answers(known))
+	if err != nil {
+		return nil, fmt.Errorf("choosing the new items of %s: %w", s.Question.ID(), err)
+	}
+	p.takeLargest()
+	return p.load(ctx)
 }
 
-func load(ctx context.Context, d *db.DB, s Spec, w window) (_ *Sample, err error) {
-	if s.Labels == "" {
-		if w.likely, err = locate.AuditsAreListed(ctx, d, s.Project); err != nil {
-			return nil, err
+func (p *plan) load(ctx context.Context) (*Sample, error) {
+	splits := labeled.NewSplits(p.Question.Type())
+	sources, batches := map[LabelSource]int{}, map[uuid.UUID]bool{}
+	err := Read(ctx, p.store, p.query(), func(a *store.Answer, it labeled.Item) {
+		splits.For(a.Split).Append(it)
+		batches[a.Batch], batches[a.Label.Batch] = true, true
+		if it.Label != labeled.None {
+			sources[LabelSource{Source: cmp.Or(a.Label.Source, ruleSource), KeyID: a.Label.KeyID}]++
 		}
-	}
-	c, err := takeCensus(ctx, d, s, w)
+	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("loading the sample of %s: %w", p.Question.ID(), err)
 	}
-	kinds := []kind{imported, audited, ungated}
-	if s.Labels != "" {
-		kinds = append(kinds, gated)
+	delete(batches, uuid.Nil)
+	if p.design.Source == Imports {
+		splits = withoutCopies(splits)
 	}
-	it, err := read(ctx, d, s, w, c, kinds)
-	if err != nil {
-		return nil, err
-	}
-	// Counting the labels beforehand would cost every sample a second join.
-	noPolicy := it.noPolicy
-	tooFew := s.Labels == "" && c[ungated].N > 0 && 100*noPolicy.labeled < leastLabeledPercent*noPolicy.all
-	if tooFew {
-		kinds = []kind{imported, audited}
-		if it, err = read(ctx, d, s, w, c, kinds); err != nil {
-			return nil, err
-		}
-	}
-
-	chosen := c.sum(kinds...)
-	var left omissions
-	if tooFew {
-		left.noPolicy = noPolicy
-	}
-	if it.count < s.limit(chosen) {
-		left.rest = chosen.N - min(it.count, chosen.N)
-	}
+	n := splits.Fit.Len() + splits.Tune.Len() + splits.Eval.Len()
 	return &Sample{
-		Splits:       it.splits,
-		Window:       w.describe(chosen, it.count),
-		Assumptions:  assumptions(s, it),
-		LabelSources: it.labelSources(),
-		db:           d, spec: s, left: left,
+		Splits: splits, Design: p.design, Start: p.Start(), Window: p.describe(n), plan: p,
+		Assumptions:  p.assumptions(sources[LabelSource{Source: ruleSource}] > 0),
+		LabelSources: shares(sources),
+		Batches:      slices.SortedFunc(maps.Keys(batches), compareIDs),
 	}, nil
+}
+
+func compareIDs(a, b uuid.UUID) int { return slices.Compare(a[:], b[:]) }
+
+func shares(counts map[LabelSource]int) []LabelSource {
+	var total int
+	for _, n := range counts {
+		total += n
+	}
+	sources := make([]LabelSource, 0, len(counts))
+	for source, n := range counts {
+		source.Share = float64(n) / float64(total)
+		sources = append(sources, source)
+	}
+	slices.SortFunc(sources, func(a, b LabelSource) int {
+		return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Source, b.Source), compareIDs(a.KeyID, b.KeyID))
+	})
+	return sources
 }

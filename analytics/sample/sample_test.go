@@ -1,6 +1,7 @@
 package sample_test
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"reflect"
@@ -13,6 +14,7 @@ import (
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -27,7 +29,7 @@ var cases = map[string]struct {
 	set       func(*sample.Spec)
 	decisions []decision
 	advice    string // a part of it, or "" for none
-	assumes   string // a part of the only assumption, or "" for none
+	assumes   string // a part of the assumptions, or "" if they only name live decisions
 }{
 	"nothing": {},
 	"the group": {decisions: []decision{
@@ -45,40 +47,70 @@ var cases = map[string]struct {
 			{want: 1, label: yes, age: 10},
 			{want: 1, label: yes, age: 99.9},
 			{want: out, label: yes, age: 100},
-			{want: out, label: yes, age: 12.9, audit: true},
-			{want: 1, label: yes, age: 13, audit: true},
-			{want: 1, label: yes, age: 102.9, audit: true},
-			{want: out, label: yes, age: 103, audit: true},
 		},
-		advice: "The window of 90 days leaves out the oldest 2",
+		advice: "The window of 90 days leaves out the oldest 1",
 	},
-	"imports count at once, whatever their dates": {
+	"audits wait for their review": {
+		set: func(s *sample.Spec) { s.HorizonDays = 10 },
+		decisions: []decision{
+			{want: out, label: yes, age: 12.9, audit: true, policy: 1},
+			{want: 1, label: yes, age: 13, audit: true, policy: 1},
+			{want: 1, label: yes, age: 102.9, audit: true, policy: 1},
+			{want: out, label: yes, age: 103, audit: true, policy: 1},
+		},
+		advice: "the newest 1",
+	},
+	"an import goes by its dates, or with none counts at once": {
 		set: func(s *sample.Spec) { s.HorizonDays = 120 },
 		decisions: []decision{
-			{want: 1, label: yes, imported: true, age: -0.01},
-			{want: 0, label: no, imported: true, age: 300},
-			{want: out, label: no},
+			{want: 1, label: yes, imported: true, age: -0.001},
+			{want: out, label: no, imported: true, age: 119},
+			{want: 0, label: no, imported: true, age: 121},
+			{want: out, label: no, imported: true, age: 211},
 		},
-		advice: "the newest 1", assumes: "imported",
+		advice: "leaves out 1 imported rows with older dates: raise window_days, or set pool", assumes: "imported",
 	},
 	"imports grow old": {
 		set:       func(s *sample.Spec) { s.Now = now.AddDate(0, 0, 91) },
 		decisions: []decision{{want: out, label: yes, imported: true}},
 		advice:    "window_days",
 	},
-	"the first of a reference": {
+	"more imports than live decisions": {
+		decisions: []decision{{want: 1, label: yes, imported: true}, {want: 0, label: no, imported: true}, {want: out, label: yes}},
+		advice:    "leaves out 1 live decisions: set pool", assumes: "imported",
+	},
+	"pooled": {
+		set:       func(s *sample.Spec) { s.Pool = true },
+		decisions: []decision{{want: 1, label: yes, imported: true, age: 300}, {want: 1, label: yes}, {want: out, label: yes, age: 91}},
+		advice:    "the oldest 1", assumes: "pool: true",
+	},
+	"since a time": {
+		set: func(s *sample.Spec) { s.Since, s.Pool = now.AddDate(0, 0, -5), true },
+		decisions: []decision{
+			{want: out, label: yes, imported: true, age: 6},
+			{want: out, label: yes, age: 5.1},
+			{want: out, label: yes, age: 5.1, policy: 1, audit: true},
+			{want: 1, label: yes, age: 4.9, policy: 1, audit: true},
+		},
+		advice: "Starting at",
+	},
+	"a repeat counts like any other": {
 		decisions: []decision{
 			{want: 1, ref: "a", age: 2, outcomes: []outcome{{label: yes, byRef: true}}},
-			{want: out, ref: "a", age: 1},
-			{want: out, ref: "before the window", age: 95},
-			{want: out, ref: "before the window", label: yes},
-			{want: out, ref: "not audited", age: 6, policy: 1},
-			{want: out, ref: "not audited", age: 5, policy: 1, audit: true, label: yes},
-			{want: out, ref: "b", age: 2, refusal: true},
-			{want: out, ref: "b", age: 2, model: "other"},
+			{want: 1, ref: "a", age: 1},
+			{want: out, ref: "b", age: 95},
 			{want: 0, ref: "b", label: no},
 		},
-		advice: "external_ref counts, which leaves out 3",
+		advice: "the oldest 1",
+	},
+	"a candidate's answers, whose primary decisions count": {
+		decisions: []decision{
+			{want: 1, model: "old", candidate: true, age: 5, policy: 1, audit: true, label: yes},
+			{want: 0, model: "old", candidate: true, age: 5, policy: 1, audit: true, ref: "a", outcomes: []outcome{{label: no, byRef: true}}},
+			{want: out, model: "old", candidate: true, age: 5, policy: 1, label: yes},
+			{want: out, model: "old", age: 5, policy: 1, audit: true, label: yes},
+		},
+		advice: "only if audited, which leaves out 1", assumes: "shadow answers",
 	},
 	"only audits under a policy": {
 		decisions: []decision{
@@ -92,9 +124,9 @@ var cases = map[string]struct {
 	},
 	"95% labelled with no policy": {decisions: append(slices.Repeat([]decision{{want: 1, label: yes}}, 19), decision{want: none})},
 	"fewer labelled with no policy": {
-		decisions: append(slices.Repeat([]decision{{want: out, label: yes}}, 17),
-			decision{want: out}, decision{want: 0, label: no, audit: true, age: 5}, decision{want: 1, label: yes, imported: true}),
-		advice: "Of the 19 decisions made with no policy, 18 have a label", assumes: "imported",
+		decisions: append(slices.Repeat([]decision{{want: out, label: yes}}, 16),
+			decision{want: out}, decision{want: out}, decision{want: 0, label: no, audit: true, age: 5}, decision{want: out, audit: true, age: 1, label: yes}),
+		advice: "Of the 20 decisions made with no policy, 18 have a label",
 	},
 	"labels all": {
 		set:       func(s *sample.Spec) { s.Labels = "all" },
@@ -197,7 +229,7 @@ func TestWhichDecisionsCount(t *testing.T) {
 			if advice, err := s.Advice(t.Context()); err != nil || !has(advice, c.advice) {
 				t.Errorf("got the advice %q and %v, want %q", advice, err, c.advice)
 			}
-			if !has(strings.Join(s.Assumptions, ""), c.assumes) || len(s.Assumptions) > 1 {
+			if !has(strings.Join(s.Assumptions, ""), cmp.Or(c.assumes, "The sample is the live decisions since")) || c.assumes == "" && len(s.Assumptions) > 1 {
 				t.Errorf("got the assumptions %q, want %q", s.Assumptions, c.assumes)
 			}
 		})
@@ -222,7 +254,7 @@ func TestApplyDefaultRule(t *testing.T) {
 	}
 
 	for range 2 {
-		must(t, sample.ApplyDefaultRule(t.Context(), d, spec))
+		must(t, store.New(d).AddDefaultLabels(t.Context(), store.Group{Project: spec.Project, Question: yesOrNo}, innocent.Label, innocent.AfterDays, now))
 	}
 	var shown string
 	must(t, d.QueryRow(t.Context(), `SELECT toString((arraySort(groupArray(round(1000 * probabilities[1]))), (SELECT count() FROM outcome_rows WHERE source = 'rule')))
@@ -266,10 +298,9 @@ func TestSplittingAndThinning(t *testing.T) {
 	for _, limits := range [][2]uint64{{300, 10_000}, {10_000, 600}} {
 		sample.SetLimits(t, limits[0], limits[1])
 		thin, mean := load(t, d, spec), 0.0
-		each(thin, func(probabilities []float64, _ int) { mean += probabilities[0] / 300 })
-		advice, err := thin.Advice(t.Context())
-		if err != nil || thin.Labeled() != 300 || math.Abs(mean-0.5) > 0.1 || advice != "" {
-			t.Errorf("limits %v: got %d items with the mean %v and the advice %q, want 300 of all ages", limits, thin.Labeled(), mean, advice)
+		each(thin, func(probabilities []float64, _ int) { mean += probabilities[0] / float64(thin.Labeled()) })
+		if thin.Design.Rate != 0.25 || math.Abs(float64(thin.Labeled())-250) > 80 || math.Abs(mean-0.5) > 0.1 {
+			t.Errorf("limits %v: got %d items with the mean %v at the rate %v, want a quarter of all ages", limits, thin.Labeled(), mean, thin.Design.Rate)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func BenchmarkMillion(b *testing.B) {
 		}
 		fit, err := calibrate.Fit(s.Splits, false)
 		must(b, err)
-		_, err = compile.Compile(b.Context(), compile.Input{Question: oneOf4, Items: &s.Tune, Calibration: fit.Calibration},
+		_, err = compile.Compile(b.Context(), compile.Input{Question: oneOf4, Items: s.All(), Calibration: identity, Fit: fit.Calibration},
 			gate.Target{Kind: "risk", Metric: "error_budget", Alpha: 0.02, Delta: 0.05})
 		must(b, err)
 	}

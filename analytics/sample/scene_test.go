@@ -2,6 +2,7 @@ package sample_test
 
 import (
 	"cmp"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -42,12 +44,15 @@ func must(tb testing.TB, err error) {
 }
 
 func newSpec(project uuid.UUID) sample.Spec {
-	return sample.Spec{Project: project, Question: yesOrNo, Model: "m", Now: now, WindowDays: 90, ReviewDeadlineDays: 3}
+	return sample.Spec{
+		Group: store.Group{Project: project, Question: yesOrNo, Model: "m"}, Now: now, WindowDays: 90, ReviewDeadlineDays: 3,
+		Audits: sample.Audits{Fractions: []sample.Fraction{{Share: 0.02}}},
+	}
 }
 
 func load(tb testing.TB, d *db.DB, s sample.Spec) *sample.Sample {
 	tb.Helper()
-	got, err := sample.Load(tb.Context(), d, s)
+	got, err := sample.Load(tb.Context(), store.New(d), s)
 	must(tb, err)
 	return got
 }
@@ -71,13 +76,14 @@ type decision struct {
 	policy                           uint32
 	audit, imported, shadow, refusal bool
 	twice                            bool // stored twice
+	candidate                        bool // the model m answered it too, as a shadow, and that is the answer which has its number
 
 	label    string    // short for one downstream outcome
 	outcomes []outcome // the last is observed last
 	report   *report
 }
 
-const out = -2
+const out = -9
 
 type outcome struct {
 	label, source string
@@ -122,6 +128,11 @@ func (s *scene) add(project uuid.UUID, n int, d decision) {
 	row := []any{project, ts, id, q.ID(), q.FamilyID(), format, requested, cmp.Or(d.model, "m"), probabilities, d.verdict, d.taken, d.policy, d.audit, d.ref, shadowOf}
 	if s.decisions = append(s.decisions, row); d.twice {
 		s.decisions = append(s.decisions, row)
+	}
+	if d.candidate {
+		answer := slices.Clone(row)
+		answer[2], answer[7], answer[12], answer[14], row[8] = uuid.New(), "m", false, id, []float64{0.9999}
+		s.decisions = append(s.decisions, answer)
 	}
 	if d.label != "" {
 		d.outcomes = []outcome{{label: d.label}}

@@ -1,5 +1,5 @@
-// Package shift holds the statistics that tell whether answers, or a rule's
-// error rate, have moved. It is pure, and the same input gives the same result.
+// Package shift holds the statistics that tell whether answers have moved.
+// It is pure, and the same input gives the same result.
 package shift
 
 import (

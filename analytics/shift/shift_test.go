@@ -87,42 +87,6 @@ func TestMix(t *testing.T) {
 	}
 }
 
-// firstAlarm looks hourly for 90 days at a rule with 10 labelled items an hour,
-// and returns the hour of its first alarm, or 0.
-func firstAlarm(random *rand.Rand, rate, alpha float64) int {
-	wrong := 0
-	for hour := 1; hour <= 90*24; hour++ {
-		before := wrong
-		for range 10 {
-			if random.Float64() < rate {
-				wrong++
-			}
-		}
-		if wrong > before && shift.LowerBound(wrong, 10*hour, 0.05) > alpha { // it only rises with an error
-			return hour
-		}
-	}
-	return 0
-}
-
-func TestMonitoringAPolicy(t *testing.T) {
-	t.Parallel()
-	const alpha = 0.02
-	random, n, alarms := rand.New(rand.NewPCG(6, 6)), trial.Runs(100), 0
-	var delays []int
-	for range n {
-		if firstAlarm(random, alpha, alpha) > 0 {
-			alarms++
-		}
-		delays = append(delays, firstAlarm(random, 2*alpha, alpha))
-	}
-	slices.Sort(delays)
-	t.Logf("%d runs at alpha: %d alarms. At twice alpha the median delay is %d labelled items", n, alarms, 10*delays[n/2])
-	if float64(alarms) > 0.05*float64(n) || delays[0] == 0 {
-		t.Error("want alarms in at most 5% of the runs at alpha, and in all at twice alpha")
-	}
-}
-
 func TestMonitoringRealAnswers(t *testing.T) {
 	answers := trial.RealAnswers(t)
 	splits, random := labeled.NewSplits(wire.Choice), rand.New(rand.NewPCG(7, 7))

@@ -9,8 +9,12 @@ import (
 	"trimset.dev/trimset/proxy/apikey"
 )
 
-// simulateTimeout replaces timeout for the one route that reads a whole sample.
-const simulateTimeout = 50 * time.Second
+// sampleTimeout replaces timeout for the routes that may read many labelled decisions.
+const sampleTimeout = 50 * time.Second
+
+func patiently(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), sampleTimeout)
+}
 
 func (a *API) learnRoutes() []Route {
 	return []Route{
@@ -19,6 +23,7 @@ func (a *API) learnRoutes() []Route {
 		{"GET", "/v1/admin/fits/{id}", apikey.Admin, a.getFit},
 		{"POST", "/v1/admin/questions/{q}/simulate", apikey.Admin, withBody(a.simulate)},
 		{"POST", "/v1/admin/questions/{q}/compile", apikey.Admin, withBody(a.compile)},
+		{"POST", "/v1/admin/questions/{q}/refits", apikey.Admin, withBody(a.refit)},
 	}
 }
 
@@ -40,12 +45,17 @@ func (a *API) getFit(ctx context.Context, r *request) (any, error) {
 }
 
 func (a *API) simulate(ctx context.Context, r *request, in learn.SimulateRequest) (any, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), simulateTimeout)
+	ctx, cancel := patiently(ctx)
 	defer cancel()
 	return a.Learn.Simulate(ctx, r.Actor.Project, r.param("q"), in)
 }
 
 func (a *API) compile(ctx context.Context, r *request, in learn.CompileRequest) (any, error) {
 	j, err := a.Learn.StartCompile(ctx, r.Actor, r.param("q"), in)
+	return accepted(j), err
+}
+
+func (a *API) refit(ctx context.Context, r *request, in learn.RefitRequest) (any, error) {
+	j, err := a.Learn.StartRefit(ctx, r.Actor, r.param("q"), in)
 	return accepted(j), err
 }

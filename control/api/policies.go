@@ -49,6 +49,8 @@ func (a *API) transitionPolicy(ctx context.Context, r *request, in policy.Transi
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := patiently(ctx)
+	defer cancel()
 	return a.Policies.Transition(ctx, r.Actor, id, in)
 }
 
@@ -69,5 +71,7 @@ func (a *API) diffPolicy(ctx context.Context, r *request) (any, error) {
 }
 
 func (a *API) rollBackPolicy(ctx context.Context, r *request, in policy.Rollback) (any, error) {
+	ctx, cancel := patiently(ctx)
+	defer cancel()
 	return a.Policies.Rollback(ctx, r.Actor, r.param("q"), in)
 }

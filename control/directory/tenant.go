@@ -40,6 +40,14 @@ type tenant struct {
 	available []project.Upstream
 	bundle    gate.Bundle
 	project   *proxy.Project
+
+	active    []activePolicy
+	onSuspend map[string]*gate.OnSuspend // the setting, by question id
+}
+
+type activePolicy struct {
+	*gate.Policy
+	version *policy.Version
 }
 
 // A fetcher returns a document that never changes.
@@ -49,8 +57,12 @@ type fetcher func(db.Key) (db.Document, error)
 func (d *Directory) build(id uuid.UUID, docs documents, fetch fetcher) (*tenant, error) {
 	key := wire.ProjectKey(d.config.Secret, id)
 	t := &tenant{
-		sources: documents{},
-		project: &proxy.Project{ID: id, Hasher: wire.NewStateHasher(key), AuditFractions: map[string]float64{}},
+		sources:   documents{},
+		onSuspend: map[string]*gate.OnSuspend{},
+		project: &proxy.Project{
+			ID: id, Hasher: wire.NewStateHasher(key), AuditFractions: map[string]float64{},
+			DefaultAuditFraction: question.DefaultAuditFraction,
+		},
 		bundle: gate.Bundle{
 			ProjectID:    id,
 			GeneratedAt:  time.Now().Truncate(time.Second),
@@ -75,6 +87,7 @@ func (d *Directory) build(id uuid.UUID, docs documents, fetch fetcher) (*tenant,
 		}
 		t.sources[doc.Key] = doc
 	}
+	t.publishPolicies()
 	if err := t.bundle.Seal(); err != nil {
 		return nil, err
 	}
@@ -128,13 +141,12 @@ func (t *tenant) addCatalog(body []byte, fetch fetcher) error {
 		if err != nil {
 			return err
 		}
-		if settings.AuditFraction > 0 {
-			t.project.AuditFractions[id] = settings.AuditFraction
-		}
+		t.project.AuditFractions[id], t.onSuspend[id] = settings.AuditFraction, settings.OnSuspend
 		t.addShadow(id, settings.Shadow)
 		if entry.Name != "" {
 			t.bundle.Questions[entry.Name] = gate.BundleQuestion{
-				QuestionID: id, Definition: q, DefaultAction: settings.DefaultAction, OnSuspend: settings.OnSuspend,
+				QuestionID: id, Definition: q, DefaultAction: settings.DefaultAction,
+				OnSuspend: *cmp.Or(settings.OnSuspend, new(gate.OnSuspendKeep)),
 			}
 		}
 	}
@@ -154,8 +166,30 @@ func (t *tenant) addHistory(body []byte, fetch fetcher) error {
 	if err := t.read(fetch, policy.Key(t.project.ID, active.PolicyID), p); err != nil {
 		return err
 	}
-	t.bundle.Policies = append(t.bundle.Policies, gate.BundlePolicy{Policy: p, GuaranteeStatus: active.GuaranteeStatus(p)})
+	t.active = append(t.active, activePolicy{p, active})
 	return nil
+}
+
+// publishPolicies tells the bundle which suspended policies give way to the
+// default action. That is said of a name, so it holds for all of a question's
+// suspended policies, and one whose question has no name is left out instead.
+func (t *tenant) publishPolicies() {
+	names := make(map[string]string, len(t.bundle.Questions))
+	for name, q := range t.bundle.Questions {
+		names[q.QuestionID] = name
+	}
+	for _, p := range t.active {
+		if p.version.Stops(t.onSuspend[p.QuestionID]) {
+			name, named := names[p.QuestionID]
+			if !named {
+				continue
+			}
+			q := t.bundle.Questions[name]
+			q.OnSuspend = gate.OnSuspendDefault
+			t.bundle.Questions[name] = q
+		}
+		t.bundle.Policies = append(t.bundle.Policies, gate.BundlePolicy{Policy: p.Policy, GuaranteeStatus: p.version.GuaranteeStatus(p.Policy)})
+	}
 }
 
 func (t *tenant) read(fetch fetcher, key db.Key, v any) error {

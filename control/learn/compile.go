@@ -3,19 +3,16 @@ package learn
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
+	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/compile"
-	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/gate"
 )
@@ -23,8 +20,7 @@ import (
 const (
 	compileJob = "compile"
 
-	defaultAuditFraction = 0.02
-	maxAuditFraction     = 0.5
+	maxAuditFraction = 0.5
 )
 
 // A CompileRequest asks for a policy that meets a target.
@@ -33,6 +29,7 @@ type CompileRequest struct {
 	Target        *gate.Target `json:"target,omitempty"`      // else the question's
 	FitID         *uuid.UUID   `json:"fit_id,omitempty"`      // else a new fit is made
 	WindowDays    *int         `json:"window_days,omitempty"` // else the fit's window, or the question's
+	Since         *time.Time   `json:"since,omitempty"`       // nothing older counts
 	AuditFraction *float64     `json:"audit_fraction,omitempty"`
 }
 
@@ -49,7 +46,7 @@ type compileOrder struct {
 // StartCompile starts a job that makes a draft policy.
 func (s *Service) StartCompile(ctx context.Context, a change.Actor, ref string, r CompileRequest) (job.Job, error) {
 	checkAudit := func(share float64) error { return strict.Range("/audit_fraction", share, 0, maxAuditFraction) }
-	if err := cmp.Or(checkWindow(r.WindowDays), strict.Optional(r.AuditFraction, checkAudit)); err != nil {
+	if err := cmp.Or(checkWindow(r.WindowDays, r.Since), strict.Optional(r.AuditFraction, checkAudit)); err != nil {
 		return job.Job{}, err
 	}
 	g, err := s.requested(ctx, a.Project, ref, r.ModelServed)
@@ -57,11 +54,11 @@ func (s *Service) StartCompile(ctx context.Context, a change.Actor, ref string, 
 		return job.Job{}, err
 	}
 	target := cmp.Or(r.Target, g.settings.Target)
-	if err := g.check(target); err != nil {
+	if err := s.check(ctx, a, g, target); err != nil {
 		return job.Job{}, err
 	}
 	o := compileOrder{
-		fitOrder: g.order(r.WindowDays, defaultSeed), AskedAs: g.AskedAs, PolicyID: uuid.New(), Target: *target, AuditFraction: r.AuditFraction,
+		fitOrder: g.order(r.WindowDays, r.Since, defaultSeed), AskedAs: g.AskedAs, PolicyID: uuid.New(), Target: *target, AuditFraction: r.AuditFraction,
 	}
 	if r.FitID != nil {
 		f, err := s.choose(ctx, g, r.FitID)
@@ -69,7 +66,7 @@ func (s *Service) StartCompile(ctx context.Context, a change.Actor, ref string, 
 			return job.Job{}, err
 		}
 		o.FitID, o.FitExists, o.Draw.Seed = f.ID, true, f.Provenance.Seed
-		if r.WindowDays == nil {
+		if r.WindowDays == nil && r.Since == nil {
 			o.Draw = f.draw()
 		}
 	}
@@ -77,17 +74,24 @@ func (s *Service) StartCompile(ctx context.Context, a change.Actor, ref string, 
 }
 
 // check returns a problem unless the group can be compiled for the target.
-func (g *group) check(target *gate.Target) error {
+func (s *Service) check(ctx context.Context, a change.Actor, g *group, target *gate.Target) error {
 	if target == nil {
 		return problem.At("/target", "is required, since the question's settings have none")
 	}
 	if err := target.Validate(); err != nil {
 		return problem.At("/target", "is not valid: %v", err)
 	}
-	if err := compile.CheckTarget(g.Question, g.actions(), *target); err != nil {
+	if err := compile.CheckTarget(g.Question, g.settings.Actions.Compile(), *target); err != nil {
 		return problem.Invalid.Errorf("%v", err)
 	}
-	return nil
+	if target.By == nil || target.By.Tag == "" {
+		return nil
+	}
+	p, err := s.Projects.Get(ctx, a)
+	if allowed := p.Settings.Privacy.TagAllowlist; err == nil && allowed != nil && !slices.Contains(allowed, target.By.Tag) {
+		return problem.At("/target/by/tag", "is not in the project's privacy.tag_allowlist, so no decision is stored with it")
+	}
+	return err
 }
 
 func (s *Service) runCompile(ctx context.Context, a change.Actor, o compileOrder) (any, error) {
@@ -97,29 +101,18 @@ func (s *Service) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	}
 	g.AskedAs = o.AskedAs
 	// The settings may have changed while the job waited.
-	if err := g.check(&o.Target); err != nil {
+	if err := s.check(ctx, a, g, &o.Target); err != nil {
 		return nil, err
 	}
-	items, err := sample.Load(ctx, s.DB, g.spec(o.Draw))
+	t := tuning{group: g, target: o.Target, useMap: o.FitExists}
+	compiled, err := s.compile(ctx, &t, o)
 	if err != nil {
-		return nil, err
-	}
-	f, err := s.fitFor(ctx, g, o, items)
-	if err != nil {
-		return refusal(ctx, err, items)
-	}
-	compiled, err := g.compile(ctx, f, items, o.Target)
-	if err != nil {
-		return refusal(ctx, err, items)
+		return refusal(ctx, err, t.sample)
 	}
 	compiled.ID = o.PolicyID
-	_, suspended, err := s.standing(ctx, g)
-	if err != nil {
-		return nil, err
-	}
-	if suspended {
+	if drifted(g.history().Active()) {
 		compiled.Warnings = append(compiled.Warnings, "The active policy is suspended. If these labels are from before the shift, this one will be suspended too: "+
-			"label recent traffic, and compile on a window that holds only that.")
+			"label recent traffic, and compile on that alone.")
 	}
 	if o.AuditFraction != nil {
 		compiled.Policy.AuditFraction = *o.AuditFraction
@@ -128,43 +121,18 @@ func (s *Service) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	return result{PolicyID: &o.PolicyID}, err
 }
 
-// fitFor returns the order's fit. A new one is stored even if no policy comes
-// of it, so that the caller can simulate what could be had.
-func (s *Service) fitFor(ctx context.Context, g *group, o compileOrder, items *sample.Sample) (*Fit, error) {
+// compile stores a new fit even if no policy comes of it, so that the caller can simulate what could be had.
+func (s *Service) compile(ctx context.Context, t *tuning, o compileOrder) (c policy.Compiled, err error) {
+	if t.sample, err = s.load(ctx, t.group, o.Draw, &o.Target); err != nil {
+		return c, err
+	}
 	if o.FitExists {
-		return s.Fit(ctx, g.project, o.FitID)
+		t.fit, err = s.Fit(ctx, t.project, o.FitID)
+	} else if t.fit, err = t.newFit(ctx, o.fitOrder, t.sample, &o.Target); err == nil {
+		t.fit, err = s.store(ctx, t.project, t.fit)
 	}
-	f, err := g.fit(ctx, o.fitOrder, items)
-	if err == nil {
-		return s.store(ctx, g.project, f)
-	}
-	if forFit, ok := errors.AsType[*compile.NotEnoughLabelsError](err); ok {
-		// Whoever gathers what a fit takes should not then be told to gather more.
-		_, raw := compile.Compile(ctx, g.input(items, gate.Calibration{Method: gate.Identity}), o.Target)
-		if forTarget, ok := errors.AsType[*compile.NotEnoughLabelsError](raw); ok && forTarget.Need > forFit.Need {
-			forFit.Need = forTarget.Need
-			forFit.Detail += fmt.Sprintf(" This target takes about %d.", forTarget.Need)
-		}
-	}
-	return nil, err
-}
-
-// compile tunes on items, which must have been split with the fit's seed.
-func (g *group) compile(ctx context.Context, f *Fit, items *sample.Sample, target gate.Target) (policy.Compiled, error) {
-	r, err := compile.Compile(ctx, g.input(items, f.Calibration), target)
 	if err != nil {
-		return policy.Compiled{}, err
+		return c, err
 	}
-	// Over another default, a 0 that was set differs from one that was not.
-	set, err := g.Entry.Set.Over(question.Settings{AuditFraction: defaultAuditFraction})
-	c := policy.Compiled{Warnings: r.Warnings, Policy: &gate.Policy{
-		ModelServed: g.model, Calibration: f.Calibration, Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions, AuditFraction: set.AuditFraction,
-		Guarantee: r.Guarantee, FitID: &f.ID, Target: &target, Metrics: &r.Metrics,
-	}}
-	c.Baseline = policy.Baseline{Window: items.Window, ECE: f.Metrics.Calibrated.ECEEqualMass}
-	c.Learned = drift.ReadSample(g.Question, c.Policy, items.All())
-	for _, source := range items.LabelSources {
-		c.LabelSources = append(c.LabelSources, policy.LabelSource(source))
-	}
-	return c, err
+	return s.tune(ctx, *t)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,6 +15,7 @@ import (
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
@@ -40,8 +40,9 @@ type Fit struct {
 	calibrate.Result
 	Provenance provenance `json:"provenance"`
 
-	// The provenance cannot tell this, since its window is widened to the audit items and imports.
+	// The provenance cannot tell these, since its window is widened to the audit items and imports.
 	windowDays int
+	since      time.Time
 	curve      *curve // nil if the question did not yet say which answers are bad
 }
 
@@ -61,14 +62,15 @@ type bySplit[T any] struct {
 
 // draw returns the draw that the fit was made from.
 func (f *Fit) draw() draw {
-	return draw{At: f.CreatedAt, WindowDays: f.windowDays, Seed: f.Provenance.Seed}
+	return draw{At: f.CreatedAt, WindowDays: f.windowDays, Since: f.since, Seed: f.Provenance.Seed}
 }
 
 // A FitRequest asks for a fit.
 type FitRequest struct {
-	ModelServed string `json:"model_served"`
-	WindowDays  *int   `json:"window_days,omitempty"` // else the question's
-	Seed        *int   `json:"seed,omitempty"`
+	ModelServed string     `json:"model_served"`
+	WindowDays  *int       `json:"window_days,omitempty"` // else the question's
+	Since       *time.Time `json:"since,omitempty"`       // nothing older counts
+	Seed        *int       `json:"seed,omitempty"`
 }
 
 // A fitOrder is the parameters of a job. It fixes the id and the draw for all attempts.
@@ -79,52 +81,30 @@ type fitOrder struct {
 	Draw        draw      `json:"sample"`
 }
 
-// A result is that of a fit or a compile. It has one member.
-type result struct {
-	FitID           *uuid.UUID                    `json:"fit_id,omitempty"`
-	PolicyID        *uuid.UUID                    `json:"policy_id,omitempty"`
-	Infeasible      *compile.InfeasibleError      `json:"infeasible,omitempty"`
-	NotEnoughLabels *compile.NotEnoughLabelsError `json:"not_enough_labels,omitempty"`
-}
-
-// refusal returns the result for an error that says what the labels cannot
-// give, with the sample's advice. It returns any other error as it is.
-func refusal(ctx context.Context, err error, items *sample.Sample) (any, error) {
-	var r result
-	var detail *string
-	switch {
-	case errors.As(err, &r.Infeasible):
-		detail = &r.Infeasible.Detail
-	case errors.As(err, &r.NotEnoughLabels):
-		detail = &r.NotEnoughLabels.Detail
-	default:
-		return nil, err
-	}
-	advice, err := items.Advice(ctx)
-	*detail = strings.TrimSpace(*detail + " " + advice)
-	return r, err
-}
-
 // StartFit starts a job that fits a calibration.
 func (s *Service) StartFit(ctx context.Context, a change.Actor, ref string, r FitRequest) (job.Job, error) {
 	seed := *cmp.Or(r.Seed, new(defaultSeed))
-	if err := cmp.Or(checkWindow(r.WindowDays), strict.Range("/seed", seed, 0, maxSeed)); err != nil {
+	if err := cmp.Or(checkWindow(r.WindowDays, r.Since), strict.Range("/seed", seed, 0, maxSeed)); err != nil {
 		return job.Job{}, err
 	}
 	g, err := s.requested(ctx, a.Project, ref, r.ModelServed)
 	if err != nil {
 		return job.Job{}, err
 	}
-	return s.start(ctx, a, fitJob, g.order(r.WindowDays, uint64(seed)))
+	return s.start(ctx, a, fitJob, g.order(r.WindowDays, r.Since, uint64(seed)))
 }
 
-func checkWindow(days *int) error {
+func checkWindow(days *int, since *time.Time) error {
+	if since != nil && since.After(change.Now()) {
+		return problem.At("/since", "must not be in the future")
+	}
 	return strict.Optional(days, func(n int) error { return strict.Range("/window_days", n, 1, maxWindowDays) })
 }
 
 // order asks for a new fit on the decisions that are mature now.
-func (g *group) order(windowDays *int, seed uint64) fitOrder {
-	return fitOrder{g.Question.ID(), g.model, uuid.New(), draw{change.Now(), *cmp.Or(windowDays, &g.settings.WindowDays), seed}}
+func (g *group) order(windowDays *int, since *time.Time, seed uint64) fitOrder {
+	d := draw{change.Now(), *cmp.Or(windowDays, &g.settings.WindowDays), *cmp.Or(since, new(time.Time)), seed}
+	return fitOrder{g.Question.ID(), g.model, uuid.New(), d}
 }
 
 func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, error) {
@@ -132,11 +112,11 @@ func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, 
 	if err != nil {
 		return nil, err
 	}
-	items, err := sample.Load(ctx, s.DB, g.spec(o.Draw))
+	items, err := s.load(ctx, g, o.Draw, nil)
 	if err != nil {
-		return nil, err
+		return refusal(ctx, err, nil)
 	}
-	f, err := g.fit(ctx, o, items)
+	f, err := g.newFit(ctx, o, items, nil)
 	if err != nil {
 		return refusal(ctx, err, items)
 	}
@@ -144,20 +124,31 @@ func (s *Service) runFit(ctx context.Context, a change.Actor, o fitOrder) (any, 
 	return result{FitID: &f.ID}, err
 }
 
-// fit fails with *compile.NotEnoughLabelsError if that is the cause.
-func (g *group) fit(ctx context.Context, o fitOrder, items *sample.Sample) (*Fit, error) {
+// noLabels says how many labels a fit takes, or a target, if there is one.
+func (g *group) noLabels(ctx context.Context, items *sample.Sample, target *gate.Target) error {
+	if target != nil {
+		identity := &Fit{Result: calibrate.Result{Calibration: gate.Calibration{Method: gate.Identity}}}
+		_, err := compile.Compile(ctx, tuning{group: g, sample: items, fit: identity, target: *target}.input(), *target)
+		if errors.As(err, new(*compile.NotEnoughLabelsError)) {
+			return err
+		}
+	}
+	return &compile.NotEnoughLabelsError{Need: calibrate.MinLabels, Detail: fmt.Sprintf(
+		"The sample has no label, and a calibration map takes %d.", calibrate.MinLabels)}
+}
+
+// newFit fails with *compile.NotEnoughLabelsError if that is the cause. target may be nil.
+func (g *group) newFit(ctx context.Context, o fitOrder, items *sample.Sample, target *gate.Target) (*Fit, error) {
 	fitted, err := calibrate.Fit(items.Splits, g.Question.IsFamily())
 	if errors.Is(err, calibrate.ErrNoLabels) {
-		have := items.Labeled()
-		return nil, &compile.NotEnoughLabelsError{Have: have, Need: calibrate.MinLabels, Detail: fmt.Sprintf(
-			"A fit takes %d labels, and the sample has %d.", calibrate.MinLabels, have)}
+		return nil, g.noLabels(ctx, items, target)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("fitting a calibration for %s: %w", o.QuestionID, err)
 	}
 	return &Fit{
 		Schema: "fit/1", ID: o.FitID, QuestionID: o.QuestionID, ModelServed: o.ModelServed, Type: g.Question.Type(),
-		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, curve: g.curve(ctx, items, fitted.Calibration),
+		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, since: o.Draw.Since, curve: g.curve(ctx, items, fitted.Calibration),
 		Provenance: provenance{
 			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.settings.LabelHorizonDays,
 			Split: bySplit[float64]{labeled.FitShare, labeled.TuneShare, labeled.EvalShare},

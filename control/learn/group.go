@@ -2,14 +2,17 @@ package learn
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/sample"
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/store"
 )
 
 // A group is a project's question with one model.
@@ -18,12 +21,15 @@ type group struct {
 	project  uuid.UUID
 	model    string
 	settings question.Settings
+
+	histories []*policy.History // of every model, since a candidate's sample follows its primary's audits
 }
 
 // A draw picks a group's sample and its splits.
 type draw struct {
 	At         time.Time `json:"at"`
 	WindowDays int       `json:"window_days"`
+	Since      time.Time `json:"since,omitzero"`
 	Seed       uint64    `json:"seed"`
 }
 
@@ -32,8 +38,9 @@ func (s *Service) group(ctx context.Context, project uuid.UUID, ref, model strin
 	if err != nil {
 		return nil, err
 	}
-	settings, err := found.Entry.Settings(found.Question)
-	return &group{found, project, model, settings}, err
+	settings, errSettings := found.Entry.Settings(found.Question)
+	histories, errHistories := s.Policies.Histories(ctx, project, found.Question.ID())
+	return &group{found, project, model, settings, histories}, errors.Join(errSettings, errHistories)
 }
 
 // requested is group for a caller, who may have mistyped the model.
@@ -45,23 +52,23 @@ func (s *Service) requested(ctx context.Context, project uuid.UUID, ref, model s
 	return g, s.Questions.CheckModel(ctx, project, g.Question, model)
 }
 
-func (g *group) spec(d draw) sample.Spec {
-	spec := g.settings.Sample(g.project, g.Question, g.model, d.At)
-	spec.WindowDays, spec.Seed = d.WindowDays, d.Seed
-	return spec
+// history returns that of the group's own policies.
+func (g *group) history() *policy.History {
+	if i := slices.IndexFunc(g.histories, func(h *policy.History) bool { return h.ModelServed == g.model }); i >= 0 {
+		return g.histories[i]
+	}
+	return new(policy.History)
 }
 
-func (g *group) actions() compile.Actions {
-	set := g.settings.Actions
-	actions := compile.Actions{BlockOptions: set.BlockOptions, BlockFromLevel: set.BlockFromLevel, AcceptBelowLevel: set.AcceptBelowLevel}
-	if set.HighMeans != nil {
-		actions.HighMeans = *set.HighMeans
+// load returns a draw's sample, with the tag that a target's segments go by. target may be nil.
+func (s *Service) load(ctx context.Context, g *group, d draw, target *gate.Target) (*sample.Sample, error) {
+	spec, err := g.Sample(g.project, g.model, d.At)
+	if err := errors.Join(err, s.Policies.AddAudits(ctx, &spec, g.histories...)); err != nil {
+		return nil, err
 	}
-	return actions
-}
-
-func (g *group) input(items *sample.Sample, c gate.Calibration) compile.Input {
-	return compile.Input{
-		Question: g.Question, Items: &items.Tune, Eval: &items.Eval, Calibration: c, Fit: c, Actions: g.actions(), Window: items.Window, Assumptions: items.Assumptions,
+	spec.WindowDays, spec.Since, spec.Seed = d.WindowDays, d.Since, d.Seed
+	if target != nil && target.By != nil {
+		spec.Tag = target.By.Tag
 	}
+	return sample.Load(ctx, store.New(s.DB), spec)
 }

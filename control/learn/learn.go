@@ -1,8 +1,9 @@
 // Package learn turns a question's labels into fits and policies, on request
-// and on each project's schedule. It never activates a policy.
+// and on each project's schedule. It activates one only where a question's
+// auto_activate says so.
 //
 // A request that cannot work is refused before a job starts. Thresholds are
-// always tuned with the seed of their fit, so never on items that it has seen.
+// never certified on items that the policy's own map has seen.
 // A job that is done twice stores one fit and one policy.
 package learn
 
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"trimset.dev/trimset/control/background"
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
@@ -25,11 +27,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-const (
-	day = 24 * time.Hour
-	// attemptTimeout bounds one attempt at a job or a periodic task.
-	attemptTimeout = 6 * time.Hour
-)
+const day = 24 * time.Hour
 
 // A Service fits, simulates and compiles.
 type Service struct {
@@ -38,6 +36,7 @@ type Service struct {
 	Projects  *project.Service
 	Questions *question.Service
 	Policies  *policy.Service
+	Batches   *batch.Service
 	Changed   change.Hook
 	Log       *zap.Logger
 
@@ -52,6 +51,7 @@ func (s *Service) Register() {
 	s.Jobs.Handle(refitJob, handler(s.runRefit))
 	s.Jobs.Every("refits", time.Minute, s.startDueRefits)
 	s.Jobs.Every("default_rules", time.Hour, s.applyDefaultRules)
+	s.Jobs.Every("rechecks", time.Hour, s.recheckAll)
 	s.Jobs.Every("old_fits", day, s.removeOldFits)
 }
 
@@ -62,8 +62,6 @@ func handler[T any](run func(context.Context, change.Actor, T) (any, error)) job
 		if err := json.Unmarshal(task.Params, &params); err != nil {
 			return nil, fmt.Errorf("reading the parameters of job %d: %w", task.ID, err)
 		}
-		ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-		defer cancel()
 		return background.Run(func() (any, error) { return run(ctx, task.Actor, params) })
 	}
 }

@@ -10,11 +10,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/robfig/cron/v3"
 
-	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 // turnKind is the kind of the documents that hold a project's turn.
@@ -73,7 +73,7 @@ func (s *Service) startIfDue(ctx context.Context, p *project.Project, doc db.Doc
 	}
 	// The job goes first: a second one for the same time adds nothing, and a lost one would be a skipped refit.
 	if len(targeted) > 0 {
-		if _, err := s.start(ctx, change.Actor{Project: p.ID, ProjectName: p.Name}, refitJob, refitOrder{due}); err != nil {
+		if _, err := s.start(ctx, change.Actor{Project: p.ID, ProjectName: p.Name}, refitJob, refitOrder{Due: due}); err != nil {
 			return err
 		}
 	}
@@ -86,8 +86,6 @@ func (s *Service) startIfDue(ctx context.Context, p *project.Project, doc db.Doc
 
 // applyDefaultRules stores the labels that default rules give. One question's failure does not hold up the rest.
 func (s *Service) applyDefaultRules(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
 	projects, failures := project.List(ctx, s.DB)
 	for _, p := range projects {
 		ids, err := s.Questions.Known(ctx, p.ID, func(set question.Settings) bool { return set.DefaultRule != nil })
@@ -95,7 +93,8 @@ func (s *Service) applyDefaultRules(ctx context.Context) error {
 		for _, id := range ids {
 			g, err := s.group(ctx, p.ID, id, "")
 			if err == nil && g.settings.DefaultRule != nil {
-				err = sample.ApplyDefaultRule(ctx, s.DB, g.spec(draw{At: change.Now(), WindowDays: g.settings.WindowDays}))
+				rule := g.settings.DefaultRule
+				err = store.New(s.DB).AddDefaultLabels(ctx, store.Group{Project: p.ID, Question: g.Question}, rule.Label, rule.AfterDays, change.Now())
 			}
 			if err != nil {
 				failures = errors.Join(failures, fmt.Errorf("applying the default rule of %s in project %s: %w", id, p.Name, err))

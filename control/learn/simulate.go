@@ -3,6 +3,7 @@ package learn
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -54,7 +55,7 @@ func (s *Service) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 	if err := cmp.Or(r.validate(), err); err != nil {
 		return nil, err
 	}
-	if err := compile.CheckActions(g.Question, g.actions()); err != nil && r.Candidates == nil {
+	if err := compile.CheckActions(g.Question, g.settings.Actions.Compile()); err != nil && r.Candidates == nil {
 		return nil, problem.Invalid.Errorf("%v", err)
 	}
 	f, err := s.choose(ctx, g, r.FitID)
@@ -66,16 +67,24 @@ func (s *Service) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 	}
 	defer s.simulations.Release(1)
 	return background.Run(func() (*Simulation, error) {
-		items, err := sample.Load(ctx, s.DB, g.spec(f.draw()))
+		items, err := s.load(ctx, g, f.draw(), nil)
+		if biased, ok := errors.AsType[*sample.BiasError](err); ok {
+			return nil, problem.Invalid.Errorf("%v", biased)
+		}
 		if err != nil {
 			return nil, err
 		}
-		rows, err := compile.Simulate(ctx, g.input(items, f.Calibration), r.Candidates, r.Costs)
+		rows, err := compile.Simulate(ctx, g.trial(items, f.Calibration), r.Candidates, r.Costs)
 		if err != nil {
 			return nil, problem.Invalid.Errorf("%v", err)
 		}
 		return &Simulation{FitID: f.ID, Rows: rows}, nil
 	})
+}
+
+// trial is the input of a simulation: the tuning split, under a fit's map.
+func (g *group) trial(items *sample.Sample, c gate.Calibration) compile.Input {
+	return compile.Input{Question: g.Question, Items: &items.Tune, Calibration: c, Fit: c, Actions: g.settings.Actions.Compile()}
 }
 
 // A curve is the grid of a simulation, kept with its fit so that showing it needs no sample.
@@ -86,7 +95,7 @@ type curve struct {
 
 // curve returns nil when the question's actions allow no grid.
 func (g *group) curve(ctx context.Context, items *sample.Sample, c gate.Calibration) *curve {
-	rows, err := compile.Simulate(ctx, g.input(items, c), nil, nil)
+	rows, err := compile.Simulate(ctx, g.trial(items, c), nil, nil)
 	if err != nil {
 		return nil
 	}

@@ -24,15 +24,16 @@ const (
 )
 
 type storedFit struct {
-	Schema     string `json:"schema"`
-	WindowDays int    `json:"window_days"`
-	Fit        Fit    `json:"fit"`
-	Curve      *curve `json:"curve,omitempty"`
+	Schema     string    `json:"schema"`
+	WindowDays int       `json:"window_days"`
+	Since      time.Time `json:"since,omitzero"`
+	Fit        Fit       `json:"fit"`
+	Curve      *curve    `json:"curve,omitempty"`
 }
 
 // store returns the fit that is stored under f's id: f, or an earlier attempt's.
 func (s *Service) store(ctx context.Context, project uuid.UUID, f *Fit) (*Fit, error) {
-	body, err := json.Marshal(&storedFit{"stored_fit/1", f.windowDays, *f, f.curve})
+	body, err := json.Marshal(&storedFit{"stored_fit/1", f.windowDays, f.since, *f, f.curve})
 	if err == nil {
 		_, err = s.DB.Swap(ctx, db.Document{Key: db.Key{Kind: fitKind, Project: project, ID: f.QuestionID + "/" + f.ID.String()}, Body: body})
 	}
@@ -118,7 +119,7 @@ func (s *Service) fits(ctx context.Context, project uuid.UUID, r page.Request, c
 		if err := json.Unmarshal([]byte(row.Body), &stored); err != nil {
 			return nil, fmt.Errorf("reading a stored fit: %w", err)
 		}
-		stored.Fit.windowDays, stored.Fit.curve = stored.WindowDays, stored.Curve
+		stored.Fit.windowDays, stored.Fit.since, stored.Fit.curve = stored.WindowDays, stored.Since, stored.Curve
 		fits[i] = &stored.Fit
 	}
 	return fits, nil

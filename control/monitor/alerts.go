@@ -35,11 +35,13 @@ func about(question, model string) string { return fmt.Sprintf("%s with %s: ", q
 
 // inForce words the changes to what a gateway does, by their action in the audit log.
 var inForce = map[string]string{
-	"policy.activate": "was activated",
-	"policy.rollback": "is active again, after a rollback",
-	"policy.retire":   "was retired, so the default action applies",
-	"policy.resume":   "was resumed",
-	"policy.suspend":  "lost its guarantee",
+	"policy.activate":  "was activated",
+	"policy.rollback":  "is active again, after a rollback",
+	"policy.retire":    "was retired, so the default action applies",
+	"policy.resume":    "was resumed",
+	"policy.suspend":   "lost its guarantee",
+	"policy.lift":      "is no longer suspended for a violation, since the new labels clear it",
+	"policy.decertify": "is no longer certified: it was compiled under earlier rules, and today's would not have certified it. It gates as before. Compile again",
 }
 
 // policyMoved only logs a failure, since the change has been made either way.
@@ -53,7 +55,7 @@ func (s *Service) policyMoved(ctx context.Context, c change.Change, p *gate.Poli
 	case v.State == policy.Approved || v.State == policy.Rejected:
 		err = s.Alerts.Resolve(ctx, topic)
 	case inForce[c.Action] != "":
-		err = s.forceChanged(ctx, topic, subject+inForce[c.Action]+".", c.Action, v)
+		err = s.forceChanged(ctx, topic, subject+inForce[c.Action]+".", c, v)
 	}
 	if err != nil {
 		s.Log.Warn("a change to a policy has no alert", zap.Stringer("policy_id", p.PolicyID), zap.Error(err))
@@ -61,7 +63,8 @@ func (s *Service) policyMoved(ctx context.Context, c change.Change, p *gate.Poli
 }
 
 // forceChanged also ends the alerts of a suspension that the change has ended.
-func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary, action string, v *policy.Version) (failures error) {
+func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary string, c change.Change, v *policy.Version) (failures error) {
+	before, _ := c.Before.(policy.Version)
 	switch {
 	case len(v.SuspendedBy) == 0:
 		for _, kind := range drift.Kinds {
@@ -69,10 +72,13 @@ func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary, acti
 				failures = errors.Join(failures, s.Alerts.Resolve(ctx, t))
 			}
 		}
-	case action == "policy.rollback":
+	case c.Action == "policy.rollback":
 		summary += " Its guarantee is still suspended."
-	case len(v.SuspendedBy) > 1:
-		return nil // one more cause of a suspension that has been told
+	case c.Action != "policy.suspend":
+	case len(before.SuspendedBy) > 0:
+		return nil // a change to a suspension that has been told
+	case v.Cause(policy.Withdrawal) != nil:
+		summary += " A batch that it rested on was withdrawn. Compile again."
 	}
 	t.Kind = alert.PolicyChanged
 	return errors.Join(failures, s.Alerts.Raise(ctx, alert.Event{Topic: t, Summary: summary}))

@@ -6,7 +6,6 @@ package monitor
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -16,13 +15,13 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/background"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 // upgradeInterval leaves room for a new model's alert to be sent within a minute.
@@ -38,10 +37,13 @@ type Service struct {
 	Alerts    *alert.Service
 	Changed   change.Hook
 	Log       *zap.Logger
+
+	labels labelWatch
 }
 
 // Register adds the job and the periodic tasks to Jobs. It comes before any other use.
 func (s *Service) Register() {
+	s.labels.store = store.New(s.DB)
 	s.Jobs.Handle(checkJob, s.runCheck)
 	s.Jobs.Every("checks", time.Hour, s.checkAll)
 	s.Jobs.Whenever("upgrades", upgradeInterval, func(ctx context.Context) (bool, error) {
@@ -51,6 +53,7 @@ func (s *Service) Register() {
 		_, err := s.reportUpgrades(ctx, func(*drift.Upgrade) bool { return true })
 		return err
 	})
+	s.Jobs.Whenever("new_labels", labelInterval, s.labels.due, s.heedNewLabels)
 	s.Policies.Observe(s.policyMoved)
 }
 
@@ -73,7 +76,7 @@ func (s *Service) checkProject(ctx context.Context, a change.Actor) error {
 	for _, id := range groups {
 		g, err := s.group(ctx, a.Project, id)
 		if err == nil {
-			_, err = s.checkGroup(ctx, a, g)
+			_, err = s.checkGroup(ctx, a, g, drift.Kinds...)
 		}
 		failures = errors.Join(failures, err)
 	}
@@ -82,10 +85,14 @@ func (s *Service) checkProject(ctx context.Context, a change.Actor) error {
 
 // groups returns those with a policy, whose labels may come long after their traffic, and the busy ones.
 func (s *Service) groups(ctx context.Context, project uuid.UUID) ([]drift.GroupID, error) {
-	governed, errGoverned := s.Policies.Governed(ctx, project)
+	histories, errGoverned := s.Policies.Governed(ctx, project)
 	known, errKnown := s.known(ctx, project)
 	if err := errors.Join(errGoverned, errKnown); err != nil {
 		return nil, err
+	}
+	governed := make([]drift.GroupID, len(histories))
+	for i, h := range histories {
+		governed[i] = drift.GroupID{QuestionID: h.QuestionID, Model: h.ModelServed}
 	}
 	busy, err := drift.Busy(ctx, s.DB, project, known, time.Now())
 	return append(governed, slices.DeleteFunc(busy, func(id drift.GroupID) bool { return slices.Contains(governed, id) })...), err
@@ -93,50 +100,6 @@ func (s *Service) groups(ctx context.Context, project uuid.UUID) ([]drift.GroupI
 
 func (s *Service) known(ctx context.Context, project uuid.UUID) ([]string, error) {
 	return s.Questions.Known(ctx, project, func(question.Settings) bool { return true })
-}
-
-func (s *Service) group(ctx context.Context, project uuid.UUID, id drift.GroupID) (*drift.Group, error) {
-	found, err := s.Questions.Find(ctx, project, id.QuestionID)
-	if err != nil {
-		return nil, fmt.Errorf("finding %s to check it: %w", id.QuestionID, err)
-	}
-	settings, err := found.Entry.Settings(found.Question)
-	if err != nil {
-		return nil, err
-	}
-	g := &drift.Group{Spec: settings.Sample(project, found.Question, id.Model, change.Now()), Limits: drift.Limits(settings.Drift)}
-	g.Active, err = s.Policies.Watched(ctx, project, id.QuestionID, id.Model)
-	return g, err
-}
-
-// checkGroup acts on the checks that ran, even if others failed.
-func (s *Service) checkGroup(ctx context.Context, a change.Actor, g *drift.Group) ([]*drift.Report, error) {
-	var idle []drift.Kind
-	reports, failures := background.Run(func() (reports []*drift.Report, failures error) {
-		reports, idle, failures = drift.Check(ctx, s.DB, g)
-		return reports, failures
-	})
-	if err := s.store(ctx, a.Project, reports); err != nil {
-		return nil, err
-	}
-	topic := func(kind drift.Kind) alert.Topic {
-		return alert.Topic{Project: a.Project, Kind: alert.Kind(kind), QuestionID: g.Question.ID(), Subject: g.Model}
-	}
-	for _, r := range reports {
-		if !r.Judged() && r.Kind.Suspends() && g.Active != nil && g.Active.Suspended {
-			continue // a quiet day is no sign that the cause has gone
-		}
-		var consequence string
-		if r.Triggered && r.Kind.Suspends() && g.Active != nil {
-			failures = errors.Join(failures, s.Policies.Suspend(ctx, a, g.Active, r))
-			consequence = fmt.Sprintf(" Policy v%d is suspended.", g.Active.Policy.Version)
-		}
-		failures = errors.Join(failures, s.tell(ctx, topic(r.Kind), r, consequence))
-	}
-	for _, kind := range idle {
-		failures = errors.Join(failures, s.Alerts.Resolve(ctx, topic(kind)))
-	}
-	return reports, failures
 }
 
 func (s *Service) checkUpstreams(ctx context.Context, project uuid.UUID) (reports []*drift.Report, failures error) {

@@ -62,8 +62,8 @@ func (s *Service) runCheck(ctx context.Context, task *job.Task) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	own, errOwn := s.checkGroup(ctx, task.Actor, g)
-	upgrades, errUpgrades := s.checkUpgrade(ctx, g)
+	own, errOwn := s.checkGroup(ctx, task.Actor, g, drift.Kinds...)
+	upgrades, errUpgrades := s.checkUpgrade(ctx, &g.Group)
 	upstreams, errUpstreams := s.checkUpstreams(ctx, g.Project)
 	var done checkResult
 	for _, r := range slices.Concat(own, upgrades, upstreams) {
@@ -78,7 +78,7 @@ func (s *Service) Trend(ctx context.Context, project uuid.UUID, id drift.GroupID
 	if err != nil {
 		return nil, err
 	}
-	return drift.Follow(ctx, s.DB, g)
+	return drift.Follow(ctx, s.DB, &g.Group)
 }
 
 // checkUpgrade returns at least one report.

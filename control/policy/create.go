@@ -54,7 +54,7 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 		AuditFraction: *cmp.Or(m.AuditFraction, &settings.AuditFraction),
 		Guarantee:     gate.Guarantee{Status: gate.NoGuarantee, Reason: "manual"},
 	}
-	view, err := s.add(ctx, a, found, p, Version{PolicyID: uuid.New()}, false)
+	view, err := s.add(ctx, a, found, p, Version{PolicyID: uuid.New()})
 	if !slices.Contains(models, m.ModelServed) {
 		view.Warnings = append(view.Warnings, fmt.Sprintf("The model %q has never answered this question, so the policy gates nothing yet. These have: %q.", m.ModelServed, models))
 	}
@@ -68,7 +68,9 @@ type Compiled struct {
 	LabelSources []LabelSource
 	Baseline     Baseline
 	Learned      *drift.Reading
-	Propose      bool      // submit it at once
+	Fit          gate.Calibration
+	Batches      []uuid.UUID
+	Refit        bool      // submit it at once, in place of the last refit's proposal
 	ID           uuid.UUID // a repeat with the same one adds nothing; zero for a new one
 }
 
@@ -82,23 +84,26 @@ type LabelSource struct {
 // CreateCompiled stores a compiled policy as a draft or a proposal. It does not
 // change c.Policy.
 func (s *Service) CreateCompiled(ctx context.Context, a change.Actor, f question.Found, c Compiled) (View, error) {
-	v := Version{PolicyID: cmp.Or(c.ID, uuid.New()), Warnings: c.Warnings, LabelSources: c.LabelSources, Baseline: &c.Baseline}
+	v := Version{
+		PolicyID: cmp.Or(c.ID, uuid.New()), Warnings: c.Warnings, LabelSources: c.LabelSources, Baseline: &c.Baseline,
+		Batches: c.Batches, Refit: c.Refit,
+	}
 	_, err := db.Update(ctx, s.DB, learnedKey(a.Project, v.PolicyID), func(l *learned, exists bool) error {
 		if !exists {
-			*l = learned{"policy_sample/1", c.Learned}
+			*l = learned{"policy_sample/1", c.Learned, &c.Fit}
 		}
 		return nil
 	})
 	if err != nil {
 		return View{}, fmt.Errorf("storing the sample of policy %s: %w", v.PolicyID, err)
 	}
-	return s.add(ctx, a, f, new(*c.Policy), v, c.Propose)
+	return s.add(ctx, a, f, new(*c.Policy), v)
 }
 
 var errListed = errors.New("the policy is in its history already")
 
 // add gives p its identity and stores it as the next version, v.
-func (s *Service) add(ctx context.Context, a change.Actor, f question.Found, p *gate.Policy, v Version, propose bool) (View, error) {
+func (s *Service) add(ctx context.Context, a change.Actor, f question.Found, p *gate.Policy, v Version) (View, error) {
 	p.PolicyID, p.QuestionID, p.Type = v.PolicyID, f.Question.ID(), f.Question.Type()
 	p.QuestionName = cmp.Or(f.Entry.Name, f.AskedAs)
 	var stored *gate.Policy
@@ -117,7 +122,9 @@ func (s *Service) add(ctx context.Context, a change.Actor, f question.Found, p *
 			return fmt.Errorf("storing policy %s: %w", p.PolicyID, err)
 		}
 		v.State, v.Events = Draft, []Event{{To: Draft, KeyID: a.KeyID, At: stored.CreatedAt}}
-		if propose {
+		v.AuditFraction, v.Recheck = &stored.AuditFraction, Sound
+		if v.Refit {
+			h.supersede(v.PolicyID, a.KeyID)
 			v.move(Proposed, a.KeyID, "")
 		}
 		h.Versions = append(h.Versions, v)
@@ -130,6 +137,15 @@ func (s *Service) add(ctx context.Context, a change.Actor, f question.Found, p *
 		return View{}, err
 	}
 	return s.announce(ctx, stored, &v, change.Change{Actor: a, Action: "policy.create", After: stored})
+}
+
+// supersede rejects the proposals of earlier refits. One that someone has approved stays.
+func (h *History) supersede(by, keyID uuid.UUID) {
+	for i := range h.Versions {
+		if v := &h.Versions[i]; v.Refit && v.State == Proposed {
+			v.move(Rejected, keyID, "superseded by "+by.String())
+		}
+	}
 }
 
 // store writes p ahead of the history that will list it, and returns the policy

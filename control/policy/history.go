@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/gate"
@@ -43,6 +44,11 @@ type History struct {
 	// Lineage numbers the versions that were activated and not rolled back, in
 	// that order. The active one, if there is one, is the last.
 	Lineage []int `json:"lineage,omitempty"`
+
+	// Suspensions are the times at which one began or changed, oldest first.
+	Suspensions []time.Time `json:"suspensions,omitempty"`
+	// Violation is the decisions whose labels last showed one. Later policies are tried on them.
+	Violation *violation.Span `json:"violation,omitempty"`
 }
 
 // A Version is all that is kept beside a policy. The policy itself is stored
@@ -56,7 +62,12 @@ type Version struct {
 	// What suspended it when it was retired, and does again after a rollback.
 	RetiredUnder []Cause `json:"retired_under,omitempty"`
 
+	AuditFraction *float64 `json:"audit_fraction,omitempty"` // the policy's, to spare reading it
+	Recheck       Recheck  `json:"recheck,omitempty"`
+
 	// From the compiler.
+	Refit        bool          `json:"refit,omitempty"`   // a refit proposed it, and the next one supersedes it
+	Batches      []uuid.UUID   `json:"batches,omitempty"` // that it rests on
 	Warnings     []string      `json:"warnings,omitempty"`
 	LabelSources []LabelSource `json:"label_sources,omitempty"`
 	Baseline     *Baseline     `json:"baseline,omitempty"`
@@ -101,8 +112,11 @@ func (h *History) first(matches func(Version) bool) *Version {
 
 // GuaranteeStatus says whether the guarantee of p, the version's policy, holds.
 func (v *Version) GuaranteeStatus(p *gate.Policy) gate.GuaranteeStatus {
-	if len(v.SuspendedBy) > 0 {
+	switch {
+	case len(v.causes()) > 0:
 		return gate.Suspended
+	case v.unconfirmed():
+		return gate.NoGuarantee
 	}
 	return p.Guarantee.Status
 }
@@ -117,6 +131,10 @@ func (v *Version) move(to State, keyID uuid.UUID, reason string) {
 		v.SuspendedBy, v.RetiredUnder = v.RetiredUnder, v.SuspendedBy
 	} else {
 		v.SuspendedBy = nil
+	}
+	// Only a policy that was active all along is tried by today's rules.
+	if to == Active && v.State != Active && v.Recheck == "" && v.Baseline != nil {
+		v.Recheck = Unsound
 	}
 	v.State, v.Events = to, append(v.Events, event)
 }
@@ -144,8 +162,13 @@ func (h *History) apply(v *Version, t Transition, keyID uuid.UUID) error {
 		return problem.IllegalTransition.Errorf("the policy is %s, and %s takes one that is %s", v.State, t.Action, either(step.from))
 	case t.Action == "resume" && len(v.SuspendedBy) == 0:
 		return problem.IllegalTransition.Errorf("the policy is not suspended")
-	case t.Action == "resume" && v.suspendedFor(drift.PolicyViolation):
+	case t.Action == "resume" && v.Cause(drift.PolicyViolation) != nil:
+		if v.Cause(drift.PolicyViolation).Unreviewed {
+			return problem.IllegalTransition.Errorf("no resume can lift a policy_violation; review the audits that it counts as wrong, or compile and activate a new one")
+		}
 		return problem.IllegalTransition.Errorf("labels show that the policy breaks its guarantee, which no resume can lift; compile and activate a new one")
+	case t.Action == "resume" && v.Cause(Withdrawal) != nil:
+		return problem.IllegalTransition.Errorf("the guarantee rested on a batch that was withdrawn, which no resume can undo; compile and activate a new one")
 	}
 	if t.Action == "activate" {
 		if old := h.Active(); old != nil {
@@ -157,20 +180,28 @@ func (h *History) apply(v *Version, t Transition, keyID uuid.UUID) error {
 	return nil
 }
 
-// rollBack activates the version that was active before the active one, or last
-// if none is. It returns that version as it was and as it is.
-func (h *History) rollBack(keyID uuid.UUID, reason string) (before, after Version, err error) {
-	lineage, active := h.Lineage, h.Active()
-	if active != nil && len(lineage) > 0 {
+// earlier returns the version that was active before the active one, or last if
+// none is, and the lineage that ends in it.
+func (h *History) earlier() (v *Version, lineage []int, err error) {
+	lineage = h.Lineage
+	if h.Active() != nil && len(lineage) > 0 {
 		lineage = lineage[:len(lineage)-1]
 	}
 	if len(lineage) == 0 {
-		return before, after, problem.IllegalTransition.Errorf(
+		return nil, nil, problem.IllegalTransition.Errorf(
 			"there is no earlier policy for the model %q to go back to; to stop using an active one, retire it", h.ModelServed)
 	}
+	return &h.Versions[lineage[len(lineage)-1]-1], lineage, nil
+}
+
+// rollBack activates the earlier version, and returns it as it was and as it is.
+func (h *History) rollBack(keyID uuid.UUID, reason string) (before, after Version, err error) {
+	v, lineage, err := h.earlier()
+	if err != nil {
+		return before, after, err
+	}
 	h.Lineage = lineage
-	v := &h.Versions[lineage[len(lineage)-1]-1]
-	if active != nil {
+	if active := h.Active(); active != nil {
 		active.move(Retired, keyID, "rolled back to "+v.PolicyID.String()+": "+reason)
 	}
 	before = *v

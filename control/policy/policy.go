@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/semaphore"
 
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/question"
@@ -33,6 +34,7 @@ const (
 type Service struct {
 	DB        *db.DB
 	Questions *question.Service
+	Batches   *batch.Service
 	Changed   change.Hook
 
 	observer Observer
@@ -89,14 +91,21 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 	if err := t.validate(); err != nil {
 		return View{}, err
 	}
-	p, err := s.load(ctx, a.Project, id)
+	p, h, err := s.withHistory(ctx, a.Project, id)
 	if err != nil {
 		return View{}, err
 	}
 	var toPin question.Found
+	admitted := h.Versions[p.Version-1].State == Approved
 	if t.Action == "activate" {
 		if toPin, err = s.Questions.Find(ctx, a.Project, p.QuestionID); err != nil {
 			return View{}, err
+		}
+		// This may take seconds, so it does not hold up the project's other writers.
+		if admitted {
+			if err := s.admit(ctx, a.Project, toPin, h, p); err != nil {
+				return View{}, err
+			}
 		}
 	}
 	var before, after Version
@@ -106,6 +115,9 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 			return err
 		}
 		before = *v
+		if t.Action == "activate" && v.State == Approved && !admitted {
+			return problem.IllegalTransition.Errorf("the policy was approved only after this request was made; try again")
+		}
 		if err := h.apply(v, t, a.KeyID); err != nil {
 			return err
 		}
@@ -139,14 +151,17 @@ func (s *Service) Rollback(ctx context.Context, a change.Actor, ref string, r Ro
 	if err != nil {
 		return View{}, err
 	}
-	var p *gate.Policy
+	p, err := s.admitEarlier(ctx, a.Project, found, r.ModelServed)
+	if err != nil {
+		return View{}, err
+	}
 	var before, after Version
 	err = s.update(ctx, a.Project, found.Question.ID(), r.ModelServed, func(h *History) (err error) {
 		if before, after, err = h.rollBack(a.KeyID, r.Reason); err != nil {
 			return err
 		}
-		if p, err = s.load(ctx, a.Project, after.PolicyID); err != nil {
-			return err
+		if after.PolicyID != p.PolicyID {
+			return problem.IllegalTransition.Errorf("the active policy changed during the rollback; look again")
 		}
 		return s.pin(ctx, a, found, p)
 	})
@@ -154,6 +169,23 @@ func (s *Service) Rollback(ctx context.Context, a change.Actor, ref string, r Ro
 		return View{}, err
 	}
 	return s.announce(ctx, p, &after, change.Change{Actor: a, Action: "policy.rollback", Before: before, After: after})
+}
+
+// admitEarlier returns the policy that a rollback would activate, if it may be.
+func (s *Service) admitEarlier(ctx context.Context, project uuid.UUID, f question.Found, model string) (*gate.Policy, error) {
+	h, err := s.History(ctx, project, f.Question.ID(), model)
+	if err != nil {
+		return nil, err
+	}
+	v, _, err := h.earlier()
+	if err != nil {
+		return nil, err
+	}
+	p, err := s.load(ctx, project, v.PolicyID)
+	if err != nil {
+		return nil, err
+	}
+	return p, s.admit(ctx, project, f, h, p)
 }
 
 // pin gives the question of p its name. It goes ahead of the swap that activates

@@ -22,7 +22,8 @@ type View struct {
 	Policy          *gate.Policy         `json:"policy"`
 	State           State                `json:"state"`
 	GuaranteeStatus gate.GuaranteeStatus `json:"guarantee_status"`
-	SuspendedBy     []uuid.UUID          `json:"suspended_by"`
+	SuspendedBy     []uuid.UUID          `json:"suspended_by"` // reports, or a withdrawn batch
+	Deciding        bool                 `json:"deciding"`     // it is active, and no suspension has it give way to the default action
 	Warnings        []string             `json:"warnings"`
 	Events          []Event              `json:"events"`
 }
@@ -31,52 +32,57 @@ type View struct {
 type viewer struct {
 	questions *question.Service
 	project   uuid.UUID
-	labeled   map[string]bool // by question id, whether its labels setting is set
+	settings  map[string]question.Settings // by question id
 }
 
 func (s *Service) viewer(project uuid.UUID) viewer {
-	return viewer{s.Questions, project, map[string]bool{}}
+	return viewer{s.Questions, project, map[string]question.Settings{}}
 }
 
 func (w viewer) view(ctx context.Context, p *gate.Policy, v *Version) (View, error) {
-	warnings := append([]string{}, v.Warnings...)
-	if len(p.Rules) == 0 {
-		warnings = append(warnings, "It has no rules, so it escalates every decision.")
-	} else if p.AuditFraction == 0 {
-		labeled, err := w.labelsCount(ctx, p.QuestionID)
+	view := View{
+		Policy: p, State: v.State, GuaranteeStatus: v.GuaranteeStatus(p), Deciding: v.State == Active,
+		SuspendedBy: []uuid.UUID{}, Warnings: append([]string{}, v.Warnings...), Events: v.Events,
+	}
+	warn := func(text string) { view.Warnings = append(view.Warnings, text) }
+	for _, cause := range v.causes() {
+		view.SuspendedBy = append(view.SuspendedBy, cause.ReportID)
+	}
+	if v.unconfirmed() && p.Guarantee.Status == gate.Certified {
+		warn(unsoundWarning)
+	}
+	if v.Cause(Withdrawal) != nil {
+		warn("Its guarantee rested on a batch that was withdrawn: compile again.")
+	}
+	if len(p.Rules) == 0 && p.Segments == nil {
+		warn("It has no rules, so it escalates every decision.")
+	} else if p.AuditFraction == 0 || len(v.SuspendedBy) > 0 {
+		settings, err := w.settingsOf(ctx, p.QuestionID)
 		if err != nil {
 			return View{}, err
 		}
-		if !labeled {
-			warnings = append(warnings, "It audits nothing and the question's labels setting is unset, so no decision will count toward checking it. "+
+		view.Deciding = view.Deciding && !v.Stops(settings.OnSuspend)
+		if p.AuditFraction == 0 && settings.Labels == nil {
+			warn("It audits nothing and the question's labels setting is unset, so no decision will count toward checking it. " +
 				"Give it an audit_fraction, or set labels to all or random if that is true.")
 		}
 	}
-	reports := make([]uuid.UUID, len(v.SuspendedBy))
-	for i, cause := range v.SuspendedBy {
-		reports[i] = cause.ReportID
-	}
-	return View{
-		Policy: p, State: v.State, GuaranteeStatus: v.GuaranteeStatus(p),
-		SuspendedBy: reports, Warnings: warnings, Events: v.Events,
-	}, nil
+	return view, nil
 }
 
-// labelsCount reports whether labels from outside the audit sample count for a question.
-func (w viewer) labelsCount(ctx context.Context, questionID string) (bool, error) {
-	if labeled, ok := w.labeled[questionID]; ok {
-		return labeled, nil
+func (w viewer) settingsOf(ctx context.Context, questionID string) (question.Settings, error) {
+	if settings, ok := w.settings[questionID]; ok {
+		return settings, nil
 	}
 	found, err := w.questions.Find(ctx, w.project, questionID)
 	if p, ok := errors.AsType[*problem.Error](err); ok && p.Status == http.StatusNotFound {
-		return false, nil // a draft can outlive every decision of its question
+		return question.Settings{}, nil // a draft can outlive every decision of its question
 	}
 	if err != nil {
-		return false, err
+		return question.Settings{}, err
 	}
-	settings, err := found.Entry.Settings(found.Question)
-	w.labeled[questionID] = settings.Labels != nil
-	return w.labeled[questionID], err
+	w.settings[questionID], err = found.Entry.Settings(found.Question)
+	return w.settings[questionID], err
 }
 
 // Get returns a policy.
@@ -94,7 +100,7 @@ func (s *Service) withHistory(ctx context.Context, project, id uuid.UUID) (*gate
 	if err != nil {
 		return nil, nil, err
 	}
-	h, err := s.history(ctx, project, p.QuestionID, p.ModelServed)
+	h, err := s.History(ctx, project, p.QuestionID, p.ModelServed)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -107,7 +113,7 @@ func (s *Service) withHistory(ctx context.Context, project, id uuid.UUID) (*gate
 // Current returns the active policy of a question and model, and the newest one
 // that is proposed. Either is nil when there is none.
 func (s *Service) Current(ctx context.Context, project uuid.UUID, questionID, model string) (active, proposed *View, err error) {
-	h, err := s.history(ctx, project, questionID, model)
+	h, err := s.History(ctx, project, questionID, model)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -203,9 +209,9 @@ func (s *Service) load(ctx context.Context, project, id uuid.UUID) (*gate.Policy
 	return p, err
 }
 
-// history returns an empty one for a question and model without policies.
-func (s *Service) history(ctx context.Context, project uuid.UUID, questionID, model string) (*History, error) {
-	h := new(History)
+// History returns that of a question and model, which is empty if they have no policy.
+func (s *Service) History(ctx context.Context, project uuid.UUID, questionID, model string) (*History, error) {
+	h := &History{QuestionID: questionID, ModelServed: model}
 	if err := s.read(ctx, historyKey(project, questionID, model), h); err != nil && !errors.Is(err, db.ErrNotFound) {
 		return nil, err
 	}

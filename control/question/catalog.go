@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
@@ -19,7 +20,10 @@ import (
 // CatalogKind is the kind of the documents that hold a Catalog.
 const CatalogKind = "question_catalog"
 
-const maxEntries = 5000
+const (
+	maxEntries    = 5000
+	maxPastAudits = 20 // the oldest that is kept stands for all before it
+)
 
 // A Catalog holds the questions of a project that someone has named or set up.
 // It is one document, so that no two questions can take one name.
@@ -33,6 +37,15 @@ type Catalog struct {
 type Entry struct {
 	Name string                   `json:"name,omitempty"` // the pinned name
 	Set  strict.Overlay[Settings] `json:"settings"`
+
+	// PastAudits are the values that audit_fraction has had, oldest first. A sample weighs each audit by them.
+	PastAudits []PastAudit `json:"past_audits,omitempty"`
+}
+
+// A PastAudit is an audit_fraction, and when it was changed.
+type PastAudit struct {
+	Fraction float64   `json:"fraction"`
+	Until    time.Time `json:"until"`
 }
 
 // Settings returns the settings of q, whose entry e is, with their defaults.
@@ -51,11 +64,17 @@ func (c *Catalog) holder(name string) string {
 }
 
 func (c *Catalog) put(id string, e Entry) {
-	if e.Name == "" && (e.Set.Members == nil || string(e.Set.Members) == "{}") {
+	if e.Name == "" && e.PastAudits == nil && (e.Set.Members == nil || string(e.Set.Members) == "{}") {
 		delete(c.Entries, id)
 		return
 	}
 	c.Entries[id] = e
+}
+
+func (c *Catalog) rename(id, name string) {
+	e := c.Entries[id]
+	e.Name = name
+	c.put(id, e)
 }
 
 func catalogKey(project uuid.UUID) db.Key { return db.Key{Kind: CatalogKind, Project: project} }

@@ -7,24 +7,33 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
-// CheckModel returns a problem unless the model that a request names has answered q.
+// CheckModel returns a problem unless the model that a request names has answered q, if only as a candidate.
 func (s *Service) CheckModel(ctx context.Context, project uuid.UUID, q *wire.Question, model string) error {
 	models, err := s.ModelsServed(ctx, project, q)
-	if err == nil && !slices.Contains(models, model) {
-		err = problem.At("/model_served", "must be a model that has answered this question: %q", models)
+	if err != nil || slices.Contains(models, model) {
+		return err
 	}
-	return err
+	candidates, err := store.New(s.DB).ShadowModels(ctx, project, q)
+	if err != nil || slices.Contains(candidates, model) {
+		return err
+	}
+	models = slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, candidates))))
+	return problem.At("/model_served", "must be a model that has answered this question: %q", models)
 }
 
-// Sample says which of a model's answers to q count under these settings.
-func (s *Settings) Sample(project uuid.UUID, q *wire.Question, model string, now time.Time) sample.Spec {
+// Sample says which of a model's answers to the question count under its settings.
+// What its policies audited is for the caller to add.
+func (f Found) Sample(project uuid.UUID, model string, now time.Time) (sample.Spec, error) {
+	s, err := f.Entry.Settings(f.Question)
 	spec := sample.Spec{
-		Project: project, Question: q, Model: model, Now: now,
+		Group: store.Group{Project: project, Question: f.Question, Model: model}, Now: now, Pool: s.Pool,
 		WindowDays: s.WindowDays, HorizonDays: s.LabelHorizonDays, ReviewDeadlineDays: s.Review.DeadlineDays,
 	}
 	if s.Labels != nil {
@@ -33,5 +42,20 @@ func (s *Settings) Sample(project uuid.UUID, q *wire.Question, model string, now
 	if rule := s.DefaultRule; rule != nil {
 		spec.DefaultRule = &sample.DefaultRule{AfterDays: rule.AfterDays, Label: rule.Label}
 	}
-	return spec
+	var since time.Time
+	for _, past := range f.Entry.PastAudits {
+		spec.Audits.Fractions = append(spec.Audits.Fractions, sample.Fraction{Since: since, Share: past.Fraction})
+		since = past.Until
+	}
+	spec.Audits.Fractions = append(spec.Audits.Fractions, sample.Fraction{Since: since, Share: s.AuditFraction})
+	return spec, err
+}
+
+// Compile returns the actions as the compiler takes them.
+func (a Actions) Compile() compile.Actions {
+	actions := compile.Actions{BlockOptions: a.BlockOptions, BlockFromLevel: a.BlockFromLevel, AcceptBelowLevel: a.AcceptBelowLevel}
+	if a.HighMeans != nil {
+		actions.HighMeans = *a.HighMeans
+	}
+	return actions
 }

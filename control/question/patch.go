@@ -21,6 +21,12 @@ type Patch struct {
 	Settings json.RawMessage `json:"settings,omitempty"` // a merge patch, or null for the defaults
 }
 
+// A Change is what a patch would do to the meaning of a question's policies.
+type Change struct {
+	From, To *wire.Question // they differ when options_vary moves the settings
+	Was, Is  Actions
+}
+
 // Patch changes the question with the given name or id, and returns the one
 // that then has its name and settings: options_vary moves them to the family,
 // and back to the family's newest question.
@@ -52,7 +58,7 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, ref string, p Patch
 		if after.Name, err = p.chooseName(c, to.ID(), before.Name, found.AskedAs); err != nil {
 			return err
 		}
-		if err := s.validate(ctx, a, to, before, after); err != nil {
+		if err := s.admit(ctx, a, Found{Question: from, Entry: before}, to, &after); err != nil {
 			return err
 		}
 		c.put(to.ID(), after)
@@ -127,8 +133,9 @@ func validateName(name string) error {
 	return strict.Line("/name", name, 1, wire.MaxNameLen)
 }
 
-func (s *Service) validate(ctx context.Context, a change.Actor, q *wire.Question, before, after Entry) error {
-	was, err := before.Settings(q)
+// admit checks the entry that a patch gives q, and notes a change of its audit fraction.
+func (s *Service) admit(ctx context.Context, a change.Actor, before Found, q *wire.Question, after *Entry) error {
+	was, err := before.Entry.Settings(before.Question)
 	if err != nil {
 		return err
 	}
@@ -149,7 +156,15 @@ func (s *Service) validate(ctx context.Context, a change.Actor, q *wire.Question
 			return problem.At("/settings/shadow/upstream", "must be one of the project's available upstreams: %s", strings.Join(names, ", "))
 		}
 	}
-	return is.validate(q)
+	if err := is.validate(q); err != nil {
+		return err
+	}
+	after.PastAudits = before.Entry.PastAudits
+	if is.AuditFraction != was.AuditFraction {
+		kept := after.PastAudits[max(0, len(after.PastAudits)+1-maxPastAudits):]
+		after.PastAudits = append(slices.Clone(kept), PastAudit{was.AuditFraction, change.Now()})
+	}
+	return s.CheckChange(ctx, a.Project, Change{From: before.Question, To: q, Was: was.Actions, Is: is.Actions})
 }
 
 // Pin pins the key that a question is asked under to it, unless it has a
@@ -167,8 +182,8 @@ func (s *Service) Pin(ctx context.Context, a change.Actor, f Found) error {
 	_, err := s.updateCatalog(ctx, a.Project, func(c *Catalog) error {
 		was = c.holder(f.AskedAs)
 		if c.Entries[id].Name == "" && (was == "" || was != f.Question.FamilyID()) {
-			c.put(was, Entry{Set: c.Entries[was].Set})
-			c.put(id, Entry{Name: f.AskedAs, Set: c.Entries[id].Set})
+			c.rename(was, "")
+			c.rename(id, f.AskedAs)
 		}
 		is = c.holder(f.AskedAs)
 		return nil

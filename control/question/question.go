@@ -25,6 +25,8 @@ type Service struct {
 	DB       *db.DB
 	Projects *project.Service
 	Changed  change.Hook
+	// CheckChange refuses a change of settings that an active policy would ignore.
+	CheckChange func(context.Context, uuid.UUID, Change) error
 }
 
 // A Found is the question that a name or an id stands for.

@@ -6,11 +6,15 @@ import (
 	"strconv"
 	"strings"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
+
+// DefaultAuditFraction is the share of a question's decisions that is audited unless a setting or a policy says otherwise.
+const DefaultAuditFraction = 0.02
 
 const (
 	maxSettingsBytes = 32 << 10
@@ -20,19 +24,21 @@ const (
 
 // Settings are the choices made for one question. A nil pointer is unset.
 type Settings struct {
-	DefaultAction    gate.Action    `json:"default_action"`
-	OnSuspend        gate.OnSuspend `json:"on_suspend"`
-	OptionsVary      bool           `json:"options_vary"`
-	Target           *gate.Target   `json:"target"`
-	AuditFraction    float64        `json:"audit_fraction"`
-	LabelHorizonDays int            `json:"label_horizon_days"`
-	WindowDays       int            `json:"window_days"`
-	Labels           *string        `json:"labels"`
-	DefaultRule      *DefaultRule   `json:"default_rule"`
-	Actions          Actions        `json:"actions"`
-	Review           Review         `json:"review"`
-	Shadow           Shadow         `json:"shadow"`
-	Drift            Drift          `json:"drift"`
+	DefaultAction    gate.Action     `json:"default_action"`
+	OnSuspend        *gate.OnSuspend `json:"on_suspend"`
+	OptionsVary      bool            `json:"options_vary"`
+	Target           *gate.Target    `json:"target"`
+	AuditFraction    float64         `json:"audit_fraction"`
+	LabelHorizonDays int             `json:"label_horizon_days"`
+	WindowDays       int             `json:"window_days"`
+	Labels           *string         `json:"labels"`
+	Pool             bool            `json:"pool"`
+	AutoActivate     bool            `json:"auto_activate"`
+	DefaultRule      *DefaultRule    `json:"default_rule"`
+	Actions          Actions         `json:"actions"`
+	Review           Review          `json:"review"`
+	Shadow           Shadow          `json:"shadow"`
+	Drift            Drift           `json:"drift"`
 }
 
 // A DefaultRule labels a decision that has had no outcome for AfterDays.
@@ -76,7 +82,7 @@ type Drift struct {
 func defaults(q *wire.Question) Settings {
 	return Settings{
 		DefaultAction: gate.Escalate,
-		OnSuspend:     gate.OnSuspendKeep,
+		AuditFraction: DefaultAuditFraction,
 		OptionsVary:   q.IsFamily(),
 		WindowDays:    90,
 		Review:        Review{QueueAudit: true, DeadlineDays: 3},
@@ -88,7 +94,9 @@ func defaults(q *wire.Question) Settings {
 func (s *Settings) validate(q *wire.Question) error {
 	return cmp.Or(
 		validateDefaultAction(s.DefaultAction, q),
-		strict.OneOf("/settings/on_suspend", s.OnSuspend, gate.OnSuspendKeep, gate.OnSuspendDefault),
+		strict.Optional(s.OnSuspend, func(v gate.OnSuspend) error {
+			return strict.OneOf("/settings/on_suspend", v, gate.OnSuspendKeep, gate.OnSuspendDefault)
+		}),
 		strict.Optional(s.Target, validateTarget),
 		strict.Range("/settings/audit_fraction", s.AuditFraction, 0, 0.5),
 		strict.Range("/settings/label_horizon_days", s.LabelHorizonDays, 0, maxDays),
@@ -132,7 +140,7 @@ func validateDefaultAction(action gate.Action, q *wire.Question) error {
 }
 
 func validateTarget(t gate.Target) error {
-	if err := t.Validate(); err != nil {
+	if err := cmp.Or(t.Validate(), compile.CheckRisk(t)); err != nil {
 		return problem.At("/settings/target", "is not valid: %v", err)
 	}
 	return nil

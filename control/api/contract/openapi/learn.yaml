@@ -18,7 +18,7 @@ paths:
       requestBody:
         json:
           members: {model_served: $model}
-          optional: {window_days: $days|null, seed: {type: [integer, 'null'], minimum: 0, maximum: 9007199254740991, default: 0}}
+          optional: {window_days: $days|null, since: $time|null, seed: {type: [integer, 'null'], minimum: 0, maximum: 9007199254740991, default: 0}}
       responses:
         '202': $responses/Accepted
         '404': $responses/NotFound
@@ -53,13 +53,27 @@ paths:
       summary: Make a draft policy that meets a target
       description: >-
         With no fit_id it fits first, and with no target it takes the question's. The job's result is {policy_id},
-        {infeasible: {constraint, detail}} or {not_enough_labels: {have, need, detail}}.
+        {infeasible: {constraint, detail}} or {not_enough_labels: {have, need, detail}}. The constraint is alpha, max_escalation,
+        labels or recent_labels. With since, no older decision counts.
       x-scope: admin
       parameters: [$parameters/q]
       requestBody:
         json:
           members: {model_served: $model}
-          optional: {target: $target|null, fit_id: $uuid|null, window_days: $days|null, audit_fraction: $audit_fraction|null}
+          optional: {target: $target|null, fit_id: $uuid|null, window_days: $days|null, since: $time|null, audit_fraction: $audit_fraction|null}
+      responses:
+        '202': $responses/Accepted
+        '404': $responses/NotFound
+  /v1/admin/questions/{q}/refits:
+    post:
+      operationId: refitPolicy
+      summary: Run the next scheduled refit of one model now
+      description: "The job's result is that of a compile, or {unchanged: {detail}} when there is nothing better to propose."
+      x-scope: admin
+      parameters: [$parameters/q]
+      requestBody:
+        json:
+          members: {model_served: $model}
       responses:
         '202': $responses/Accepted
         '404': $responses/NotFound

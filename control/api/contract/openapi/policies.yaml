@@ -77,7 +77,8 @@ components:
         policy: $policy
         state: $PolicyState
         guarantee_status: $guarantee_status
-        suspended_by: {type: array, items: $uuid}
+        suspended_by: {type: array, items: $uuid, description: 'Drift reports, or a withdrawn batch.'}
+        deciding: {type: boolean, description: 'It is active, and no suspension has it give way to the default action.'}
         warnings: {type: array, items: $text}
         events: {type: array, items: {members: {from_state: $PolicyState|null, to_state: $PolicyState, key_id: $uuid, reason: $text|null, at: $time}}}
     PolicyDiff:

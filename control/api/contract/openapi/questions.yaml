@@ -57,13 +57,15 @@ components:
     QuestionSettings:
       members:
         default_action: $action
-        on_suspend: {enum: [keep, default]}
+        on_suspend: {enum: [keep, default, null]}
         options_vary: $flag
         target: $target|null
         audit_fraction: $audit_fraction
         label_horizon_days: $count
         window_days: $days
         labels: {enum: [all, random, null]}
+        pool: $flag
+        auto_activate: $flag
         default_rule: $DefaultRule|null
         actions:
           members:

@@ -1,0 +1,107 @@
+package drift
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"trimset.dev/trimset/analytics/violation"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
+)
+
+// checkViolation advances the group's Watch, and then looks for a proof.
+func checkViolation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
+	if !g.certified() {
+		return nil
+	}
+	active := g.Active
+	alarm, err := active.Watch.Advance(ctx, store.New(d), g.Spec, active.Policy.PolicyID, active.InForce)
+	if err != nil {
+		return err
+	}
+	tracks := slices.Collect(maps.Values(active.Watch.Current.Bounds))
+	if alarm != nil {
+		tracks = append(tracks, alarm.Track)
+	}
+	describeTracks(r, tracks, active.Policy.Guarantee)
+	if alarm != nil {
+		describeAlarm(r, alarm, active.Policy.Guarantee)
+	}
+	return prove(ctx, d, g, r)
+}
+
+// Prove is the part of the check on violations that is worth running whenever
+// labels have come. It returns nil unless it finds a violation.
+func Prove(ctx context.Context, d *db.DB, g *Group) (*Report, error) {
+	if !g.certified() {
+		return nil, nil
+	}
+	r := g.newReport(PolicyViolation)
+	promise := g.Active.Policy.Guarantee
+	r.Stats, r.Thresholds = Figures{}, Figures{"alpha": promise.Alpha, "delta": promise.Delta}
+	if err := prove(ctx, d, g, r); err != nil || !r.Triggered {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (g *Group) certified() bool {
+	return g.Active != nil && g.Active.Policy.Guarantee.Status == gate.Certified
+}
+
+func prove(ctx context.Context, d *db.DB, g *Group, r *Report) error {
+	active := g.Active
+	proof, err := violation.Prover{Store: store.New(d), Group: g.Group, Policy: active.Policy}.Newest(ctx, g.Now, active.Since)
+	if proof == nil {
+		return err
+	}
+	active.Watch.Restart(g.Now)
+	r.Triggered, r.Unsafe, r.Violated = true, true, violation.Span{From: proof.Span.From, To: g.Now}
+	r.Windows = &Windows{active.Tuned, span(proof.Span.From, g.Now, proof.N)}
+	r.Stats["proven"], r.Stats["proof_n"], r.Stats["proof_wrong"], r.Stats["p_value"] = true, proof.N, proof.Wrong, proof.PValue
+	r.say("A violation is proven: %s. The guarantee allows %.4g%%.", proof, 100*active.Policy.Guarantee.Alpha)
+	return nil
+}
+
+// describeTracks gives what each rule's monitors have been fed, in all and by segment.
+func describeTracks(r *Report, tracks []violation.Track, promise gate.Guarantee) {
+	counts, rules := map[string]int{"n": 0}, map[string]bool{}
+	for _, t := range tracks {
+		rules[t.Rule] = true
+		counts["n"] += t.Monitor.Items
+		for _, part := range slices.Compact([]int{0, t.Segment}) {
+			stat := statOf(part)
+			counts[stat(t.Rule+"_n")] += t.Monitor.Items
+			counts[stat(t.Rule+"_wrong")] += t.Wrong
+			counts[stat(t.Rule+"_unlabeled")] += t.Unlabeled
+		}
+	}
+	r.Stats, r.Thresholds = Figures{"proven": false}, Figures{"alpha": promise.Alpha, "delta": promise.Delta}
+	for name, n := range counts {
+		r.Stats[name] = n
+	}
+	if counts["n"] == 0 {
+		r.say("No item of the sample has matured under the policy, and no violation is proven.")
+		return
+	}
+	var findings []string
+	for _, rule := range slices.Sorted(maps.Keys(rules)) {
+		findings = append(findings, fmt.Sprintf("the %s rule was wrong on %d of %d items", rule, counts[rule+"_wrong"], counts[rule+"_n"]))
+	}
+	r.say("Of the sample that was watched, %s, which is no evidence against the %.4g%% that the guarantee allows.", strings.Join(findings, ", and "), 100*promise.Alpha)
+}
+
+func describeAlarm(r *Report, a *violation.Alarm, promise gate.Guarantee) {
+	r.Triggered, r.Unsafe, r.Violated = true, a.Labeled, a.Span
+	r.Stats["unreviewed"] = a.Track.Unlabeled
+	cause := "The labelled ones show it alone."
+	if !a.Labeled {
+		cause = fmt.Sprintf("%d of those errors are unreviewed audits or other items with no label, and labelling them can lift the suspension.", a.Track.Unlabeled)
+	}
+	r.say("The monitor has triggered: %s was wrong on %d of %d sampled items, and the guarantee allows %.4g%%. %s",
+		a.Bound, a.Track.Wrong, a.Track.Monitor.Items, 100*promise.Alpha, cause)
+}

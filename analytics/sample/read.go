@@ -1,0 +1,30 @@
+package sample
+
+import (
+	"context"
+
+	"golang.org/x/text/unicode/norm"
+
+	"trimset.dev/trimset/analytics/labeled"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/store"
+)
+
+// Read visits the answers of a query as items. Both are valid until visit returns.
+func Read(ctx context.Context, st *store.Store, q store.AnswerQuery, visit func(*store.Answer, labeled.Item)) error {
+	identity, normal := gate.Calibration{Method: gate.Identity}, map[string]string{}
+	var p []float64
+	return st.Answers(ctx, q, func(a *store.Answer) {
+		// The gate gives no verdict on an answer that it cannot divide by its sum.
+		var valid bool
+		if p, valid = identity.Append(p[:0], q.Question.Type(), a.Probabilities); !valid {
+			return
+		}
+		tag, seen := normal[a.Tag]
+		if !seen {
+			tag = norm.NFC.String(a.Tag)
+			normal[a.Tag] = tag
+		}
+		visit(a, labeled.Item{P: p, Label: a.Label.Class, Case: a.Case, Tag: tag})
+	})
+}

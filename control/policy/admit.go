@@ -1,0 +1,121 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/analytics/violation"
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/store"
+)
+
+// A ViolatedError says that the newest labels are against a policy's rules.
+type ViolatedError struct{ Proof *violation.Proof }
+
+func (e *ViolatedError) Error() string {
+	return fmt.Sprintf("On recent labels these rules break their target: %s. %s", e.Proof, wayOut(e.Proof.Span.From))
+}
+
+func wayOut(since time.Time) string {
+	return fmt.Sprintf("Label the traffic since then, and compile on that alone: trimset compile --since %s, or the member since in the API.",
+		since.Format(time.RFC3339))
+}
+
+// Try fails with a *ViolatedError if p, which need not be stored, has a risk
+// target that the group's newest labels prove it to miss, or those on which
+// the history's last violation was found. It looks at nothing older than since.
+func (s *Service) Try(ctx context.Context, g store.Group, h *History, p *gate.Policy, since time.Time) error {
+	if p.Target == nil || p.Target.Kind != "risk" {
+		return nil
+	}
+	prover := violation.Prover{Store: store.New(s.DB), Group: g, Policy: p}
+	proof, err := prover.Newest(ctx, change.Now(), since)
+	if proof == nil && err == nil && h.Violation != nil {
+		proof, err = prover.Again(ctx, *h.Violation, since)
+	}
+	if proof != nil {
+		return &ViolatedError{proof}
+	}
+	return err
+}
+
+// admit returns a problem if a compiled version must not come into force: what
+// it was made from is no longer what the question means, or has been shown false.
+func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found, h *History, p *gate.Policy) error {
+	v := &h.Versions[p.Version-1]
+	if v.Baseline == nil {
+		return nil
+	}
+	refuse := func(format string, args ...any) error {
+		return problem.IllegalTransition.Errorf("policy v%d cannot be made active: "+format, append([]any{p.Version}, args...)...)
+	}
+	if v.Cause(drift.PolicyViolation) != nil {
+		if h.Violation == nil {
+			return refuse("it was suspended for a violation of its guarantee. Label recent traffic, and compile a new one.")
+		}
+		return refuse("labels showed that it breaks its guarantee. %s", wayOut(h.Violation.From))
+	}
+	settings, err := f.Entry.Settings(f.Question)
+	if err != nil {
+		return err
+	}
+	if !compile.Agrees(p, f.Question, settings.Actions.Compile()) {
+		return refuse("the question's actions have changed since it was compiled. Compile a new one.")
+	}
+	withdrawn, err := s.Batches.Withdrawn(ctx, project, v.Batches)
+	if err != nil {
+		return err
+	}
+	if len(withdrawn) > 0 {
+		return refuse("it rests on the batch %q, which was withdrawn. Compile a new one.", withdrawn[0])
+	}
+	err = s.Try(ctx, store.Group{Project: project, Question: f.Question, Model: p.ModelServed}, h, p, v.Baseline.Since)
+	if violated, ok := errors.AsType[*ViolatedError](err); ok {
+		return refuse("on recent labels %s. %s", violated.Proof, wayOut(violated.Proof.Span.From))
+	}
+	return err
+}
+
+// CheckChange returns a problem if a question has an active policy that would
+// go on gating as if its settings had not changed.
+func (s *Service) CheckChange(ctx context.Context, project uuid.UUID, c question.Change) error {
+	moved := c.From.ID() != c.To.ID()
+	if !moved && reflect.DeepEqual(c.Was, c.Is) {
+		return nil
+	}
+	governed, err := s.Governed(ctx, project)
+	if err != nil {
+		return err
+	}
+	for _, h := range governed {
+		if h.QuestionID != c.From.ID() && h.QuestionID != c.To.ID() {
+			continue
+		}
+		p, err := s.load(ctx, project, h.Active().PolicyID)
+		if err != nil {
+			return err
+		}
+		setting := "actions"
+		switch {
+		case moved && h.QuestionID == c.From.ID():
+			setting = "options_vary"
+		case c.Was.HighMeans != nil && !reflect.DeepEqual(c.Was.HighMeans, c.Is.HighMeans) && compile.Agrees(p, c.From, c.Was.Compile()):
+			setting = "actions.high_means"
+		case h.Active().Baseline == nil, compile.Agrees(p, c.To, c.Is.Compile()):
+			continue // a hand-written policy was not made from the settings
+		}
+		return problem.IllegalTransition.Errorf("%s cannot change while policy v%d for %q is active, which would go on gating as before; "+
+			"retire it first (trimset policies retire %s), and then compile a new one", setting, p.Version, p.ModelServed, p.PolicyID)
+	}
+	return nil
+}

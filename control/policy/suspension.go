@@ -1,0 +1,170 @@
+package policy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/gate"
+)
+
+// Withdrawal is the kind of cause that no check gives: a batch that the policy rested on was taken back.
+const Withdrawal drift.Kind = "withdrawal"
+
+// maxSuspensions is how many a history remembers the times of.
+const maxSuspensions = 100
+
+// A Cause is the first report of its kind to suspend a guarantee, or a withdrawn batch.
+type Cause struct {
+	ReportID uuid.UUID  `json:"report_id"` // or the batch's id
+	Kind     drift.Kind `json:"kind"`
+
+	// Unsafe says of a probability_drift that the answers predicted too many errors when last checked.
+	Unsafe bool `json:"unsafe,omitempty"`
+	// Unreviewed says of a policy_violation that it rests on missing labels, so that reviews can lift it.
+	Unreviewed bool `json:"unreviewed,omitempty"`
+}
+
+func causeOf(r *drift.Report) Cause {
+	return Cause{
+		ReportID: r.ID, Kind: r.Kind,
+		Unsafe:     r.Kind == drift.ProbabilityDrift && r.Unsafe,
+		Unreviewed: r.Kind == drift.PolicyViolation && !r.Unsafe,
+	}
+}
+
+// stops reports whether the evidence is against automating, and not only against the guarantee.
+func (c Cause) stops() bool {
+	return c.Unsafe || c.Kind == drift.Calibration || c.Kind == drift.PolicyViolation && !c.Unreviewed
+}
+
+// causes returns what suspends the version, or did when it was retired.
+func (v *Version) causes() []Cause { return slices.Concat(v.SuspendedBy, v.RetiredUnder) }
+
+// Cause returns the version's cause of a kind, or nil.
+func (v *Version) Cause(kind drift.Kind) *Cause {
+	for _, list := range [][]Cause{v.SuspendedBy, v.RetiredUnder} {
+		if i := slices.IndexFunc(list, func(c Cause) bool { return c.Kind == kind }); i >= 0 {
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+// Stops reports whether the version gives way to the default action, under a question's on_suspend.
+func (v *Version) Stops(setting *gate.OnSuspend) bool {
+	if setting != nil {
+		return *setting == gate.OnSuspendDefault && len(v.SuspendedBy) > 0
+	}
+	return slices.ContainsFunc(v.SuspendedBy, Cause.stops)
+}
+
+func (h *History) noteSuspension() {
+	h.Suspensions = append(h.Suspensions[max(0, len(h.Suspensions)+1-maxSuspensions):], change.Now())
+}
+
+// SuspendedAfter reports whether a guarantee of the group has been suspended since a time.
+func (h *History) SuspendedAfter(t time.Time) bool {
+	return len(h.Suspensions) > 0 && h.Suspensions[len(h.Suspensions)-1].After(t)
+}
+
+var errMoot = errors.New("it changes nothing")
+
+// Heed brings a policy's suspension into line with a report of a kind that
+// suspends, and returns its version. It does nothing, and returns nil, if the
+// policy was replaced or resumed while the check ran.
+func (s *Service) Heed(ctx context.Context, a change.Actor, checked *drift.Active, r *drift.Report) (v *Version, err error) {
+	p := checked.Policy
+	err = s.amend(ctx, a, p, func(h *History, current *Version) (string, error) {
+		if v = nil; current.State != Active || !current.resumed().Equal(checked.Resumed) {
+			return "", errMoot
+		}
+		v = current
+		return h.heed(current, r)
+	})
+	return v, err
+}
+
+// heed returns the action for the audit log.
+func (h *History) heed(v *Version, r *drift.Report) (action string, err error) {
+	was, is := v.Cause(r.Kind), causeOf(r)
+	switch {
+	case !r.Judged(), was == nil && !r.Triggered:
+		return "", errMoot
+	case was == nil:
+		v.SuspendedBy = append(v.SuspendedBy, is)
+	case was.Unreviewed && !r.Triggered:
+		v.SuspendedBy = slices.DeleteFunc(v.SuspendedBy, func(c Cause) bool { return c.Kind == r.Kind })
+		return "policy.lift", nil
+	case was.Unreviewed && !is.Unreviewed:
+		*was = is
+	case was.Unsafe != is.Unsafe:
+		was.Unsafe = is.Unsafe
+	default:
+		return "", errMoot
+	}
+	if !r.Violated.To.IsZero() {
+		h.Violation = &r.Violated
+	}
+	h.noteSuspension()
+	return "policy.suspend", nil
+}
+
+// Withdraw suspends the project's active policies that rested on a batch. The
+// others are refused when someone activates them.
+func (s *Service) Withdraw(ctx context.Context, a change.Actor, batch uuid.UUID, _ string) error {
+	histories, err := s.histories(ctx, a.Project)
+	for _, h := range histories {
+		if v := h.Active(); v != nil && slices.Contains(v.Batches, batch) {
+			err = errors.Join(err, s.withdraw(ctx, a, v.PolicyID, batch))
+		}
+	}
+	return err
+}
+
+func (s *Service) withdraw(ctx context.Context, a change.Actor, id, batch uuid.UUID) error {
+	p, err := s.load(ctx, a.Project, id)
+	if err != nil {
+		return err
+	}
+	return s.amend(ctx, a, p, func(h *History, v *Version) (string, error) {
+		if v.State != Active || v.Cause(Withdrawal) != nil {
+			return "", errMoot
+		}
+		v.SuspendedBy = append(v.SuspendedBy, Cause{ReportID: batch, Kind: Withdrawal})
+		h.noteSuspension()
+		return "policy.suspend", nil
+	})
+}
+
+// amend lets edit change p's version, and announces that as the action which it
+// returns, unless it fails with errMoot.
+func (s *Service) amend(ctx context.Context, a change.Actor, p *gate.Policy, edit func(*History, *Version) (action string, err error)) error {
+	c := change.Change{Actor: a}
+	var after Version
+	err := s.update(ctx, a.Project, p.QuestionID, p.ModelServed, func(h *History) error {
+		v, err := h.version(p.PolicyID)
+		if err != nil {
+			return err
+		}
+		before := *v
+		before.SuspendedBy = slices.Clone(v.SuspendedBy)
+		c.Action, err = edit(h, v)
+		c.Before, c.After, after = before, *v, *v
+		return err
+	})
+	switch {
+	case errors.Is(err, errMoot):
+		return nil
+	case err != nil:
+		return fmt.Errorf("changing the guarantee of policy %s: %w", p.PolicyID, err)
+	}
+	_, err = s.announce(ctx, p, &after, c)
+	return err
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
+)
+
+// A StratumID names a stratum among those of queries with the same Bands.
+type StratumID uint64
+
+// A Stratum is the decisions of one kind, model and policy in one band of time.
+type Stratum struct {
+	ID      StratumID
+	Kind    Kind
+	Band    time.Time // the last of the query's Bands that is before their ts, or 1970
+	Model   string    // of the primary decisions
+	Version int
+
+	N, Probabilities uint64
+	First, Last      time.Time
+}
+
+// Strata counts the decisions that a query could draw from, without a look at their labels.
+func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
+	var rows []struct {
+		ID      uint64    `ch:"stratum"`
+		Kind    uint8     `ch:"kind"`
+		Band    int64     `ch:"band"`
+		Model   string    `ch:"model_served"`
+		Version uint32    `ch:"version"`
+		N       uint64    `ch:"n"`
+		Size    uint64    `ch:"size"`
+		First   time.Time `ch:"first"`
+		Last    time.Time `ch:"last"`
+	}
+	ctx, args, err := s.bind(ctx, q)
+	if err == nil {
+		err = s.db.Select(ctx, &rows, `
+			SELECT stratum, kind, band, model_served, version, count() AS n, sum(length(probabilities)) AS size, min(ts) AS first, max(ts) AS last
+			FROM (`+q.selected()+`) GROUP BY ALL ORDER BY stratum`+answerSettings, args...)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("counting the answers of %q to %s: %w", q.Model, q.Question.ID(), err)
+	}
+	strata := make([]Stratum, len(rows))
+	for i, r := range rows {
+		strata[i] = Stratum{StratumID(r.ID), Kind(r.Kind), time.UnixMicro(r.Band).UTC(), r.Model, int(r.Version), r.N, r.Size, r.First, r.Last}
+	}
+	return strata, nil
+}
+
+// KnownCases returns those of some cases that have a decision which the query
+// would select, had it not been known.
+func (s *Store) KnownCases(ctx context.Context, q AnswerQuery, cases []uint64) (known []uint64, err error) {
+	q.LateLabels = true
+	ctx, args, err := s.bind(db.WithList(ctx, "cases", cases), q)
+	if err == nil {
+		err = s.db.QueryRow(ctx, `
+			SELECT groupUniqArray(case_hash) FROM (`+q.selected()+`) WHERE known AND case_hash IN cases`+answerSettings, args...).Scan(&known)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("looking for cases of %s that came back: %w", q.Question.ID(), err)
+	}
+	return known, nil
+}
+
+// Volume is about how many live decisions a group has in a span of time.
+type Volume struct {
+	Decisions uint64 `ch:"decisions"`
+	Audits    uint64 `ch:"audits"`
+}
+
+// Volume counts from one time through another. It is far quicker than Strata,
+// since it counts a repeated row twice and reads no action reports.
+func (s *Store) Volume(ctx context.Context, g Group, from, to time.Time) (v Volume, err error) {
+	err = s.db.QueryRow(ctx, `
+		SELECT count() AS decisions, countIf(audit) AS audits FROM decision_rows
+		WHERE project_id = $1 AND (question_id = $2 OR family_id = $2) AND model_served = $3 AND model_requested != 'import'
+			AND ts > fromUnixTimestamp64Micro(toInt64($4)) AND ts <= fromUnixTimestamp64Micro(toInt64($5))`,
+		g.Project, g.Question.ID(), g.Model, micros(from), micros(to)).ScanStruct(&v)
+	if err != nil {
+		return v, fmt.Errorf("counting the decisions of %q on %s: %w", g.Model, g.Question.ID(), err)
+	}
+	return v, nil
+}
+
+// ShadowModels returns up to 100 models that have answered a question as candidates.
+func (s *Store) ShadowModels(ctx context.Context, project uuid.UUID, q *wire.Question) (models []string, err error) {
+	err = s.db.QueryRow(ctx, `
+		SELECT groupUniqArray(100)(toString(model_served)) FROM decision_rows
+		WHERE project_id = $1 AND (question_id = $2 OR family_id = $2) AND shadow_of != toUUID($3)`,
+		project, q.ID(), uuid.Nil).Scan(&models)
+	if err != nil {
+		return nil, fmt.Errorf("finding the candidates for %s: %w", q.ID(), err)
+	}
+	return models, nil
+}
+
+// LabelStamps returns, for each project, a number that changes when one of its outcomes is stored.
+func (s *Store) LabelStamps(ctx context.Context) (stamps map[uuid.UUID]uint64, err error) {
+	err = s.db.QueryRow(ctx, `
+		SELECT mapFromArrays(groupArray(project_id), groupArray(n))
+		FROM (SELECT project_id, count() AS n FROM outcome_rows GROUP BY project_id)`).Scan(&stamps)
+	if err != nil {
+		return nil, fmt.Errorf("looking for new outcomes: %w", err)
+	}
+	return stamps, nil
+}

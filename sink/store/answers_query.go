@@ -1,0 +1,188 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/wire"
+)
+
+// A Group is a project's question, or family, with one model.
+type Group struct {
+	Project  uuid.UUID
+	Question *wire.Question
+	Model    string
+}
+
+// A Kind is how a decision came to be. None depends on its label or its verdict.
+type Kind uint8
+
+// The kinds, numbered as in decisionsOfGroup.
+const (
+	DatedImport   Kind = iota + 1
+	UndatedImport      // whose ts is that of the import
+	Audit              // drawn by a policy
+	Marked             // drawn for audit with no policy in force
+	Ungated            // any other made with no policy in force
+	Gated              // any other made under a policy
+)
+
+// A Cutoff parts the decisions that were known at some point from the rest. It
+// looks at when they were stored too, because a record may be logged long after
+// its ts. By the zero Cutoff none was known.
+type Cutoff struct {
+	Through       time.Time `json:"through"`        // the latest ts
+	AuditsThrough time.Time `json:"audits_through"` // the same for the kinds Audit and Marked
+	StoredBy      time.Time `json:"stored_by"`
+}
+
+// An AnswerQuery selects among a group's decisions. It never selects a refusal.
+type AnswerQuery struct {
+	Group
+	// Shadow takes the decisions of any model that the group's model has shadowed, with its answers for theirs.
+	Shadow bool
+
+	Kinds    []Kind
+	From, To time.Time // ts is after From, and not after To
+	// MinuteStride, if above 1, takes only every so many minutes, which the primary key can find.
+	MinuteStride int
+
+	Known      Cutoff // what was known by it is left out
+	LateLabels bool   // unless its label has come since
+
+	Bands  []time.Time           // at which strata are divided
+	Shares map[StratumID]float64 // of each stratum, drawn by a hash of the id
+	Share  float64               // of every stratum, when Shares is nil
+	Limit  uint64                // if set, only so many are kept, by another hash
+
+	// DefaultLabel, if set, goes to a decision that has none, was not blocked, and was made by DefaultThrough.
+	DefaultLabel   wire.Label
+	DefaultThrough time.Time
+	OnlyLabeled    bool
+
+	Few  bool   // the answers drawn may be far fewer than the project's outcomes
+	Tag  string // the key whose value is wanted
+	Seed uint64
+}
+
+// These queries read the tables and not the views, which would join the reports
+// and labels of every project, and hide when a row was stored.
+const (
+	// ofQuestionAndTime picks the rows of a question or a family. An id is never both.
+	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND notEmpty(probabilities)
+		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))
+		AND (@every_minute OR toUInt32(toStartOfMinute(ts)) IN minutes)`
+	primariesOfModel = ofQuestionAndTime + ` AND empty(shadow_of) AND (@any_model OR model_served = @model)`
+
+	sharedColumns = `project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities,
+		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority`
+
+	// decisionsOfGroup has each decision once, with its action report applied as in
+	// decision_facts. With @listed the audits come from their own table, and the
+	// decisions that a policy made, which as a rule are nearly all, stay unread.
+	decisionsOfGroup = `
+		WITH format = 'direct' AND model_requested = 'import' AS imported,
+			toInt64(bitNot(seniority)) AS stored_at,
+			if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit) AS audited,
+			version != 0 OR r.policy_fingerprint != '' OR r.action_source = 'policy' OR a.under_policy AS gated,
+			multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict) AS action
+		SELECT project_id, decision_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, tag,
+			toUnixTimestamp64Micro(ts) AS micros,
+			if(a.policy_version != 0, a.policy_version, r.policy_version) AS version,
+			toUInt8(multiIf(imported, if(abs(stored_at - micros) < 600e6, 2, 1), audited, if(gated, 3, 4), gated, 6, 5)) AS kind,
+			if(imported, request_id, toUUID('00000000-0000-0000-0000-000000000000')) AS batch,
+			action = 'BLOCK' AS blocked,
+			if(verdict != '', verdict, action) NOT IN ('', 'ESCALATE') AS automated,
+			if(external_ref = '', 0, sipHash64(external_ref)) AS case_hash,
+			micros <= if(audited, @known_audits_through, @known_through) AND stored_at <= @known_stored_by AS known,
+			roundDown(micros - 1, CAST(@bands, 'Array(Int64)')) AS band,
+			sipHash64(kind, band, model_served, version) AS stratum
+		FROM (
+			SELECT ` + sharedColumns + `, toUUID('00000000-0000-0000-0000-000000000000') AS request_id, '' AS tag
+			FROM decision_audits FINAL WHERE @listed AND ` + primariesOfModel + `
+			UNION ALL
+			SELECT ` + sharedColumns + `, request_id, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)])
+			FROM decision_rows FINAL WHERE (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + primariesOfModel + `
+		) AS r
+		LEFT ANY JOIN (
+			SELECT decision_id, action_taken, audit, policy_version, policy_fingerprint != '' OR action_source = 'policy' AS under_policy
+			FROM action_rows FINAL WHERE project_id = @project
+		) AS a USING (decision_id)
+		WHERE has(@kinds, kind) AND (@late_labels OR NOT known)`
+
+	shadowsOfGroup = `
+		SELECT primaries.* EXCEPT (probabilities), answer AS probabilities
+		FROM (` + decisionsOfGroup + `) AS primaries
+		INNER JOIN (
+			SELECT shadow_of, any(probabilities) AS answer FROM decision_rows FINAL
+			WHERE shadow_of != toUUID('00000000-0000-0000-0000-000000000000') AND model_served = @model AND ` + ofQuestionAndTime + `
+			GROUP BY shadow_of
+		) AS shadows ON decision_id = shadow_of`
+
+	// A blocked fraud cannot charge back, so its silence says nothing.
+	defaultApplies = `NOT blocked AND micros <= @default_through`
+	defaultHash    = `cityHash64(JSONExtractRaw(@default_label))`
+
+	// answerSettings keep the decisions streaming past the joins, and make a large sample spill to disk.
+	answerSettings = `
+		SETTINGS ` + labelSettings + `, do_not_merge_across_partitions_select_final = 1, max_bytes_before_external_group_by = 268435456`
+)
+
+// selected returns the query of q's decisions, before any draw.
+func (q AnswerQuery) selected() string {
+	if q.Shadow {
+		return shadowsOfGroup
+	}
+	return decisionsOfGroup
+}
+
+// bind returns the context and the arguments for a query that is built on selected.
+func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, args []any, err error) {
+	var listed bool // decision_audits has no tags
+	if !slices.Contains(q.Kinds, Gated) && q.Tag == "" {
+		if listed, err = locate.AuditsAreListed(ctx, s.db, q.Project); err != nil {
+			return ctx, nil, err
+		}
+	}
+	var minutes []uint32
+	for at := q.To.Truncate(time.Minute); q.MinuteStride > 1 && at.Add(time.Minute).After(q.From); at = at.Add(-time.Duration(q.MinuteStride) * time.Minute) {
+		minutes = append(minutes, uint32(at.Unix()))
+	}
+	bands, kinds := []int64{0}, make([]int, len(q.Kinds))
+	for _, at := range q.Bands {
+		bands = append(bands, micros(at))
+	}
+	slices.Sort(bands)
+	for i, kind := range q.Kinds {
+		kinds[i] = int(kind)
+	}
+	strata, shares := []uint64{0}, []float64{0}
+	for id, share := range q.Shares {
+		strata, shares = append(strata, uint64(id)), append(shares, share)
+	}
+	named := map[string]any{
+		"project": q.Project, "question": q.Question.ID(), "model": q.Model, "any_model": q.Shadow || q.Model == "",
+		"kinds": kinds, "listed": listed, "unaudited": slices.ContainsFunc(q.Kinds, func(k Kind) bool { return k != Audit && k != Marked }),
+		"from": micros(q.From), "to": micros(q.To), "every_minute": q.MinuteStride <= 1,
+		"known_through": micros(q.Known.Through), "known_audits_through": micros(q.Known.AuditsThrough),
+		"known_stored_by": micros(q.Known.StoredBy), "late_labels": q.LateLabels,
+		"bands": slices.Compact(bands), "strata": strata, "shares": shares, "share": q.Share, "limit": cmp.Or(q.Limit, math.MaxInt32),
+		"default_label": q.DefaultLabel.JSON(), "default_through": micros(q.DefaultThrough), "only_labeled": q.OnlyLabeled,
+		"tag": q.Tag, "seed": q.Seed,
+	}
+	for name, value := range named {
+		args = append(args, clickhouse.Named(name, value))
+	}
+	return db.WithList(ctx, "minutes", minutes), args, nil
+}
+
+// micros takes the zero time, and any other before 1970, for 1970.
+func micros(t time.Time) int64 { return max(0, t.UnixMicro()) }
