@@ -72,8 +72,9 @@ type Policy struct {
 	YesOrNo         bool // the rule then accepts from this P(yes)
 }
 
-// Activate takes a policy from draft to active. Its question must have been
-// asked, and Activate waits for that call to reach the database.
+// Activate takes a policy from draft to active. It audits nothing, so an answer
+// always gets the same verdict. Its question must have been asked, and Activate
+// waits for that call to reach the database.
 func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 	var refusal error
 	if err := Until(ctx, 30*time.Second, "the question to be listed", func() (bool, error) {
@@ -86,7 +87,7 @@ func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 	if p.YesOrNo {
 		rule["id"], rule["action"], rule["scalar"] = "accept", "ACCEPT", "p"
 	}
-	draft := map[string]any{"question": p.Question, "model_served": p.Model, "rules": []any{rule}}
+	draft := map[string]any{"question": p.Question, "model_served": p.Model, "rules": []any{rule}, "audit_fraction": 0}
 	var view struct {
 		Policy struct {
 			ID string `json:"policy_id"`

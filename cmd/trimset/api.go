@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"time"
 
 	"github.com/goccy/go-json"
 
@@ -89,35 +88,14 @@ func (f *apiFlags) table(items []json.RawMessage, columns ...string) error {
 	return display.JSON(os.Stdout, document)
 }
 
-// A moment is a flag that takes a date, meaning its start in UTC, or a time.
-type moment struct{ time time.Time }
-
-func (m *moment) UnmarshalText(text []byte) error {
-	for _, layout := range []string{time.DateOnly, time.RFC3339} {
-		if t, err := time.Parse(layout, string(text)); err == nil {
-			m.time = t.UTC()
-			return nil
-		}
-	}
-	return fmt.Errorf("%q is neither a date such as 2026-03-01 nor a time such as 2026-03-01T09:30:00Z", text)
-}
-
-// String returns m as the API takes it, or "" if the flag was not given.
-func (m *moment) String() string {
-	if m.time.IsZero() {
-		return ""
-	}
-	return m.time.Format(time.RFC3339Nano)
-}
-
 // periodFlags is embedded in each command that takes a stretch of time.
 type periodFlags struct {
-	From moment `placeholder:"TIME" help:"From this date (UTC) or RFC 3339 time on."`
-	To   moment `placeholder:"TIME" help:"Up to this date (UTC) or RFC 3339 time, which is left out."`
+	From client.Moment `placeholder:"TIME" help:"From this date (UTC) or RFC 3339 time on."`
+	To   client.Moment `placeholder:"TIME" help:"Up to this date (UTC) or RFC 3339 time, which is left out."`
 }
 
 func (f *periodFlags) Validate() error {
-	if !f.To.time.IsZero() && !f.From.time.Before(f.To.time) {
+	if !f.To.Time().IsZero() && !f.From.Time().Before(f.To.Time()) {
 		return errors.New("--to must be later than --from; for one day, give the next as --to")
 	}
 	return nil

@@ -24,6 +24,7 @@ type cli struct {
 	Fit      fitCmd      `cmd:"" group:"Learn" help:"Calibrate a model's probabilities against the labels."`
 	Simulate simulateCmd `cmd:"" group:"Learn" help:"Show what thresholds would automate, and get wrong."`
 	Compile  compileCmd  `cmd:"" group:"Learn" help:"Turn labels into a policy with a guarantee."`
+	Refit    refitCmd    `cmd:"" group:"Learn" help:"Save a target for the scheduled refits, and run the next one now."`
 	Policies policiesCmd `cmd:"" group:"Learn" help:"Write policies and move them through their states."`
 	Gate     gateCmd     `cmd:"" group:"Learn" help:"Gate answers from JSON lines, with no server."`
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/control/client/display"
 	"trimset.dev/trimset/control/importer"
 	"trimset.dev/trimset/wire/sheet"
@@ -21,18 +22,18 @@ type outcomesCmd struct {
 type outcomesImportCmd struct {
 	listFlags
 	batchFlags
-	File        string      `arg:"" help:"The file, or - for standard input."`
-	Question    string      `required:"" help:"The question that the labels answer, by name or id."`
-	RefColumn   string      `help:"The column of references, if not external_ref."`
-	IDColumn    string      `help:"The column of decision ids, if not decision_id."`
-	LabelColumn string      `xor:"label" help:"The column of labels, if not label."`
-	TimeColumn  string      `help:"The column that says when each label became known, if not observed_at."`
-	Label       string      `xor:"label" help:"The label of every row, for a file that lists only one kind."`
-	Source      string      `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: ${enum}."`
-	ObservedAt  moment      `placeholder:"TIME" help:"The date or RFC 3339 time of rows that have none. The default is now."`
-	DateOrder   sheet.Order `enum:",dmy,mdy" default:"" help:"How to read 01/02/2026: dmy or mdy."`
-	Timezone    string      `default:"UTC" help:"The zone of the file's times that name none, such as Europe/Berlin."`
-	DryRun      bool        `help:"Say what would match, and store nothing."`
+	File        string        `arg:"" help:"The file, or - for standard input."`
+	Question    string        `required:"" help:"The question that the labels answer, by name or id."`
+	RefColumn   string        `help:"The column of references, if not external_ref."`
+	IDColumn    string        `help:"The column of decision ids, if not decision_id."`
+	LabelColumn string        `xor:"label" help:"The column of labels, if not label."`
+	TimeColumn  string        `help:"The column that says when each label became known, if not observed_at."`
+	Label       string        `xor:"label" help:"The label of every row, for a file that lists only one kind."`
+	Source      string        `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: ${enum}."`
+	ObservedAt  client.Moment `placeholder:"TIME" help:"The date or RFC 3339 time of rows that have none. The default is now."`
+	DateOrder   sheet.Order   `enum:",dmy,mdy" default:"" help:"How to read 01/02/2026: dmy or mdy."`
+	Timezone    string        `default:"UTC" help:"The zone of the file's times that name none, such as Europe/Berlin."`
+	DryRun      bool          `help:"Say what would match, and store nothing."`
 }
 
 func (c *outcomesImportCmd) Run(ctx context.Context) error {
@@ -52,7 +53,7 @@ func (c *outcomesImportCmd) Run(ctx context.Context) error {
 	report, err := importer.Outcomes{
 		Name: c.nameFor(c.File), Question: c.Question, Source: c.Source,
 		IDColumn: c.IDColumn, RefColumn: c.RefColumn, LabelColumn: c.LabelColumn, TimeColumn: c.TimeColumn,
-		Label: c.Label, ObservedAt: c.ObservedAt.time, DateOrder: c.DateOrder, Zone: zone,
+		Label: c.Label, ObservedAt: c.ObservedAt.Time(), DateOrder: c.DateOrder, Zone: zone,
 		DryRun: c.DryRun, MaxListed: c.Limit, Progress: display.NewProgress(os.Stderr),
 	}.Import(ctx, api, in)
 	if err != nil {

@@ -38,7 +38,7 @@ type policiesListCmd struct {
 func (c *policiesListCmd) Run(ctx context.Context) error {
 	filters := map[string]string{"question": c.Question, "model_served": c.Model, "state": c.State}
 	return c.list(ctx, client.Admin("policies"), filters,
-		"policy.policy_id", "policy.question_name", "policy.model_served", "policy.version", "state", "guarantee_status", "policy.created_at")
+		"policy.policy_id", "policy.question_name", "policy.model_served", "policy.version", "state", "guarantee_status", "deciding", "policy.created_at")
 }
 
 type policiesShowCmd struct {
@@ -47,7 +47,9 @@ type policiesShowCmd struct {
 }
 
 func (c *policiesShowCmd) Run(ctx context.Context) error {
-	return c.get(ctx, client.Admin("policies", c.ID))
+	return c.explain(explain.PolicyFields, func(api *client.Client) (json.RawMessage, error) {
+		return client.Get[json.RawMessage](ctx, api, client.Admin("policies", c.ID))
+	})
 }
 
 type policiesCreateCmd struct {
@@ -67,7 +69,7 @@ func (c *policiesCreateCmd) Run(ctx context.Context) error {
 			return fmt.Errorf("%s must hold one JSON object: %w", c.File, err)
 		}
 	}
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
+	return c.explain(explain.PolicyFields, func(api *client.Client) (json.RawMessage, error) {
 		view, err := c.Create(ctx, api)
 		if err != nil || !c.Activate {
 			return view, err
@@ -91,7 +93,7 @@ type transitionCmd struct {
 }
 
 func (c *transitionCmd) Run(ctx context.Context, command *kong.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
+	return c.explain(explain.PolicyFields, func(api *client.Client) (json.RawMessage, error) {
 		return client.Transition(ctx, api, c.ID, command.Selected().Name, c.Reason)
 	})
 }

@@ -3,9 +3,11 @@ package client
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/client/display"
 	"trimset.dev/trimset/gate"
 )
@@ -15,6 +17,7 @@ type request struct {
 	Model         string          `json:"model_served"`
 	FitID         string          `json:"fit_id,omitempty"`
 	WindowDays    *int            `json:"window_days,omitempty"`
+	Since         time.Time       `json:"since,omitzero"`
 	Seed          *uint64         `json:"seed,omitempty"`
 	Target        *gate.Target    `json:"target,omitempty"`
 	AuditFraction *Share          `json:"audit_fraction,omitempty"`
@@ -22,27 +25,34 @@ type request struct {
 	Candidates    json.RawMessage `json:"candidates,omitempty"`
 }
 
-// A result is that of a job that fits or compiles.
+// A result is that of a job that fits, compiles or refits.
 type result struct {
-	FitID    string `json:"fit_id"`
-	PolicyID string `json:"policy_id"`
+	FitID     string          `json:"fit_id"`
+	PolicyID  string          `json:"policy_id"`
+	Unchanged json.RawMessage `json:"unchanged"`
 	RefusalError
 }
 
 // learn runs a job, and returns a refusal as a *RefusalError.
 func learn(ctx context.Context, c *Client, path string, r request, progress *display.Progress) (result, error) {
 	got, err := RunJob[result](ctx, c, path, r, progress)
-	if err == nil && got.FitID == "" && got.PolicyID == "" {
+	if err == nil && got.FitID == "" && got.PolicyID == "" && got.Unchanged == nil {
 		err = &got.RefusalError
 	}
 	return got, err
 }
 
+// A Window says which decisions to learn from.
+type Window struct {
+	WindowDays *int   `help:"Use this many days of decisions, in place of the question's window_days." placeholder:"DAYS"`
+	Since      Moment `help:"Use no decision from before this date (UTC) or RFC 3339 time." placeholder:"TIME"`
+}
+
 // A Fitting describes a fit in the terms of the command line.
 type Fitting struct {
 	Group
-	WindowDays *int    `help:"Use this many days of decisions, in place of the question's window_days. Imported rows count from the day of their import." placeholder:"DAYS"`
-	Seed       *uint64 `help:"Split the decisions by this seed." placeholder:"N"`
+	Window
+	Seed *uint64 `help:"Split the decisions by this seed." placeholder:"N"`
 }
 
 // Fit waits for a new fit, and returns its fit/1 document.
@@ -51,7 +61,7 @@ func (f *Fitting) Fit(ctx context.Context, c *Client, progress *display.Progress
 	if err != nil {
 		return nil, err
 	}
-	fit, err := learn(ctx, c, q.path("fits"), request{Model: f.Model, WindowDays: f.WindowDays, Seed: f.Seed}, progress)
+	fit, err := learn(ctx, c, q.path("fits"), request{Model: f.Model, WindowDays: f.WindowDays, Since: f.Since.Time(), Seed: f.Seed}, progress)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +87,11 @@ func (s *Simulation) Simulate(ctx context.Context, c *Client, progress *display.
 	if err != nil {
 		return nil, err
 	}
-	if err := s.save(ctx, c, q); err != nil {
+	settings, err := s.apply(q)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.save(ctx, c, settings); err != nil {
 		return nil, err
 	}
 	fit := result{FitID: s.FitID}
@@ -106,8 +120,8 @@ type Compilation struct {
 	Group
 	Target
 	Actions
-	FitID         string `name:"fit" help:"The fit to use. The default is a new one." placeholder:"FIT_ID"`
-	WindowDays    *int   `help:"Use this many days of decisions, in place of the question's window_days. Imported rows count from the day of their import." placeholder:"DAYS"`
+	FitID string `name:"fit" help:"Put the thresholds on this fit's calibrated probabilities." placeholder:"FIT_ID"`
+	Window
 	AuditFraction *Share `help:"The share of decisions to escalate for audit, up to 0.5. The default is the question's, or else 2%." placeholder:"SHARE"`
 }
 
@@ -144,14 +158,60 @@ func (p *Compilation) Compile(ctx context.Context, c *Client, progress *display.
 	if err != nil {
 		return nil, err
 	}
-	if err := p.save(ctx, c, q); err != nil {
+	settings, err := p.apply(q)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.save(ctx, c, settings); err != nil {
 		return nil, err
 	}
 	compiled, err := learn(ctx, c, q.path("compile"), request{
-		Model: p.Model, Target: target, FitID: p.FitID, WindowDays: p.WindowDays, AuditFraction: p.AuditFraction,
+		Model: p.Model, Target: target, FitID: p.FitID, WindowDays: p.WindowDays, Since: p.Since.Time(), AuditFraction: p.AuditFraction,
 	}, progress)
 	if err != nil {
 		return nil, err
 	}
 	return Get[json.RawMessage](ctx, c, Admin("policies", compiled.PolicyID))
+}
+
+// A Refitting describes the next refit of a series, in the terms of the command line.
+type Refitting struct {
+	Group
+	Target
+	Actions
+	AutoActivate *bool `negatable:"" help:"Have this refit and later ones activate what they certify. Saved with the question."`
+}
+
+// Refit saves the target with the question, and waits for a refit. It returns
+// the view of a new policy, or {unchanged}, or a *RefusalError.
+func (r *Refitting) Refit(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+	q, err := r.find(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := r.apply(q)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Target, err = r.document(settings.Target); err != nil {
+		return nil, err
+	}
+	if r.AutoActivate != nil {
+		settings.AutoActivate = *r.AutoActivate
+	}
+	// A target that no refit can use must not replace one that works.
+	if err := compile.CheckTarget(q.Definition, compile.Actions(settings.Actions), *settings.Target); err != nil {
+		return nil, err
+	}
+	if err := q.save(ctx, c, settings); err != nil {
+		return nil, err
+	}
+	refit, err := learn(ctx, c, q.path("refits"), request{Model: r.Model}, progress)
+	switch {
+	case err != nil:
+		return nil, err
+	case refit.Unchanged != nil:
+		return json.Marshal(map[string]any{"unchanged": refit.Unchanged})
+	}
+	return Get[json.RawMessage](ctx, c, Admin("policies", refit.PolicyID))
 }

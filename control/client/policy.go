@@ -34,7 +34,7 @@ type Draft struct {
 	BlockOption []string           `help:"Choice: block instead of selecting this option. Repeatable." placeholder:"OPTION" sep:"none"`
 
 	Temperature   *float64 `help:"Calibrate with this temperature. Above 1 makes answers less sure." placeholder:"T"`
-	AuditFraction *float64 `help:"The share of decisions to escalate for audit, up to 0.5." placeholder:"SHARE"`
+	AuditFraction *Share   `help:"The share of decisions to escalate for audit, up to 0.5. The default is the question's, or else 2%." placeholder:"SHARE"`
 }
 
 // Create stores the draft and returns its policy view.

@@ -39,7 +39,7 @@ func TestDraftBecomesARequest(t *testing.T) {
 		{client.Draft{Question: "choice", SelectFrom: low, BlockOption: []string{"a", "true"}}, `"option_actions":["a",true]`},
 		{client.Draft{Question: "choice", SelectFrom: low, Temperature: high}, `"calibration":{"method":"temperature","temperature":0.9}`},
 		{
-			client.Draft{AuditFraction: low, Document: map[string]any{"question": "noul", "model_served": "x", "rules": []any{}, "audit_fraction": 0.1}},
+			client.Draft{AuditFraction: new(client.Share(0)), Document: map[string]any{"question": "noul", "model_served": "x", "rules": []any{}, "audit_fraction": 0.1}},
 			`{"audit_fraction":0,"model_served":"m","question":"noul","rules":[]}`,
 		},
 		{client.Draft{}, "give --question"},

@@ -7,7 +7,6 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
 
@@ -18,12 +17,7 @@ type Question struct {
 	Models     []struct {
 		Served string `json:"model_served"`
 	}
-	Settings struct {
-		Target     *gate.Target
-		Actions    Actions
-		Labels     string
-		WindowDays int `json:"window_days"`
-	}
+	Settings Settings
 }
 
 // FindQuestion returns the question with a name or an id.
@@ -38,7 +32,7 @@ func FindQuestion(ctx context.Context, c *Client, name string) (*Question, error
 // A Group is a question with one model, in the terms of the command line.
 type Group struct {
 	Question string `arg:"" help:"The question's name or id."`
-	Model    string `help:"The model, as its replies name it. Needed if several have answered the question." placeholder:"MODEL"`
+	Model    string `help:"The model, as its replies name it. Needed if several have answered the question, and for one with only shadow answers." placeholder:"MODEL"`
 }
 
 // find returns the question, and fills in the model if only one has answered.

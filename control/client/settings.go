@@ -1,12 +1,47 @@
 package client
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/wire"
 )
+
+// Settings are those of a question that commands read or change.
+type Settings struct {
+	Target       *gate.Target `json:"target,omitempty"`
+	AutoActivate bool         `json:"auto_activate"`
+	Labels       string       `json:"labels"`
+	WindowDays   int          `json:"window_days"`
+	Actions      struct {
+		HighMeans        string       `json:"high_means"`
+		BlockOptions     []wire.Label `json:"block_options"`
+		BlockFromLevel   *int         `json:"block_from_level"`
+		AcceptBelowLevel *int         `json:"accept_below_level"`
+	} `json:"actions"`
+}
+
+// save sends only what differs from q's settings, so the rest stay unset, or as a colleague has since set them.
+func (q *Question) save(ctx context.Context, c *Client, s Settings) error {
+	before, errBefore := json.Marshal(q.Settings)
+	after, errAfter := json.Marshal(s)
+	patch, errPatch := jsonpatch.CreateMergePatch(before, after)
+	err := cmp.Or(errBefore, errAfter, errPatch)
+	if err == nil && string(patch) != "{}" {
+		_, err = Patch[json.RawMessage](ctx, c, q.path(), map[string]json.RawMessage{"settings": patch})
+	}
+	if err != nil {
+		return fmt.Errorf("save the question's settings: %w", err)
+	}
+	return nil
+}
 
 // MergePatch builds a JSON merge patch from assignments such as
 // "review.deadline_days=5". A value that is not JSON is a string, and null

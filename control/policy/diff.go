@@ -11,12 +11,13 @@ import (
 
 // A Diff sets a policy (after) beside another (before), for whoever approves it.
 type Diff struct {
-	PolicyID     uuid.UUID                `json:"policy_id"`
-	Against      *uuid.UUID               `json:"against"`
-	Rules        []RuleDiff               `json:"rules"` // of either policy, changed or not
-	Metrics      Sides[gate.SplitMetrics] `json:"metrics"`
-	Guarantee    Sides[gate.Guarantee]    `json:"guarantee"`
-	LabelSources []LabelSource            `json:"label_sources"`
+	PolicyID     uuid.UUID                   `json:"policy_id"`
+	Against      *uuid.UUID                  `json:"against"`
+	Rules        []RuleDiff                  `json:"rules"` // of either policy, changed or not
+	Metrics      Sides[gate.SplitMetrics]    `json:"metrics"`
+	Guarantee    Sides[gate.Guarantee]       `json:"guarantee"`
+	Status       Sides[gate.GuaranteeStatus] `json:"guarantee_status"` // whether each still holds
+	LabelSources []LabelSource               `json:"label_sources"`
 }
 
 // Sides holds a part of each policy, or nil for one that lacks it.
@@ -25,11 +26,19 @@ type Sides[T any] struct {
 	After  *T `json:"after"`
 }
 
-// A RuleDiff holds the rules with one id.
+// A RuleDiff holds the rules with one id that each policy applies to the same decisions.
 type RuleDiff struct {
-	ID     string     `json:"id"`
-	Before *gate.Rule `json:"before"`
-	After  *gate.Rule `json:"after"`
+	Segment *DiffSegment `json:"segment,omitempty"` // if either policy has segments
+	ID      string       `json:"id"`
+	Before  *gate.Rule   `json:"before"`
+	After   *gate.Rule   `json:"after"`
+}
+
+// A DiffSegment is the decisions with one value of a tag.
+type DiffSegment struct {
+	Tag    string `json:"tag"`
+	Value  string `json:"value,omitempty"`  // none for the rest
+	Number int    `json:"number,omitempty"` // from 1, if it is a segment of the policy after
 }
 
 // Diff compares a policy with another of the project. When against is nil, that
@@ -42,19 +51,58 @@ func (s *Service) Diff(ctx context.Context, project, id uuid.UUID, against *uuid
 	if active := h.Active(); against == nil && active != nil {
 		against = &active.PolicyID
 	}
-	before, guarantee := new(gate.Policy), Sides[gate.Guarantee]{After: &after.Guarantee}
+	d := Diff{PolicyID: id, Against: against, LabelSources: append([]LabelSource{}, h.Versions[after.Version-1].LabelSources...)}
+	d.Metrics.After, d.Guarantee.After = after.Metrics, &after.Guarantee
+	d.Status.After = new(h.Versions[after.Version-1].GuaranteeStatus(after))
+	before := new(gate.Policy)
 	if against != nil {
-		if before, _, err = s.withHistory(ctx, project, *against); err != nil {
+		if before, h, err = s.withHistory(ctx, project, *against); err != nil {
 			return Diff{}, err
 		}
-		guarantee.Before = &before.Guarantee
+		d.Metrics.Before, d.Guarantee.Before = before.Metrics, &before.Guarantee
+		d.Status.Before = new(h.Versions[before.Version-1].GuaranteeStatus(before))
 	}
-	return Diff{
-		PolicyID: id, Against: against, Rules: pairRules(before.Rules, after.Rules),
-		Metrics:      Sides[gate.SplitMetrics]{before.Metrics, after.Metrics},
-		Guarantee:    guarantee,
-		LabelSources: append([]LabelSource{}, h.Versions[after.Version-1].LabelSources...),
-	}, nil
+	d.Rules = diffRules(before, after)
+	return d, nil
+}
+
+func diffRules(before, after *gate.Policy) []RuleDiff {
+	if before.Segments == nil && after.Segments == nil {
+		return pairRules(before.Rules, after.Rules)
+	}
+	segments := segmentsOf(after)
+	for _, old := range segmentsOf(before) {
+		if !slices.ContainsFunc(segments, func(s DiffSegment) bool { return s.Tag == old.Tag && s.Value == old.Value }) {
+			segments = append(segments, DiffSegment{Tag: old.Tag, Value: old.Value})
+		}
+	}
+	pairs := []RuleDiff{}
+	for _, s := range segments {
+		for _, pair := range pairRules(s.rulesIn(before), s.rulesIn(after)) {
+			pair.Segment = &s
+			pairs = append(pairs, pair)
+		}
+	}
+	return pairs
+}
+
+func segmentsOf(p *gate.Policy) (list []DiffSegment) {
+	if p.Segments == nil {
+		return nil
+	}
+	for i, s := range p.Segments.Values {
+		list = append(list, DiffSegment{p.Segments.Tag, s.Value, i + 1})
+	}
+	return append(list, DiffSegment{p.Segments.Tag, "", len(list) + 1})
+}
+
+// rulesIn returns none for a policy that goes by another tag.
+func (s DiffSegment) rulesIn(p *gate.Policy) []gate.Rule {
+	if p.Segments != nil && p.Segments.Tag != s.Tag {
+		return nil
+	}
+	rules, _ := p.RulesFor(s.Value)
+	return rules
 }
 
 func pairRules(before, after []gate.Rule) []RuleDiff {

@@ -35,6 +35,13 @@ func write[T any](w io.Writer, document []byte, fill func(page, *T)) error {
 
 func (p page) say(format string, args ...any) { p.row(fmt.Sprintf(format, args...)) }
 
+func (p page) headings(cells ...string) {
+	for i, cell := range cells {
+		cells[i] = strings.ToUpper(cell)
+	}
+	p.row(cells...)
+}
+
 func (p page) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = display.Text(cell)

@@ -11,6 +11,7 @@ import (
 )
 
 type scores struct {
+	N       int
 	LogLoss float64 `json:"log_loss"`
 	Brier   float64
 	ECE     float64 `json:"ece_equal_mass"`
@@ -32,8 +33,11 @@ func Fit(w io.Writer, document []byte) error {
 	return write(w, document, func(p page, f *fit) {
 		n, window, raw, calibrated := f.Provenance.N, f.Provenance.Window, f.Metrics.Raw, f.Metrics.Calibrated
 		p.say("Fit %s, of %s from %s to %s.", f.ID, f.Model, window.From.Format(time.DateOnly), window.To.Format(time.DateOnly))
-		p.say("%d decisions made it, %d are kept for tuning thresholds, and %d were held out to check it.", n.Fit, n.Tune, n.Eval)
+		p.say("%d decisions made it, %d are kept for simulations, and %d were held out to check it.", n.Fit, n.Tune, n.Eval)
 		p.row(phrase.Calibration(f.Calibration))
+		if raw.N == 0 {
+			return
+		}
 		p.row()
 		p.row("HELD OUT (LOWER IS BETTER)", "RAW", "CALIBRATED")
 		p.row("gap between stated and real accuracy (ECE)", phrase.Percent(raw.ECE), phrase.Percent(calibrated.ECE))
@@ -59,9 +63,9 @@ func Simulation(w io.Writer, document []byte) error {
 		}
 		columns, cells := phrase.Measures(all...), []string{"RULES"}
 		for _, column := range columns {
-			cells = append(cells, strings.ToUpper(column.Name))
+			cells = append(cells, column.Name)
 		}
-		p.row(cells...)
+		p.headings(cells...)
 		for _, row := range s.Rows {
 			var rules []string
 			for _, rule := range row.Rules {
@@ -74,7 +78,8 @@ func Simulation(w io.Writer, document []byte) error {
 			p.row(cells...)
 		}
 		p.row()
-		p.say("This is what each row would have done to the tuning cases of fit %s. Probabilities are calibrated.", s.FitID)
+		p.say("This is what each row would have done to the tuning cases of fit %s.", s.FitID)
+		p.row("These thresholds are on that fit's calibrated probabilities. Those of `trimset compile --alpha` are on the model's own.")
 		p.row("The row that looks best is partly luck, so none is a guarantee. `trimset compile` certifies one.")
 	})
 }

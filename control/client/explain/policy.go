@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/control/client/display"
 	"trimset.dev/trimset/control/phrase"
 	"trimset.dev/trimset/gate"
 )
@@ -14,89 +17,82 @@ type view struct {
 	State    string
 	Warnings []string
 	Status   gate.GuaranteeStatus `json:"guarantee_status"`
+	Deciding bool
 }
 
 // Policy prints a policy view: its rules, their trade-off and their guarantee.
-func Policy(w io.Writer, document []byte) error {
-	return write(w, document, func(p page, v *view) {
-		policy := &v.Policy
-		p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, standing(v.State))
-		p.row()
-		for _, sentence := range phrase.Rules(policy) {
-			p.row(sentence)
+func Policy(w io.Writer, document []byte) error { return write(w, document, page.policy) }
+
+// Refit prints the view of the policy that a refit made, or why it made none.
+func Refit(w io.Writer, document []byte) error {
+	type refit struct {
+		view
+		Unchanged *struct{ Detail string }
+	}
+	return write(w, document, func(p page, r *refit) {
+		if r.Unchanged != nil {
+			p.say("No new policy. %s", r.Unchanged.Detail)
+			return
 		}
-		if m := policy.Metrics; m != nil {
-			p.compare("BEFORE AUDITS", fmt.Sprintf("%d TUNING CASES", m.Tune.N), fmt.Sprintf("%d HELD OUT", m.Eval.N), &m.Tune, &m.Eval)
-		}
-		p.row()
-		if v.Status == gate.Suspended {
-			p.row("Suspended: a check found that the following no longer holds. `trimset drift list --triggered` says why.")
-		}
-		p.guarantee(&policy.Guarantee)
-		for _, warning := range v.Warnings {
-			p.say("Warning: %s", warning)
-		}
-		if v.State == "draft" {
-			p.row()
-			p.row("To put it in force, compile with --activate, or give its id to `trimset policies submit`, `approve` and `activate`.")
-		}
+		p.policy(&r.view)
 	})
 }
 
-type diff struct {
-	Against string
-	Rules   []struct {
-		ID            string
-		Before, After *gate.Rule
+// PolicyFields prints every field of a policy view, but for those that would
+// mislead: the status that a guarantee has since lost, and figures on no cases.
+func PolicyFields(w io.Writer, document []byte) error {
+	var fields map[string]any
+	var v view
+	if err := cmp.Or(json.Unmarshal(document, &fields), json.Unmarshal(document, &v)); err != nil {
+		return fmt.Errorf("read the gateway's reply: %w", err)
 	}
-	Metrics      struct{ Before, After *gate.SplitMetrics }
-	Guarantee    struct{ Before, After *gate.Guarantee }
-	LabelSources []struct {
-		Source string
-		KeyID  string `json:"key_id"`
-		Share  float64
-	} `json:"label_sources"`
+	policy, _ := fields["policy"].(map[string]any)
+	if guarantee, ok := policy["guarantee"].(map[string]any); ok && lapsed(&v.Policy.Guarantee, v.Status) {
+		delete(guarantee, "status")
+		delete(policy, "guarantee")
+		policy["lapsed_guarantee"] = guarantee
+	}
+	if metrics, ok := policy["metrics"].(map[string]any); ok && v.Policy.Metrics.Eval.N == 0 {
+		delete(metrics, "eval")
+	}
+	document, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	return display.Fields(w, document)
 }
 
-// Diff prints a policy beside the one that it would replace.
-func Diff(w io.Writer, document []byte) error {
-	return write(w, document, func(p page, d *diff) {
-		if d.Against == "" {
-			p.row("No policy is active, so there is none before this one.")
-		} else {
-			p.say("Before is policy %s.", d.Against)
-		}
-		for _, side := range []struct {
-			name string
-			*gate.Guarantee
-		}{{"before", d.Guarantee.Before}, {"after", d.Guarantee.After}} {
-			if side.Guarantee != nil {
-				p.say("Guarantee %s: %s", side.name, cmp.Or(side.Statement, "none."))
-			}
-		}
+func lapsed(g *gate.Guarantee, now gate.GuaranteeStatus) bool {
+	return g.Status == gate.Certified && now != gate.Certified
+}
+
+func (p page) policy(v *view) {
+	policy := &v.Policy
+	p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, standing(v.State))
+	if v.State == "active" && !v.Deciding {
+		p.row("While it is suspended it decides nothing, and every call gets the default action.")
+	}
+	p.row()
+	for _, sentence := range phrase.Rules(policy) {
+		p.row(sentence)
+	}
+	p.metrics(policy)
+	p.row()
+	if v.Status == gate.Suspended {
+		p.row("Suspended, by a check or a withdrawn batch. `trimset alerts list` says why.")
+	}
+	p.guarantee(&policy.Guarantee, v.Status)
+	for _, warning := range v.Warnings {
+		p.say("Warning: %s", warning)
+	}
+	switch v.State {
+	case "draft":
 		p.row()
-		p.row("RULE", "BEFORE", "AFTER")
-		for _, rule := range d.Rules {
-			p.row(rule.ID, phrase.Condition(rule.Before), phrase.Condition(rule.After))
-		}
-		if before, after := tuning(d.Metrics.Before), tuning(d.Metrics.After); before != nil || after != nil {
-			p.compare("ON ITS TUNING CASES", "BEFORE", "AFTER", before, after)
-		}
-		if len(d.LabelSources) > 0 {
-			p.row()
-			p.row("LABELS FROM", "KEY_ID", "SHARE")
-		}
-		for _, from := range d.LabelSources {
-			p.row(from.Source, from.KeyID, phrase.Percent(from.Share))
-		}
-	})
-}
-
-func tuning(m *gate.SplitMetrics) *gate.Metrics {
-	if m == nil {
-		return nil
+		p.row("To put it in force, compile with --activate, or give its id to `trimset policies submit`, `approve` and `activate`.")
+	case "proposed":
+		p.row()
+		p.row("To put it in force, give its id to `trimset policies approve` and `activate`.")
 	}
-	return &m.Tune
 }
 
 func standing(state string) string {
@@ -106,16 +102,40 @@ func standing(state string) string {
 	return state
 }
 
-func (p page) compare(title, left, right string, a, b *gate.Metrics) {
+// compare prints a column for each of the metrics, under the headings after the first.
+func (p page) compare(headings []string, all ...*gate.Metrics) {
 	p.row()
-	p.row(title, left, right)
-	for _, m := range phrase.Measures(a, b) {
-		p.row(m.Name, m.Of(a), m.Of(b))
+	p.row(headings...)
+	for _, measure := range phrase.Measures(all...) {
+		cells := []string{measure.Name}
+		for _, m := range all {
+			cells = append(cells, measure.Of(m))
+		}
+		p.row(cells...)
 	}
 }
 
-func (p page) guarantee(g *gate.Guarantee) {
+func (p page) metrics(policy *gate.Policy) {
+	switch m := policy.Metrics; {
+	case m == nil:
+	case m.Eval.N == 0:
+		p.compare([]string{"BEFORE AUDITS", fmt.Sprintf("ON ITS %d CASES", m.Tune.N)}, &m.Tune)
+	default:
+		p.compare([]string{"BEFORE AUDITS", fmt.Sprintf("%d TUNING CASES", m.Tune.N), fmt.Sprintf("%d HELD OUT", m.Eval.N)}, &m.Tune, &m.Eval)
+	}
+	if table := phrase.BySegment(policy); table != nil {
+		p.row()
+		p.headings(table[0]...)
+		for _, cells := range table[1:] {
+			p.row(cells...)
+		}
+	}
+}
+
+func (p page) guarantee(g *gate.Guarantee, now gate.GuaranteeStatus) {
 	switch {
+	case lapsed(g, now):
+		p.row("No guarantee: the one that it was compiled with no longer holds.")
 	case g.Status == gate.Certified:
 		p.say("Certified: %s", g.Statement)
 		for _, assumption := range g.Assumptions {

@@ -85,9 +85,18 @@ components:
       members:
         policy_id: $uuid
         against: $uuid|null
-        rules: {type: array, items: {members: {id: {enum: [accept, block, select]}, before: $rule|null, after: $rule|null}}}
+        rules:
+          type: array
+          items:
+            members: {id: {enum: [accept, block, select]}, before: $rule|null, after: $rule|null}
+            optional:
+              segment:
+                description: 'If either policy has segments: the decisions that the two rules apply to. The rest has no value, and a segment that only the policy before has, no number.'
+                members: {tag: $text}
+                optional: {value: $text, number: {type: integer, minimum: 1}}
         metrics: {members: {before: $SplitMetrics|null, after: $SplitMetrics|null}}
         guarantee: {members: {before: $guarantee|null, after: $guarantee}}
+        guarantee_status: {members: {before: $guarantee_status|null, after: $guarantee_status}}
         label_sources: {type: array, items: {members: {source: $label_source, key_id: $uuid, share: $probability}}}
     SplitMetrics:
       members: {tune: $policy_metrics, eval: $policy_metrics}
