@@ -122,6 +122,12 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 		t.Errorf("the form lost a change, its own or another's: %s", question.Settings)
 	}
 
+	check(t, s.API(t.Context(), http.MethodPatch, "/v1/admin/questions/team", json.RawMessage(`{"settings":{"options_vary":true}}`), nil))
+	item := v.get("/review").submit("next").shows("None of these")
+	item.submit("label", "other", "legal").shows("The queue is empty")
+	v.get(strings.TrimPrefix(item.address.RequestURI(), "/console")).shows("has the label legal").
+		submit("correct", "other", "press").shows("has the label press")
+
 	priced := v.get("/settings").submit("save", "/prices", `{"old": {"input": 1, "output": 2}}`)
 	priced.submit("save", "/prices", `{"new": `).is(422).shows("“Prices” must be JSON", `{"new":`)
 	if text := textOf(priced.submit("save", "/prices", `{"new": {"input": 3, "output": 4}}`).shows(`"new"`).root); strings.Contains(text, `"old"`) {

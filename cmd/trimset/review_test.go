@@ -7,7 +7,7 @@ import (
 )
 
 func TestReviewCommands(t *testing.T) {
-	serveAPI(t, `{"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]}}`)
+	serveAPI(t, `{"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]}, "tool": {"options": ["a", "b"]}}`)
 	t.Chdir(t.TempDir())
 
 	// A step may capture an id, which later steps use as ID.
@@ -22,6 +22,12 @@ func TestReviewCommands(t *testing.T) {
 		{"review label ID awful", `^failed: .*awful`},
 		{"review label ID High", `state +labeled`},
 		{"decisions show ID", `outcome.label +2\n.*outcome.source +human_review.*review_state +labeled`},
+		{"review label ID low", `label +0\n`},
+		{"review label ID awful --unlisted", `^failed: .*options_vary`},
+		{"questions set tool options_vary=true review.queue_escalated=true", `options_vary +true`},
+		{"review claim --question tool", `item_id +(\S+)`},
+		{"review label ID z", `^failed: .*--unlisted`},
+		{"review label ID z --unlisted", `label +z\n`},
 	} {
 		got := runLine(t, strings.ReplaceAll(step.line, "ID", id))
 		match := regexp.MustCompile("(?s)" + step.want).FindStringSubmatch(got)

@@ -37,15 +37,19 @@ func ofQuestion() labelScope {
 // ofFew is the scope for a few decisions of @project, and reads every table through
 // an index. Each argument may follow IN: a list's name, or a subquery in parentheses.
 func ofFew(ids, refs, questions string) labelScope {
+	// With FINAL the indexes on ids and references would bring along all that overlaps in other parts. So the keys are found first.
+	return ofKeys("(SELECT outcome_key FROM "+namedBy(ids, refs)+")", questions)
+}
+
+// ofKeys is ofFew for when the outcomes' keys are known.
+func ofKeys(keys, questions string) labelScope {
 	const project = "project_id = @project"
-	return labelScope{
-		// With FINAL the indexes on ids and references would bring along all that overlaps in other parts. So the keys are found first.
-		outcomes: project + ` AND outcome_key IN (
-        SELECT outcome_key FROM outcome_rows
-        WHERE ` + project + ` AND (decision_id IN ` + ids + ` OR external_ref != '' AND external_ref IN ` + refs + `))`,
-		questions: project + " AND question_id IN " + questions,
-		catalogs:  project,
-	}
+	return labelScope{outcomes: project + " AND outcome_key IN " + keys, questions: project + " AND question_id IN " + questions, catalogs: project}
+}
+
+// namedBy follows FROM, for the outcomes in @project that have some ids or references.
+func namedBy(ids, refs string) string {
+	return "outcome_rows WHERE project_id = @project AND (decision_id IN " + ids + " OR external_ref != '' AND external_ref IN " + refs + ")"
 }
 
 // withoutDefaultRule passes over the labels that a default rule stored.

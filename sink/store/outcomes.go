@@ -46,11 +46,17 @@ func (s *Store) Outcomes(ctx context.Context, project uuid.UUID, subjects []Subj
 }
 
 func (s *Store) outcomes(ctx context.Context, project uuid.UUID, subjects []Subject, n int) ([][]*wire.Outcome, error) {
-	ctx, err := withSubjects(ctx, project, subjects)
+	found := make([][]*wire.Outcome, len(subjects))
+	// Most decisions have no outcome, and the join takes far longer to plan than this does to run.
+	keys, err := s.outcomeKeys(ctx, project, subjects)
+	if err != nil || len(keys) == 0 {
+		return found, err
+	}
+	ctx, err = withSubjects(db.WithList(ctx, "keys", keys), project, subjects)
 	if err != nil {
 		return nil, err
 	}
-	in := ofFew("ids", "refs", "question_ids")
+	in := ofKeys("keys", "question_ids")
 	in.ofPrimary, in.onlyLabeled = true, true
 	rows, err := s.db.Query(ctx, `
 		SELECT place, label_json, label_source, label_observed_at, label_outcome_id, label_question
@@ -62,7 +68,6 @@ func (s *Store) outcomes(ctx context.Context, project uuid.UUID, subjects []Subj
 	}
 	defer rows.Close()
 
-	found := make([][]*wire.Outcome, len(subjects))
 	for rows.Next() {
 		var place uint32
 		var label string
@@ -83,7 +88,22 @@ func (s *Store) outcomes(ctx context.Context, project uuid.UUID, subjects []Subj
 	return found, rows.Err()
 }
 
-// withSubjects sends the table subjects beside a query, and the lists that ofFew needs.
+// outcomeKeys returns the keys of the outcomes that have the id or the reference of a subject.
+func (s *Store) outcomeKeys(ctx context.Context, project uuid.UUID, subjects []Subject) (keys []string, err error) {
+	var ids []uuid.UUID
+	var refs []string
+	for _, subject := range subjects {
+		ids = append(ids, subject.Primary.ID)
+		if ref := subject.Primary.Ref; ref != "" {
+			refs = append(refs, ref)
+		}
+	}
+	ctx = db.WithList(db.WithList(ctx, "ids", ids), "refs", refs)
+	err = s.db.QueryRow(ctx, "SELECT groupArray(outcome_key) FROM "+namedBy("ids", "refs"), clickhouse.Named("project", project)).Scan(&keys)
+	return keys, err
+}
+
+// withSubjects sends the table subjects and the list question_ids beside a query.
 func withSubjects(ctx context.Context, project uuid.UUID, subjects []Subject) (context.Context, error) {
 	table, err := ext.NewTable("subjects",
 		ext.Column("place", "UInt32"), ext.Column("project_id", "UUID"), ext.Column("question_id", "String"),
@@ -92,19 +112,14 @@ func withSubjects(ctx context.Context, project uuid.UUID, subjects []Subject) (c
 	if err != nil {
 		return nil, err
 	}
-	var ids []uuid.UUID
-	var refs, questions []string
+	questions := make([]string, len(subjects))
 	for i, s := range subjects {
 		p := s.Primary
 		if err := table.Append(uint32(i), project, s.QuestionID, p.ID, p.Ref, p.QuestionID, p.FamilyID, p.AskedAs); err != nil {
 			return nil, err
 		}
-		ids = append(ids, p.ID)
-		questions = append(questions, s.QuestionID)
-		if p.Ref != "" {
-			refs = append(refs, p.Ref)
-		}
+		questions[i] = s.QuestionID
 	}
-	ctx = db.WithList(db.WithList(db.WithList(ctx, "ids", ids), "refs", refs), "question_ids", questions)
+	ctx = db.WithList(ctx, "question_ids", questions)
 	return clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), nil
 }

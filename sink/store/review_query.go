@@ -27,7 +27,7 @@ func reviewItems(in reviewScope) string {
 		SELECT project_id, ts, decision_id, external_ref, question_id, family_id, question_name, toBool(audited) AS is_audit,
 			toUnixTimestamp64Micro(ts) + toInt64(days) * 86400000000 <= @now AS lapsed,
 			0x4000000000000000 * (audited - 2 * (decision_id IN skipped))
-				+ if(audited, 0x3FFFFFFFFFFFFFFF - reinterpretAsInt64(doubt), reinterpretAsInt64(doubt)) AS rank,
+				+ bitXor(reinterpretAsInt64(doubt), audited * toInt64(0x3FFFFFFFFFFFFFFF)) AS rank,
 			concat(hex(bitNot(toUInt64(toUnixTimestamp64Micro(ts)))), toString(decision_id)) AS tiebreak
 		FROM ` + in.table + ` AS r
 		LEFT ANY JOIN (SELECT decision_id, action_taken, audit FROM action_rows FINAL WHERE project_id = @project AND ` + in.reports + `) AS a USING (decision_id)
@@ -35,16 +35,15 @@ func reviewItems(in reviewScope) string {
 		ORDER BY rank DESC, tiebreak DESC LIMIT @ranked`
 	in.labels.holdDecisions = true
 	return `
+		WITH startsWith(label_outcome_id, concat('` + reviewPrefix + `', toString(decision_id))) AS reviewed
 		SELECT decision_id, is_audit, rank, tiebreak, toBool(options_vary) AS varies,
 			countIf(reviewed) AS reviews,
 			argMaxIf(label_json, label_observed_at, reviewed) AS label,
 			argMaxIf(label_key_id, label_observed_at, reviewed) AS reviewer,
 			maxIf(label_observed_at, reviewed) AS reviewed_at,
-			toBool(reviews > 0 AND NOT argMax(reviewed, (` + strings.Join(precedence, ", ") + `))) AS overtaken,
+			toBool(reviews > 0 AND NOT argMaxIf(reviewed, (` + strings.Join(precedence, ", ") + `), label_json != '')) AS overtaken,
 			multiIf(reviews > 0, 'labeled', lapsed OR max(label_json != ''), 'closed', decision_id IN held, 'claimed', 'queued') AS state
-		FROM (
-			SELECT *, startsWith(label_outcome_id, concat('` + reviewPrefix + `', toString(decision_id))) AS reviewed
-			FROM (` + matches(candidates, in.labels) + `))
+		FROM (` + matches(candidates, in.labels) + `)
 		GROUP BY decision_id, is_audit, rank, tiebreak, lapsed, options_vary`
 }
 

@@ -28,7 +28,7 @@ narrow?.addEventListener("keydown", (event) => {
   if (event.key === "Escape") narrow.blur();
   if (event.key !== "Enter") return;
   event.preventDefault();
-  // A label cannot be taken back, so a guess only gets the focus.
+  // A label moves on to the next item, so a guess only gets the focus.
   const shown = options.filter((option) => !option.hidden);
   const exact = shown.filter((option) => fold(option.dataset.name) === fold(narrow.value));
   const meant = exact.length > 0 ? exact : shown;
