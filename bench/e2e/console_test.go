@@ -107,7 +107,7 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 	_, err := s.Ask(t.Context(), []byte(call[2]), "X-Trimset-Key", call[1])
 	check(t, err)
 	s.drained()
-	v.get("/questions/team").submit("fit").shows("A fit takes 200 labels")
+	v.get("/questions/team").submit("fit").shows("a calibration map takes 200")
 	v.get("/questions/team/policy").submit("compile", "alpha", "2").is(422).shows("labels")
 	v.get("/questions/team/policy").submit("compile", "alpha", "200").is(422).shows("below 100%")
 	v.get("/decisions?from=yesterday").is(400).shows("must be a time", "Filter")

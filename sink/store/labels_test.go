@@ -149,6 +149,7 @@ func TestWhichOutcomeLabelsADecision(t *testing.T) {
 }
 
 func testLabelQueries(t *testing.T, d *db.DB, project uuid.UUID) {
+	t.Helper()
 	const decisions = "SELECT * FROM decision_rows FINAL WHERE project_id = @project"
 	column := func(name string) string { return "(SELECT " + name + " FROM (" + decisions + "))" }
 	few := ofFew(column("decision_id"), column("external_ref"), column("question_id"))
@@ -218,6 +219,7 @@ func (o sceneOutcome) names(name string) bool {
 }
 
 func testNamesAndFits(t *testing.T, d *db.DB, project uuid.UUID) {
+	t.Helper()
 	asked, err := wire.ParseQuestions(wire.SystemOne,
 		[]byte(`{"noul":{"type":"noul"},"score":{"type":"score","criteria":["a","b","c"]},"plain":{"options":["a","b"]}}`))
 	if err != nil {
@@ -259,6 +261,7 @@ func testNamesAndFits(t *testing.T, d *db.DB, project uuid.UUID) {
 }
 
 func testRetention(t *testing.T, d *db.DB, project uuid.UUID) {
+	t.Helper()
 	var want []string
 	for name, c := range labelCases {
 		if slices.ContainsFunc(c.outcomes, func(o sceneOutcome) bool { return o.names(name) }) {

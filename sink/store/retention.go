@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
@@ -26,14 +27,17 @@ var namings = []struct{ outcome, decision string }{
 func (s *Store) PurgeUnlabeled(ctx context.Context, project uuid.UUID, before time.Time) error {
 	const primary = "if(empty(shadow_of), decision_id, shadow_of)"
 	p := tombstone.Purger{DB: s.db, Project: project}
-	condition := "ts < " + db.Instant(before) + " AND NOT audit" +
-		" AND " + primary + " GLOBAL NOT IN (SELECT decision_id" + p.From("action_rows", "audit = 1") + ")" +
-		" AND " + primary + " GLOBAL NOT IN (SELECT decision_id" + p.From("outcome_rows", "external_ref = ''") + ")"
+	conditions := []string{
+		"ts < " + db.Instant(before),
+		"NOT audit",
+		primary + " GLOBAL NOT IN (SELECT decision_id" + p.From("action_rows", "audit = 1") + ")",
+		primary + " GLOBAL NOT IN (SELECT decision_id" + p.From("outcome_rows", "external_ref = ''") + ")",
+	}
 	for _, by := range namings {
 		named := "SELECT external_ref, " + by.outcome + p.From("outcome_rows", "external_ref != '' AND "+by.outcome+" != ''")
-		condition += " AND (external_ref, " + by.decision + ") GLOBAL NOT IN (" + named + ")"
+		conditions = append(conditions, "(external_ref, "+by.decision+") GLOBAL NOT IN ("+named+")")
 	}
-	return p.Decisions(ctx, condition)
+	return p.Decisions(ctx, strings.Join(conditions, " AND "))
 }
 
 // PurgeHeld removes the outcomes and action reports that were received before a time and name no decision.
@@ -57,11 +61,11 @@ func purgeHeldByID(ctx context.Context, p *tombstone.Purger, table, condition st
 func purgeHeldByRef(ctx context.Context, p *tombstone.Purger, condition string) error {
 	return p.Slices(ctx, "outcome_rows", "received_at", condition, func(slice string) error {
 		waiting := "external_ref GLOBAL IN (SELECT external_ref" + p.From("outcome_rows", slice) + ")"
-		held := slice
+		held := []string{slice}
 		for _, by := range namings {
 			asked := "SELECT external_ref, " + by.decision + p.From("decision_refs", by.decision+" != '' AND "+waiting)
-			held += " AND (external_ref, " + by.outcome + ") NOT IN (" + asked + ")"
+			held = append(held, "(external_ref, "+by.outcome+") NOT IN ("+asked+")")
 		}
-		return p.Rows(ctx, "outcome_rows", held)
+		return p.Rows(ctx, "outcome_rows", strings.Join(held, " AND "))
 	})
 }
