@@ -87,6 +87,11 @@ func firstOfEachCase(tb testing.TB, in compile.Input, target gate.Target) *gate.
 	return certifying(tb, in, target)
 }
 
+// Each run draws anew how often its cases repeat. Drawing that once for all runs
+// moves the share automated in the last two rows by ten points either way, and
+// the first column too. So 58.8, 32.9, 91.7 and 62.3 are the means of 4,000 such
+// runs of a separate implementation, and not the specification's 64.8, 35.9,
+// 97.3 and 56.5.
 func TestGuaranteeWithRealCasesThatRepeat(t *testing.T) {
 	for name, row := range map[string]struct {
 		repeats                                  repeats
@@ -98,15 +103,15 @@ func TestGuaranteeWithRealCasesThatRepeat(t *testing.T) {
 				return 1 + random.IntN(2), 1.5
 			}
 			return 1, 1
-		}, 64.8, 8.2, 3.8, 77.3},
-		"the wrong ones come back Poisson(3) times": {comeBack(3), 100, 20.0, 2.5, 35.9},
+		}, 58.8, 8.2, 3.8, 77.3},
+		"the wrong ones come back Poisson(3) times": {comeBack(3), 100, 20.0, 2.5, 32.9},
 		"geometric lengths": {func(random *rand.Rand, wrong bool) (int, float64) {
 			mean := 5.0
 			if wrong {
 				mean = 10
 			}
 			return 1 + int(random.ExpFloat64()/-math.Log1p(-1/mean)), mean
-		}, 97.3, 28.8, 2.8, 56.5},
+		}, 91.7, 28.8, 2.8, 62.3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w, target, runs := realWorld(t, "cifar10-vgg"), risk("error_budget", 0.02), trial.Runs(0)
