@@ -75,6 +75,12 @@ func (s statement) run(ctx context.Context, at site, front, local *DB) error {
 // create makes a table replicated unless the server says that it has no Keeper.
 func (s statement) create(ctx context.Context, at site, d *DB) error {
 	err := d.Exec(ctx, s.replicated(at))
+	// A new replica must be made with the columns that the others have gained by now.
+	for _, grown := range s.growth() {
+		if code(err) == codeOtherColumns {
+			err = d.Exec(ctx, grown.replicated(at))
+		}
+	}
 	switch {
 	case code(err) != codeNoKeeper:
 		return err

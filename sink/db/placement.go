@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 )
 
 // A statement is one of a migration. Its first comment says where it runs on a cluster:
@@ -57,6 +59,18 @@ func parseStatement(sql string) statement {
 		s.verb, s.table = m[1], m[2]
 	}
 	return s
+}
+
+// growth returns, for a statement that creates a table, what it would be after each column that a migration adds.
+func (s statement) growth() (stages []statement) {
+	const end = "\n)\nENGINE"
+	for _, later := range slices.Concat(migrations...) {
+		if _, column, adds := strings.Cut(later.sql, " ADD COLUMN IF NOT EXISTS "); adds && later.table == s.table {
+			s.sql = strings.Replace(s.sql, end, ",\n    "+column+end, 1)
+			stages = append(stages, s)
+		}
+	}
+	return stages
 }
 
 // A site is where a statement is run.

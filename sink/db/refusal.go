@@ -9,6 +9,7 @@ import (
 const (
 	codeUnknownTable    = 60
 	codeUnknownDatabase = 81
+	codeOtherColumns    = 122
 	codeNoKeeper        = 225
 	codeQuorumPending   = 286
 )
