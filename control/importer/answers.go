@@ -91,7 +91,7 @@ func (o Answers) prepare(ctx context.Context, api *client.Client) (f *answerFile
 		if f.question, err = parseDefinition(o.Question, o.Definition); err != nil {
 			return nil, "", fmt.Errorf("--definition: %w", err)
 		}
-		return f, o.Question, nil
+		return f, o.Question, f.findFamily(ctx, api)
 	}
 	known, err := lookUp(ctx, api, o.Question)
 	switch {
@@ -107,6 +107,18 @@ func (o Answers) prepare(ctx context.Context, api *client.Client) (f *answerFile
 		name = known.Name
 	}
 	return f, name, nil
+}
+
+// findFamily notes whether the name stands for the family of the question that was defined.
+func (f *answerFile) findFamily(ctx context.Context, api *client.Client) error {
+	known, err := lookUp(ctx, api, f.Question)
+	if isUnknown(err) {
+		return nil
+	}
+	if err == nil && known.Definition.ID() == f.question.FamilyID() {
+		f.family = known.Definition
+	}
+	return err
 }
 
 func isUnknown(err error) bool {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/text/unicode/norm"
 
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/sink/store"
@@ -51,8 +52,9 @@ func newHasher(q *wire.Question, groupID, model string) hasher {
 	return h
 }
 
+// content ignores what saving a file may change: digits past keptDigits, and how an accent is encoded.
 func (h hasher) content(probabilities []float64, when time.Time, ref string) content {
-	text := fmt.Appendf(slices.Clip(h.prefix), " %d %q", when.UnixMicro(), ref)
+	text := fmt.Appendf(slices.Clip(h.prefix), " %d %q", when.UnixMicro(), norm.NFC.String(ref))
 	for _, i := range h.order {
 		text = strconv.AppendFloat(append(text, ' '), probabilities[i], 'g', keptDigits, 64)
 	}
