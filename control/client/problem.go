@@ -15,10 +15,10 @@ type ProblemError struct {
 	Status int
 	Slug   string // the end of the problem's type, such as "not-found"; empty if the reply was no problem document
 	Detail string
-	Errors []ItemError // in order, when every item of a batch was rejected
+	Errors []ItemError // in order, when every item of a request was rejected
 }
 
-// An ItemError says why one item of a batch was rejected.
+// An ItemError says why one item of a request was rejected.
 type ItemError struct {
 	Message string `json:"message"`
 }

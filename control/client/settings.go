@@ -19,6 +19,7 @@ type Settings struct {
 	Target       *gate.Target `json:"target,omitempty"`
 	AutoActivate bool         `json:"auto_activate"`
 	Labels       string       `json:"labels"`
+	Pool         bool         `json:"pool"`
 	WindowDays   int          `json:"window_days"`
 	Actions      struct {
 		HighMeans        string       `json:"high_means"`

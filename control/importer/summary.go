@@ -75,9 +75,9 @@ func (s *Summary) warnOfQuestion(ctx context.Context, api *client.Client, q *wir
 	case q.Type() == wire.Score && settings.Actions.AcceptBelowLevel == nil:
 		s.flags = "\nAdd --accept-below-level and --block-from-level, counting levels from 0."
 	}
-	if old, _ := c.from(settings.WindowDays); old > 0 {
-		s.warn("The question's window_days is %d, and the file has %s older than that. Imported rows count whatever their date, "+
-			"so the guarantee will be about traffic like theirs.", settings.WindowDays, rows(old))
+	if old, reach := c.from(settings.WindowDays); old > 0 && !settings.Pool {
+		s.warn("The question's window_days is %d, and the file has %s older than that, which will not count. "+
+			"If traffic is still like theirs, run: trimset questions set %s window_days=%d", settings.WindowDays, rows(old), shellWord(s.Question), reach)
 	}
 	if c.unlabeled > 0 && settings.Labels != "random" {
 		s.warn("A row with no label counts as wrong when a rule fires on it. If the labelled rows are a random sample, run: trimset questions set %s labels=random", shellWord(s.Question))

@@ -49,10 +49,10 @@ type Error struct {
 	Status  int    `json:"status"`
 	Detail  string `json:"detail"`
 	Pointer string `json:"pointer,omitempty"` // the member at fault, as a JSON pointer
-	Errors  []Item `json:"errors,omitempty"`  // of a batch that was rejected whole
+	Errors  []Item `json:"errors,omitempty"`  // of a request that was rejected whole
 }
 
-// An Item is the problem with one item of a batch.
+// An Item is the problem with one item of a request.
 type Item struct {
 	Index   int    `json:"index"`
 	Pointer string `json:"pointer"`

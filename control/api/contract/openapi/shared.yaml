@@ -47,7 +47,7 @@ components:
       type: string
       pattern: '^https://trimset\.dev/problems/(invalid-request|unauthorized|forbidden|not-found|illegal-transition|name-taken|unknown-question|question-hash-mismatch|timestamp-out-of-range|too-large|unavailable)$'
     Problem:
-      description: RFC 9457. pointer names the member at fault, and errors lists the items of a batch that was rejected whole.
+      description: RFC 9457. pointer names the member at fault, and errors lists the items of a request that was rejected whole.
       members: {type: $ProblemType, title: $text, status: {type: integer, minimum: 400, maximum: 599}, detail: $text}
       optional: {pointer: $text, errors: $ItemErrors}
     ItemErrors:
