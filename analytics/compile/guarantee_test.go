@@ -212,6 +212,7 @@ func TestGuaranteeHoldsForEachTenant(t *testing.T) {
 func refitting() method {
 	var series compile.Series
 	return func(tb testing.TB, in compile.Input, target gate.Target) *gate.Policy {
+		tb.Helper()
 		r, err := compile.Refit(tb.Context(), in, target, &series)
 		return unlessRefused(tb, in, target, r, err)
 	}
