@@ -15,7 +15,6 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"
 )
 
@@ -98,19 +97,10 @@ func (g gateway) openAlerts() map[string]string {
 
 func TestChecks(t *testing.T) {
 	t.Parallel()
-	first := start(t, chtest.DB(t))
-	background(t, first.RunJobs)
-	for name, test := range map[string]func(gateway){
+	inProjects(t, map[string]func(gateway){
 		"drift": driftSuspendsUntilAResume, "violation": aViolationTakesANewPolicy,
 		"recompile": oldLabelsDoNotHideDrift, "no policy": checksWithNoPolicy, "upgrade": aNewModelIsReportedOnce,
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			g := first.newProject(uuid.NewString())
-			g.t = t
-			test(g)
-		})
-	}
+	})
 }
 
 func driftSuspendsUntilAResume(g gateway) {

@@ -121,7 +121,7 @@ func (v *Version) GuaranteeStatus(p *gate.Policy) gate.GuaranteeStatus {
 	return p.Guarantee.Status
 }
 
-// move also ends a suspension, or sets it aside while the policy is retired.
+// move also ends a suspension at a resume, or sets it aside while the policy is retired.
 func (v *Version) move(to State, keyID uuid.UUID, reason string) {
 	event := Event{From: new(v.State), To: to, KeyID: keyID, At: change.Now()}
 	if reason != "" {
@@ -129,7 +129,7 @@ func (v *Version) move(to State, keyID uuid.UUID, reason string) {
 	}
 	if v.State == Retired || to == Retired {
 		v.SuspendedBy, v.RetiredUnder = v.RetiredUnder, v.SuspendedBy
-	} else {
+	} else if v.State == Active {
 		v.SuspendedBy = nil
 	}
 	// Only a policy that was active all along is tried by today's rules.

@@ -116,31 +116,46 @@ func (h *History) heed(v *Version, r *drift.Report) (action string, err error) {
 	return "policy.suspend", nil
 }
 
-// Withdraw suspends the project's active policies that rested on a batch. The
-// others are refused when someone activates them.
+// Withdraw suspends the project's policies that rested on a batch, whatever their state.
 func (s *Service) Withdraw(ctx context.Context, a change.Actor, batch uuid.UUID, _ string) error {
-	histories, err := s.histories(ctx, a.Project)
+	histories, failures := s.histories(ctx, a.Project)
 	for _, h := range histories {
-		if v := h.Active(); v != nil && slices.Contains(v.Batches, batch) {
-			err = errors.Join(err, s.withdraw(ctx, a, v.PolicyID, batch))
+		if slices.ContainsFunc(h.Versions, func(v Version) bool { return slices.Contains(v.Batches, batch) }) {
+			failures = errors.Join(failures, s.withdraw(ctx, a, h, batch))
 		}
 	}
-	return err
+	return failures
 }
 
-func (s *Service) withdraw(ctx context.Context, a change.Actor, id, batch uuid.UUID) error {
-	p, err := s.load(ctx, a.Project, id)
-	if err != nil {
+// withdraw announces only what it does to the active policy.
+func (s *Service) withdraw(ctx context.Context, a change.Actor, h *History, batch uuid.UUID) error {
+	var before, after *Version
+	err := s.update(ctx, a.Project, h.QuestionID, h.ModelServed, func(h *History) error {
+		before, after = nil, nil
+		for i := range h.Versions {
+			v, cause := &h.Versions[i], Cause{ReportID: batch, Kind: Withdrawal}
+			switch {
+			case !slices.Contains(v.Batches, batch), v.Cause(Withdrawal) != nil:
+			case v.State == Retired:
+				v.RetiredUnder = append(v.RetiredUnder, cause)
+			case v.State == Active:
+				before, after = new(*v), v
+				h.noteSuspension()
+				fallthrough
+			default:
+				v.SuspendedBy = append(v.SuspendedBy, cause)
+			}
+		}
+		return nil
+	})
+	if err != nil || after == nil {
 		return err
 	}
-	return s.amend(ctx, a, p, func(h *History, v *Version) (string, error) {
-		if v.State != Active || v.Cause(Withdrawal) != nil {
-			return "", errMoot
-		}
-		v.SuspendedBy = append(v.SuspendedBy, Cause{ReportID: batch, Kind: Withdrawal})
-		h.noteSuspension()
-		return "policy.suspend", nil
-	})
+	p, err := s.load(ctx, a.Project, after.PolicyID)
+	if err == nil {
+		_, err = s.announce(ctx, p, after, change.Change{Actor: a, Action: "policy.suspend", Before: *before, After: *after})
+	}
+	return err
 }
 
 // amend lets edit change p's version, and announces that as the action which it
