@@ -247,8 +247,9 @@ const (
 	selectRule = `{"id":"select","action":"SELECT","scalar":"top","op":"ge","threshold":0.8}`
 )
 
+// manual audits nothing, so that its verdicts are certain.
 func manual(question, rule string) string {
-	return `{"question":"` + question + `","model_served":"zev-1","rules":[` + rule + `]}`
+	return `{"question":"` + question + `","model_served":"zev-1","audit_fraction":0,"rules":[` + rule + `]}`
 }
 
 // policy makes a draft, takes it through some actions and returns its id.

@@ -108,7 +108,7 @@ func TestLabelsBecomeAGatedVerdict(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
 	background(t, g.RunJobs)
-	safe, unseen := parsed(yesNo("Is this call safe?")), parsed(tools(`"w","x","y","z"`))
+	safe, unseen := parsed(yesNo("Is this call safe?")), parsed(tools(`"x","y","z"`))
 	fixed := parsed(`{"type":"choice","instructions":"Which team?","options":["sales","help","abuse"]}`)
 	for _, c := range []struct {
 		name, settings string
@@ -133,7 +133,7 @@ func TestLabelsBecomeAGatedVerdict(t *testing.T) {
 		},
 		{
 			"tool", `"options_vary":true`, toolQuestion, unseen,
-			map[string][]float64{"SELECT:z": {0.002, 0.002, 0.002, 0.994}, "ESCALATE": {0.3, 0.3, 0.2, 0.2}},
+			map[string][]float64{"SELECT:z": {0.003, 0.003, 0.994}, "ESCALATE": {0.4, 0.3, 0.3}},
 		},
 	} {
 		g.teach(c.taught, c.name, 1, 1000)
@@ -157,7 +157,7 @@ func TestFitsSimulationsAndRefusals(t *testing.T) {
 	g.call("POST questions/fraud/simulate", zev()).is(422).says("detail", "no fit")
 
 	// The same data gives the same fit and policy.
-	first, second := g.compiled("fraud", budget).is(200, "policy.audit_fraction=0.02"), g.compiled("fraud", budget, `"audit_fraction":0.1`)
+	first, second := g.compiled("fraud", budget).is(200, "policy.audit_fraction=0.02", "policy.metrics.tune.n=1000"), g.compiled("fraud", budget, `"audit_fraction":0.1`)
 	second.is(200, "policy.audit_fraction=0.1", "policy.version=2")
 	for _, member := range []string{"policy.calibration", "policy.rules", "policy.metrics"} {
 		equal(t, member, second.get(member), first.get(member))
@@ -180,10 +180,11 @@ func TestFitsSimulationsAndRefusals(t *testing.T) {
 	seeded, named := g.call("GET fits/"+seededID, "").is(200, "provenance.seed=7"), `"fit_id":"`+seededID+`"`
 	tuned := seeded.get("provenance.n.tune")
 	equal(t, "another seed splits alike", tuned == fit.get("provenance.n.tune"), false)
+	unfitted := fmt.Sprint(1000 - number(t, seeded.get("provenance.n.fit")))
 	g.set("fraud", budget, noAudit)
-	g.compiled("fraud", named).is(200, "policy.fit_id="+seededID, "policy.metrics.tune.n="+tuned, "policy.audit_fraction=0",
-		"policy.guarantee.window="+seeded.get("provenance.window"), "policy.target.alpha=0.1")
-	g.compiled("fraud", named, `"window_days":60`).is(200, "policy.metrics.tune.n="+tuned)
+	g.compiled("fraud", named).is(200, "policy.fit_id="+seededID, "policy.metrics.tune.n="+unfitted, "policy.audit_fraction=0",
+		"policy.guarantee.window="+seeded.get("provenance.window"), "policy.target.alpha=0.1", "policy.calibration="+seeded.get("calibration"))
+	g.compiled("fraud", named, `"window_days":60`).is(200, "policy.metrics.tune.n="+unfitted)
 	g.result(g.call("POST questions/fraud/compile", zev(named, `"window_days":5`))).is(200, "result.not_enough_labels.have=0")
 
 	eventually(t, "the repeated job names the first policy", func() bool {
@@ -206,6 +207,7 @@ func TestFitsSimulationsAndRefusals(t *testing.T) {
 		{"fraud/simulate", `{"model_served":""}`, `["zev-1"]`},
 		{"fraud/fits", zev(`"seed":-1`), "/seed"},
 		{"fraud/fits", zev(`"window_days":0`), "/window_days"},
+		{"fraud/compile", zev(`"since":"2999-01-01T00:00:00Z"`), "/since"},
 		{"fraud/compile", zev(`"audit_fraction":0.6`), "/audit_fraction"},
 		{"fraud/compile", zev(`"target":{"kind":"risk","metric":"false_pass"}`), "alpha"},
 		{"fraud/compile", zev(`"fit_id":"` + uuid.NewString() + `"`), "no fit"},
@@ -222,9 +224,8 @@ func TestFitsSimulationsAndRefusals(t *testing.T) {
 	}
 
 	const few = "result.not_enough_labels."
-	g.result(g.call("POST questions/tool/fits", zev())).is(200, few+"have=150", few+"need=200")
-	g.result(g.call("POST questions/tool/compile", zev(strings.Replace(budget, "0.1", "0.4", 1)))).is(200, few+"have=150", few+"need=200")
-	g.result(g.call("POST questions/tool/compile", zev(strings.Replace(budget, "0.1", "0.02", 1)))).says(few+"detail", "This target takes about")
+	g.call("GET fits/"+g.compiled("tool", target(0.4)).get("policy.fit_id"), "").is(200, "calibration.method=identity")
+	g.result(g.call("POST questions/tool/compile", zev(target(0.02)))).is(200, few+"have=150").says(few+"detail", "can be certified")
 	g.result(g.call("POST questions/fraud/compile", zev(strings.Replace(budget, "}", `,"max_escalation":0}`, 1)))).is(200, "result.infeasible.constraint=max_escalation")
 	g.result(g.call("POST questions/fraud/fits", zev(`"window_days":5`))).is(200, few+"have=0").says(few+"detail", "window_days")
 }
@@ -253,8 +254,7 @@ func TestScheduledWork(t *testing.T) {
 	}
 	g.activate(g.compiled("active"))
 	g.move(g.compiled("proposed").get("policy.policy_id"), "submit").is(200)
-	shifted := g.compiled("shifted")
-	g.activate(shifted)
+	g.activate(g.compiled("shifted"))
 	_, err := db.Update(t.Context(), d, db.Key{Kind: policy.HistoryKind, Project: project, ID: ids["shifted"] + "/zev-1"}, func(h *policy.History, _ bool) error {
 		h.Active().SuspendedBy = []policy.Cause{{ReportID: uuid.New(), Kind: "calibration"}}
 		return nil
@@ -290,12 +290,9 @@ func TestScheduledWork(t *testing.T) {
 	}
 	proposal := g.call("GET policies?question=new", "").is(200, "items.#=1", "items.0.state=proposed", "items.0.guarantee_status=certified")
 	g.call("GET fits/"+proposal.get("items.0.policy.fit_id"), "").is(200)
-	adapted := g.call("GET policies?question=shifted", "").is(200, "items.#=2", "items.0.state=proposed", "items.1.state=active",
-		"items.0.guarantee_status=none", "items.0.policy.guarantee.reason=adaptive_under_shift")
-	var lately, before int
-	_, err = fmt.Sscan(adapted.get("items.0.policy.metrics.tune.n")+" "+shifted.get("policy.metrics.tune.n"), &lately, &before)
-	must(err)
-	equal(t, "it is tuned on the last days alone", lately < 500 && before > 500, true)
+	g.call("GET policies?question=shifted", "").is(200, "items.#=2", "items.0.state=proposed", "items.1.state=active",
+		"items.0.guarantee_status=none", "items.0.policy.guarantee.reason=adaptive_under_shift",
+		"items.0.policy.metrics.tune.n=500", "items.1.policy.metrics.tune.n=1000")
 
 	eventually(t, "the default rule labels", func() bool { return strings.Contains(g.table("labeled_decisions", "label_source"), "rule") })
 	eventually(t, "the unused fit goes", func() bool { return g.call("GET fits/"+unused[0], "").StatusCode() == 404 })

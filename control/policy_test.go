@@ -67,7 +67,7 @@ func TestResumeLiftsASuspension(t *testing.T) {
 	equal(t, "suspended", g.verdict("fraud", q, 0.05), "ESCALATE suspended")
 
 	g.policy("fraud", acceptRule, toActive...)
-	g.call("GET policies/"+id, "").is(200, "state=retired", "suspended_by.#=0")
+	g.call("GET policies/"+id, "").is(200, "state=retired", "guarantee_status=suspended", "deciding=false")
 	g.rollBack("fraud").is(200, "guarantee_status=suspended", "suspended_by.#=1")
 	equal(t, "a rollback does not lift it", g.verdict("fraud", q, 0.05), "ESCALATE suspended")
 
@@ -246,7 +246,7 @@ func TestPolicyWarnsWhenNothingChecksIt(t *testing.T) {
 	if warning := g.call("GET policies/"+id, "").get("warnings.0"); !strings.Contains(warning, "no decision will count") {
 		t.Errorf("the warning is %q", warning)
 	}
-	g.call("POST policies", strings.Replace(manual("fraud", acceptRule), "{", `{"audit_fraction":0.02,`, 1)).is(201, "warnings.#=0")
+	g.call("POST policies", strings.Replace(manual("fraud", acceptRule), `"audit_fraction":0,`, "", 1)).is(201, "policy.audit_fraction=0.02", "warnings.#=0")
 	g.call("PATCH questions/fraud", `{"settings":{"labels":"all"}}`).is(200)
 	g.call("GET policies/"+id, "").is(200, "warnings.#=0")
 }

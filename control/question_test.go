@@ -93,7 +93,7 @@ func TestQuestionSettings(t *testing.T) {
 	g.ask("fraud", yesNo("Fraud?"))
 	g.ask("tool", tools(`"grep","ls"`))
 	g.ask("harm", `{"type":"score","instructions":"How bad?","criteria":["none","some","much"]}`)
-	g.call("GET questions/fraud", "").is(200, "settings.default_action=ESCALATE", "settings.on_suspend=keep", "settings.labels=null",
+	g.call("GET questions/fraud", "").is(200, "settings.default_action=ESCALATE", "settings.on_suspend=null", "settings.labels=null",
 		"settings.review.queue_audit=true", "settings.review.deadline_days=3", "settings.shadow.share=0.1", "settings.drift=map[min_n:500 p_value:0.01 psi:0.2]")
 
 	for _, c := range []struct{ name, settings, pointer string }{

@@ -65,6 +65,10 @@ func aProvenViolationStopsAPolicyForGood(g gateway) {
 	g.activate(g.compiled("thing", target(0.02), noAudit, `"since":"`+since+`"`).is(200, "guarantee_status=certified"))
 	equal(g.t, "the verdict where it is still right", g.verdict("thing", q, 0.99, 0.01), "SELECT:a v4")
 	equal(g.t, "the verdict where it is not", g.verdict("thing", q, 0.95, 0.05), "ESCALATE v4")
+
+	// Labels that are on their way are no errors, and the old policy's errors are not the new one's.
+	g.send(q, "thing", 2, unlabeled(picks(3, 50, 0.98, 1, broken, "policy_version", 4)))
+	g.expectTriggered("thing")
 	equal(g.t, "the alert under the new policy", g.openAlerts()["policy_violation"], "")
 }
 

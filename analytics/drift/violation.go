@@ -19,17 +19,17 @@ func checkViolation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
 		return nil
 	}
 	active := g.Active
-	alarm, err := active.Watch.Advance(ctx, store.New(d), g.Spec, active.Policy.PolicyID, active.InForce)
+	alarms, err := active.Watch.Advance(ctx, store.New(d), g.Spec, active.Policy.PolicyID, active.InForce)
 	if err != nil {
 		return err
 	}
 	tracks := slices.Collect(maps.Values(active.Watch.Current.Bounds))
-	if alarm != nil {
+	for _, alarm := range alarms {
 		tracks = append(tracks, alarm.Track)
 	}
 	describeTracks(r, tracks, active.Policy.Guarantee)
-	if alarm != nil {
-		describeAlarm(r, alarm, active.Policy.Guarantee)
+	if alarms != nil {
+		describeAlarm(r, alarms[0], active.Policy.Guarantee)
 	}
 	return prove(ctx, d, g, r)
 }
@@ -95,7 +95,7 @@ func describeTracks(r *Report, tracks []violation.Track, promise gate.Guarantee)
 	r.say("Of the sample that was watched, %s, which is no evidence against the %.4g%% that the guarantee allows.", strings.Join(findings, ", and "), 100*promise.Alpha)
 }
 
-func describeAlarm(r *Report, a *violation.Alarm, promise gate.Guarantee) {
+func describeAlarm(r *Report, a violation.Alarm, promise gate.Guarantee) {
 	r.Triggered, r.Unsafe, r.Violated = true, a.Labeled, a.Span
 	r.Stats["unreviewed"] = a.Track.Unlabeled
 	cause := "The labelled ones show it alone."

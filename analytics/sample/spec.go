@@ -38,8 +38,9 @@ type Spec struct {
 
 	HorizonDays        int
 	ReviewDeadlineDays int
-	Labels             string // "", AllLabels or RandomLabels
-	Pool               bool   // imports of any age join the live decisions
+	LeastWait          time.Duration // for a label, whatever those two say
+	Labels             string        // "", AllLabels or RandomLabels
+	Pool               bool          // imports of any age join the live decisions
 	DefaultRule        *DefaultRule
 	Audits             Audits
 }
@@ -111,7 +112,7 @@ func (s Spec) windowBefore(days int) span {
 	if s.DefaultRule != nil {
 		wait = max(wait, s.DefaultRule.AfterDays)
 	}
-	to := s.Now.UTC().Truncate(time.Microsecond).Add(-time.Duration(wait+days) * day)
+	to := s.Now.UTC().Truncate(time.Microsecond).Add(-max(time.Duration(wait+days)*day, s.LeastWait))
 	return span{latest(to.Add(-time.Duration(s.WindowDays)*day), s.Since.UTC().Truncate(time.Microsecond)), to}
 }
 

@@ -1,8 +1,10 @@
 package violation
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -16,6 +18,8 @@ const (
 	day = 24 * time.Hour
 	// lateDays is how long after maturing an item may be logged, or labelled at random, and still be fed.
 	lateDays = 14
+	// labelLag keeps the newest decisions, whose labels are on their way, from counting as errors.
+	labelLag = time.Hour
 )
 
 // A Watch is a group's monitors, which outlast its policies. It is stored as JSON.
@@ -63,8 +67,8 @@ type Alarm struct {
 type InForce func(ctx context.Context, ts time.Time, version int) (*gate.Policy, error)
 
 // Advance feeds the monitors the items that have matured by s.Now, and returns
-// the gravest alarm, if any. The monitor that raised it starts again.
-func (w *Watch) Advance(ctx context.Context, st *store.Store, s sample.Spec, active uuid.UUID, inForce InForce) (*Alarm, error) {
+// their alarms, the gravest first. A monitor that raised one starts again.
+func (w *Watch) Advance(ctx context.Context, st *store.Store, s sample.Spec, active uuid.UUID, inForce InForce) ([]Alarm, error) {
 	// By now the audits that were unreviewed then have left the queue.
 	tooOld := w.SettledAt.Before(s.Now.Add(-time.Duration(s.WindowDays) * day))
 	if w.Awaiting != active && (w.Awaiting != uuid.Nil || tooOld) {
@@ -75,21 +79,21 @@ func (w *Watch) Advance(ctx context.Context, st *store.Store, s sample.Spec, act
 	if anew {
 		from = w.Settled
 	}
-	next, alarm, err := from.feed(ctx, st, s, inForce)
-	if err == nil && alarm != nil && !anew && w.Current.Unreviewed > 0 {
-		next, alarm, err = w.Settled.feed(ctx, st, s, inForce)
+	next, alarms, err := from.feed(ctx, st, s, inForce)
+	if err == nil && alarms != nil && !anew && w.Current.Unreviewed > 0 {
+		next, alarms, err = w.Settled.feed(ctx, st, s, inForce)
 	}
 	if err != nil {
 		return nil, err
 	}
 	w.Current, w.Awaiting = next, uuid.Nil
 	switch {
-	case alarm != nil && !alarm.Labeled:
+	case alarms != nil && !alarms[0].Labeled:
 		w.Awaiting = active
-	case alarm != nil, next.Unreviewed == 0:
+	case alarms != nil, next.Unreviewed == 0:
 		w.settle(next, s.Now)
 	}
-	return alarm, nil
+	return alarms, nil
 }
 
 // Restart forgets what the monitors have been fed, after a violation that was proven without them.
@@ -101,9 +105,12 @@ func (w *Watch) settle(p Progress, now time.Time) {
 }
 
 // feed returns the progress at s.Now, and leaves p as it is.
-func (p Progress) feed(ctx context.Context, st *store.Store, s sample.Spec, inForce InForce) (Progress, *Alarm, error) {
+func (p Progress) feed(ctx context.Context, st *store.Store, s sample.Spec, inForce InForce) (Progress, []Alarm, error) {
 	if !p.Fed.StoredBy.IsZero() {
 		s.WindowDays = lateDays + int(s.Now.Sub(p.Fed.StoredBy)/day)
+	}
+	if s.Labels != sample.RandomLabels {
+		s.LeastWait = labelLag
 	}
 	arrivals, err := sample.Arrivals(ctx, st, s, p.Fed)
 	if err != nil {
@@ -124,15 +131,12 @@ func (p Progress) feed(ctx context.Context, st *store.Store, s sample.Spec, inFo
 			next.add(t, item.TS, judge.Policy.Target, alarms)
 		}
 	}
-	var gravest *Alarm
 	for key, alarm := range alarms {
 		alarm.Track = next.Bounds[key]
+		alarms[key] = alarm
 		delete(next.Bounds, key)
-		if gravest == nil || alarm.graver(gravest) {
-			gravest = &alarm
-		}
 	}
-	return next, gravest, nil
+	return next, slices.SortedFunc(maps.Values(alarms), graverFirst), nil
 }
 
 func (p *Progress) add(t Trial, ts time.Time, target *gate.Target, alarms map[string]Alarm) {
@@ -173,11 +177,14 @@ func (p *Progress) add(t Trial, ts time.Time, target *gate.Target, alarms map[st
 // calm is about the evidence that a monitor has after a long run within its bound.
 const calm = 0.05
 
-func (a *Alarm) graver(b *Alarm) bool {
-	if a.Labeled != b.Labeled {
-		return a.Labeled
+func graverFirst(a, b Alarm) int {
+	switch {
+	case a.Labeled == b.Labeled:
+		return cmp.Or(b.Track.Wrong-a.Track.Wrong, cmp.Compare(a.Bound.Key(), b.Bound.Key()))
+	case a.Labeled:
+		return -1
 	}
-	return a.Track.Wrong > b.Track.Wrong
+	return 1
 }
 
 // later keeps a longer wait for labels from feeding the same items again.

@@ -215,6 +215,14 @@ func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 	if got := r.sql("SELECT label FROM labeled_decisions WHERE external_ref = 'case-1'"); got != "b" {
 		t.Errorf("a corrected label is %q", got)
 	}
+
+	const statuses = "SELECT arrayStringConcat(arraySort(groupArray(concat(question_name, ' ', guarantee_status))), ', ') FROM policies"
+	const rechecks = "SELECT count() FROM audit_entries WHERE action IN ('policy.recertify', 'policy.decertify')"
+	s.until("the four guarantees to be tried", func() (bool, error) { return r.sql(rechecks) == "4", nil })
+	if got, want := r.sql(statuses), "all_no none, family none, repeats none, sound certified, spam none"; got != want {
+		t.Errorf("the guarantees are %q, want %q", got, want)
+	}
+	s.expectOutput(`repeats with \S+ Policy v1 is no longer certified.*Compile again`, "", "alerts", "list", "--json")
 	s.expectReleasedPoliciesGate() // from the database
 }
 
