@@ -288,7 +288,13 @@ func equal[T comparable](tb testing.TB, what string, got, want T) {
 
 func eventually(tb testing.TB, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+	within(tb, 30*time.Second, what, holds)
+}
+
+// within looks less often the longer it may wait.
+func within(tb testing.TB, limit time.Duration, what string, holds func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(limit); !holds(); time.Sleep(limit / 1000) {
 		if time.Now().After(deadline) {
 			tb.Fatalf("gave up waiting until %s", what)
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -22,7 +23,7 @@ import (
 func TestCertifiedIsTrue(t *testing.T) {
 	t.Parallel()
 	inProjects(t, map[string]func(gateway){
-		"repeats":              func(g gateway) { wrongCasesComeBack(g, pair("Which?"), picks(1, 10_000, 0.86, 1, asSaid)) },
+		"repeats":              func(g gateway) { wrongCasesComeBack(g, pair("Which?"), picks(1, 10_000, 0.7, 1, steep)) },
 		"repeats of real ones": func(g gateway) { q, answers := realAnswers(g.t); wrongCasesComeBack(g, q, answers) },
 		"past the sample":      aRuleStopsWhereItsSampleDoes, "family": aFamilyKeepsToItsLists, "settings": settingsMeanOneThing,
 		"segments": eachSegmentHasItsOwnBound, "shadow": aCandidateIsCompiledBeforeTheSwitch,
@@ -53,6 +54,9 @@ func realAnswers(tb testing.TB) (*wire.Question, []answered) {
 	}
 	return parsed(`{"instructions":"What is it?","options":["` + strings.Join(rows[0][1:], `","`) + `"]}`), answers
 }
+
+// steep is wrong in under 3% of the cases from 0.7 up, which with their repeats are 10% of the decisions.
+func steep(top float64) float64 { return 3 * math.Pow(1-top, 2.8) }
 
 // The traffic is the population, in which each wrong case comes four times.
 func wrongCasesComeBack(g gateway, q *wire.Question, population []answered) {
@@ -94,7 +98,7 @@ func aRuleStopsWhereItsSampleDoes(g gateway) {
 	g.send(fraudQuestion, "fraud", 0, decisions)
 	g.set("fraud", `"actions":{"high_means":"block"}`)
 	g.activate(g.compiled("fraud", target(0.02), noAudit).is(200, "policy.calibration.method=identity", "policy.metrics.eval.n=0").
-		says("policy.guarantee.statement", "P(yes) is below 0.3"))
+		says("policy.guarantee.statement", "P(yes) is at most 0.3"))
 	for p, want := range map[float64]string{0.29: "ACCEPT v1", 0.31: "ESCALATE v1", 0.999: "ESCALATE v1"} {
 		equal(g.t, fmt.Sprint("the verdict at ", p), g.verdict("fraud", fraudQuestion, p), want)
 	}

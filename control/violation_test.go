@@ -4,10 +4,14 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/wire"
 )
+
+// promised is how soon new labels are acted on.
+const promised = 5 * time.Minute
 
 func TestViolations(t *testing.T) {
 	t.Parallel()
@@ -40,7 +44,7 @@ func aProvenViolationStopsAPolicyForGood(g gateway) {
 	// The surest answers stay right. Nobody asks for a check.
 	broken := func(top float64) float64 { return map[bool]float64{true: 0.7}[top < 0.97] }
 	g.send(q, "thing", 1, picks(2, 1500, 0.9, 1, broken, "policy_version", 2))
-	eventually(g.t, "the violation is proven", func() bool { return g.status(id) == "suspended, deciding false" })
+	within(g.t, promised, "the violation is proven", func() bool { return g.status(id) == "suspended, deciding false" })
 	eventually(g.t, "the alert opens", func() bool { return g.openAlerts()["policy_violation"] != "" })
 	g.call("GET drift-reports?kind=policy_violation&triggered=true", "").is(200, "items.#=1", "items.0.stats.proven=true")
 	g.call("GET /v1/policies", "").is(200, "questions.thing.on_suspend=default")
@@ -89,14 +93,15 @@ func reviewsLiftAViolation(g gateway) {
 		reviews = append(reviews, outcomeOf("a", "decision_id", decision))
 	}
 	g.addOutcomes(reviews...).is(200)
-	eventually(g.t, "the suspension is lifted", func() bool { return g.status(id) == "certified, deciding true" })
+	within(g.t, promised, "the suspension is lifted", func() bool { return g.status(id) == "certified, deciding true" })
 	g.expectTriggered("thing")[drift.PolicyViolation].is(200, "stats.select_n=30", "stats.select_wrong=0")
 	equal(g.t, "the alert", g.openAlerts()["policy_violation"], "")
 }
 
 func theMonitorOutlastsAnActivation(g gateway) {
 	q, _ := g.sure("thing")
-	// 3 wrong in 40 are no alarm, and 9 in 80 are. They are too old for a proof, and each case comes twice.
+	second := g.compiled("thing", target(0.02), noAudit)
+	// 3 wrong in 40 are no alarm, and 15 in 80 are. They are too old for a proof, and each case comes twice.
 	errors := func(seed, wrong, version int) {
 		decisions := picks(2, 40, 0.91, 1, always(0))
 		for i := range decisions {
@@ -111,7 +116,6 @@ func theMonitorOutlastsAnActivation(g gateway) {
 	for range 2 {
 		g.expectTriggered("thing")[drift.PolicyViolation].is(200, "stats.select_n=40", "stats.select_wrong=3")
 	}
-	second := g.compiled("thing", target(0.02), noAudit, `"fit_id":"`+g.call("GET questions/thing/fits", "").get("items.0.fit_id")+`"`)
 	g.activate(second)
 	errors(2, 12, 2)
 	g.expectTriggered("thing", drift.PolicyViolation)[drift.PolicyViolation].is(200, "stats.proven=false", "stats.select_n=80", "stats.select_wrong=15")

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	labelInterval = 15 * time.Second
+	labelInterval = 10 * time.Second
 	// After a look at new labels the next waits restFactor times as long as it
 	// took, but no longer than leaves time to act on a label within five minutes.
-	restFactor = 9
+	restFactor = 4
 	maxRest    = 3 * time.Minute
 )
 
