@@ -27,7 +27,7 @@ type knowledge struct {
 	byID      map[uuid.UUID][]store.Target
 	byRef     map[string][]store.Target
 	questions map[string]*wire.Question
-	varying   []string // the families whose options vary; read only if a label depends on it
+	varying   []string // the catalog's ids; read only if a label depends on it
 }
 
 // A namedQuestion is what an outcome's question stands for.
@@ -118,14 +118,14 @@ func (s *Service) findByRef(ctx context.Context, project uuid.UUID, refs []strin
 	return err
 }
 
-// findVarying reads which families' options vary, unless every label is on its list.
+// findVarying reads the catalog, whose families' options vary, unless every label is on its list.
 func (s *Service) findVarying(ctx context.Context, project uuid.UUID, outcomes []outcome, k *knowledge) (err error) {
 	offList := func(o outcome) bool {
 		return !k.fits(k.named[o.question].question, o.label) ||
 			slices.ContainsFunc(k.targets(&o), func(t store.Target) bool { return !k.fits(k.questions[t.QuestionID], o.label) })
 	}
 	if slices.ContainsFunc(outcomes, offList) {
-		k.varying, err = s.questions.Known(ctx, project, func(set question.Settings) bool { return set.OptionsVary })
+		k.varying, err = s.questions.Known(ctx, project, func(question.Settings) bool { return true })
 	}
 	return err
 }

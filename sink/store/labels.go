@@ -71,7 +71,7 @@ func (in labelScope) withoutDefaultRule() labelScope {
 //	label_source, label_key_id, label_batch_id, label_received_at, label_observed_at, label_outcome_id
 //	label_question how the outcome named the question; '' if it named the decision's id
 //	classes        cityHash64(JSONExtractRaw(label)) of each class; empty if the question is not on record
-//	options_vary   whether the question takes a label that is not among them
+//	options_vary   whether the question takes a label that is not among them, as it does when its family is in the catalog
 //
 // Its only parameters are those of the scope. For example, with @project and @question:
 //
@@ -146,12 +146,11 @@ FROM ` + left + `
 LEFT ANY JOIN (
     SELECT project_id AS q_project, question_id AS q_id, if(type = 'noul', arrayReverse(label_hashes), label_hashes) AS classes,
         (project_id, family_id) GLOBAL IN (
-            SELECT project_id, entry.1
+            SELECT project_id, known
             FROM (
                 SELECT project_id, argMax(body, (version, bitNot(_block_number))) AS catalog
                 FROM documents WHERE kind = 'question_catalog' AND ` + in.catalogs + ` GROUP BY project_id)
-            ARRAY JOIN JSONExtractKeysAndValuesRaw(catalog, 'entries') AS entry
-            WHERE JSONExtractBool(entry.2, 'settings', 'set', 'options_vary')) AS options_vary
+            ARRAY JOIN JSONExtractKeys(catalog, 'entries') AS known) AS options_vary
     FROM question_rows WHERE ` + in.questions + `
 ) AS q ON project_id = q_project AND question_id = q_id
 WHERE ` + keep

@@ -81,9 +81,7 @@ func storeLabelCases(t *testing.T, d *db.DB) uuid.UUID {
 			})
 		}
 	}
-	catalog := func(varies, fixed bool) string {
-		return fmt.Sprintf(`{"entries":{"varies":{"settings":{"set":{"options_vary":%t}}},"fixed":{"name":"n","settings":{"set":{"options_vary":%t}}}}}`, varies, fixed)
-	}
+	catalog := func(family string) string { return fmt.Sprintf(`{"entries":{%q:{"name":"n","settings":{}}}}`, family) }
 	for into, rows := range map[string][][]any{
 		"decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, external_ref, model_served, shadow_of)":                   decisions,
 		"outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name, label_json, source, observed_at, received_at)": outcomes,
@@ -94,9 +92,9 @@ func storeLabelCases(t *testing.T, d *db.DB) uuid.UUID {
 			{project, "member", "varies", "choice", `{"options":[{"value":"b"},{"value":"c"}]}`},
 		},
 		"documents (kind, project_id, version, body)": {
-			{"question_catalog", project, uint64(1), catalog(false, true)},
-			{"question_catalog", project, uint64(2), catalog(true, false)},
-			{"question_catalog", other, uint64(3), catalog(false, true)},
+			{"question_catalog", project, uint64(1), catalog("fixed")},
+			{"question_catalog", project, uint64(2), catalog("varies")},
+			{"question_catalog", other, uint64(3), catalog("fixed")},
 		},
 	} {
 		batch, err := d.PrepareBatch(t.Context(), "INSERT INTO "+into)

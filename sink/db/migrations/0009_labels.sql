@@ -78,12 +78,11 @@ INNER JOIN (
 LEFT ANY JOIN (
     SELECT project_id AS q_project, question_id AS q_id, if(type = 'noul', arrayReverse(label_hashes), label_hashes) AS classes,
         (project_id, family_id) GLOBAL IN (
-            SELECT project_id, entry.1
+            SELECT project_id, known
             FROM (
                 SELECT project_id, argMax(body, (version, bitNot(_block_number))) AS catalog
                 FROM documents WHERE kind = 'question_catalog' AND true GROUP BY project_id)
-            ARRAY JOIN JSONExtractKeysAndValuesRaw(catalog, 'entries') AS entry
-            WHERE JSONExtractBool(entry.2, 'settings', 'set', 'options_vary')) AS options_vary
+            ARRAY JOIN JSONExtractKeys(catalog, 'entries') AS known) AS options_vary
     FROM question_rows WHERE true
 ) AS q ON project_id = q_project AND question_id = q_id
 WHERE fits
