@@ -23,7 +23,7 @@ func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Gua
 		},
 	}
 	if effect := s.largestEffect(segments); effect > 1 {
-		g.Assumptions = append(g.Assumptions, fmt.Sprintf("Decisions that share a session or an external_ref may fail together, "+
+		g.Assumptions = append(g.Assumptions, fmt.Sprintf("Decisions that share an external_ref may fail together, "+
 			"so the counts were divided by a design effect of up to %.2f. That correction is not exact.", math.Ceil(100*effect)/100))
 	}
 	g.Assumptions = append(g.Assumptions, s.Assumptions...)

@@ -30,7 +30,7 @@ func (s *study) refuse(ctx context.Context, t test, segments []segment) error {
 		advice += fmt.Sprintf(" %d of the %d decisions in the sample have no label, and each counts as wrong when a rule fires on it.", total-have, total)
 	}
 	if effect := s.largestEffect(segments); effect >= 1.05 {
-		advice += fmt.Sprintf(" Decisions that share a session or an external_ref may fail together, so here %.1f of them count as one.", effect)
+		advice += fmt.Sprintf(" Decisions that share an external_ref may fail together, so here %.1f of them count as one.", effect)
 	}
 	if possible {
 		return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(

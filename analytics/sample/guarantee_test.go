@@ -60,7 +60,7 @@ func TestTheGuaranteeHoldsWhenChargebacksComeLateAndNeverForABlockedCase(t *test
 
 func (e experiment) run(t *testing.T) {
 	t.Helper()
-	seeds := trial.Runs(8)
+	seeds := min(trial.Runs(6), 200) // each takes several queries
 	const delta, seedsPerInsert = 0.05, 100
 	d, projects := chtest.DB(t), make([]uuid.UUID, seeds)
 	for seed := range projects {

@@ -45,7 +45,7 @@ func (m model) population(moved float64) []float64 {
 	return all
 }
 
-func TestMonitoringDrift(t *testing.T) {
+func TestGuaranteeDriftCheck(t *testing.T) {
 	for name, m := range models {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -87,7 +87,7 @@ func TestMix(t *testing.T) {
 	}
 }
 
-func TestMonitoringRealAnswers(t *testing.T) {
+func TestGuaranteeDriftCheckOnRealAnswers(t *testing.T) {
 	answers := trial.RealAnswers(t)
 	splits, random := labeled.NewSplits(wire.Choice), rand.New(rand.NewPCG(7, 7))
 	for _, a := range answers {
