@@ -109,6 +109,7 @@ func (r *release) digests() map[string]string {
 
 // echoModel answers a call's one question with the call's state.
 func echoModel(t *testing.T) string {
+	t.Helper()
 	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var call struct {
 			State     json.RawMessage
