@@ -18,7 +18,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-var sections = []string{"", "/questions", "/policies", "/decisions", "/review", "/alerts", "/settings", "/audit"}
+var sections = []string{"", "/questions", "/policies", "/decisions", "/review", "/batches", "/alerts", "/settings", "/audit"}
 
 func (s *scene) newKey(scope, label string) (secret string) {
 	s.t.Helper()
@@ -118,8 +118,12 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 	form.submit("save", "/settings/window_days", "30", "/settings/review/queue_escalated", "yes").shows("saved")
 	var question struct{ Settings json.RawMessage }
 	check(t, s.API(t.Context(), http.MethodGet, "/v1/admin/questions/team", nil, &question))
-	if !regexp.MustCompile(`"label_horizon_days":9,"window_days":30,.*"queue_escalated":true`).Match(question.Settings) {
+	if !regexp.MustCompile(`"on_suspend":null,.*"label_horizon_days":9,"window_days":30,.*"queue_escalated":true`).Match(question.Settings) {
 		t.Errorf("the form lost a change, its own or another's: %s", question.Settings)
+	}
+
+	if text := textOf(v.get("/audit").shows("window_days").root); strings.Contains(text, "on_suspend") || strings.Contains(text, "audit_fraction") {
+		t.Errorf("the form set what was left alone: %s", text)
 	}
 
 	check(t, s.API(t.Context(), http.MethodPatch, "/v1/admin/questions/team", json.RawMessage(`{"settings":{"options_vary":true}}`), nil))
@@ -143,14 +147,19 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 	}})
 	check(t, err)
 	headers := []string{"X-Trimset-External-Ref", markup("ref"), "X-Trimset-Tags", "tag=" + markup("tag")}
-	s.teach(string(questions), 600)
+	s.teach(string(questions), 600, headers[2:]...)
+	s.admin(http.MethodPost, "/v1/batches", fmt.Sprintf(`{"name":%q}`, markup("batch")))
 	s.newKey("ingest", markup("key"))
 
 	v, question := logIn(t, s.URL, s.AdminKey), "/questions/"+url.PathEscape(markup("name"))
 	v.get(question+"/settings").submit("save", "/settings/audit_fraction", "0.5", "/settings/review/link_template", "https://example.com/{external_ref}")
-	for _, alpha := range []string{"20", "15"} {
-		v.get(question+"/policy").submit("compile", "alpha", alpha).submit("approve").submit("activate").shows("The policy is active")
+	v.get(question+"/policy").submit("compile", "by", "tag").is(422).shows("Give a tag")
+	for _, by := range [][]string{{"by", "tag", "tag", "tag"}, {"by", "option", "tag", ""}} {
+		v.get(question+"/policy").submit("compile", append(by, "alpha", "20")...).submit("approve").submit("activate").
+			shows("The policy is active", "Segment 1, "+by[1], "Segment 2, any other "+by[1], "With confidence 95%, in each segment")
 	}
+	v.get(question+"/settings").submit("save", "/settings/options_vary", "yes").is(409).shows("retire it first")
+	v.get("/batches").submit("withdraw", "reason", "").is(422).submit("withdraw", "reason", markup("doubt")).shows("The batch is withdrawn")
 	v.get(question+"/policy").submit("rollback", "reason", markup("reason")).shows("Version 1 active")
 	s.teach(string(questions), 3, headers...)
 	for i := range 60 {
@@ -173,7 +182,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 			}
 		}
 	}
-	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "key", "reason"} {
+	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "key", "reason", "batch", "doubt"} {
 		if !strings.Contains(seen.String(), markup(where)) {
 			t.Errorf("no page shows the %s as it was written", where)
 		}

@@ -29,6 +29,9 @@ var metricNames = map[string]string{
 type compileForm struct {
 	Metrics                   []string
 	Metric, Alpha, Confidence string
+	By, Tag                   string // By is "all", "tag" or "option"
+	OffersOption              bool
+	Since                     string
 	Actions                   []field // those that the question has yet to be given
 }
 
@@ -47,7 +50,19 @@ func newCompileForm(v *visit, q question.View, shown *policy.View) (compileForm,
 		Metrics: []string{"error_budget"},
 		Metric:  last("metric", target.Metric), Alpha: last("alpha", inPercent(target.Alpha)), Confidence: last("confidence", inPercent(1-target.Delta)),
 	}
+	var by, tag string
+	if target.By != nil {
+		by, tag = "option", target.By.Tag
+	}
+	if tag != "" {
+		by = "tag"
+	}
+	if v.Query("by") != "" {
+		tag = "" // The last request may have had none.
+	}
+	f.By, f.Tag, f.Since = cmp.Or(last("by", by), "all"), last("tag", tag), last("since", "")
 	if q.Type == wire.Choice {
+		f.OffersOption = !q.Settings.OptionsVary
 		return f, nil
 	}
 	actions, err := fill(actionForm(q.Type), q)
@@ -62,7 +77,9 @@ func newCompileForm(v *visit, q question.View, shown *policy.View) (compileForm,
 func (c *Console) compile(v *visit) (string, error) {
 	alpha, errAlpha := parseNumber("At most", v.field("alpha"))
 	confidence, errConfidence := parseNumber("Confidence", v.field("confidence"))
-	if err := cmp.Or(errAlpha, errConfidence); err != nil {
+	by, errBy := parseBy(v.field("by"), v.field("tag"))
+	since, errSince := parseInstant("since", v.field("since"))
+	if err := cmp.Or(errAlpha, errConfidence, errBy, errSince); err != nil {
 		return "", err
 	}
 	if alpha <= 0 || alpha >= 100 || confidence < 50 || confidence >= 100 {
@@ -78,12 +95,31 @@ func (c *Console) compile(v *visit) (string, error) {
 	}
 	j, err := c.Learn.StartCompile(v.ctx, v.Actor, v.param("q"), learn.CompileRequest{
 		ModelServed: v.field("model"),
-		Target:      &gate.Target{Kind: "risk", Metric: v.field("metric"), Alpha: shareOf(alpha), Delta: shareOf(100 - confidence)},
+		Target:      &gate.Target{Kind: "risk", Metric: v.field("metric"), Alpha: shareOf(alpha), Delta: shareOf(100 - confidence), By: by},
+		Since:       since,
 	})
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		err = problem.Invalid.Errorf("%s", actionLabels.Replace(p.Detail))
 	}
-	return v.awaiting(j, "metric", v.field("metric"), "alpha", v.field("alpha"), "confidence", v.field("confidence")), err
+	return v.awaiting(j, compileQuery(v.field)...), err
+}
+
+// compileQuery gives the form's fields as changes to an address, which keeps them while the job runs.
+func compileQuery(value func(name string) string) (changes []string) {
+	for _, name := range []string{"metric", "alpha", "confidence", "by", "tag", "since"} {
+		changes = append(changes, name, value(name))
+	}
+	return changes
+}
+
+func parseBy(by, tag string) (*gate.By, error) {
+	switch {
+	case (by == "tag") != (tag != ""):
+		return nil, problem.Invalid.Errorf("give a tag when the limit is to hold for each of its values, and only then")
+	case by == "tag", by == "option":
+		return &gate.By{Tag: tag}, nil
+	}
+	return nil, nil
 }
 
 // actionLabels has a refusal name the fields of the form.

@@ -61,7 +61,7 @@ type redirect string
 
 func (c *Console) screens() []screen {
 	return slices.Concat(c.sessionScreens(), c.overviewScreens(), c.questionScreens(), c.policyScreens(),
-		c.decisionScreens(), c.reviewScreens(), c.alertScreens(), c.settingScreens(), c.auditScreens())
+		c.decisionScreens(), c.reviewScreens(), c.batchScreens(), c.alertScreens(), c.settingScreens(), c.auditScreens())
 }
 
 // Mount adds the console to r, and has GET / lead to it.

@@ -3,7 +3,6 @@ package console
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/stats"
@@ -35,7 +34,7 @@ func curveCharts(rows []compile.Row, marked []*policy.View) (charts []*chart.Cha
 	}
 	for _, l := range lenses {
 		curve := l.curve(rows)
-		unused := len(marked) > 0 && !slices.ContainsFunc(marked[0].Policy.Rules, func(r gate.Rule) bool { return r.ID == l.rule })
+		unused := len(marked) > 0 && marked[0].Policy.Metrics.Tune.Rules[l.rule].Fired == 0
 		if len(curve) == 0 || unused && l.rule == "block" && target.Metric != "error_budget" {
 			continue
 		}
@@ -44,6 +43,9 @@ func curveCharts(rows []compile.Row, marked []*policy.View) (charts []*chart.Cha
 			Note:  fmt.Sprintf("Each threshold, tried on %s labelled cases. A policy stays short of its target to allow for chance.", count(rows[0].Metrics.N)),
 			X:     chart.Axis{Name: l.x, Format: chart.Percent},
 			Y:     chart.Axis{Name: l.y, Format: chart.Percent, Max: target.Alpha * 1.2},
+		}
+		if target.By != nil {
+			c.Note += " The curve has one threshold for all segments, and the policy one for each."
 		}
 		// The interval of the strictest thresholds is wide, and would flatten the rest.
 		for _, p := range curve {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
+
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/page"
@@ -40,8 +42,8 @@ func (c *Console) showDecisions(v *visit) (any, error) {
 
 func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err error) {
 	r, errPage := v.paging()
-	from, errFrom := v.instant("from")
-	to, errTo := v.instant("to")
+	from, errFrom := parseInstant("from", v.Query("from"))
+	to, errTo := parseInstant("to", v.Query("to"))
 	if v.Query("id") != "" {
 		_, err = api.ParseID(v.Query("id"))
 	}
@@ -57,12 +59,12 @@ func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err err
 	}, r)
 }
 
-// instant reads what a browser's field for a date and time sends, as UTC.
-func (v *visit) instant(name string) (*time.Time, error) {
-	if v.Query(name) == "" {
+// parseInstant reads what a browser's field for a date and time sends, as UTC.
+func parseInstant(name, typed string) (*time.Time, error) {
+	if typed == "" {
 		return nil, nil
 	}
-	t, err := time.Parse("2006-01-02T15:04", v.Query(name))
+	t, err := time.Parse("2006-01-02T15:04", typed)
 	if err != nil {
 		return nil, problem.Malformed.Errorf("%s must be a time such as 2026-01-31T09:00", name)
 	}
@@ -131,6 +133,9 @@ func why(r *wire.Record, view *policy.View) (sentences []string) {
 		say("This decision was logged or imported with no verdict.")
 	case r.VerdictReason != nil:
 		say("This is the default action, because %s.", cmp.Or(reasons[gate.Reason(*r.VerdictReason)], *r.VerdictReason))
+		if r.Audit {
+			say("The decision was also drawn at random for the audit sample.")
+		}
 	case r.Audit:
 		say("The decision was drawn at random for the audit sample, which goes to a person whatever the model says.")
 	case *r.Verdict == string(gate.Escalate):
@@ -138,10 +143,8 @@ func why(r *wire.Record, view *policy.View) (sentences []string) {
 	default:
 		say("The answer met a rule of the policy.")
 	}
-	if view != nil && r.Scalar != nil && len(view.Policy.Rules) > 0 {
-		rules := view.Policy.Rules
-		deciding := max(slices.IndexFunc(rules, func(rule gate.Rule) bool { return r.Verdict != nil && string(rule.Action) == *r.Verdict }), 0)
-		say("Its calibrated %s was %s.", phrase.Scalar(rules[deciding].Scalar), phrase.Threshold(*r.Scalar))
+	if view != nil {
+		sentences = append(sentences, reading(r, view.Policy)...)
 	}
 	if r.GuaranteeStatus != nil && *r.GuaranteeStatus == string(gate.Suspended) && r.VerdictReason == nil {
 		say("The policy's guarantee was suspended at the time.")
@@ -150,4 +153,23 @@ func why(r *wire.Record, view *policy.View) (sentences []string) {
 		say("The application reported the action %s.", *r.ActionTaken)
 	}
 	return sentences
+}
+
+// reading says which of a policy's segments a decision is in, and what the rules read of its answer.
+func reading(r *wire.Record, p *gate.Policy) (sentences []string) {
+	rules := p.Rules
+	if p.Segments != nil {
+		var segment int
+		rules, segment = p.RulesFor(norm.NFC.String(r.Tags[p.Segments.Tag]))
+		sentences = append(sentences, fmt.Sprintf("Its stored tags put it in segment %d.", segment+1))
+	}
+	if r.Scalar == nil || len(rules) == 0 {
+		return sentences
+	}
+	deciding := max(slices.IndexFunc(rules, func(rule gate.Rule) bool { return r.Verdict != nil && string(rule.Action) == *r.Verdict }), 0)
+	scalar := phrase.Scalar(rules[deciding].Scalar)
+	if phrase.Calibrated(p) {
+		scalar = "calibrated " + scalar
+	}
+	return append(sentences, fmt.Sprintf("Its %s was %s.", scalar, phrase.Threshold(*r.Scalar)))
 }

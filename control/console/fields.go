@@ -31,14 +31,16 @@ func questionForm(t wire.Type) []fieldset {
 		{"Gating", append(actionFields(t),
 			input(asText, "/name", "Name", "Changing it pins it to this wording."),
 			input(asText, "/settings/default_action", "Default action", "When no policy applies: ACCEPT, BLOCK, ESCALATE or SELECT:option."),
-			input(asText, "/settings/on_suspend", "While suspended", "Keep the policy, or give the default action.", "keep", "default"),
+			input(asText, "/settings/on_suspend", "While suspended", "Keep the policy, or give the default action. Empty: the default action when the evidence is against the rules.", "", "keep", "default"),
 			input(asJSON, "/settings/target", "Target for scheduled refits", `Such as {"kind": "risk", "metric": "error_budget", "alpha": 0.05, "delta": 0.05}.`),
+			input(asYesNo, "/settings/auto_activate", "Activate refits", "A refit that certifies a wider policy puts it in force, with no approval."),
 		)},
 		{"Labels", []field{
 			input(asText, "/settings/labels", "Labels cover", "Empty: only the audit sample and imports count.", "", "all", "random"),
-			input(asNumber, "/settings/audit_fraction", "Audit fraction", "From 0 to 0.5, sent to a person whatever the answer. While it is left as it is, compiling uses 0.02."),
+			input(asNumber, "/settings/audit_fraction", "Audit fraction", "From 0 to 0.5, sent to a person whatever the answer. It is 0.02 unless set, and 0 is off."),
 			input(asNumber, "/settings/label_horizon_days", "Days until a label comes", ""),
 			input(asNumber, "/settings/window_days", "Days to learn from", ""),
+			input(asYesNo, "/settings/pool", "Pool imports", "Imports of any age join the live decisions, and the guarantee assumes that they are alike."),
 			input(asJSON, "/settings/default_rule", "Label when none comes", `Such as {"after_days": 60, "label": false}.`),
 		}},
 		{"Review", []field{

@@ -24,6 +24,7 @@ var formats = template.FuncMap{
 	"percent":     phrase.Percent,
 	"threshold":   phrase.Threshold,
 	"rules":       phrase.Rules,
+	"bySegment":   phrase.BySegment,
 	"share":       share,
 	"count":       count,
 	"bytes":       func(n int64) string { return humanize.IBytes(uint64(n)) },

@@ -59,7 +59,8 @@ func (c *Console) showPolicy(v *visit) (any, error) {
 	}
 	if done != nil {
 		if result := resultOf(v, done); result != nil {
-			return redirect(v.With("version", result.PolicyID, "metric", "", "alpha", "", "confidence", "")), nil
+			cleared := compileQuery(func(string) string { return "" })
+			return redirect(v.With(append(cleared, "version", result.PolicyID)...)), nil
 		}
 	}
 	if p.subject, err = c.subject(v); err != nil || working {
@@ -134,6 +135,11 @@ func (p policyPage) Compared() bool {
 // CanRollBack reports whether a version was active before.
 func (p policyPage) CanRollBack() bool {
 	return slices.ContainsFunc(p.Versions, func(v policy.View) bool { return v.State == policy.Retired })
+}
+
+// HeldOut reports whether the shown version was tried on cases that did not choose its thresholds.
+func (p policyPage) HeldOut() bool {
+	return p.Shown.Policy.Metrics != nil && p.Shown.Policy.Metrics.Eval.N > 0
 }
 
 // Measures returns rows of a name and three figures: of the shown version's

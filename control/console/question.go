@@ -63,6 +63,10 @@ func (c *Console) subject(v *visit) (s subject, err error) {
 			s.Models = append(s.Models, m.Served)
 		}
 	}
+	if s.Model != "" && !slices.Contains(s.Models, s.Model) {
+		// A candidate has only shadow answers, and a hand-written policy may be for a model with none.
+		s.Models = append(s.Models, s.Model)
+	}
 	if s.Model != "" || len(s.Models) == 0 {
 		return s, nil
 	}

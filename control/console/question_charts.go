@@ -24,7 +24,7 @@ const (
 // Each chart is nil when there is nothing to draw.
 
 func reliabilityChart(f *learn.Fit) *chart.Chart {
-	if f == nil {
+	if f == nil || f.Metrics.Raw.N < leastInBin {
 		return nil
 	}
 	stated, came := gate.ScalarTop, "Share that were right"
@@ -74,12 +74,21 @@ func histogramChart(t *drift.Trend, active *policy.View) *chart.Chart {
 	if active == nil {
 		return c
 	}
-	c.X.Name = "Calibrated " + c.X.Name
-	for i, rule := range active.Policy.Rules {
+	p := active.Policy
+	if phrase.Calibrated(p) {
+		c.X.Name = "Calibrated " + c.X.Name
+	}
+	if p.Segments != nil || p.Target != nil && p.Target.By != nil {
+		c.Note += " Each segment has thresholds of its own, which the policy lists."
+		return c
+	}
+	for i, rule := range p.Rules {
 		name := fmt.Sprintf("%s when %s", rule.Action, phrase.Condition(&rule))
-		if rule.Scalar == t.Scalar {
+		switch {
+		case rule.Threshold == gate.Never:
+		case rule.Scalar == t.Scalar:
 			c.Add(chart.Upright, []chart.Look{chart.Second, chart.Guide}[i%2], name, chart.Point{X: rule.Threshold})
-		} else {
+		default:
 			c.Note += " One rule reads another number: " + name + "."
 		}
 	}

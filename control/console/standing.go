@@ -1,7 +1,9 @@
 package console
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -21,12 +23,12 @@ var everything = page.Request{Limit: 1000}
 type standing struct {
 	rollup.Group
 	Active *policy.View
-	Live   []liveError // from the last check since the activation
+	Live   []liveError // from the last check, if that was of this policy
 }
 
-// A liveError is how often a rule was wrong on the labelled sample.
+// A liveError is how often a rule was wrong on some labelled decisions.
 type liveError struct {
-	Rule            string
+	Of              string // what N counts
 	N               int
 	Rate, Low, High float64
 }
@@ -60,14 +62,40 @@ func liveErrors(active *policy.View, checks []*drift.Report) (found []liveError)
 	if i < 0 || checks[i].CreatedAt.Before(activation(active)) {
 		return nil
 	}
-	for _, rule := range p.Rules {
-		n, _ := checks[i].Stats[rule.ID+"_n"].(float64)
-		if wrong, _ := checks[i].Stats[rule.ID+"_wrong"].(float64); n > 0 {
-			low, high := stats.ClopperPearson(int(wrong), int(n), 0.95)
-			found = append(found, liveError{rule.ID, int(n), wrong / n, low, high})
-		}
+	figures := checks[i].Stats
+	if proof := readError(figures, "proof", "in a proven violation"); proof.N > 0 {
+		return []liveError{proof}
 	}
-	return found
+	for _, rule := range []string{"accept", "block", "select"} {
+		counted := rule + "s"
+		if p.Target != nil && p.Target.Metric == "miss_rate" {
+			counted = "bad cases"
+		}
+		found = append(found, readError(figures, rule, counted))
+		if p.Metrics == nil || len(p.Metrics.Tune.Segments) == 0 {
+			continue
+		}
+		// The target holds for each segment, and the total could hide one that misses it.
+		var segments []liveError
+		for n := 1; n <= len(p.Metrics.Tune.Segments); n++ {
+			segments = append(segments, readError(figures, fmt.Sprintf("segment_%d_%s", n, rule), fmt.Sprintf("%s in segment %d, the worst", counted, n)))
+		}
+		found = append(found, slices.MaxFunc(segments, func(a, b liveError) int {
+			return cmp.Or(cmp.Compare(a.Low, b.Low), cmp.Compare(a.High, b.High))
+		}))
+	}
+	return slices.DeleteFunc(found, func(e liveError) bool { return e.N == 0 })
+}
+
+// readError returns the zero liveError if a report has no such count.
+func readError(figures drift.Figures, prefix, of string) liveError {
+	n, _ := figures[prefix+"_n"].(float64)
+	wrong, _ := figures[prefix+"_wrong"].(float64)
+	if n == 0 {
+		return liveError{}
+	}
+	low, high := stats.ClopperPearson(int(wrong), int(n), 0.95)
+	return liveError{of, int(n), wrong / n, low, high}
 }
 
 func activation(v *policy.View) (at time.Time) {

@@ -77,17 +77,18 @@ func address(path string, query url.Values) string {
 }
 
 var confirmations = map[string]string{
-	"saved":    "The settings are saved.",
-	"question": "The settings are saved. An active policy keeps its rules and its audit fraction until another is activated.",
-	"approve":  "The policy is approved. It gates nothing until it is activated.",
-	"activate": "The policy is active, and gates calls from now on.",
-	"reject":   "The policy is rejected.",
-	"retire":   "The policy is retired. Calls get the default action.",
-	"resume":   "The guarantee is in force again.",
-	"rollback": "This earlier policy is active again.",
-	"revoked":  "The key is revoked.",
-	"checked":  "The checks have run.",
-	"empty":    "Nothing more waits for a label.",
+	"saved":     "The settings are saved.",
+	"question":  "The settings are saved. An active policy keeps its rules and its audit fraction until another is activated.",
+	"approve":   "The policy is approved. It gates nothing until it is activated.",
+	"activate":  "The policy is active, and gates calls from now on.",
+	"reject":    "The policy is rejected.",
+	"retire":    "The policy is retired. Calls get the default action.",
+	"resume":    "The guarantee is in force again.",
+	"rollback":  "This earlier policy is active again.",
+	"withdrawn": "The batch is withdrawn, and any guarantee that rested on it is suspended.",
+	"revoked":   "The key is revoked.",
+	"checked":   "The checks have run.",
+	"empty":     "Nothing more waits for a label.",
 }
 
 // Done returns the confirmation that the address asks for. An address cannot put words of its own on a page.
@@ -143,6 +144,7 @@ func (v *visit) Menu() []menuItem {
 		{"Policies", "/policies"},
 		{"Decisions", "/decisions"},
 		{"Review", "/review"},
+		{"Batches", "/batches"},
 		{"Alerts", "/alerts"},
 		{"Keys and settings", "/settings"},
 		{"Audit log", "/audit"},

@@ -123,12 +123,12 @@ func (h *history) describe(ctx context.Context) error {
 func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
 	const runs, batch = 5, 1000
 	var ids []uuid.UUID
-	var refs []string
-	// From the last week, at random, and not labelled yet.
+	var refs, tops []string
+	// From the last week, at random, and not labelled yet. They are labelled right, or the policy would be suspended.
 	err := h.tables.QueryRow(ctx, `
-		SELECT groupArray(decision_id), groupArray(external_ref) FROM (
-			SELECT decision_id, external_ref FROM decision_rows WHERE ts > now() - INTERVAL 7 DAY AND question_name = ? AND NOT audit
-			ORDER BY sipHash64(decision_id) LIMIT ?)`, busyQuestion, runs*batch).Scan(&ids, &refs)
+		SELECT groupArray(decision_id), groupArray(external_ref), groupArray(JSONExtractString(top_json)) FROM (
+			SELECT decision_id, external_ref, top_json FROM decision_rows WHERE ts > now() - INTERVAL 7 DAY AND question_name = ? AND NOT audit
+			ORDER BY sipHash64(decision_id) LIMIT ?)`, busyQuestion, runs*batch).Scan(&ids, &refs, &tops)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +136,7 @@ func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
 	report := func(run int, name func(*wire.Outcome, int)) error {
 		outcomes := make([]wire.Outcome, batch)
 		for i := range outcomes {
-			outcomes[i] = wire.Outcome{Schema: wire.OutcomeSchema, Label: wire.StringLabel("a"), Source: "downstream", ObservedAt: time.Now()}
+			outcomes[i] = wire.Outcome{Schema: wire.OutcomeSchema, Label: wire.StringLabel(tops[run*batch+i]), Source: "downstream", ObservedAt: time.Now()}
 			name(&outcomes[i], run*batch+i)
 		}
 		receipt, err := client.Post[struct{ Matched int }](ctx, h.api, "/v1/outcomes", map[string]any{"outcomes": outcomes})
@@ -162,7 +162,7 @@ func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
 	question := "/questions/" + busyQuestion
 	for _, page := range []string{
 		"", "/questions", question, question + "/policy", question + "/labels", question + "/settings",
-		"/policies", "/decisions", "/decisions/" + ids[0].String(), "/review", "/alerts", "/settings", "/audit",
+		"/policies", "/decisions", "/decisions/" + ids[0].String(), "/review", "/batches", "/alerts", "/settings", "/audit",
 	} {
 		probes = append(probes, probe{fmt.Sprintf("/console%.32s", page), runs, func(int) error { return visit(page) }})
 	}
