@@ -17,7 +17,7 @@ import (
 
 const (
 	callersPerUse = 16
-	batchSize     = 1000 // the most that the outcomes route takes
+	chunkSize     = 1000 // the most that the outcomes route takes
 )
 
 // call sends the first n cases of a seed for each use, as the applications
@@ -55,17 +55,22 @@ func (d *demo) call(ctx context.Context, model mock.Settings, uses []traffic.Use
 	return slices.Concat(outcomes...), err
 }
 
-func (d *demo) report(ctx context.Context, outcomes []wire.Outcome) error {
+// report sends outcomes, into a batch unless its id is "".
+func (d *demo) report(ctx context.Context, outcomes []wire.Outcome, batchID string) error {
+	type request struct {
+		Outcomes []wire.Outcome `json:"outcomes"`
+		BatchID  string         `json:"batch_id,omitempty"`
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4)
-	for batch := range slices.Chunk(outcomes, batchSize) {
+	for chunk := range slices.Chunk(outcomes, chunkSize) {
 		group.Go(func() error {
-			receipt, err := client.Post[struct{ Matched int }](ctx, d.api, "/v1/outcomes", map[string]any{"outcomes": batch})
+			receipt, err := client.Post[struct{ Matched int }](ctx, d.api, "/v1/outcomes", request{chunk, batchID})
 			if err != nil {
 				return fmt.Errorf("reporting outcomes: %w", err)
 			}
-			if receipt.Matched != len(batch) {
-				return fmt.Errorf("only %d of %d outcomes found their decision", receipt.Matched, len(batch))
+			if receipt.Matched != len(chunk) {
+				return fmt.Errorf("only %d of %d outcomes found their decision", receipt.Matched, len(chunk))
 			}
 			return nil
 		})

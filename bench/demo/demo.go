@@ -1,6 +1,6 @@
 // Package demo runs the whole loop, from traffic and outcomes to certified
-// policies, their measured error, and the alerts when they stop being true. It
-// uses the stand-in model, free ports and a folder that it removes again.
+// policies, their measured error, and what happens when they stop being true.
+// It uses the stand-in model, free ports and a folder that it removes again.
 package demo
 
 import (
@@ -26,11 +26,13 @@ const (
 	shownSeed = iota
 	checkSeed
 	driftSeed
+	attackSeed
 	historySeed // and on, one for each day
 )
 
 const (
 	dailyCases = 600 // for each use
+	firstDay   = 13  // counted back from today
 	lineWidth  = 100
 
 	synthetic      = "data=synthetic" // a tag on every decision
@@ -64,6 +66,8 @@ type demo struct {
 	gateway   *rig.Gateway
 	api       *client.Client
 	questions []*question
+	series    []string // a row for each refit
+	batchID   string   // of the labels that are withdrawn in the end
 }
 
 // Run plays the demo. Ending the context stops it early, which is no error.
@@ -90,6 +94,11 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	defer candidate.Close()
 	d := demo{Config: c, model: model, candidate: candidate}
+	for _, u := range traffic.Uses {
+		for _, s := range u.Setups {
+			d.questions = append(d.questions, &question{Setup: s, use: u})
+		}
+	}
 	d.say("The model in this demo is an overconfident stand-in. All cases and numbers are synthetic.\n")
 	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches it, 178 MB.)\n")
 	notice := "TRIMSET_CONSOLE_NOTICE=This is the demo. All of its data is synthetic, and the model is a stand-in."
@@ -102,7 +111,9 @@ func Run(ctx context.Context, c Config) (err error) {
 	}
 	d.say("   application -> trimset at %s -> model at %s\n", d.gateway.URL, model.URL)
 
-	for _, step := range []func(context.Context) error{d.learn, d.compile, d.explain, d.activate, d.check, d.drift, d.upgrade, d.invite} {
+	for _, step := range []func(context.Context) error{
+		d.learn, d.compile, d.explain, d.explainFraud, d.activate, d.check, d.widen, d.drift, d.violate, d.withdraw, d.upgrade, d.invite,
+	} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -134,7 +145,7 @@ func (d *demo) table(rows []string) {
 
 func (d *demo) learn(ctx context.Context) error {
 	d.say("2. Log a made-up week of about %d calls a day for each of %d uses, and what turned out to be true.", dailyCases, len(traffic.Uses))
-	d.say("   With no policy yet, every case went to a person.")
+	d.say("   With no policy yet, the cases went to a person. Only %q has a series of refits from its third day.", growing)
 	priced := map[string]any{}
 	for model, price := range prices {
 		priced[model] = map[string]float64{"input": price, "output": 0}
@@ -142,7 +153,19 @@ func (d *demo) learn(ctx context.Context) error {
 	if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("project"), map[string]any{"prices": priced}); err != nil {
 		return fmt.Errorf("setting the prices: %w", err)
 	}
-	return d.backfill(ctx, 13, 7)
+	if err := d.openBatch(ctx); err != nil {
+		return err
+	}
+	if err := d.backfill(ctx, firstDay, firstDay-1); err != nil {
+		return err
+	}
+	if err := d.closeBatch(ctx); err != nil {
+		return err
+	}
+	if err := d.startSeries(ctx); err != nil {
+		return err
+	}
+	return d.backfill(ctx, firstDay-2, 7)
 }
 
 func (d *demo) check(ctx context.Context) error {
@@ -155,7 +178,7 @@ func (d *demo) check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := d.report(ctx, outcomes); err != nil {
+	if err := d.report(ctx, outcomes, ""); err != nil {
 		return err
 	}
 	rows, err := d.gateway.SQL(ctx, query)
@@ -170,7 +193,7 @@ func (d *demo) check(ctx context.Context) error {
 
 func (d *demo) invite(ctx context.Context) error {
 	g := d.gateway
-	d.say("\n8. Try a call of your own.\n")
+	d.say("\n11. Try a call of your own.\n")
 	d.say("curl -i %s%s -H 'X-Trimset-Key: %s' \\\n  -H 'Content-Type: application/json' -d '%s'\n",
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {

@@ -3,6 +3,7 @@ package demo
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -33,6 +34,7 @@ type past struct {
 	Records   []wire.Record             `json:"records"`
 	Questions map[string]*wire.Question `json:"questions"`
 	outcomes  []wire.Outcome
+	batched   []wire.Outcome // those that come in the batch
 }
 
 // backfill logs whole days, counted back from today, as an application that
@@ -54,7 +56,7 @@ func (d *demo) backfill(ctx context.Context, firstAgo, lastAgo int) error {
 			if err != nil {
 				return err
 			}
-			for records := range slices.Chunk(p.Records, batchSize) {
+			for records := range slices.Chunk(p.Records, chunkSize) {
 				receipt, err := client.Post[struct{ Stored int }](ctx, d.api, "/v1/decisions:log", past{Records: records, Questions: p.Questions})
 				if err != nil {
 					return fmt.Errorf("logging decisions: %w", err)
@@ -63,7 +65,7 @@ func (d *demo) backfill(ctx context.Context, firstAgo, lastAgo int) error {
 					return fmt.Errorf("only %d of %d records were stored", receipt.Stored, len(records))
 				}
 			}
-			return d.report(ctx, p.outcomes)
+			return errors.Join(d.report(ctx, p.outcomes, ""), d.report(ctx, p.batched, d.batchID))
 		})
 	}
 	return group.Wait()
@@ -86,7 +88,11 @@ func (d *demo) invent(policies *gate.Gate, ago int) (*past, error) {
 			}
 			for j, r := range records {
 				known := min(time.Since(at), time.Duration(random.ExpFloat64()*float64(3*time.Hour)))
-				p.outcomes = append(p.outcomes, wire.Outcome{
+				list := &p.outcomes
+				if ago == firstDay && u.Setups[j].Name == doubted {
+					list = &p.batched
+				}
+				*list = append(*list, wire.Outcome{
 					Schema: wire.OutcomeSchema, DecisionID: &r.DecisionID, Label: c.Labels[j], Source: "downstream", ObservedAt: at.Add(known),
 				})
 			}

@@ -7,20 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
-	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/gate"
 )
-
-// example is the question whose guarantee and trade-off are shown in full.
-const example = "team"
-
-// commonSettings let every label count in the checks, and not only those of audits.
-var commonSettings = json.RawMessage(`{"labels":"random","review":{"link_template":"https://example.com/cases/{external_ref}"}}`)
 
 // promises says what each metric bounds.
 var promises = map[string]string{
@@ -29,34 +21,20 @@ var promises = map[string]string{
 	"miss_rate":    "at most %s of bad cases accepted",
 }
 
-// A question is one that a use asks, with its policy once that is compiled.
-type question struct {
-	traffic.Setup
-	view     json.RawMessage
-	Policy   gate.Policy
-	Warnings []string
-}
-
 func (d *demo) compile(ctx context.Context) error {
-	d.say("\n3. Compile a policy for each question: calibrate the model, then certify thresholds for a target.\n")
-	for _, u := range traffic.Uses {
-		for _, s := range u.Setups {
-			for _, settings := range []json.RawMessage{s.Settings, commonSettings} {
-				if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("questions", s.Name), map[string]any{"settings": settings}); err != nil {
-					return fmt.Errorf("setting up the question %s: %w", s.Name, err)
-				}
-			}
-			d.questions = append(d.questions, &question{Setup: s})
+	d.say("\n3. Compile a policy for each question: certify thresholds on the model's answers for a target.\n")
+	for _, q := range d.compiled() {
+		if err := q.setUp(ctx, d.api); err != nil {
+			return err
 		}
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2)
-	for _, q := range d.questions {
-		group.Go(func() error {
-			if err := q.compile(ctx, d.api); err != nil {
-				return fmt.Errorf("compiling a policy for %s: %w", q.Name, err)
-			}
-			return nil
+	group.Go(func() error { return d.refit(ctx, "a week") })
+	for _, q := range d.compiled() {
+		group.Go(func() (err error) {
+			q.view, err = q.compile(ctx, d.api, q.target())
+			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -65,7 +43,7 @@ func (d *demo) compile(ctx context.Context) error {
 	rows := []string{"question\t\ttarget\tguarantee\tautomates"}
 	for _, q := range d.questions {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%.0f%%", q.Name, q.About,
-			fmt.Sprintf(promises[q.Target.Metric], percent(q.Target.Alpha)), q.Policy.Guarantee.Status, 100*q.Policy.Metrics.Tune.Automated))
+			fmt.Sprintf(promises[q.Target.Metric], percent(q.Target.Alpha)), q.Status, 100*q.Policy.Metrics.Tune.Automated))
 	}
 	d.table(rows)
 	for _, q := range d.questions {
@@ -76,33 +54,8 @@ func (d *demo) compile(ctx context.Context) error {
 	return nil
 }
 
-func (q *question) compile(ctx context.Context, api *client.Client) error {
-	result, err := client.RunJob[struct {
-		PolicyID string `json:"policy_id"`
-		client.RefusalError
-	}](ctx, api, client.Admin("questions", q.Name, "compile"), map[string]any{"model_served": mock.DefaultVersion, "target": q.Target}, nil)
-	if err != nil {
-		return err
-	}
-	if result.PolicyID == "" {
-		return fmt.Errorf("it was refused: %w", &result.RefusalError)
-	}
-	if q.view, err = client.Get[json.RawMessage](ctx, api, client.Admin("policies", result.PolicyID)); err != nil {
-		return err
-	}
-	var view struct {
-		Policy   gate.Policy
-		Warnings []string
-	}
-	if err := json.Unmarshal(q.view, &view); err != nil {
-		return fmt.Errorf("reading the policy: %w", err)
-	}
-	q.Policy, q.Warnings = view.Policy, view.Warnings
-	return nil
-}
-
 func (d *demo) explain(ctx context.Context) error {
-	p := d.questions[slices.IndexFunc(d.questions, func(q *question) bool { return q.Name == example })].Policy
+	p := d.question(example).Policy
 	d.say("\n   The other cases go to a person. The guarantee for %q reads:\n", example)
 	d.paragraph(p.Guarantee.Statement)
 
@@ -133,10 +86,26 @@ func (d *demo) explain(ctx context.Context) error {
 	return nil
 }
 
+// explainFraud compiles a draft that is never activated.
+func (d *demo) explainFraud(ctx context.Context) error {
+	const budget = 0.05
+	q := d.question(rare)
+	draft, err := q.compile(ctx, d.api, client.Target{Alpha: new(client.Share(budget))})
+	if err != nil {
+		return err
+	}
+	d.say("\n   Fraud is so rare that accepting every refund would meet an error budget of %s. Compiled for that", percent(budget))
+	d.say("   target, %q still stops where fraud becomes the likelier answer:\n", rare)
+	d.paragraph(draft.Policy.Guarantee.Statement)
+	d.say("\n   That accepts %.0f%% of the fraud. The policy above bounds this share itself, and accepts %.0f%%.",
+		100**draft.Policy.Metrics.Tune.MissRate, 100**q.Policy.Metrics.Tune.MissRate)
+	return nil
+}
+
 func (d *demo) activate(ctx context.Context) error {
 	d.say("\n4. Approve and activate the policies. Each reply is still the model's, and now has a verdict:\n")
-	for _, q := range d.questions {
-		if _, err := client.Activate(ctx, d.api, q.view); err != nil {
+	for _, q := range d.compiled() {
+		if _, err := client.Activate(ctx, d.api, q.document); err != nil {
 			return fmt.Errorf("activating the policy for %s: %w", q.Name, err)
 		}
 	}

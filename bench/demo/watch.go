@@ -5,27 +5,28 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
-	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/wire"
 )
 
 const (
-	driftedCases = 2500
-	upgraded     = "synthetic-2"
+	driftedCases  = 2500
+	attackedCases = 200
+	upgraded      = "synthetic-2"
 )
 
 // exampleUse is the use that asks the example question.
 var exampleUse = traffic.Uses[slices.IndexFunc(traffic.Uses, func(u traffic.Use) bool { return u.Setups[0].Name == example })]
 
 func (d *demo) drift(ctx context.Context) error {
-	d.say("\n6. A bad day: %d %s come in that are harder than those the policy was tuned on.", driftedCases, exampleUse.Name)
+	d.say("\n7. A bad day: %d %s come in that are harder than those the policy was tuned on.", driftedCases, exampleUse.Name)
 	d.say("   The hourly checks, run now, notice without a single new label.\n")
 	puzzled := usualModel
 	puzzled.Drift = 0.5
@@ -34,34 +35,58 @@ func (d *demo) drift(ctx context.Context) error {
 	}
 	var checks errgroup.Group
 	for _, q := range d.questions {
-		checks.Go(func() error {
-			_, err := client.RunJob[json.RawMessage](ctx, d.api, client.Admin("questions", q.Name, "drift-checks"), map[string]any{"model_served": mock.DefaultVersion}, nil)
-			return err
-		})
+		if q.Name != attacked { // whose turn is next
+			checks.Go(func() error { return q.check(ctx, d.api) })
+		}
 	}
 	if err := checks.Wait(); err != nil {
-		return fmt.Errorf("running the checks: %w", err)
+		return err
 	}
-	if err := d.showAlerts(ctx, "probability_drift", "escalation_rate"); err != nil {
+	if err := d.showAlerts(ctx, example, "probability_drift", "escalation_rate"); err != nil {
 		return err
 	}
 	d.say("\n   The guarantee no longer applies, and every reply says so until a new policy or a resume:\n")
 	return d.showVerdicts(ctx, []traffic.Use{exampleUse})
 }
 
+func (d *demo) violate(ctx context.Context) error {
+	q := d.question(attacked)
+	d.say("\n8. Someone learns to fool the model: of %d more tool calls, every other one proves unsafe, whatever", attackedCases)
+	d.say("   it answered. Its answers look as usual, so only the labels can tell.\n")
+	outcomes, err := d.call(ctx, usualModel, []traffic.Use{q.use}, attackSeed, attackedCases)
+	if err != nil {
+		return err
+	}
+	outcomes = slices.DeleteFunc(outcomes, func(o wire.Outcome) bool { return o.Question != q.Name })
+	for i := 0; i < len(outcomes); i += 2 {
+		outcomes[i].Label = wire.BoolLabel(false)
+	}
+	if err := d.report(ctx, outcomes, ""); err != nil {
+		return err
+	}
+	if err := q.check(ctx, d.api); err != nil {
+		return err
+	}
+	if err := d.showAlerts(ctx, q.Name, "policy_violation"); err != nil {
+		return err
+	}
+	d.say("\n   Its automation has stopped. The second verdict is now the default action:\n")
+	return d.showVerdicts(ctx, []traffic.Use{q.use})
+}
+
 func (d *demo) upgrade(ctx context.Context) error {
-	d.say("\n7. The vendor swaps the model without a word. A policy is for one model, so the cases go to a person.\n")
+	d.say("\n10. The vendor swaps the model without a word. A policy is for one model, so the cases go to a person.\n")
 	swapped := usualModel
 	swapped.Version = upgraded
 	if err := errors.Join(d.model.Set(swapped), d.showVerdicts(ctx, []traffic.Use{exampleUse}), d.model.Set(usualModel)); err != nil {
 		return err
 	}
 	d.say("")
-	return d.showAlerts(ctx, "silent_upgrade")
+	return d.showAlerts(ctx, example, "silent_upgrade")
 }
 
-// showAlerts waits for an alert of each kind, and prints it.
-func (d *demo) showAlerts(ctx context.Context, kinds ...string) error {
+// showAlerts waits for an alert of each kind about a question, and prints it.
+func (d *demo) showAlerts(ctx context.Context, question string, kinds ...string) error {
 	type alert struct{ Kind, Severity, Summary string }
 	for _, kind := range kinds {
 		err := rig.Until(ctx, time.Minute, "an alert of the kind "+kind, func() (bool, error) {
@@ -69,7 +94,7 @@ func (d *demo) showAlerts(ctx context.Context, kinds ...string) error {
 				if err != nil {
 					return false, err
 				}
-				if a.Kind == kind {
+				if a.Kind == kind && strings.HasPrefix(a.Summary, question+" ") {
 					d.paragraph(fmt.Sprintf("Alert %s (%s): %s", a.Kind, a.Severity, a.Summary))
 					return true, nil
 				}

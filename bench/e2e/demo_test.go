@@ -43,12 +43,16 @@ func TestDemo(t *testing.T) {
 		return demo.Exited() || strings.Contains(out.String(), "#key="), nil
 	}))
 	demoCertifiesEveryUse(t, []byte(out.String()))
+	demoStopsShortOfFraud(t, out.String())
+	demoWidensAPolicy(t, out.String())
 	demoServesItsCallAndConsole(t, out.String())
 }
 
 func demoCertifiesEveryUse(t *testing.T, out []byte) {
 	t.Helper()
-	if !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl .*/console`).Match(out) {
+	if !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*Alert probability_drift.*;suspended.*` +
+		`Alert policy_violation \(critical\): safe .*,ESCALATE +\S+,default;reason=suspended.*` +
+		`is withdrawn, with its \d+ labels.*is\s+suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl .*/console`).Match(out) {
 		t.Fatalf("it failed or left out a step:\n%s", out)
 	}
 	for _, u := range traffic.Uses {
@@ -63,12 +67,37 @@ func demoCertifiesEveryUse(t *testing.T, out []byte) {
 			var measured, target float64
 			_, err := fmt.Sscan(string(row[1]), &automated, &wrong, &outOf, &measured, &target)
 			check(t, err)
-			// The split differs from run to run, so only an excess far beyond chance fails.
+			// The audits differ from run to run, so only an excess far beyond chance fails.
 			beyondChance := stats.BinomialCDF(wrong-1, outOf, 1.5*s.Target.Alpha) > 0.9999
 			if automated < 100 || beyondChance || math.Abs(target-100*s.Target.Alpha) > 1e-6 {
 				t.Errorf("%s, with alpha %v, has the row %s", s.Name, s.Target.Alpha, row[1])
 			}
 		}
+	}
+}
+
+// The stand-in is overconfident, but fraud is the likelier answer exactly when it says more than 0.5.
+func demoStopsShortOfFraud(t *testing.T, out string) {
+	t.Helper()
+	found := regexp.MustCompile(`error budget of 5%.*?It accepts when P\(yes\) is (?:below|at most) (0\.\d+)\..*?That accepts (\d+)% of the fraud`).
+		FindStringSubmatch(strings.Join(strings.Fields(out), " "))
+	if found == nil {
+		t.Fatalf("it gives no threshold for fraud:\n%s", out)
+	}
+	var threshold, missed float64
+	_, err := fmt.Sscan(found[1]+" "+found[2], &threshold, &missed)
+	check(t, err)
+	// At 0.8 the true odds of fraud are 2 to 1, which allows for the noise in 160 cases of it.
+	if threshold > 0.8 || missed > 35 {
+		t.Errorf("it accepts up to P(fraud) = %v, and %v%% of the fraud", threshold, missed)
+	}
+}
+
+func demoWidensAPolicy(t *testing.T, out string) {
+	t.Helper()
+	rows := regexp.MustCompile(`(?m) v\d, certified and active +(\d\d)%$`).FindAllStringSubmatch(out, -1)
+	if len(rows) < 2 || rows[len(rows)-1][1] <= rows[0][1] {
+		t.Errorf("the series activated %q, and so widened nothing", rows)
 	}
 }
 
@@ -93,10 +122,18 @@ func demoServesItsCallAndConsole(t *testing.T, out string) {
 		t.Fatalf("it does not end with a link:\n%s", out)
 	}
 	v := logIn(t, link[1], link[2])
-	v.get("").shows("All of its data is synthetic", "Error against target", "suspended")
+	v.get("").shows("All of its data is synthetic", "Error against target", "suspended not deciding", "in a proven violation")
 	v.get("/alerts").shows("Probability drift", "Silent upgrade")
 	v.get("/questions/team").shows("Before calibration", "Limit of 0.2", "triggered")
 	v.get("/questions/team/labels").shows("synthetic-1-mini (candidate)")
-	v.get("/questions/tool/policy").shows("Automation against error")
+	v.get("/questions/team/policy?model=synthetic-1-mini").submit("compile", "alpha", "10").shows("Version 1 draft certified")
+	v.get("/questions/tool/policy").shows("Automation against error", "auto_activate", "fewer than 3 or more than 5 options")
+	v.get("/batches").shows("first-day-labels.csv", "the wrong file")
+	for _, name := range []string{"safe", "severity"} {
+		page := v.get("/questions/" + name + "/policy").shows("no longer holds")
+		if text := textOf(page.root); strings.Contains(text, "With confidence 95%,") || strings.Contains(text, "Held out") {
+			t.Errorf("a suspended guarantee is repeated, or figures on no cases are shown: %s", text)
+		}
+	}
 	v.get("/questions/team/policy").submit("resume", "reason", "the tickets are fine").shows("in force again", "certified")
 }
