@@ -102,6 +102,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/admin/questions/{q}/fits", admin, "tool", zev(), 202, 404},
 		{"POST /v1/admin/questions/{q}/simulate", admin, "tool", zev(), 200, 404},
 		{"POST /v1/admin/questions/{q}/compile", admin, "tool", zev(budget), 202, 404},
+		{"POST /v1/admin/questions/{q}/refits", admin, "tool", zev(), 422, 404},
 		{"POST /v1/admin/policies", admin, "", manual(q.ID(), acceptRule), 201, 404},
 		{"POST /v1/admin/policies/{id}/transitions", admin, policy, `{"action":"retire","reason":"old"}`, 200, 404},
 		{"POST /v1/admin/questions/{q}/rollback", admin, q.ID(), `{"model_served":"zev-1","reason":"back"}`, 200, 404},
