@@ -55,10 +55,10 @@ func (s *Store) answers(ctx context.Context, q AnswerQuery, visit func(*Answer))
 		return err
 	}
 	drawn := `
-		SELECT * FROM (` + q.selected() + `)
+		SELECT *, sipHash64(decision_id) AS id_hash FROM (` + q.selected() + `)
 		WHERE sipHash64(decision_id, 'sample') / exp2(64) <= transform(stratum, @strata, @shares, toFloat64(@share))`
 	scope := ofQuestion().withoutDefaultRule()
-	scope.holdDecisions, scope.onlyLabeled = q.Few, q.OnlyLabeled && q.DefaultLabel.IsZero()
+	scope.key, scope.holdDecisions, scope.onlyLabeled = "id_hash", q.Few, q.OnlyLabeled && q.DefaultLabel.IsZero()
 	// Probabilities travel as bytes, because the driver reads an array by reflection.
 	rows, err := s.db.Query(ctx, `
 		WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
@@ -66,7 +66,7 @@ func (s *Store) answers(ctx context.Context, q AnswerQuery, visit func(*Answer))
 			micros, kind, version, toBool(automated), toBool(blocked), batch, stratum, case_hash, sipHash64(decision_id, toUInt64(@seed)) / exp2(64)
 		FROM (`+labeled(drawn, scope)+`)
 		WHERE (class != -1 OR NOT @only_labeled) AND NOT (known AND toUnixTimestamp64Micro(label_received_at) <= @known_stored_by)
-		ORDER BY sipHash64(decision_id) LIMIT @limit`+answerSettings, args...)
+		ORDER BY id_hash LIMIT @limit`+answerSettings, args...)
 	if err != nil {
 		return err
 	}

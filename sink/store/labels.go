@@ -1,5 +1,7 @@
 package store
 
+import "cmp"
+
 import "strings"
 
 // defaultRulePrefix and a decision's id are the key of the label that a default rule stored for it.
@@ -25,6 +27,8 @@ type labelScope struct {
 	ofPrimary bool
 	// onlyLabeled leaves out the decisions that have no label, and sooner than a filter would.
 	onlyLabeled bool
+	// key, if set, is one column that tells the decisions apart. labeled sorts by it, which is quicker for very many.
+	key string
 }
 
 // ofQuestion is the scope for any number of decisions of the question or family
@@ -81,8 +85,8 @@ func (in labelScope) withoutDefaultRule() labelScope {
 // ts, decision_id or question_id. Any other belongs in the subquery.
 func labeled(decisions string, in labelScope) string {
 	return matches(decisions, in) + `
-ORDER BY ts, ` + byPrecedence + `
-LIMIT 1 BY project_id, ts, decision_id, question_id`
+ORDER BY ` + cmp.Or(in.key, "ts") + `, ` + byPrecedence + `
+LIMIT 1 BY ` + cmp.Or(in.key, "project_id, ts, decision_id, question_id")
 }
 
 // precedence is greatest, column by column, for the match that prevails. Nothing in it depends on arrival.
