@@ -20,14 +20,15 @@ func number(tb testing.TB, text string) float64 {
 	return n
 }
 
-func (g gateway) refit(name string) reply {
+// refit runs the next one of the question named thing.
+func (g gateway) refit() reply {
 	g.t.Helper()
-	return g.result(g.call("POST questions/"+name+"/refits", zev()))
+	return g.result(g.call("POST questions/thing/refits", zev()))
 }
 
-func (g gateway) proposal(name string) reply {
+func (g gateway) proposal() reply {
 	g.t.Helper()
-	return g.call("GET policies/"+g.refit(name).get("result.policy_id"), "").is(200, "guarantee_status=certified", "policy.guarantee.procedure=series")
+	return g.call("GET policies/"+g.refit().get("result.policy_id"), "").is(200, "guarantee_status=certified", "policy.guarantee.procedure=series")
 }
 
 func aSeriesWidensAPolicy(g gateway) {
@@ -36,32 +37,32 @@ func aSeriesWidensAPolicy(g gateway) {
 	more(1, 20)
 	g.call("POST questions/thing/refits", zev()).is(422).says("detail", "target")
 	g.set("thing", target(0.15), `"labels":"all"`)
-	g.refit("thing").is(200, "result.not_enough_labels.have=20")
+	g.refit().is(200, "result.not_enough_labels.have=20")
 
 	more(2, 480)
-	first := g.proposal("thing").is(200, "state=proposed")
-	g.refit("thing").says("result.unchanged.detail", "policy v1 automates")
+	first := g.proposal().is(200, "state=proposed")
+	g.refit().says("result.unchanged.detail", "policy v1 automates")
 	more(3, 1000)
-	second := g.proposal("thing").is(200, "state=proposed", "policy.metrics.tune.n=1500")
+	second := g.proposal().is(200, "state=proposed", "policy.metrics.tune.n=1500")
 	g.call("GET policies/"+first.get("policy.policy_id"), "").is(200, "state=rejected").says("events", "superseded")
 
 	g.set("thing", `"auto_activate":true`, `"window_days":1`)
-	g.refit("thing").says("result.unchanged.detail", "policy v2 automates")
+	g.refit().says("result.unchanged.detail", "policy v2 automates")
 	g.call("GET policies/"+second.get("policy.policy_id"), "").is(200, "state=active")
 
 	// The series keeps to its first window, whatever the setting says by now.
 	g.send(q, "thing", 4, picks(4, 3000, 0.6, 1, asSaid, "ts", daysAgo(30)))
-	third := g.proposal("thing").is(200, "state=active", "policy.metrics.tune.n=4500")
+	third := g.proposal().is(200, "state=active", "policy.metrics.tune.n=4500")
 	const automated = "policy.metrics.tune.automated"
 	if a, b, c := number(g.t, first.get(automated)), number(g.t, second.get(automated)), number(g.t, third.get(automated)); a >= b || b >= c {
 		g.t.Errorf("the policies automate %v, %v and %v", a, b, c)
 	}
 	g.call("POST questions/thing/rollback", zev(`"reason":"too bold"`)).is(200, "policy.version=2")
-	g.refit("thing").says("result.unchanged.detail", "policy v3 automates")
+	g.refit().says("result.unchanged.detail", "policy v3 automates")
 
 	// Another target is another series, with the window of the day, and may automate less.
 	g.set("thing", target(0.1))
-	g.proposal("thing").is(200, "state=active", "policy.metrics.tune.n=1500")
+	g.proposal().is(200, "state=active", "policy.metrics.tune.n=1500")
 }
 
 func aWithdrawalSuspendsWhatRestedOnIt(g gateway) {
@@ -79,7 +80,7 @@ func aWithdrawalSuspendsWhatRestedOnIt(g gateway) {
 	}
 	g.call("POST /v1/outcomes", fmt.Sprintf(`{"batch_id":%q,%s`, batch, batchOf("outcomes", outcomes...)[1:])).is(200)
 	g.set("thing", target(0.05), `"auto_activate":true`)
-	id, draft := g.proposal("thing").is(200, "state=active").get("policy.policy_id"), g.compiled("thing").get("policy.policy_id")
+	id, draft := g.proposal().is(200, "state=active").get("policy.policy_id"), g.compiled("thing").get("policy.policy_id")
 
 	g.result(g.call("POST batches/flattery/withdraw", `{"reason":"made up"}`))
 	g.call("GET policies/"+id, "").is(200, "guarantee_status=suspended", "suspended_by=["+batch+"]").says("warnings", "withdrawn")
@@ -88,6 +89,6 @@ func aWithdrawalSuspendsWhatRestedOnIt(g gateway) {
 	g.move(draft, "submit").is(200, "guarantee_status=suspended")
 	g.move(draft, "approve").is(200)
 	g.move(draft, "activate").is(409).says("detail", `"flattery"`)
-	g.refit("thing").is(200, "result.infeasible.constraint=alpha")
+	g.refit().is(200, "result.infeasible.constraint=alpha")
 	equal(g.t, "a policy that did not rest on it", g.status(bystander.get("policy.policy_id")), "certified, deciding true")
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/goccy/go-json"
@@ -21,11 +22,11 @@ type answered struct {
 }
 
 // send logs decisions with their labels, and returns their ids. The same name
-// and seed give the same ids. more are members of each body, such as a batch's id.
-func (g gateway) send(q *wire.Question, name string, seed int, decisions []answered, more ...any) (ids []uuid.UUID) {
+// and seed give the same ids.
+func (g gateway) send(q *wire.Question, name string, seed int, decisions []answered) (ids []uuid.UUID) {
 	g.t.Helper()
 	post := func(line string, body item) {
-		text, err := json.Marshal(changed(body, more...))
+		text, err := json.Marshal(body)
 		if err != nil {
 			g.t.Fatal(err)
 		}
@@ -82,11 +83,8 @@ func unlabeled(decisions []answered) []answered {
 }
 
 func target(alpha float64, more ...string) string {
-	text := fmt.Sprintf(`"target":{"kind":"risk","metric":"error_budget","alpha":%v,"delta":0.05`, alpha)
-	for _, member := range more {
-		text += "," + member
-	}
-	return text + "}"
+	risk := fmt.Sprintf(`"kind":"risk","metric":"error_budget","alpha":%v,"delta":0.05`, alpha)
+	return `"target":{` + strings.Join(append(more, risk), ",") + "}"
 }
 
 // inProjects runs tests side by side on one gateway that does jobs, each in a project of its own.

@@ -1,8 +1,9 @@
 package store
 
-import "cmp"
-
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // defaultRulePrefix and a decision's id are the key of the label that a default rule stored for it.
 const defaultRulePrefix = "default_rule:"
