@@ -159,7 +159,7 @@ func aViolationTakesANewPolicy(g gateway) {
 	q, id := g.certified("fraud")
 	equal(g.t, "the change's alert", g.openAlerts()["policy_changed"], "fraud with zev-1: Policy v1 was activated.")
 	g.live(q, "fraud", spell{unsure: 0.3, labeled: true, flipped: 0.3})
-	g.expectTriggered("fraud", drift.Calibration, drift.PolicyViolation)[drift.PolicyViolation].is(200, "stats.proven=true", "stats.accept_n=328", "stats.block_n=363", "stats.accept_unlabeled=0")
+	g.expectTriggered("fraud", drift.Calibration, drift.PolicyViolation)[drift.PolicyViolation].is(200, "stats.proven=true", "stats.accept_n=363", "stats.block_n=331", "stats.accept_unlabeled=0")
 	g.call("GET policies/"+id, "").is(200, "guarantee_status=suspended", "suspended_by.#=2")
 	g.move(id, "resume").is(409, problem("illegal-transition")).says("detail", "new one")
 

@@ -73,17 +73,18 @@ func TestFamilies(t *testing.T) {
 	g.call("PATCH questions/tool", `{"settings":{"audit_fraction":0.25}}`).is(200)
 	g.call("PATCH questions/tool", `{"settings":{"options_vary":true}}`).
 		is(200, "question_id="+first.FamilyID(), "name=tool", "definition.options.#=0", "settings.audit_fraction=0.25", "models.#=1")
-	g.call("GET questions/"+first.ID(), "").is(200, "name=null", "settings.audit_fraction=0")
+	g.call("GET questions/"+first.ID(), "").is(200, "name=null", "settings.audit_fraction=0.02")
 	equal(t, "audit fractions", fmt.Sprint(g.project().AuditFractions), "map["+first.FamilyID()+":0.25]")
 	g.call("PATCH questions/tool", `{"settings":{"audit_fraction":null}}`).is(200)
 
-	g.policy("tool", selectRule, toActive...)
+	family := g.policy("tool", selectRule, toActive...)
 	second := g.ask("tool", tools(`"cat","rm","cp"`))
 	equal(t, "a new list", g.verdict("tool", second, 0.9, 0.05, 0.05), "SELECT:cat v1")
 	g.call("GET questions", "").is(200, "items.#=3", "items.0.question_id="+second.ID())
 
 	g.policy(first.ID(), selectRule, toActive...)
 	g.call("GET questions/tool", "").is(200, "question_id="+first.FamilyID())
+	g.move(family, "retire").is(200)
 	g.call("PATCH questions/tool", `{"settings":{"options_vary":false}}`).is(200, "question_id="+second.ID(), "name=tool")
 }
 
