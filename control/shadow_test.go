@@ -33,7 +33,12 @@ func TestTheShadowReport(t *testing.T) {
 		}
 	}
 	yes := recordOf(fraudQuestion, "fraud")
-	g.logRecords(append(records, yes, recordOf(fraudQuestion, "fraud", "role", "shadow", "shadow_of", yes["decision_id"], "probabilities", []float64{0.4}))...).is(200)
+	g.logRecords(append(records, yes, recordOf(fraudQuestion, "fraud", "role", "shadow", "shadow_of", yes["decision_id"],
+		"model_served", "next-1", "probabilities", []float64{0.4}))...).is(200)
+
+	// After the switch a model may shadow itself, which says nothing.
+	switched := recordOf(toolQuestion, "tool", "model_served", "next-1", "ts", daysAgo(0))
+	g.logRecords(switched, changed(switched, "decision_id", namedID("itself"), "role", "shadow", "shadow_of", switched["decision_id"])).is(200)
 	g.addOutcomes(append(outcomes, outcomeOf(false, "decision_id", yes["decision_id"]))...).is(200)
 
 	tool := g.call("GET questions/tool/shadow", "").is(200, "primary_model=zev-1", "candidate_model=next-1", "pairs=8", "labeled_pairs=5",

@@ -33,7 +33,7 @@ type Pairs struct {
 }
 
 // Pairs sums up the two models that were paired last on a question or a family in
-// [from, to), going back for up to n shadow answers. A refusal pairs with nothing.
+// [from, to), going back for up to n shadow answers. A refusal pairs with nothing, and no model with itself.
 func (s *Store) Pairs(ctx context.Context, project uuid.UUID, q *wire.Question, from, to time.Time, n uint64) (p Pairs, err error) {
 	asked := "project_id = @project AND " + idColumn(q) + " = @question AND ts >= fromUnixTimestamp64Micro(@from) AND ts < fromUnixTimestamp64Micro(@to)"
 	args := func() []any {
@@ -74,7 +74,8 @@ func pairsQuery(asked string) string {
 			nullIf(p.verdict, '') != nullIf(s.verdict, '') AS flipped
 		FROM (SELECT * FROM decision_rows FINAL WHERE ` + asked + ` AND empty(shadow_of) AND notEmpty(probabilities)) AS p
 		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + asked + ` AND notEmpty(shadow_of) AND notEmpty(probabilities)) AS s
-			ON p.decision_id = s.shadow_of`
+			ON p.decision_id = s.shadow_of
+		WHERE p.model_served != s.model_served`
 	in := ofQuestion()
 	in.ofPrimary, in.holdDecisions = true, true
 	return `
