@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/wire"
 )
@@ -18,11 +20,14 @@ func TestViolations(t *testing.T) {
 	inProjects(t, map[string]func(gateway){
 		"proven": aProvenViolationStopsAPolicyForGood, "unreviewed": reviewsLiftAViolation,
 		"mild": theMonitorOutlastsAnActivation, "drift": driftStopsAPolicyWhileItIsUnsafe,
+		"late": lateLabelsCountAcrossAnActivation, "corrected": correctedLabelsCount,
+		"shadow": shadowAnswersCount, "passing": aRefusalNamesTheEndOfAnIncident,
 	})
 }
 
 // sure makes a policy at α = 2% the active one. It selects from 0.9, on labels that are 20 days old.
-func (g gateway) sure(name string) (q *wire.Question, id string) {
+func (g gateway) sure() (q *wire.Question, id string) {
+	const name = "thing"
 	q = pair(name)
 	g.send(q, name, 0, picks(1, 1000, 0.9, 1, always(0.004), "ts", daysAgo(20)))
 	view := g.compiled(name, target(0.02), noAudit).is(200, "policy.metrics.tune.automated=1")
@@ -36,7 +41,7 @@ func (g gateway) status(id string) string {
 }
 
 func aProvenViolationStopsAPolicyForGood(g gateway) {
-	q, first := g.sure("thing")
+	q, first := g.sure()
 	second, spare := g.compiled("thing", target(0.02), noAudit), g.compiled("thing", target(0.02), noAudit).get("policy.policy_id")
 	g.activate(second)
 	id := second.get("policy.policy_id")
@@ -53,7 +58,7 @@ func aProvenViolationStopsAPolicyForGood(g gateway) {
 	equal(g.t, "the verdict when told to keep deciding", g.verdict("thing", q, 0.99, 0.01), "SELECT:a v2")
 	g.set("thing", `"on_suspend":null`)
 
-	const wayOut = "trimset compile --since"
+	const wayOut = "trimset compile with --since"
 	rollBack := func() reply { return g.call("POST questions/thing/rollback", zev(`"reason":"hope"`)) }
 	rollBack().is(409, problem("illegal-transition")).says("detail", "v1 cannot").says("detail", wayOut)
 	g.move(id, "retire").is(200, "guarantee_status=suspended")
@@ -76,12 +81,80 @@ func aProvenViolationStopsAPolicyForGood(g gateway) {
 	equal(g.t, "the alert under the new policy", g.openAlerts()["policy_violation"], "")
 }
 
+// refute labels decisions with the option that was not picked.
+func (g gateway) refute(decisions []uuid.UUID) {
+	var outcomes []item
+	for _, id := range decisions {
+		outcomes = append(outcomes, outcomeOf("b", "decision_id", id))
+	}
+	g.addOutcomes(outcomes...).is(200)
+}
+
+func (g gateway) expectProven(name, id, among string) {
+	g.t.Helper()
+	g.result(g.call("POST questions/"+name+"/drift-checks", zev()))
+	equal(g.t, "the policy", g.status(id), "suspended, deciding false")
+	g.call("GET drift-reports?kind=policy_violation&triggered=true&question="+name, "").is(200, "items.0.stats.proven=true").says("items.0.stats.summary", among)
+}
+
+func lateLabelsCountAcrossAnActivation(g gateway) {
+	q, _ := g.sure()
+	second := g.compiled("thing", target(0.02), noAudit)
+	earlier := g.send(q, "thing", 1, unlabeled(picks(2, 300, 0.91, 1, always(0), "policy_version", 1)))
+	g.activate(second)
+	g.refute(earlier[:100])
+	g.expectProven("thing", second.get("policy.policy_id"), "100 of 300 decisions")
+}
+
+func correctedLabelsCount(g gateway) {
+	for name, members := range map[string][]any{
+		"live": {"ts", daysAgo(20)}, "imported": {"ts", daysAgo(20), "format", "direct", "model_requested", "import"},
+	} {
+		q := pair(name)
+		ids := g.send(q, name, 0, picks(1, 500, 0.9, 1, always(0), members...))
+		active, draft := g.compiled(name, target(0.02), noAudit), g.compiled(name, target(0.02), noAudit).get("policy.policy_id")
+		g.activate(active)
+		g.refute(ids[:100])
+		g.move(draft, "submit").is(200)
+		g.move(draft, "approve").is(200)
+		g.move(draft, "activate").is(409).says("detail", "known to be wrong on 100 of")
+		g.expectProven(name, active.get("policy.policy_id"), "wrong on 100 of")
+	}
+}
+
+func shadowAnswersCount(g gateway) {
+	q := pair("Which model?")
+	shadowed := func(seed int, wrong float64) {
+		shadows := unlabeled(picks(2, 400, 0.9, 1, always(0)))
+		for i, id := range g.send(q, "which", seed, picks(1, 400, 0.5, 0.6, always(wrong), "model_served", "zev-0")) {
+			shadows[i].members = []any{"role", "shadow", "shadow_of", id}
+		}
+		g.send(q, "which", seed+1, shadows)
+	}
+	shadowed(0, 0)
+	view := g.compiled("which", target(0.02), noAudit)
+	g.activate(view)
+	shadowed(2, 0.5)
+	g.expectProven("which", view.get("policy.policy_id"), "that it shadowed")
+}
+
+func aRefusalNamesTheEndOfAnIncident(g gateway) {
+	q, id := g.sure()
+	g.send(q, "thing", 1, picks(2, 60, 0.91, 1, always(1), "ts", daysAgo(3)))
+	g.expectProven("thing", id, "60 of 60")
+	g.send(q, "thing", 2, picks(3, 400, 0.9, 1, always(0), "ts", daysAgo(2)))
+	g.set("thing", `"labels":"all"`)
+	refused := g.result(g.call("POST questions/thing/compile", zev(target(0.08)))).is(200, "result.infeasible.constraint=recent_labels")
+	since := regexp.MustCompile(`--since (\S+),`).FindStringSubmatch(refused.get("result.infeasible.detail"))[1]
+	g.activate(g.compiled("thing", target(0.02), `"since":"`+since+`"`).is(200, "guarantee_status=certified", "policy.metrics.tune.n=400"))
+}
+
 func audited(version, age int) []any {
 	return []any{"audit", true, "policy_version", version, "ts", daysAgo(age)}
 }
 
 func reviewsLiftAViolation(g gateway) {
-	q, id := g.sure("thing")
+	q, id := g.sure()
 	waiting := g.send(q, "thing", 1, unlabeled(picks(2, 30, 0.91, 1, always(0), audited(1, 4)...)))
 	g.expectTriggered("thing", drift.PolicyViolation)[drift.PolicyViolation].
 		is(200, "stats.proven=false", "stats.unreviewed=30").says("stats.summary", "30 of those errors are unreviewed audits")
@@ -99,9 +172,9 @@ func reviewsLiftAViolation(g gateway) {
 }
 
 func theMonitorOutlastsAnActivation(g gateway) {
-	q, _ := g.sure("thing")
+	q, _ := g.sure()
 	second := g.compiled("thing", target(0.02), noAudit)
-	// 3 wrong in 40 are no alarm, and 15 in 80 are. They are too old for a proof, and each case comes twice.
+	// 3 wrong in 40 are no alarm, and 12 in 80 are. They are too few for a proof, and each case comes twice.
 	errors := func(seed, wrong, version int) {
 		decisions := picks(2, 40, 0.91, 1, always(0))
 		for i := range decisions {
@@ -117,8 +190,8 @@ func theMonitorOutlastsAnActivation(g gateway) {
 		g.expectTriggered("thing")[drift.PolicyViolation].is(200, "stats.select_n=40", "stats.select_wrong=3")
 	}
 	g.activate(second)
-	errors(2, 12, 2)
-	g.expectTriggered("thing", drift.PolicyViolation)[drift.PolicyViolation].is(200, "stats.proven=false", "stats.select_n=80", "stats.select_wrong=15")
+	errors(2, 9, 2)
+	g.expectTriggered("thing", drift.PolicyViolation)[drift.PolicyViolation].is(200, "stats.proven=false", "stats.select_n=80", "stats.select_wrong=12")
 	id := second.get("policy.policy_id")
 	equal(g.t, "the policy", g.status(id), "suspended, deciding false")
 

@@ -50,7 +50,7 @@ func checkCalibration(ctx context.Context, d *db.DB, g *Group, r *Report) error 
 			r.say("The calibration error%s is %.3f on %d labelled items of the last 7 mature days, against the fit's %.3f.", inPart(i), m.ECEEqualMass, m.N, before)
 		}
 	}
-	r.Windows, r.Unsafe = &Windows{g.Active.Tuned, items.Window}, r.Triggered
+	r.Windows, r.Unsafe = &Windows{g.Active.Grounds.Window, items.Window}, r.Triggered
 	return nil
 }
 

@@ -38,7 +38,7 @@ type Limits struct {
 // Active is a compiled policy in force.
 type Active struct {
 	Policy  *gate.Policy
-	Tuned   gate.Window
+	Grounds violation.Grounds
 	Learned *Reading         // the sample that it was learned from
 	Fit     gate.Calibration // the map of its fit, which its own rules need not use
 	ECE     float64          // its fit's, by equal mass, on the items that were held out
@@ -54,7 +54,7 @@ func (a *Active) baseline() (from time.Time, known store.Cutoff) {
 	if !a.Resumed.IsZero() {
 		return a.Resumed.Add(-week), store.Cutoff{Through: a.Resumed, AuditsThrough: a.Resumed, StoredBy: a.Resumed}
 	}
-	return a.Tuned.From, store.Cutoff{Through: a.Tuned.To, AuditsThrough: a.Tuned.To, StoredBy: a.Policy.CreatedAt}
+	return a.Grounds.Window.From, store.Cutoff{Through: a.Grounds.Window.To, AuditsThrough: a.Grounds.Window.To, StoredBy: a.Policy.CreatedAt}
 }
 
 // groupChecks fill in a report, or leave it without stats when they do not apply.

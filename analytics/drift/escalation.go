@@ -66,7 +66,7 @@ func checkEscalation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
 	if r.tooFew(decided[0], leastEscalable, "decisions by this policy in 24 hours") {
 		return nil
 	}
-	r.Windows = &Windows{span(g.Active.Tuned.From, g.Active.Tuned.To, policy.Metrics.Tune.N), span(today.from, today.to, decided[0])}
+	r.Windows = &Windows{span(g.Active.Grounds.Window.From, g.Active.Grounds.Window.To, policy.Metrics.Tune.N), span(today.from, today.to, decided[0])}
 	for i, want := range expected {
 		n, stat := decided[i], statOf(i)
 		if n < leastEscalable {

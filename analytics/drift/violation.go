@@ -31,7 +31,12 @@ func checkViolation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
 	if alarms != nil {
 		describeAlarm(r, alarms[0], active.Policy.Guarantee)
 	}
-	return prove(ctx, d, g, r)
+	if err := prove(ctx, d, g, r); err != nil || r.Unsafe {
+		return err
+	}
+	proof, err := g.prover(d).Tuned(ctx)
+	describeProof(g, r, proof)
+	return err
 }
 
 // Prove is the part of the check on violations that is worth running whenever
@@ -53,18 +58,32 @@ func (g *Group) certified() bool {
 	return g.Active != nil && g.Active.Policy.Guarantee.Status == gate.Certified
 }
 
+func (g *Group) prover(d *db.DB) violation.Prover {
+	return violation.Prover{Store: store.New(d), Group: g.Group, Policy: g.Active.Policy, Grounds: g.Active.Grounds}
+}
+
 func prove(ctx context.Context, d *db.DB, g *Group, r *Report) error {
-	active := g.Active
-	proof, err := violation.Prover{Store: store.New(d), Group: g.Group, Policy: active.Policy}.Newest(ctx, g.Now, active.Since)
+	proof, err := g.prover(d).Newest(ctx, g.Now, g.Active.Since)
+	describeProof(g, r, proof)
+	return err
+}
+
+// describeProof also restarts the monitors. It does nothing without a proof.
+func describeProof(g *Group, r *Report, proof *violation.Proof) {
 	if proof == nil {
-		return err
+		return
 	}
+	active := g.Active
 	active.Watch.Restart(g.Now)
-	r.Triggered, r.Unsafe, r.Violated = true, true, violation.Span{From: proof.Span.From, To: g.Now}
-	r.Windows = &Windows{active.Tuned, span(proof.Span.From, g.Now, proof.N)}
+	r.Triggered, r.Unsafe, r.Violated = true, true, proof.Span
+	if r.Violated.To.After(g.Now) {
+		r.Violated.To = g.Now
+	}
+	if !r.Violated.To.IsZero() {
+		r.Windows = &Windows{active.Grounds.Window, span(r.Violated.From, r.Violated.To, proof.N)}
+	}
 	r.Stats["proven"], r.Stats["proof_n"], r.Stats["proof_wrong"], r.Stats["p_value"] = true, proof.N, proof.Wrong, proof.PValue
 	r.say("A violation is proven: %s. The guarantee allows %.4g%%.", proof, 100*active.Policy.Guarantee.Alpha)
-	return nil
 }
 
 // describeTracks gives what each rule's monitors have been fed, in all and by segment.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"trimset.dev/trimset/analytics/labeled"
@@ -19,38 +20,103 @@ const (
 	maxTried   = 100_000
 
 	clockSlack = 5 * time.Minute
+	week       = 7 * day
 )
 
-// A Prover tries the rules of a policy with a risk target on a group's live decisions.
-type Prover struct {
-	Store  *store.Store
-	Group  store.Group
-	Policy *gate.Policy
+var live = []store.Kind{store.Audit, store.Marked, store.Ungated, store.Gated}
+
+// Grounds are what a policy was learned from, and so what may be held against it.
+type Grounds struct {
+	Window gate.Window   `json:"window"`           // that it was tuned on
+	Since  time.Time     `json:"since,omitzero"`   // from when live decisions could count; older ones say nothing against it
+	Source sample.Source `json:"source,omitempty"` // of its sample
 }
 
-// Newest tries the last week, day and hour, but nothing older than since. It
-// returns nil if no violation is proven.
-func (p Prover) Newest(ctx context.Context, now, since time.Time) (*Proof, error) {
+// A Prover tries the rules of a policy with a risk target on a group's labels.
+// Its methods return nil if no violation is proven.
+type Prover struct {
+	Store   *store.Store
+	Group   store.Group
+	Policy  *gate.Policy
+	Grounds Grounds
+
+	shadow bool // it is reading the model's shadow answers
+}
+
+// Newest tries the last week, day and hour. For a policy in force it also tries
+// the time since its activation, if that is shorter than a week.
+func (p Prover) Newest(ctx context.Context, now, activated time.Time) (*Proof, error) {
+	starts := []time.Time{now.Add(-week), now.Add(-day), now.Add(-time.Hour)}
+	if activated.After(starts[0]) {
+		starts = append(starts, activated)
+		slices.SortFunc(starts, time.Time.Compare)
+	}
 	var spans []Span
-	for _, age := range []time.Duration{7 * day, day, time.Hour} {
-		from := now.Add(-age)
-		if from.Before(since) {
-			from = since
-		}
-		if len(spans) == 0 || from.After(spans[len(spans)-1].From) {
-			spans = append(spans, Span{from, now.Add(clockSlack)})
+	for _, from := range starts {
+		if span := p.clip(Span{From: from, To: now.Add(clockSlack)}); len(spans) == 0 || span.From.After(spans[len(spans)-1].From) {
+			spans = append(spans, span)
 		}
 	}
-	return p.prove(ctx, spans, proofLevel)
+	return p.proveLive(ctx, spans, proofLevel)
 }
 
 // Again tries the span in which another policy was found violated. That has been
 // established, so the rules need only fail there at their own δ.
-func (p Prover) Again(ctx context.Context, found Span, since time.Time) (*Proof, error) {
-	if found.From.Before(since) {
-		found.From = since
+func (p Prover) Again(ctx context.Context, found Span) (*Proof, error) {
+	return p.proveLive(ctx, []Span{p.clip(found)}, p.Policy.Target.Delta)
+}
+
+// Tuned tries the window that the policy was tuned on, whose labels may have been
+// corrected since. It reads more than Newest does.
+func (p Prover) Tuned(ctx context.Context) (*Proof, error) {
+	window := p.Grounds.Window
+	span := Span{From: window.From.Add(-time.Microsecond), To: window.To}
+	kinds := []store.Kind{store.DatedImport, store.UndatedImport}
+	switch p.Grounds.Source {
+	case sample.Imports:
+	case sample.Pooled:
+		kinds = append(kinds, live...)
+	default:
+		return p.proveLive(ctx, []Span{p.clip(span)}, proofLevel)
 	}
-	return p.prove(ctx, []Span{found}, p.Policy.Target.Delta)
+	volume, err := p.Store.Volume(ctx, p.Group, span.From, span.To)
+	if err != nil {
+		return nil, err
+	}
+	scanned := volume.Decisions + uint64(*window.N)
+	n := scanned
+	if p.Grounds.Source == sample.Imports {
+		n, scanned = uint64(*window.N), 0 // an import may lie in one minute, so none is skipped
+	}
+	r, err := p.draw(ctx, span, n, scanned, kinds...)
+	if err != nil {
+		return nil, fmt.Errorf("trying the rules on their sample: %w", err)
+	}
+	proof := r.prove(span, false, p.Policy.Target.Alpha, proofLevel)
+	if proof != nil {
+		proof.Among, proof.Span = "items of its sample", Span{}
+	}
+	return proof, nil
+}
+
+func (p Prover) clip(s Span) Span {
+	if s.From.Before(p.Grounds.Since) {
+		s.From = p.Grounds.Since
+	}
+	return s
+}
+
+// proveLive also tries shadow answers, if the policy was learned from those.
+func (p Prover) proveLive(ctx context.Context, spans []Span, level float64) (*Proof, error) {
+	proof, err := p.prove(ctx, spans, level)
+	if proof != nil || err != nil || p.Grounds.Source != sample.Shadow {
+		return proof, err
+	}
+	p.shadow = true
+	if proof, err = p.prove(ctx, spans, level); proof != nil {
+		proof.Among += " that it shadowed"
+	}
+	return proof, err
 }
 
 // prove takes spans of which each lies within the one before.
@@ -84,7 +150,7 @@ type reading struct {
 
 // read returns a span's decisions and its audits, given the audits of a span around it.
 func (p Prover) read(ctx context.Context, span Span, v store.Volume, outer reading) (all, audits reading, err error) {
-	all, err = p.draw(ctx, span, v.Decisions, v.Decisions, store.Audit, store.Marked, store.Ungated, store.Gated)
+	all, err = p.draw(ctx, span, v.Decisions, v.Decisions, live...)
 	switch {
 	case err != nil, all.whole:
 		return all, all, err
@@ -92,7 +158,7 @@ func (p Prover) read(ctx context.Context, span Span, v store.Volume, outer readi
 		return all, outer, nil
 	}
 	scanned := v.Audits
-	if Tag(p.Policy) != "" { // which the table of audits lacks
+	if Tag(p.Policy) != "" || p.shadow { // which the table of audits lacks
 		scanned = v.Decisions
 	}
 	audits, err = p.draw(ctx, span, v.Audits, scanned, store.Audit, store.Marked)
@@ -103,7 +169,7 @@ func (p Prover) read(ctx context.Context, span Span, v store.Volume, outer readi
 func (p Prover) draw(ctx context.Context, span Span, n, scanned uint64, kinds ...store.Kind) (reading, error) {
 	stride := max(1, math.Ceil(float64(scanned)/maxScanned))
 	q := store.AnswerQuery{
-		Group: p.Group, Kinds: kinds, From: span.From, To: span.To, Tag: Tag(p.Policy), Few: true,
+		Group: p.Group, Shadow: p.shadow, Kinds: kinds, From: span.From, To: span.To, Tag: Tag(p.Policy), Few: true,
 		MinuteStride: int(stride), Share: min(1, maxTried*stride/float64(max(n, 1))),
 	}
 	r := reading{observations{}, stride == 1 && q.Share == 1}
@@ -111,7 +177,7 @@ func (p Prover) draw(ctx context.Context, span Span, n, scanned uint64, kinds ..
 	err := sample.Read(ctx, p.Store, q, func(a *store.Answer, it labeled.Item) {
 		t, ok := judge.Try(it)
 		if counts, wrong := t.Optimistic(); ok && counts {
-			r.observations[t.Bound] = append(r.observations[t.Bound], observation{a.TS, it.Case, wrong, a.Kind == store.Audit || a.Kind == store.Marked})
+			r.observations[t.Bound] = append(r.observations[t.Bound], observation{a.TS, it.Case, wrong, t.Labeled, a.Kind == store.Audit || a.Kind == store.Marked})
 		}
 	})
 	return r, err

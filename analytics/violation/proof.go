@@ -17,33 +17,45 @@ const proofLevel = 1e-8
 type Span struct {
 	From time.Time `json:"from"`
 	To   time.Time `json:"to"`
+	// Ended is the last of its errors, if the labels show that they have stopped.
+	Ended time.Time `json:"ended,omitzero"`
+}
+
+// Lasting returns the whole second from which traffic has been as it is now.
+func (s Span) Lasting() time.Time {
+	if s.Ended.IsZero() {
+		return s.From.Truncate(time.Second)
+	}
+	return s.Ended.Truncate(time.Second).Add(time.Second)
 }
 
 // A Proof shows that a bound is broken, however the labels were chosen: it takes
 // every missing label for right, which can only understate the risk.
 type Proof struct {
 	Bound    Bound
-	Audits   bool // it looked at the audits alone
-	Span     Span // from the likeliest time of the change
-	N, Wrong int  // in the whole span that was tested
+	Among    string // what it looked at, such as "audits"
+	Span     Span   // from the likeliest time of the change; zero among imports
+	N, Wrong int    // in the whole span that was tested
 	PValue   float64
 }
 
 // String says what was found, with no tag's value.
 func (p *Proof) String() string {
-	what := "decisions"
-	if p.Audits {
-		what = "audits"
+	found := fmt.Sprintf("%s is known to be wrong on %d of %d %s", p.Bound, p.Wrong, p.N, p.Among)
+	if !p.Span.From.IsZero() {
+		found += ", and the errors rose at " + p.Span.From.Format(time.RFC3339)
 	}
-	return fmt.Sprintf("%s is known to be wrong on %d of %d %s, and the errors rose at %s",
-		p.Bound, p.Wrong, p.N, what, p.Span.From.Format(time.RFC3339))
+	if !p.Span.Ended.IsZero() {
+		found += " and stopped at " + p.Span.Ended.Format(time.RFC3339)
+	}
+	return found
 }
 
 // An observation is a trial that counts, with what its decision adds.
 type observation struct {
-	ts           time.Time
-	caseHash     uint64
-	wrong, audit bool
+	ts                    time.Time
+	caseHash              uint64
+	wrong, labeled, audit bool
 }
 
 // observations holds each bound's.
@@ -53,13 +65,15 @@ type observations map[Bound][]observation
 func (all observations) prove(span Span, audits bool, alpha, level float64) (strongest *Proof) {
 	for bound, list := range all {
 		list = slices.DeleteFunc(slices.Clone(list), func(o observation) bool { return !o.ts.After(span.From) || audits && !o.audit })
-		cases := byCase(list)
-		e := cases.DesignEffect()
-		p := stats.BinomialAtLeast(cases.Wrong/e, cases.Items/e, alpha)
+		p, wrong := pValue(list, alpha)
 		if p >= level {
 			continue
 		}
-		proof := &Proof{bound, audits, Span{change(list, alpha), span.To}, int(cases.Items), int(cases.Wrong), p}
+		proof := &Proof{bound, "decisions", Span{To: span.To}, len(list), wrong, p}
+		if audits {
+			proof.Among = "audits"
+		}
+		proof.Span.From, proof.Span.Ended = incident(list, alpha)
 		if strongest == nil || cmp.Or(cmp.Compare(p, strongest.PValue), strongest.Wrong-proof.Wrong) < 0 {
 			strongest = proof
 		}
@@ -67,46 +81,45 @@ func (all observations) prove(span Span, audits bool, alpha, level float64) (str
 	return strongest
 }
 
-func byCase(list []observation) (cases stats.Cases) {
-	shared := map[uint64][2]int{}
-	for _, o := range list {
-		var wrong int
-		if o.wrong {
-			wrong = 1
+// pValue divides the counts by their design effect. One case that comes very often
+// would make that huge and hide the errors of all the others, so the test is repeated
+// with the large cases taken for right. Those repeats must be ten times as sure.
+func pValue(list []observation, alpha float64) (p float64, wrong int) {
+	cases, p := byCase(list), 1.0
+	for _, test := range []struct{ largest, penalty int }{{4, 10}, {64, 10}, {math.MaxInt, 1}} {
+		var kept stats.Cases
+		for _, c := range cases {
+			if c.items <= test.largest {
+				kept.Add(c.items, c.wrong)
+			}
 		}
-		if o.caseHash == 0 {
-			cases.Add(1, wrong)
-			continue
+		if wrong = int(kept.Wrong); wrong > 0 {
+			e := kept.DesignEffect()
+			p = min(p, float64(test.penalty)*stats.BinomialAtLeast(kept.Wrong/e, float64(len(list))/e, alpha))
 		}
-		sums := shared[o.caseHash]
-		shared[o.caseHash] = [2]int{sums[0] + 1, sums[1] + wrong}
 	}
-	for _, sums := range shared {
-		cases.Add(sums[0], sums[1])
-	}
-	return cases
+	return p, wrong
 }
 
-// change returns the time after which a higher rate than α explains the errors
-// best. It sorts the list, which must hold an error.
-func change(list []observation, alpha float64) (at time.Time) {
-	slices.SortFunc(list, func(a, b observation) int { return b.ts.Compare(a.ts) })
-	wrong, best := 0.0, math.Inf(-1)
-	for i, o := range list {
-		if o.wrong {
-			wrong++
-		}
-		n := float64(i + 1)
-		if wrong <= alpha*n || i+1 < len(list) && list[i+1].ts.Equal(o.ts) {
-			continue
-		}
-		logRatio := wrong * math.Log(wrong/n/alpha)
-		if wrong < n {
-			logRatio += (n - wrong) * math.Log((1-wrong/n)/(1-alpha))
-		}
-		if logRatio > best {
-			best, at = logRatio, o.ts.Add(-time.Microsecond)
-		}
+type tally struct{ items, wrong int }
+
+func (t *tally) add(o observation) {
+	if t.items++; o.wrong {
+		t.wrong++
 	}
-	return at
+}
+
+func byCase(list []observation) (cases []tally) {
+	place := map[uint64]int{}
+	for _, o := range list {
+		i, seen := place[o.caseHash]
+		if !seen {
+			i, cases = len(cases), append(cases, tally{})
+		}
+		if o.caseHash != 0 {
+			place[o.caseHash] = i
+		}
+		cases[i].add(o)
+	}
+	return cases
 }

@@ -162,7 +162,7 @@ func (p *Progress) add(t Trial, ts time.Time, target *gate.Target, alarms map[st
 		case alarm.Labeled:
 			alarm.Span.To = ts
 		case evidence >= 1/target.Delta:
-			raised, alarm.Labeled, alarm.Span = true, true, Span{track.Calm.Add(-time.Microsecond), ts}
+			raised, alarm.Labeled, alarm.Span = true, true, Span{From: track.Calm.Add(-time.Microsecond), To: ts}
 		case evidence <= calm:
 			track.Calm = ts
 		}

@@ -53,6 +53,13 @@ func (s *Service) resume(ctx context.Context, g *group, d draw) (*series, draw, 
 	// The labels from before a violation stand for traffic that is gone.
 	if found := g.history().Violation; found != nil {
 		d.Since = found.From
+		if !found.Ended.IsZero() {
+			d.Since = found.Lasting()
+		}
+		// An owner who has compiled from a later time has said where today's traffic begins.
+		if v := g.history().Active(); v != nil && v.Baseline != nil && v.Baseline.Since.After(d.Since) {
+			d.Since = v.Baseline.Since
+		}
 	}
 	items, err := s.load(ctx, g, d, target)
 	if err != nil {

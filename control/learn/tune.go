@@ -7,6 +7,7 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/analytics/sample"
+	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/store"
@@ -47,13 +48,16 @@ func (s *Service) finish(ctx context.Context, t tuning, in compile.Input, r *com
 			Guarantee: r.Guarantee, FitID: &t.fit.ID, Target: &t.target, Metrics: &r.Metrics,
 		},
 		Warnings: r.Warnings, Fit: t.fit.Calibration, Batches: t.sample.Batches,
-		Baseline: policy.Baseline{Window: t.sample.Window, Since: t.sample.Start, ECE: t.fit.Metrics.Calibrated.ECEEqualMass},
+		Baseline: policy.Baseline{
+			Grounds: violation.Grounds{Window: t.sample.Window, Since: t.sample.Start, Source: t.sample.Design.Source},
+			ECE:     t.fit.Metrics.Calibrated.ECEEqualMass,
+		},
 	}
 	for _, source := range t.sample.LabelSources {
 		c.LabelSources = append(c.LabelSources, policy.LabelSource(source))
 	}
 	g := store.Group{Project: t.project, Question: t.Question, Model: t.model}
-	if err := s.Policies.Try(ctx, g, t.history(), c.Policy, c.Baseline.Since); err != nil {
+	if err := s.Policies.Try(ctx, g, t.history(), c.Policy, c.Baseline.Grounds); err != nil {
 		return c, err
 	}
 	c.Learned, err = drift.ReadSample(t.Question, c.Policy, c.Fit, in.Items)

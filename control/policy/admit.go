@@ -23,25 +23,31 @@ import (
 type ViolatedError struct{ Proof *violation.Proof }
 
 func (e *ViolatedError) Error() string {
-	return fmt.Sprintf("On recent labels these rules break their target: %s. %s", e.Proof, wayOut(e.Proof.Span.From))
+	return fmt.Sprintf("On recent labels these rules break their target: %s. %s", e.Proof, wayOut(&e.Proof.Span))
 }
 
-func wayOut(since time.Time) string {
-	return fmt.Sprintf("Label the traffic since then, and compile on that alone: trimset compile --since %s, or the member since in the API.",
-		since.Format(time.RFC3339))
+func wayOut(found *violation.Span) string {
+	if found == nil || found.From.IsZero() {
+		return "Compile a new one on the labels as they are now."
+	}
+	return fmt.Sprintf("Label the traffic since then, and compile on that alone: run trimset compile with --since %s, or give since in the API.",
+		found.Lasting().Format(time.RFC3339))
 }
 
 // Try fails with a *ViolatedError if p, which need not be stored, has a risk
 // target that the group's newest labels prove it to miss, or those on which
-// the history's last violation was found. It looks at nothing older than since.
-func (s *Service) Try(ctx context.Context, g store.Group, h *History, p *gate.Policy, since time.Time) error {
+// the history's last violation was found.
+func (s *Service) Try(ctx context.Context, g store.Group, h *History, p *gate.Policy, grounds violation.Grounds) error {
 	if p.Target == nil || p.Target.Kind != "risk" {
 		return nil
 	}
-	prover := violation.Prover{Store: store.New(s.DB), Group: g, Policy: p}
-	proof, err := prover.Newest(ctx, change.Now(), since)
+	prover := violation.Prover{Store: store.New(s.DB), Group: g, Policy: p, Grounds: grounds}
+	proof, err := prover.Newest(ctx, change.Now(), time.Time{})
 	if proof == nil && err == nil && h.Violation != nil {
-		proof, err = prover.Again(ctx, *h.Violation, since)
+		proof, err = prover.Again(ctx, *h.Violation)
+	}
+	if proof == nil && err == nil && p.Version != 0 { // stored, so its sample's labels may have been corrected
+		proof, err = prover.Tuned(ctx)
 	}
 	if proof != nil {
 		return &ViolatedError{proof}
@@ -60,10 +66,7 @@ func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found
 		return problem.IllegalTransition.Errorf("policy v%d cannot be made active: "+format, append([]any{p.Version}, args...)...)
 	}
 	if v.Cause(drift.PolicyViolation) != nil {
-		if h.Violation == nil {
-			return refuse("it was suspended for a violation of its guarantee. Label recent traffic, and compile a new one.")
-		}
-		return refuse("labels showed that it breaks its guarantee. %s", wayOut(h.Violation.From))
+		return refuse("labels showed that it breaks its guarantee. %s", wayOut(h.Violation))
 	}
 	settings, err := f.Entry.Settings(f.Question)
 	if err != nil {
@@ -79,9 +82,9 @@ func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found
 	if len(withdrawn) > 0 {
 		return refuse("it rests on the batch %q, which was withdrawn. Compile a new one.", withdrawn[0])
 	}
-	err = s.Try(ctx, store.Group{Project: project, Question: f.Question, Model: p.ModelServed}, h, p, v.Baseline.Since)
+	err = s.Try(ctx, store.Group{Project: project, Question: f.Question, Model: p.ModelServed}, h, p, v.Baseline.Grounds)
 	if violated, ok := errors.AsType[*ViolatedError](err); ok {
-		return refuse("on recent labels %s. %s", violated.Proof, wayOut(violated.Proof.Span.From))
+		return refuse("on recent labels %s. %s", violated.Proof, wayOut(&violated.Proof.Span))
 	}
 	return err
 }

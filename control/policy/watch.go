@@ -20,9 +20,8 @@ import (
 
 // A Baseline is what the checks compare a compiled policy's traffic with.
 type Baseline struct {
-	Window gate.Window `json:"window"`         // that it was tuned on
-	Since  time.Time   `json:"since,omitzero"` // from when live decisions could count; older ones say nothing against it
-	ECE    float64     `json:"ece"`            // its fit's
+	violation.Grounds
+	ECE float64 `json:"ece"` // its fit's
 }
 
 // learned is the rest of a baseline, and too large to keep in a History.
@@ -53,7 +52,7 @@ func (s *Service) Watched(ctx context.Context, project uuid.UUID, h *History) (*
 		return nil, fmt.Errorf("reading the sample of policy %s: %w", v.PolicyID, err)
 	}
 	return &drift.Active{
-		Policy: p, Tuned: v.Baseline.Window, Learned: l.Reading, Fit: *l.Fit, ECE: v.Baseline.ECE,
+		Policy: p, Grounds: v.Baseline.Grounds, Learned: l.Reading, Fit: *l.Fit, ECE: v.Baseline.ECE,
 		Since: v.activated(), Resumed: v.resumed(), InForce: s.inForce(project, h),
 	}, nil
 }
