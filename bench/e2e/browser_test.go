@@ -96,7 +96,11 @@ func TestConsoleInABrowserFromLoginToALabel(t *testing.T) {
 	s.drained()
 
 	click(`header a[href$="/review"]`)
-	check(t, chromedp.Do(tab, chromedp.WaitReady(chromedp.CSS("[value=next]:focus"))))
+	expect("h2", "waiting for a label")
+	// The focus changes no node, so a wait for a selector could miss it.
+	s.until("the button to have the focus", func() (bool, error) {
+		return chromedp.Run(tab, chromedp.Evaluate[bool](`document.activeElement.value === "next"`))
+	})
 	follow(chromedp.KeyEvent(kb.Enter))
 	expect("h1", "Is this spam?")
 	item, err := chromedp.Run(tab, chromedp.Evaluate[string](`location.pathname.split("/").pop()`))
