@@ -13,7 +13,7 @@ RACES ?= ./proxy/... ./sink ./sink/spool ./gate ./sdk/go ./control/alert/...
 export CGO_ENABLED := 0
 FUZZTIME ?= 10s
 
-.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-shapes bench-memory bench-scale
+.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale
 
 build: ## Write bin/trimset
 	go build -trimpath -o bin/trimset ./cmd/trimset
@@ -60,12 +60,8 @@ faults: ## Kill, freeze and cut a fleet for ten minutes, and account for every d
 
 BENCH = go run ./bench/cmd/bench -trimset bin/trimset $(BENCHFLAGS)
 
-bench: build ## Measure CPU and latency beside nginx and HAProxy
-	$(BENCH) cost
-	$(BENCH) latency
-
-bench-shapes: build ## Measure other kinds of call beside nginx
-	$(BENCH) shapes
+bench: build ## Measure CPU, throughput and latency beside nginx. BENCHFLAGS='-only small -profile cpu.prof' takes one row
+	$(BENCH) table
 
 bench-memory: build ## Measure memory: idle, with many connections, many questions, and long load
 	$(BENCH) idle crowd questions soak

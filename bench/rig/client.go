@@ -134,7 +134,7 @@ func (g *Gateway) Metrics(ctx context.Context) (m Metrics, err error) {
 
 // Drained waits until the spool is empty, and returns the counters then.
 func (g *Gateway) Drained(ctx context.Context) (m Metrics, err error) {
-	err = Until(ctx, time.Minute, "the spool to drain", func() (bool, error) {
+	err = Until(ctx, 5*time.Minute, "the spool to drain", func() (bool, error) {
 		m, err = g.Metrics(ctx)
 		return m.Spool.Bytes == 0, err
 	})

@@ -5,11 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync/atomic"
-	"text/tabwriter"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -25,36 +24,51 @@ const (
 	visibilityProbes = 2    // in each round
 )
 
+// delays holds the latencies of calls to each target, in µs.
 type delays struct {
-	direct, nginx, trimset []float64 // µs
+	direct, nginx, trimset []float64
 }
 
-func benchLatency(ctx context.Context, o options) error {
-	return onStage(ctx, o, reference, func(s *stage) error {
-		visible, err := s.measureVisibility(ctx, visibilityProbes*o.rounds)
+// added returns by how much each proxy raises a quantile.
+func (d *delays) added(q float64) (nginx, trimset float64) {
+	direct := quantile(d.direct, q)
+	return quantile(d.nginx, q) - direct, quantile(d.trimset, q) - direct
+}
+
+func (d *delays) line(name string, q float64, target string) line {
+	nginx, trimset := d.added(q)
+	return line{name, fmt.Sprintf("%.2f", trimset/nginx), target, fmt.Sprintf("%.0f µs; nginx %.0f µs", trimset, nginx)}
+}
+
+func (s *stage) measureLatency(ctx context.Context, o options) ([]line, error) {
+	d, err := s.measureDelays(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return []line{d.line(fmt.Sprintf("Added latency at %d calls/s, p50", rate), 0.5, "1.3"), d.line("  p99", 0.99, "1.5")}, nil
+}
+
+// measureBusyDisk has another process write and sync large files beside the spool.
+func (s *stage) measureBusyDisk(ctx context.Context, o options) ([]line, error) {
+	d, err := s.measureDelaysDuring(ctx, o, func() error {
+		// It must not inherit real-time priority.
+		out, err := pinned(ctx, databaseCores(), "chrt", "--other", "0",
+			"dd", "if=/dev/zero", "of="+filepath.Join(s.dir, "ballast"), "bs=1M", "count=512", "conv=fsync").CombinedOutput()
 		if err != nil {
-			return err
+			return fmt.Errorf("keeping the disk busy: %w: %s", err, out)
 		}
-		fmt.Printf("A decision is visible to SQL after %.2f s (median of %d, longest %.2f s)\n", median(visible), len(visible), slices.Max(visible))
-		// They stand for other machines, where the database would not compete with them.
-		if err := errors.Join(prefer(ctx, os.Getpid()), prefer(ctx, s.upstream.pid)); err != nil {
-			fmt.Println("The caller and the upstream will wait for the database, so the figures are too high:", err)
-		}
-		d, err := s.measureDelays(ctx, o)
-		if err != nil {
-			return err
-		}
-		d.print(os.Stdout, "Latency")
-		if d, err = s.measureDelaysWhileCompiling(ctx, o); err != nil {
-			return err
-		}
-		d.print(os.Stdout, "While compiling")
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	nginx, trimset := d.added(0.999)
+	detail := fmt.Sprintf("nginx %.1f ms; the slowest calls took %.1f and %.1f ms", nginx/1e3, slices.Max(d.trimset)/1e3, slices.Max(d.nginx)/1e3)
+	return []line{{"Added latency with the disk kept busy, p99.9, ms", fmt.Sprintf("%.1f", trimset/1e3), "5", detail}}, nil
 }
 
-// measureDelaysWhileCompiling has the gateway compile from a million labels, over and over.
-func (s *stage) measureDelaysWhileCompiling(ctx context.Context, o options) (d *delays, err error) {
+// measureWhileCompiling has the gateway compile from a million labels, over and over.
+func (s *stage) measureWhileCompiling(ctx context.Context, o options) ([]line, error) {
 	const labels = 1_000_000
 	h, err := newHistory(ctx, s.gateway, 2*labels, labels)
 	if err != nil {
@@ -64,20 +78,42 @@ func (s *stage) measureDelaysWhileCompiling(ctx context.Context, o options) (d *
 	if err := cmp.Or(h.write(ctx, 0, h.rows), h.settle(ctx)); err != nil {
 		return nil, err
 	}
+	d, err := s.measureDelaysDuring(ctx, o, func() error {
+		_, err := h.compile(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []line{d.line("Added latency while compiling, p50", 0.5, ""), d.line("  p99", 0.99, "")}, nil
+}
+
+// measureDelaysDuring repeats work for as long as it measures.
+func (s *stage) measureDelaysDuring(ctx context.Context, o options, work func() error) (*delays, error) {
 	var measured atomic.Bool
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		for !measured.Load() && err == nil {
-			_, err = h.compile(ctx)
+			err = work()
 		}
 		return err
 	})
-	d, err = s.measureDelays(ctx, o)
+	d, err := s.measureDelays(ctx, o)
 	measured.Store(true)
 	return d, errors.Join(err, group.Wait())
 }
 
+// measureDelays calls the targets in turn, and checks that the gateway stored each call.
 func (s *stage) measureDelays(ctx context.Context, o options) (*delays, error) {
+	// The caller and the upstream stand for other machines, where the database would not compete with them.
+	for _, pid := range []int{os.Getpid(), s.upstream.pid} {
+		restore, err := prefer(ctx, pid)
+		if err != nil {
+			fmt.Fprintln(os.Stderr, "  the caller and the upstream will wait for the database, so the latencies are too high:", err)
+			break
+		}
+		defer restore()
+	}
 	var d delays
 	for range o.rounds {
 		for _, run := range []struct {
@@ -91,12 +127,15 @@ func (s *stage) measureDelays(ctx context.Context, o options) (*delays, error) {
 				return nil, err
 			}
 			*run.into = append(*run.into, latencies...)
+			fmt.Fprintf(os.Stderr, "  %-8s p50 %.0f µs, p99 %.0f µs, p99.9 %.0f µs\n",
+				run.name, median(latencies), quantile(latencies, 0.99), quantile(latencies, 0.999))
 		}
 		if _, err := s.gateway.Drained(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return &d, nil
+	_, err := s.checkRows(ctx, len(d.trimset))
+	return &d, err
 }
 
 // pace sends calls at the fixed rate, and when ctx ends, those that were due by
@@ -142,7 +181,7 @@ func sleepUntil(t time.Time) {
 // measureVisibility times single decisions from their call until a query finds
 // them, under the fixed rate. Each call follows the batch that showed the last
 // one, so it has close to the longest wait, and the query's own time is included.
-func (s *stage) measureVisibility(ctx context.Context, probes int) ([]float64, error) {
+func (s *stage) measureVisibility(ctx context.Context, o options) ([]line, error) {
 	group, ctx := errgroup.WithContext(ctx)
 	load, stopLoad := context.WithCancel(ctx)
 	group.Go(func() error {
@@ -152,7 +191,7 @@ func (s *stage) measureVisibility(ctx context.Context, probes int) ([]float64, e
 	var seconds []float64
 	group.Go(func() error {
 		defer stopLoad()
-		for n := range probes {
+		for n := range visibilityProbes * o.rounds {
 			start := time.Now()
 			reply, err := s.gateway.Ask(ctx, traffic.Request(traffic.State(n)))
 			if err != nil {
@@ -169,16 +208,8 @@ func (s *stage) measureVisibility(ctx context.Context, probes int) ([]float64, e
 		}
 		return nil
 	})
-	err := group.Wait()
-	return seconds, err
-}
-
-func (d *delays) print(w io.Writer, title string) {
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	p50, p99 := median(d.direct), quantile(d.direct, 0.99)
-	fmt.Fprintf(table, "\n%s at %d calls/s, µs\tmedian\tp99\n", title, rate)
-	fmt.Fprintf(table, "upstream, called directly\t%.0f\t%.0f\n", p50, p99)
-	fmt.Fprintf(table, "added by nginx\t%+.0f\t%+.0f\n", median(d.nginx)-p50, quantile(d.nginx, 0.99)-p99)
-	fmt.Fprintf(table, "added by trimset\t%+.0f\t%+.0f\n", median(d.trimset)-p50, quantile(d.trimset, 0.99)-p99)
-	table.Flush()
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	return []line{{"Seconds until SQL sees a decision", fmt.Sprintf("%.2f", median(seconds)), "", fmt.Sprintf("at most %.2f", slices.Max(seconds))}}, nil
 }

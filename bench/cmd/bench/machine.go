@@ -30,13 +30,13 @@ func checkMachine() error {
 	if runtime.GOOS != "linux" || runtime.NumCPU() < 2 {
 		return errors.New("the benchmark needs Linux and two cores")
 	}
-	// Debian keeps nginx and haproxy off an ordinary user's path.
+	// Debian keeps nginx off an ordinary user's path.
 	if err := os.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin"); err != nil {
 		return err
 	}
-	for _, tool := range []string{"nginx", "haproxy", "wrk", "taskset"} {
+	for _, tool := range []string{"nginx", "wrk", "taskset", "chrt"} {
 		if _, err := exec.LookPath(tool); err != nil {
-			return fmt.Errorf("%s is missing; on Debian run: sudo apt-get install nginx-light haproxy wrk util-linux", tool)
+			return fmt.Errorf("%s is missing; on Debian run: sudo apt-get install nginx-light wrk util-linux", tool)
 		}
 	}
 	return nil
@@ -54,10 +54,13 @@ func describeMachine() string {
 	kernel, _ := os.ReadFile("/proc/version")
 	load, _ := os.ReadFile("/proc/loadavg")
 	nginx, _ := exec.Command("nginx", "-v").CombinedOutput()
-	haproxy, _ := exec.Command("haproxy", "-v").CombinedOutput()
+	sha := "without"
+	if regexp.MustCompile(`\b(sha_ni|sha2)\b`).Match(cpu) {
+		sha = "with"
+	}
 	const version = `(\d+\.\d+\.\d+)`
-	return fmt.Sprintf("%s, %d cores, load average %s, Linux %s, %s, nginx %s, HAProxy %s", find(cpu, `model name\s*: (.*)`),
-		runtime.NumCPU(), find(load, `(\S+)`), find(kernel, version), runtime.Version(), find(nginx, version), find(haproxy, version))
+	return fmt.Sprintf("%s, %d cores, %s SHA instructions, load average %s, Linux %s, %s, nginx %s", find(cpu, `model name\s*: (.*)`),
+		runtime.NumCPU(), sha, find(load, `(\S+)`), find(kernel, version), runtime.Version(), find(nginx, version))
 }
 
 // pinned returns a command that runs on the given cores alone.
@@ -73,12 +76,16 @@ func pin(ctx context.Context, pid int, cores string) error {
 	return nil
 }
 
-// prefer gives all threads of a process real-time priority, which takes root.
-func prefer(ctx context.Context, pid int) error {
-	if out, err := exec.CommandContext(ctx, "chrt", "--all-tasks", "--fifo", "--pid", "1", strconv.Itoa(pid)).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
+// prefer gives all threads of a process real-time priority, which takes root, until restore is called.
+func prefer(ctx context.Context, pid int) (restore func(), err error) {
+	schedule := func(policy, priority string) error {
+		if out, err := exec.CommandContext(ctx, "chrt", "--all-tasks", policy, "--pid", priority, strconv.Itoa(pid)).CombinedOutput(); err != nil {
+			return fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
+		}
+		return nil
 	}
-	return nil
+	// Giving priority up fails only when the benchmark is ending.
+	return func() { _ = schedule("--other", "0") }, schedule("--fifo", "1")
 }
 
 // cpuTimes returns the user and system time that each process has used, over all of its threads.

@@ -1,5 +1,5 @@
-// Command bench measures the gateway beside nginx and HAProxy, on Linux with
-// two cores or more.
+// Command bench measures the gateway beside nginx, on Linux with two
+// cores or more.
 //
 // Costs on a shared machine drift too fast to compare runs made one after the
 // other. So two proxies always run at the same time on one core, and the result
@@ -24,7 +24,6 @@ type options struct {
 	profile  string
 	rounds   int
 	duration time.Duration
-	maxRatio float64
 	soak     time.Duration
 	rows     int
 	keep     string
@@ -32,8 +31,8 @@ type options struct {
 }
 
 var benchmarks = map[string]func(context.Context, options) error{
-	"cost": benchCost, "latency": benchLatency, "shapes": benchShapes,
-	"idle": benchIdle, "crowd": benchCrowd, "questions": benchQuestions, "soak": benchSoak,
+	"table": benchTable,
+	"idle":  benchIdle, "crowd": benchCrowd, "questions": benchQuestions, "soak": benchSoak,
 	"scale": benchScale,
 }
 
@@ -42,12 +41,11 @@ func main() {
 	flag.StringVar(&o.trimset, "trimset", "bin/trimset", "the binary to measure")
 	flag.IntVar(&o.rounds, "rounds", 5, "rounds of each measurement")
 	flag.DurationVar(&o.duration, "duration", 5*time.Second, "length of a round, in whole seconds")
-	flag.Float64Var(&o.maxRatio, "max-ratio", 0, "fail if trimset's CPU per call passes this multiple of nginx's")
 	flag.StringVar(&o.profile, "profile", "", "write the gateway's CPU profile to this file")
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak")
 	flag.IntVar(&o.rows, "rows", 100_000_000, "decisions for scale, of which one in a hundred gets a label")
 	flag.StringVar(&o.keep, "keep", "", "a folder in which scale leaves its data, or finds that of an earlier run")
-	flag.StringVar(&o.only, "only", "", "have scale time only what has this in its name")
+	flag.StringVar(&o.only, "only", "", "for table, some of "+trialNames()+", with commas between; for scale, a part of the names to time")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

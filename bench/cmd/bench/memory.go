@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
-
-	"trimset.dev/trimset/bench/rig"
 )
 
 const (
@@ -72,7 +70,7 @@ func benchCrowd(ctx context.Context, o options) error {
 	slow.upstream = ln.Addr().String()
 	return onStage(ctx, o, slow, func(s *stage) error {
 		const duration = time.Minute
-		replies, err := s.saturate(ctx, s.trimset, crowd, duration, 0)
+		replies, err := s.saturate(ctx, crowd, duration)
 		s.printMemory(fmt.Sprintf("%d connections, %.0f calls/s", crowd, float64(replies)/duration.Seconds()))
 		return err
 	})
@@ -84,14 +82,15 @@ func benchSoak(ctx context.Context, o options) error {
 		const steps = 10
 		calls := 0
 		for i := range steps {
-			replies, err := s.saturate(ctx, s.trimset, connections, o.soak/steps, calls)
+			replies, err := s.saturate(ctx, connections, o.soak/steps)
 			if err != nil {
 				return err
 			}
 			calls += replies
 			s.printMemory(fmt.Sprintf("Full load for %s, %d calls", o.soak/steps*time.Duration(i+1), calls))
 		}
-		return s.expectRows(ctx, calls)
+		_, err := s.checkRows(ctx, calls)
+		return err
 	})
 }
 
@@ -100,30 +99,14 @@ func benchQuestions(ctx context.Context, o options) error {
 	return onStage(ctx, o, newOptions(), func(s *stage) error {
 		calls := 0
 		for calls < distinctQuestions {
-			// A connection's last call may be sent and not answered, so the next numbers leave a gap.
-			replies, err := s.saturate(ctx, s.trimset, connections, 15*time.Second, 2*calls)
+			replies, err := s.saturate(ctx, connections, 15*time.Second)
 			if err != nil {
 				return err
 			}
 			calls += replies
 			s.printMemory(fmt.Sprintf("%d distinct questions", calls))
 		}
-		return s.expectRows(ctx, calls)
-	})
-}
-
-func (s *stage) expectRows(ctx context.Context, replies int) error {
-	var m rig.Metrics
-	err := rig.Until(ctx, 10*time.Minute, "the spool to drain", func() (_ bool, err error) {
-		m, err = s.gateway.Metrics(ctx)
-		return m.Spool.Bytes == 0, err
-	})
-	if err != nil {
+		_, err := s.checkRows(ctx, calls)
 		return err
-	}
-	rows, err := s.gatedRows(ctx)
-	if err == nil && (rows < replies || rows != m.Gated()) {
-		err = fmt.Errorf("%d replies and %d verdicts became %d gated rows", replies, m.Gated(), rows)
-	}
-	return err
+	})
 }

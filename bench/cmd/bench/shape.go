@@ -26,31 +26,33 @@ type shape struct {
 }
 
 var reference = shape{
-	name: "reference", format: wire.SystemOne, path: traffic.Path, questions: []string{traffic.Question},
+	name: "600 bytes", format: wire.SystemOne, path: traffic.Path, questions: []string{traffic.Question},
 	request: string(traffic.Request(traffic.State(0))), reply: traffic.Reply,
 }
 
-func otherShapes() []shape {
-	secure := reference
-	secure.name, secure.tls = "TLS to the upstream", true
-	return []shape{conversation(), manyQuestions(), newOptions(), openAI(), secure}
+func overTLS() shape {
+	s := reference
+	s.name, s.tls = "TLS to the upstream", true
+	return s
 }
 
-// conversation has a state of 32 KB: messages with line breaks, quotes and a few letters beyond ASCII.
+// conversation has a state of 32 KB as Python's json.dumps writes it: a space
+// after each comma and colon, and an escape for each character beyond ASCII.
 func conversation() shape {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
+	const (
+		prose = `I put the card into the machine at the caf\u00e9 on Hauptstra\u00dfe, and it said \"please wait\" for some minutes.\n` +
+			`Then the screen went back to the start, and nothing came out. Which of the steps below have you tried so far? `
+		code = `The log has no entry for it \u2014 this is what ran \ud83d\udc47\n\ndef find_card(session, card_id):\n` +
+			`    reply = session.get(f\"/cards/{card_id}\", timeout=5)\n    if reply.status_code != 200:\n` +
+			`        raise LookupError(\"no such card\")\n    return reply.json()[\"status\"]\n\n`
+	)
+	state := `[{"role": "system", "content": "` + traffic.State(0) + `"}`
+	for len(state) < 31_000 {
+		state += `, {"role": "user", "content": "` + strings.Repeat(prose, 3) + `"}, {"role": "assistant", "content": "` + prose + code + prose + `"}`
 	}
-	const line = "I put the card into the machine at the café on Hauptstraße, and it said \"please wait\" for some minutes.\n" +
-		"Then the screen went back to the start, and nothing came out. Which of the steps below have you tried so far? "
-	messages := []message{{"system", traffic.State(0)}}
-	for i := range 46 {
-		messages = append(messages, message{[]string{"user", "assistant"}[i%2], strings.Repeat(line, 3)})
-	}
-	state, _ := json.Marshal(messages) // Any text can be encoded.
 	s := reference
-	s.name, s.request = "a 32 KB conversation", strings.Replace(s.request, `"`+traffic.State(0)+`"`, string(state), 1)
+	s.name = "A 32 KB conversation"
+	s.request = strings.Replace(s.request, `"`+traffic.State(0)+`"`, state+"]", 1)
 	return s
 }
 
@@ -60,7 +62,7 @@ func manyQuestions() shape {
 	_, _ = json.Unmarshal([]byte(reference.request), &request), json.Unmarshal([]byte(reference.reply), &reply) // They are constants.
 	question, answer := string(request.Questions[traffic.Question]), string(reply.Answers[traffic.Question])
 	s := reference
-	s.name, s.questions = "20 questions a call", nil
+	s.name, s.questions = "20 questions", nil
 	var questions, answers []string
 	for i := range 20 {
 		name := fmt.Sprint(traffic.Question, i)
@@ -76,14 +78,14 @@ func manyQuestions() shape {
 // newOptions changes the description of an option, which makes another question and lets the reply stay fixed.
 func newOptions() shape {
 	s := reference
-	s.name, s.optionsVary = "new options on every call", true
+	s.name, s.optionsVary = "New options on every call", true
 	s.request = strings.Replace(s.request, "retained by machine", "retained by machine "+counter, 1)
 	return s
 }
 
 func openAI() shape {
 	return shape{
-		name: "the OpenAI format", format: wire.OpenAIDecisions, path: "/v1/decisions", questions: reference.questions,
+		name: "The OpenAI format", format: wire.OpenAIDecisions, path: "/v1/decisions", questions: reference.questions,
 		request: `{"model":"ZEV","input":"` + traffic.State(0) + `","questions":[{"type":"choice","name":"intent",` +
 			`"instructions":"Route to the appropriate support department:","choices":[` +
 			`{"value":"card_swallowed","description":"ATM card swallowed or retained by machine"},` +

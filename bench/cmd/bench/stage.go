@@ -19,7 +19,7 @@ import (
 	"trimset.dev/trimset/bench/traffic"
 )
 
-// Each rival is one process that keeps its connections alive on both sides and
+// nginx is one process that keeps its connections alive on both sides and
 // logs nothing.
 const (
 	nginxConfig = `
@@ -62,20 +62,6 @@ http {
 			proxy_set_header Connection "";
 		}
 	}`
-	haproxyConfig = `
-global
-	nbthread 1
-	maxconn 400
-defaults
-	mode http
-	timeout connect 5s
-	timeout client 60s
-	timeout server 60s
-listen relay
-	bind {listen}
-	http-reuse always
-	server model {upstream}
-`
 )
 
 // A target is a server that calls can be sent to.
@@ -87,12 +73,15 @@ type target struct {
 
 // A stage is everything that runs during the benchmark.
 type stage struct {
-	shape                             shape
-	dir                               string
-	upstream, nginx, haproxy, trimset target
-	gateway                           *rig.Gateway
-	enginePID                         int
-	cleanups                          []func()
+	shape                    shape
+	dir                      string
+	upstream, nginx, trimset target
+	gateway                  *rig.Gateway
+	enginePID                int
+	cleanups                 []func()
+
+	numbered  int // the highest number that a call to the gateway may have had
+	abandoned int // the most calls to the gateway that wrk may have hung up on
 }
 
 // onStage runs do with every server ready for calls of a shape.
@@ -120,14 +109,10 @@ func (s *stage) open(ctx context.Context, o options) (err error) {
 	if err := writeCertificate(s.pemPath()); err != nil {
 		return err
 	}
-	nginx := []string{"nginx", "-e", "stderr", "-c"}
-	if s.upstream, err = s.serve(ctx, "upstream", loadCore, strings.Replace(nginxConfig, "{site}", upstreamSite, 1), nginx); err != nil {
+	if s.upstream, err = s.serve(ctx, "upstream", loadCore, upstreamSite); err != nil {
 		return err
 	}
-	if s.nginx, err = s.serve(ctx, "nginx", proxyCore, strings.Replace(nginxConfig, "{site}", relaySite, 1), nginx); err != nil {
-		return err
-	}
-	if s.haproxy, err = s.serve(ctx, "HAProxy", proxyCore, haproxyConfig, []string{"haproxy", "-db", "-f"}); err != nil {
+	if s.nginx, err = s.serve(ctx, "nginx", proxyCore, relaySite); err != nil {
 		return err
 	}
 	s.upstream.address = cmp.Or(s.shape.upstream, s.upstream.address)
@@ -159,8 +144,8 @@ func returning(reply string) string {
 	return fmt.Sprintf("set $head '%s'; return 200 '${head}%s';", reply[:len(reply)/2], reply[len(reply)/2:])
 }
 
-// serve runs argv, followed by the path of its configuration, on a free port.
-func (s *stage) serve(ctx context.Context, name, core, config string, argv []string) (target, error) {
+// serve runs nginx with a site, on a free port.
+func (s *stage) serve(ctx context.Context, name, core, site string) (target, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return target{}, err
@@ -174,13 +159,13 @@ func (s *stage) serve(ctx context.Context, name, core, config string, argv []str
 	}
 	path := filepath.Join(dir, "config")
 	scheme, ssl := s.scheme()
-	config = strings.NewReplacer("{dir}", dir, "{listen}", address, "{upstream}", s.upstream.address,
-		"{scheme}", scheme, "{ssl}", ssl, "{pem}", s.pemPath(), "{reply}", returning(s.shape.reply)).Replace(config)
+	config := strings.NewReplacer("{dir}", dir, "{listen}", address, "{upstream}", s.upstream.address,
+		"{scheme}", scheme, "{ssl}", ssl, "{pem}", s.pemPath(), "{reply}", returning(s.shape.reply)).Replace(strings.Replace(nginxConfig, "{site}", site, 1))
 	if err := os.WriteFile(path, []byte(config), 0o600); err != nil {
 		return target{}, err
 	}
 	var stderr rig.Output
-	cmd := pinned(ctx, core, append(argv, path)...)
+	cmd := pinned(ctx, core, "nginx", "-e", "stderr", "-c", path)
 	cmd.Stderr = &stderr
 	process, err := rig.Spawn(cmd)
 	if err != nil {
@@ -239,9 +224,4 @@ func (s *stage) activate(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// gatedRows counts the stored decisions that the policy made.
-func (s *stage) gatedRows(ctx context.Context) (int, error) {
-	return s.gateway.Count(ctx, "action_source = 'policy' AND verdict = 'SELECT:card_swallowed'")
 }

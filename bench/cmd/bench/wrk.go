@@ -38,9 +38,17 @@ end
 `, key, s.path, s.request, counter)
 }
 
-// saturate loads a target with wrk, numbering the states from first, and
+// saturate loads the gateway with calls that it has not seen before, and returns how many replies came.
+func (s *stage) saturate(ctx context.Context, connections int, d time.Duration) (int, error) {
+	replies, err := s.wrk(ctx, s.trimset, connections, d, s.numbered)
+	s.numbered += replies + connections + 1 // wrk makes one call only to look at it
+	s.abandoned += connections
+	return replies, err
+}
+
+// wrk loads a target, numbering the states from first, and
 // returns how many replies came. A failed call is an error.
-func (s *stage) saturate(ctx context.Context, t target, connections int, d time.Duration, first int) (int, error) {
+func (s *stage) wrk(ctx context.Context, t target, connections int, d time.Duration, first int) (int, error) {
 	out, err := pinned(ctx, loadCore, "wrk", "-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", int(d.Seconds())),
 		"--timeout", "30s", "-s", s.scriptPath(), "http://"+t.address, "--", strconv.Itoa(first)).CombinedOutput()
 	var replies, failures int
