@@ -6,6 +6,8 @@ import (
 	"crypto/subtle"
 	"errors"
 
+	"github.com/valyala/fasthttp"
+
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -49,13 +51,13 @@ func (m *keyMemo) hashOf(key []byte) [sha256.Size]byte {
 // authenticate finds the caller's key, which is borrowed from the request, and
 // its project. The project may be known even when the call is refused.
 func (c *caller) authenticate() (key []byte, project *Project, refusal *failure) {
-	p, h := c.proxy, &c.request
+	p := c.proxy
 	inPath := false
-	if key = h.Get(headerKey); len(key) == 0 {
+	if key = c.header(headerKey); len(key) == 0 {
 		key, inPath = c.pathKey, len(c.pathKey) > 0
 	}
 	if len(key) == 0 {
-		if key = bearer(h.Get("authorization")); !apikey.Resembles(key) {
+		if key = bearer(c.header(fasthttp.HeaderAuthorization)); !apikey.Resembles(key) {
 			return nil, nil, failNoKey
 		}
 	}

@@ -1,130 +1,143 @@
 package proxy
 
 import (
-	"bytes"
-	"errors"
+	"crypto/tls"
+	"io"
 	"net"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/proxy/internal/http1"
-	"trimset.dev/trimset/proxy/internal/sock"
+	"trimset.dev/trimset/proxy/internal/budget"
+	"trimset.dev/trimset/proxy/internal/socket"
+	"trimset.dev/trimset/proxy/upstream"
 )
 
 const (
-	// idleTimeout is longer than that of common load balancers and clients, so that it is they who close.
-	idleTimeout = 11 * time.Minute
 	// spareTimeout is how long a connection past the limit may take to send its request.
 	spareTimeout = 5 * time.Second
+	// Bounds on how long, and for how many bytes, Close waits for a sender.
+	lingerTime  = 5 * time.Second
+	lingerBytes = 256 << 20
 )
 
-// A caller is a connection to the server, with the request that it is at.
+// A caller is a connection to the server, as fasthttp is given it.
 type caller struct {
+	net.Conn // the socket, or TLS on top of it
 	*Server
-	socket  *sock.Conn
-	conn    net.Conn    // the socket, or TLS on top of it
+	socket  *socket.Conn
 	spare   bool        // it came past the limit
-	idle    atomic.Bool // whoever clears it says whether the next request is served
+	between bool        // no request has begun
+	idle    atomic.Bool // it waits for one; whoever clears this says whether that is served
+	ahead   []byte      // what watch has read of the next request
 	lastKey keyMemo
 
-	request       http1.Message
-	pathKey, path []byte // as splitKeyPath gives them
-	query         []byte // with its "?"
-	unread        bool   // some of the request is still to come
-	last          bool   // the connection ends with this request
+	request
+	share budget.Share
+	call  *call // whose reply is being sent
 }
 
-func (c *caller) serve() {
-	defer c.close()
-	timeout := c.Limits.ReadTimeout
-	if c.spare {
-		timeout = min(timeout, spareTimeout)
+// A secureCaller has the methods by which fasthttp knows TLS.
+type secureCaller struct{ *caller }
+
+// Handshake leaves the work to the first read, so that a silent peer counts as idle.
+func (secureCaller) Handshake() error { return nil }
+
+func (c secureCaller) ConnectionState() tls.ConnectionState {
+	return c.Conn.(*tls.Conn).ConnectionState()
+}
+
+func callerOf(conn net.Conn) *caller {
+	if c, ok := conn.(secureCaller); ok {
+		return c.caller
 	}
-	c.request.Reset(c.conn)
-	for wait := timeout; !c.last && c.await(wait); wait = idleTimeout {
-		_ = c.socket.SetReadDeadline(time.Now().Add(timeout)) // If it is closed, the read says so.
-		c.unread = true
-		if err := c.request.ReadRequest(); err != nil {
-			c.request.Head = http1.Head{}
-			c.refuseUnread(err)
-			return
+	return conn.(*caller)
+}
+
+func handler(method func(*caller, *fasthttp.RequestCtx)) fasthttp.RequestHandler {
+	return func(ctx *fasthttp.RequestCtx) { method(callerOf(ctx.Conn()), ctx) }
+}
+
+func (c *caller) serve(config *tls.Config) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.proxy.logPanic("serving a connection panicked", cause)
 		}
-		c.answer()
+		c.release()
+		c.socket.Close()
+	}()
+	c.Conn, c.share.Budget = c.socket, &c.memory.bodies
+	conn := net.Conn(c)
+	if config != nil {
+		c.Conn, conn = tls.Server(c.socket, config), secureCaller{c}
+	}
+	_ = c.http.ServeConn(conn) // What went wrong has been counted, and told to the caller.
+}
+
+// enter follows fasthttp from one request to the next.
+func (c *caller) enter(state fasthttp.ConnState) {
+	c.between, c.wholePath = state != fasthttp.StateActive, c.wholePath[:0]
+	c.release()
+}
+
+// release gives back the memory of a request whose reply has been sent.
+func (c *caller) release() {
+	c.share.Release()
+	if c.call != nil {
+		c.call.release()
+		c.call = nil
 	}
 }
 
-// await reports whether a request has begun to arrive, and is to be served.
-func (c *caller) await(within time.Duration) bool {
-	_ = c.socket.SetReadDeadline(time.Now().Add(within))
+func (c *caller) Read(p []byte) (int, error) {
+	if len(c.ahead) > 0 {
+		n := copy(p, c.ahead)
+		c.ahead = c.ahead[n:]
+		return n, nil
+	}
+	if !c.between {
+		return c.Conn.Read(p)
+	}
 	c.idle.Store(true)
-	return !c.stopping.Load() && c.request.Await() == nil && c.idle.Swap(false)
+	if c.stopping.Load() {
+		return 0, io.EOF
+	}
+	n, err := c.Conn.Read(p)
+	if !c.idle.Swap(false) || n == 0 {
+		return 0, io.EOF // One that never began a request gets no reply.
+	}
+	return n, err
 }
 
-func (c *caller) close() {
-	if cause := recover(); cause != nil {
-		c.proxy.logPanic("serving a connection panicked", cause)
+// watch fails if the caller has hung up. One that has sent more is taken to be there.
+func (c *caller) watch() error {
+	if len(c.ahead) > 0 {
+		return nil
 	}
-	c.request.Release()
-	if c.unread || c.request.Buffered() {
-		c.socket.Linger()
+	next := make([]byte, 1)
+	n, err := c.socket.Poll(c.Conn, next)
+	c.ahead = next[:n]
+	if err != nil {
+		return upstream.ErrCallerGone
 	}
-	c.conn.Close()
+	return nil
 }
 
-func (c *caller) answer() {
-	whole, _, _ := bytes.Cut(c.request.Target, []byte("?"))
-	c.pathKey, c.path = splitKeyPath(whole)
-	c.query = c.request.Target[len(whole):]
-
-	switch method := relayedMethod(c.path, len(c.pathKey) > 0); {
-	case !c.Relays:
-		c.route(c.Routes.Handler)
-	case string(c.request.Method) == method:
-		c.relay()
-	case len(c.pathKey) > 0:
-		c.refuseCall(failNotRelayed)
-	case method != "" && string(c.path) != "/": // where the console begins too
-		c.route(func(ctx *fasthttp.RequestCtx) {
-			ctx.Response.Header.Set(fasthttp.HeaderAllow, method)
-			c.Routes.MethodNotAllowed(ctx)
-		})
-	default:
-		c.route(c.Routes.Handler)
+func (c *caller) SetReadDeadline(t time.Time) error {
+	if c.spare && time.Until(t) > spareTimeout {
+		t = time.Now().Add(spareTimeout)
 	}
+	return c.socket.SetReadDeadline(t)
 }
 
-// readBody answers the request itself if it fails for any cause but the limits.
-func (c *caller) readBody(limit int) error {
-	err := c.request.ReadBody(limit, &c.budget)
-	if c.unread = err != nil; c.unread && !errors.Is(err, http1.ErrLongBody) && !errors.Is(err, http1.ErrNoRoom) {
-		c.refuseUnread(err)
+// Close waits for a caller that is still sending. Closing over unread bytes
+// resets the connection, and it would lose the reply that says why it was refused.
+func (c *caller) Close() error {
+	c.release()
+	if c.unread && c.socket.CloseWrite() == nil {
+		_ = c.socket.SetReadDeadline(time.Now().Add(lingerTime))
+		_, _ = io.CopyN(io.Discard, c.socket, lingerBytes) // any ending will do
 	}
-	return err
-}
-
-// refuseUnread answers a request that could not be read.
-func (c *caller) refuseUnread(err error) {
-	status, code, message := fasthttp.StatusBadRequest, "malformed", http1.ErrMalformed.Error()
-	switch {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		status, code, message = fasthttp.StatusRequestTimeout, "read_timeout", "the request did not arrive in time"
-	case errors.Is(err, http1.ErrLongHead):
-		status, code, message = fasthttp.StatusRequestHeaderFieldsTooLarge, "headers_too_large", err.Error()
-	}
-	c.proxy.meter.failures.add(code)
-	c.handle(func(ctx *fasthttp.RequestCtx) { ctx.Error(message, status) })
-}
-
-// connection settles whether the reply is the last, and returns what its Connection header says, if anything.
-func (c *caller) connection() string {
-	switch c.last = c.spare || c.unread || c.request.Close || c.stopping.Load(); {
-	case c.last:
-		return "close"
-	case c.request.Old:
-		return "keep-alive"
-	}
-	return ""
+	return c.Conn.Close()
 }

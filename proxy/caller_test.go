@@ -3,11 +3,15 @@ package proxy_test
 import (
 	"bufio"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 func rawCall(version, header string) string {
@@ -41,10 +45,15 @@ func TestAConnectionServesCallsAndRoutesInTurn(t *testing.T) {
 		// What follows a refusal is never taken for a request.
 		"an unread body": {"POST / HTTP/1.1\r\nHost: x\r\nContent-Length: 35\r\n\r\n" + health, "401 true"},
 		"framed twice":   {rawCall("1.1", "Transfer-Encoding: chunked\r\n") + health, "400 true"},
+		"two lengths":    {rawCall("1.1", "Content-Length: 1\r\n") + health, "400 true"},
+		"no chunks":      {"POST / HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: identity\r\n\r\n" + health, "400 true"},
+		"a folded line":  {rawCall("1.1", "X-Folded: a\r\n b\r\n") + health, "400 true"},
+		"too many lines": {rawCall("1.1", strings.Repeat("A: b\r\n", 999)) + health, "431 true"},
+		"asked to go on": {rawCall("1.1", "Expect: 100-continue\r\n") + rawCall("1.1", closing), "100 false|200 false|200 true"},
 	} {
 		equal(t, name, strings.Join(h.converse(c.text), "|"), c.want)
 	}
-	h.records(6)
+	h.records(8)
 }
 
 func TestShutdownFinishesWhatHasBegun(t *testing.T) {
@@ -67,4 +76,61 @@ func TestShutdownFinishesWhatHasBegun(t *testing.T) {
 func TestHeadIsGetWithoutTheBody(t *testing.T) {
 	got := newHarness(t, answering(teamReply)).start().send("HEAD /health", "")
 	equal(t, "reply", fmt.Sprint(got.status, " ", got.header.Get("Content-Length"), got.body), "200 15")
+}
+
+func TestACallIsGivenUpWithItsCaller(t *testing.T) {
+	certified := httptest.NewTLSServer(nil)
+	defer certified.Close()
+	for _, config := range []*tls.Config{nil, certified.TLS} {
+		givenUp := make(chan struct{})
+		model, held, _ := holding(t, func(http.ResponseWriter, *http.Request) { close(givenUp) })
+		h := newHarness(t, model)
+		h.tls = config
+		conn := h.start().dial()
+		if config != nil {
+			conn = tls.Client(conn, &tls.Config{ServerName: "example.com", RootCAs: certified.Client().Transport.(*http.Transport).TLSClientConfig.RootCAs})
+		}
+		fmt.Fprint(conn, rawCall("1.1", "Hold: 1\r\n"))
+		<-held
+		conn.Close()
+		select {
+		case <-givenUp:
+		case <-time.After(30 * time.Second):
+			t.Fatal("the model's call went on")
+		}
+		h.records(0)
+	}
+}
+
+func TestAVerdictThatNobodyGotIsNoAction(t *testing.T) {
+	model, held, release := holding(t, answering(teamReply))
+	h := newHarness(t, model).start()
+	// The proxy may look at the caller first, and then gives the call up with no record.
+	for recorded := 0; recorded == 0; {
+		conn := h.hold(teamRequest)
+		<-held
+		time.Sleep(20 * time.Millisecond) // so that it is not a fast call
+		_ = conn.(*net.TCPConn).CloseWrite()
+		select {
+		case release <- struct{}{}:
+		case <-time.After(time.Second):
+		}
+		equal(t, "status", h.statusOf(bufio.NewReader(conn)), 499)
+		_, records := h.seen()
+		recorded = len(records)
+	}
+	d := h.records(1)[0].Decisions[0]
+	equal(t, "verdict, action and its source", fmt.Sprintf("%s %q %q", d.Verdict, d.ActionTaken, d.ActionSource), `SELECT:billing "" ""`)
+}
+
+func TestARequestSentDuringASlowCallIsServed(t *testing.T) {
+	model, held, release := holding(t, answering(teamReply))
+	h := newHarness(t, model).start()
+	conn := h.hold(teamRequest)
+	<-held
+	fmt.Fprint(conn, rawCall("1.1", "Connection: close\r\n"))
+	time.Sleep(20 * time.Millisecond) // so that the proxy looks whether the caller is there
+	close(release)
+	replies, _ := io.ReadAll(conn)
+	equal(t, "verdicts", strings.Count(string(replies), "SELECT:billing"), 2)
 }

@@ -8,33 +8,34 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/proxy/internal/budget"
 	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/injson"
 )
 
-// askCandidate sends a shadow call and records its answers, each with the
+// ask sends the call and records the candidate's answers, each with the
 // verdict that its primary's policy would give.
-func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
+func (s *shadowCall) ask() (fate string) {
 	fate = shadowFailed
-	c := &call{Proxy: p, project: s.project, model: p.shadows.upstreams[s.candidate.Upstream], asked: s.asked, record: s.record}
-	defer c.contain()
+	defer s.contain()
+	s.out.Deadline = time.Now().Add(min(s.project.Timeout, shadowTimeout))
+	s.out.Share = &budget.Share{Budget: &s.memory.bodies, Ceiling: s.memory.requestCeiling}
+	defer s.out.Share.Release()
 	if !s.rewrite() {
 		return fate
 	}
-	defer c.back.Release()
 	start := time.Now()
-	err := c.model.Do(&s.request, &c.back, start.Add(min(s.project.Timeout, shadowTimeout)))
-	if err != nil || c.back.Status != http.StatusOK {
+	if s.model.Do(&s.out) != nil || s.out.Reply.StatusCode() != http.StatusOK {
 		return fate
 	}
-	c.record.LatencyMS, c.record.RequestID = milliseconds(time.Since(start)), wire.NewDecisionID(c.record.Time)
-	body := c.decompress(c.back.Get("content-encoding"), c.back.Body, upstream.MaxReplyBytes, largeReply, badReplyEncoding)
-	if c.readReply(body); c.unreadable != "" {
+	s.record.LatencyMS, s.record.RequestID = milliseconds(time.Since(start)), wire.NewDecisionID(s.record.Time)
+	defer s.dropScratch()
+	s.readReply(s.replyContent())
+	if s.unreadable != "" {
 		return fate
 	}
 	for i, primary := range s.primaries {
-		if answer := c.reply.Answers[i]; primary != uuid.Nil && answer.Valid() {
+		if answer := s.reply.Answers[i]; primary != uuid.Nil && answer.Valid() {
 			asked := s.asked[i]
 			v := s.project.Gate.Decide(gate.Call{
 				Name: asked.Name, Question: asked.Question, Model: s.primaryModel, DecisionID: primary, Answer: answer, Tags: s.gateTags,
@@ -43,29 +44,30 @@ func (p *Proxy) askCandidate(s *shadowCall) (fate string) {
 				v.GuaranteeStatus = gate.NoGuarantee // The policy's is about another model.
 			}
 			d := decisionOf(asked, answer, &v)
-			d.ID, d.ShadowOf = wire.NewDecisionID(c.record.Time), primary
-			c.record.Decisions = append(c.record.Decisions, d)
+			d.ID, d.ShadowOf = wire.NewDecisionID(s.record.Time), primary
+			s.record.Decisions = append(s.record.Decisions, d)
 		}
 	}
-	if len(c.record.Decisions) == 0 {
+	if len(s.record.Decisions) == 0 {
 		return fate
 	}
-	c.shareUsage()
-	p.recorder.Record(&c.record)
+	s.shareUsage()
+	s.recorder.Record(&s.record)
 	return shadowRecorded
 }
 
 // rewrite makes the request ask for the candidate, uncompressed.
 func (s *shadowCall) rewrite() bool {
-	body, err := wire.Decompress(nil, s.encoding, s.request.Body, s.project.MaxBody)
-	if err != nil {
+	defer s.dropScratch()
+	body := s.content(s.encoding, s.body, s.project.MaxBody, largeRequest, badRequestEncoding)
+	if s.unreadable != "" || !s.out.Share.Take(len(body)-budget.FreeBytes) {
 		return false
 	}
-	object, err := wire.JSONPart(s.mediaType, body)
+	object, err := wire.JSONPart(string(s.mediaType), body)
 	if err != nil || !bytes.Contains(body, object) {
 		return false
 	}
-	s.request.Body = bytes.Replace(body, object, withModel(object, s.candidate.Model), 1)
+	s.out.Request.SetBodyRaw(bytes.Replace(body, object, withModel(object, s.candidate.Model), 1))
 	return true
 }
 

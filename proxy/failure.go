@@ -9,7 +9,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/proxy/internal/http1"
+	"trimset.dev/trimset/proxy/internal/budget"
+	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/wire"
 )
 
@@ -29,12 +30,16 @@ var (
 	failNoUpstream  = newFailure(403, "forbidden", "the project's upstream is not defined or not open to it: set upstream.name in its settings")
 	failNotRelayed  = newFailure(404, "not_relayed", "this route is not relayed: only decisions and /v1/models are")
 	failTooLarge    = newFailure(413, "too_large", "the request is larger than the project's proxy_max_body_mb")
+	failCallerGone  = newFailure(499, "caller_gone", "the caller closed its side of the connection, so the call was given up")
 	failUpstream    = newFailure(502, "upstream_failed", "the model could not be reached, or its reply broke off")
 	failLargeReply  = newFailure(502, "reply_too_large", "the model's reply is larger than 32 MiB")
 	failUnavailable = newFailure(503, "unavailable", "the key cannot be checked while the database does not answer")
 	failOverloaded  = newFailure(503, "overloaded", "the gateway has as many connections or bytes in flight as it may")
 	failTimeout     = newFailure(504, "upstream_timeout", "the model did not answer within the project's upstream.timeout_ms")
 )
+
+// codeAcceptFailed is counted for a connection that could not be taken, and so got no reply.
+const codeAcceptFailed = "accept_failed"
 
 // newFailure takes plain ASCII, which Go and JSON quote alike.
 func newFailure(status int, code, message string) *failure {
@@ -51,20 +56,24 @@ func upstreamFailure(err error) *failure {
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded), errors.Is(err, context.DeadlineExceeded):
 		return failTimeout
-	case errors.Is(err, http1.ErrLongBody):
+	case errors.Is(err, budget.ErrTooLarge):
 		return failLargeReply
+	case errors.Is(err, budget.ErrNoRoom):
+		return failOverloaded
+	case errors.Is(err, upstream.ErrCallerGone):
+		return failCallerGone
 	}
 	return failUpstream
 }
 
-// refuseCall answers with f, unless the key is at fault too.
-func (c *caller) refuseCall(f *failure) {
+// refuseCall answers a route that is not relayed, unless the key is at fault too.
+func (c *caller) refuseCall(ctx *fasthttp.RequestCtx) {
 	_, project, refusal := c.authenticate()
-	c.fail(project, cmp.Or(refusal, f))
+	c.fail(ctx, project, cmp.Or(refusal, failNotRelayed))
 }
 
 // fail answers with f. project is nil while it is not known.
-func (c *caller) fail(project *Project, f *failure) {
+func (c *caller) fail(ctx *fasthttp.RequestCtx, project *Project, f *failure) {
 	// Every client that lists models can read OpenAI's shape.
 	openAI := string(c.path) == openAIPath || string(c.path) == modelsPath
 	if project != nil && c.proxy.upstreams[project.Upstream] != nil {
@@ -75,13 +84,13 @@ func (c *caller) fail(project *Project, f *failure) {
 		body = f.openAI
 	}
 	c.proxy.meter.failures.add(f.code)
-	c.handle(func(ctx *fasthttp.RequestCtx) {
-		ctx.SuccessString("application/json", body)
-		switch ctx.SetStatusCode(f.status); f.status {
-		case fasthttp.StatusUnauthorized:
-			ctx.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
-		case fasthttp.StatusServiceUnavailable:
-			ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
-		}
-	})
+	beginOwnReply(ctx)
+	ctx.SuccessString("application/json", body)
+	ctx.SetStatusCode(f.status)
+	switch f.status {
+	case fasthttp.StatusUnauthorized:
+		ctx.Response.Header.Set(fasthttp.HeaderWWWAuthenticate, "Bearer")
+	case fasthttp.StatusServiceUnavailable:
+		ctx.Response.Header.Set(fasthttp.HeaderRetryAfter, "1")
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -64,6 +65,7 @@ type harness struct {
 	logs     *observer.ObservedLogs
 
 	limits proxy.Limits
+	listen func(net.Listener) net.Listener // may wrap it
 	server *proxy.Server
 
 	mu       sync.Mutex
@@ -199,6 +201,9 @@ func (h *harness) start() *harness {
 	ln, listenErr := proxy.Listen("127.0.0.1:0", h.tls)
 	if err := errors.Join(err, listenErr); err != nil {
 		h.Fatal(err)
+	}
+	if h.listen != nil {
+		ln.Listener = h.listen(ln.Listener)
 	}
 	status := func(code int) fasthttp.RequestHandler {
 		return func(ctx *fasthttp.RequestCtx) { ctx.Error("not the proxy's", code) }

@@ -3,69 +3,100 @@ package proxy
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/valyala/fasthttp"
+
 	"trimset.dev/trimset/proxy/apikey"
-	"trimset.dev/trimset/proxy/internal/http1"
 )
 
-// The request headers that are addressed to trimset, as http1 spells names.
+// The request headers that are addressed to trimset, as fasthttp spells names.
 const (
-	headerPrefix   = "x-trimset-"
-	headerKey      = "x-trimset-key"
-	headerRef      = "x-trimset-external-ref"
-	headerTags     = "x-trimset-tags"
-	headerVerdicts = "x-trimset-verdicts"
+	headerPrefix   = "X-Trimset-"
+	headerKey      = "X-Trimset-Key"
+	headerRef      = "X-Trimset-External-Ref"
+	headerTags     = "X-Trimset-Tags"
+	headerVerdicts = "X-Trimset-Verdicts"
 )
 
 // ConsoleCookie names the console's cookie, which a model neither sees nor sets.
 const ConsoleCookie = "trimset_console"
 
-func passesOn(m *http1.Message, name string) bool {
-	return !m.EndsHere(name) && !strings.HasPrefix(name, headerPrefix)
+// endsHere reports whether a header is for this hop or for trimset. named is what namedByConnection gives.
+func endsHere(name string, named map[string]bool) bool {
+	switch name {
+	case "Connection", "Keep-Alive", "Proxy-Connection", "Proxy-Authenticate", "Proxy-Authorization",
+		"Te", "Trailer", "Transfer-Encoding", "Upgrade", "Expect":
+		return true
+	}
+	return strings.HasPrefix(name, headerPrefix) || named != nil && named[strings.ToLower(name)]
+}
+
+// namedByConnection returns the other headers that a message keeps to one hop. Mostly there are none.
+func namedByConnection(fields []field) (named map[string]bool) {
+	for _, f := range fields {
+		value := borrow(f.value)
+		if string(f.name) != fasthttp.HeaderConnection || strings.EqualFold(value, "keep-alive") || value == "close" {
+			continue
+		}
+		if named == nil {
+			named = make(map[string]bool)
+		}
+		for name := range strings.SplitSeq(strings.ToLower(value), ",") {
+			named[strings.TrimSpace(name)] = true
+		}
+	}
+	return named
 }
 
 // filterRequestHeaders writes the headers that go on to the model, and reads
 // those that trimset needs.
 func (c *call) filterRequestHeaders(key []byte) {
 	c.encoding, c.mediaType, c.bodyVerdicts = nil, nil, false
-	out := c.out.Header[:0]
-	for _, f := range c.in.Fields {
-		switch f.Name {
-		case "host":
+	c.fields = c.fields[:0]
+	named := namedByConnection(c.from.fields)
+	for _, f := range c.from.fields {
+		switch string(f.name) {
+		case fasthttp.HeaderHost, fasthttp.HeaderContentLength:
 			continue
-		case "authorization":
-			if c.project.ServerCredentials || apikey.Resembles(bearer(f.Value)) {
+		case fasthttp.HeaderAuthorization:
+			if c.project.ServerCredentials || apikey.Resembles(bearer(f.value)) {
 				continue
 			}
-		case "cookie":
-			if bytes.Contains(f.Value, []byte(ConsoleCookie)) {
-				others := slices.DeleteFunc(bytes.Split(f.Value, []byte(";")), isConsoleCookie)
+		case fasthttp.HeaderCookie:
+			if bytes.Contains(f.value, []byte(ConsoleCookie)) {
+				others := slices.DeleteFunc(bytes.Split(f.value, []byte(";")), isConsoleCookie)
 				if len(others) == 0 {
 					continue
 				}
-				f.Line = append([]byte("Cookie: "), bytes.TrimSpace(bytes.Join(others, []byte(";")))...)
+				f.value = bytes.TrimSpace(bytes.Join(others, []byte(";")))
 			}
-		case "content-encoding":
-			c.encoding = f.Value
-		case "content-type":
-			c.mediaType = f.Value
+		case fasthttp.HeaderContentEncoding:
+			c.encoding = f.value
+		case fasthttp.HeaderContentType:
+			c.mediaType = f.value
 		case headerRef:
-			c.readRef(f.Value)
+			c.readRef(f.value)
 		case headerTags:
-			c.readTags(f.Value)
+			c.readTags(f.value)
 		case headerVerdicts:
-			c.bodyVerdicts = bytes.EqualFold(f.Value, []byte("body"))
+			c.bodyVerdicts = bytes.EqualFold(f.value, []byte("body"))
 		}
-		if passesOn(c.in, f.Name) && !bytes.Contains(f.Line, key) {
-			out = f.AppendTo(out)
+		if !endsHere(borrow(f.name), named) && !bytes.Contains(f.value, key) && !bytes.EqualFold(f.name, key) {
+			c.fields = append(c.fields, f)
 		}
 	}
-	if c.project.ServerCredentials {
-		out = c.model.AppendKey(out)
+	c.addRequestHeaders(c.fields, c.project.ServerCredentials)
+}
+
+func (c *call) addRequestHeaders(fields []field, operatorsKey bool) {
+	h := &c.out.Request.Header
+	for _, f := range fields {
+		h.AddBytesKV(f.name, f.value)
 	}
-	c.out.Header = out
+	if operatorsKey && c.model.Key != "" {
+		h.Add(fasthttp.HeaderAuthorization, "Bearer "+c.model.Key)
+	}
 }
 
 func isConsoleCookie(cookie []byte) bool {
@@ -73,40 +104,62 @@ func isConsoleCookie(cookie []byte) bool {
 	return string(bytes.TrimSpace(name)) == ConsoleCookie
 }
 
-// appendReplyHead appends the model's status and headers, the verdicts, and this hop's own headers.
-func (c *call) appendReplyHead(head []byte, length int, connection string) []byte {
-	head = strconv.AppendInt(append(head, "HTTP/1.1 "...), int64(c.back.Status), 10)
-	head = append(append(append(head, ' '), c.back.Reason...), "\r\n"...)
-	for i := range c.back.Fields {
-		f := &c.back.Fields[i]
-		switch f.Name {
-		case "set-cookie":
-			if isConsoleCookie(f.Value) {
-				continue
+// filterReplyHeaders makes the model's headers the caller's, and adds the verdicts.
+func (c *call) filterReplyHeaders() {
+	h := c.out.Reply
+	c.fields = c.fields[:0]
+	for name, value := range h.All() {
+		c.fields = append(c.fields, field{name, value})
+	}
+	named := namedByConnection(c.fields)
+	deleteFields(h, c.fields, func(f field) bool {
+		switch string(f.name) {
+		case fasthttp.HeaderSetCookie:
+			if isConsoleCookie(f.value) {
+				return true
 			}
-		case "content-type":
-			if isMarkup(f.Value) { // it shares an origin with the console
-				head = append(head, "Content-Security-Policy: sandbox\r\n"...)
-			}
-		case "content-encoding", "etag", "content-md5", "content-digest", "repr-digest", "digest":
+		case fasthttp.HeaderContentEncoding, "Etag", "Content-Md5", "Content-Digest", "Repr-Digest", "Digest":
 			if len(c.rewritten) > 0 {
-				continue
+				return true
 			}
 		}
-		if passesOn(&c.back, f.Name) {
-			head = f.AppendTo(head)
-		}
+		return endsHere(borrow(f.name), named)
+	})
+	h.SetProtocol(nil)
+	if isMarkup(h.ContentType()) { // it shares an origin with the console
+		h.Add(fasthttp.HeaderContentSecurityPolicy, "sandbox")
 	}
 	if len(c.verdicts) > 0 {
-		head = c.appendVerdictHeaders(head)
+		c.addVerdictHeaders(h)
 	}
-	if connection != "" {
-		head = append(append(append(head, "Connection: "...), connection...), "\r\n"...)
+}
+
+// deleteFields deletes the unwanted ones among the fields of h.
+//
+// fasthttp deletes by name, and fills the gap with the last field. Fields that
+// share a name must keep their order, so they are taken out and put back.
+func deleteFields(h *fasthttp.ResponseHeader, fields []field, unwanted func(field) bool) {
+	if !slices.ContainsFunc(fields, unwanted) {
+		return
 	}
-	if c.back.Bodiless() {
-		return head
+	names := make([][]byte, 0, 8)
+	var again []field
+	for _, f := range fields {
+		switch {
+		case unwanted(f):
+		case len(h.PeekAll(borrow(f.name))) > 1:
+			again = append(again, field{bytes.Clone(f.name), bytes.Clone(f.value)})
+		default:
+			continue
+		}
+		names = append(names, f.name)
 	}
-	return http1.AppendLength(head, length)
+	for _, name := range names {
+		h.DelBytes(name)
+	}
+	for _, f := range again {
+		h.AddBytesKV(f.name, f.value)
+	}
 }
 
 func isMarkup(contentType []byte) bool {

@@ -8,7 +8,6 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 )
@@ -20,15 +19,10 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	if c.readRequest(); c.unreadable != "" {
 		return
 	}
-	body := c.back.Body
-	if encoding := c.back.Get("content-encoding"); len(encoding) > 0 {
-		c.decoding <- struct{}{}
-		defer c.doneDecoding()
-		if body = c.decompress(encoding, body, upstream.MaxReplyBytes, largeReply, badReplyEncoding); c.unreadable != "" {
-			return
-		}
-	}
-	if c.readReply(body); c.unreadable != "" {
+	defer c.dropScratch()
+	body := c.replyContent()
+	c.readReply(body)
+	if c.unreadable != "" {
 		return
 	}
 
@@ -36,10 +30,9 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	c.record.RequestID = wire.NewDecisionID(at)
 	c.record.LatencyMS = milliseconds(latency)
 	for i, asked := range c.asked {
-		verdict := c.decide(asked, c.reply.Answers[i])
-		c.verdicts = append(c.verdicts, verdict)
-		c.meter.verdicts.add(&verdict)
+		c.verdicts = append(c.verdicts, c.decide(asked, c.reply.Answers[i]))
 	}
+	c.meter.addVerdicts(c.verdicts)
 	c.meter.addTokens(c.reply.Usage)
 	if len(c.record.Decisions) > 0 {
 		c.shareUsage()
@@ -83,10 +76,11 @@ func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
 	}
 
 	d := decisionOf(asked, answer, &v)
-	if v.Source != gate.SourceDefault {
+	switch {
+	case v.Source == gate.SourceDefault:
+		d.Audit = !answer.Refusal && c.project.audits(asked.Question, id)
+	case !c.unheard:
 		d.ActionTaken, d.ActionSource = string(v.Action), string(v.Source)
-	} else if !answer.Refusal {
-		d.Audit = c.project.audits(asked.Question, id)
 	}
 	c.record.Decisions = append(c.record.Decisions, d)
 	return v

@@ -49,7 +49,7 @@ func TestVerdicts(t *testing.T) {
 			if c.recorded == 0 {
 				h.records(0)
 				equal(t, "ids", fmt.Sprintf("%q", got.header["X-Trimset-Decision-Id"]), `[""]`)
-				h.counted(`verdicts_total{action="BLOCK",source="default",reason="invalid_probabilities"} 1`)
+				h.counted(`verdicts_total{action="BLOCK",reason="invalid_probabilities",source="default"} 1`)
 				return
 			}
 			d := h.records(1)[0].Decisions[0]
@@ -129,7 +129,7 @@ func TestTheAuditSampleWithNoPolicy(t *testing.T) {
 			equal(t, d.QuestionName, fmt.Sprint(d.Audit, d.GuaranteeStatus), fmt.Sprint(gate.Audited(d.ID, fraction)))
 		}
 	}
-	h.counted(`verdicts_total{action="BLOCK",source="default",reason="out_of_range"} 30`)
+	h.counted(`verdicts_total{action="BLOCK",reason="out_of_range",source="default"} 30`)
 }
 
 func TestTagsChooseTheSegment(t *testing.T) {

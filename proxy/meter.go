@@ -1,12 +1,14 @@
 package proxy
 
 import (
-	"maps"
-	"math/bits"
+	"sort"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	dto "github.com/prometheus/client_model/go"
 
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
@@ -24,16 +26,16 @@ const (
 	malformedRef = "external_ref"
 )
 
-// A meter counts what the proxy does. Counting takes no lock and no allocation.
+// A meter counts what the proxy does. Every label's value is one of trimset's own words.
 type meter struct {
-	started time.Time
+	registry *prometheus.Registry
+	started  time.Time
 
-	requests, upstreamErrors                atomic.Uint64
-	inputTokens, cachedTokens, outputTokens atomic.Uint64
+	requests, upstreamErrors                prometheus.Counter
+	inputTokens, cachedTokens, outputTokens prometheus.Counter
 
-	failures, unreadable, malformed, shadows tally[string]
-	verdicts                                 verdictTally
-	upstream, added                          histogram
+	tokens, verdicts, failures, unreadable, malformed, shadows tally
+	upstream, added                                            histogram
 
 	mu   sync.Mutex
 	past []reading // oldest first
@@ -43,28 +45,65 @@ type meter struct {
 type reading struct {
 	at              time.Time
 	requests        uint64
-	upstream, added buckets
+	upstream, added *dto.Histogram
 }
 
 func newMeter() *meter {
-	m := &meter{started: time.Now()}
+	m := &meter{registry: prometheus.NewRegistry(), started: time.Now(), upstream: newHistogram(), added: newHistogram()}
+	counter := func(name, help string, labels ...string) tally {
+		return tally{promauto.With(m.registry).NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: name, Help: help}, labels)}
+	}
+	m.requests = counter("requests_total", "Calls on the relayed routes.").WithLabelValues()
+	m.upstreamErrors = counter("upstream_errors_total", "Errors that the models answered, and replicas that were passed over.").WithLabelValues()
+	m.tokens = counter("tokens_total", "Tokens that the models reported.", "kind")
+	m.verdicts = counter("verdicts_total", "Answers gated.", "action", "source", "reason")
+	m.failures = counter("errors_total", "Errors of trimset's own.", "code")
+	m.unreadable = counter("unreadable_calls_total", "Calls that were relayed but could not be read.", "reason")
+	m.malformed = counter("malformed_headers_total", "Tags and references that were dropped.", "kind")
+	m.shadows = counter("shadow_calls_total", "Calls chosen for a candidate model.", "fate")
+	m.inputTokens, m.cachedTokens, m.outputTokens = m.tokens.WithLabelValues("input"), m.tokens.WithLabelValues("cached"), m.tokens.WithLabelValues("output")
 	m.step()
 	return m
 }
 
 func (m *meter) addTokens(u wire.Usage) {
-	add := func(total *atomic.Uint64, tokens int64) {
+	add := func(total prometheus.Counter, tokens int64) {
 		if tokens > 0 {
-			total.Add(uint64(tokens))
+			total.Add(float64(tokens))
 		}
 	}
-	add(&m.inputTokens, u.InputTokens)
-	add(&m.cachedTokens, u.CachedTokens)
-	add(&m.outputTokens, u.OutputTokens)
+	add(m.inputTokens, u.InputTokens)
+	add(m.cachedTokens, u.CachedTokens)
+	add(m.outputTokens, u.OutputTokens)
+}
+
+// A verdictKind is a verdict less the option that it selects: options are a
+// project's own words, and there is no bound on them.
+type verdictKind struct {
+	Action string `json:"action"`
+	Source string `json:"source"`
+	Reason string `json:"reason,omitempty"`
+}
+
+func kindOf(v *gate.Result) verdictKind {
+	action, _, _ := strings.Cut(string(v.Action), ":")
+	return verdictKind{action, string(v.Source), string(v.Reason)}
+}
+
+// addVerdicts looks a counter up once for each run of one kind.
+func (m *meter) addVerdicts(verdicts []gate.Result) {
+	for len(verdicts) > 0 {
+		kind, n := kindOf(&verdicts[0]), 1
+		for n < len(verdicts) && kindOf(&verdicts[n]) == kind {
+			n++
+		}
+		m.verdicts.WithLabelValues(kind.Action, kind.Source, kind.Reason).Add(float64(n))
+		verdicts = verdicts[n:]
+	}
 }
 
 func (m *meter) read() reading {
-	return reading{at: time.Now(), requests: m.requests.Load(), upstream: m.upstream.read(), added: m.added.read()}
+	return reading{at: time.Now(), requests: countOf(m.requests), upstream: stateOf(m.upstream).GetHistogram(), added: stateOf(m.added).GetHistogram()}
 }
 
 func (m *meter) step() {
@@ -80,94 +119,55 @@ func (m *meter) window() (then, now reading) {
 	return m.past[0], m.read()
 }
 
-// A tally counts by a key from a small, fixed set.
-type tally[K comparable] struct {
-	counters atomic.Pointer[map[K]*atomic.Uint64] // replaced whole for a new key
-	mu       sync.Mutex                           // held to replace it
+func stateOf(metric prometheus.Metric) *dto.Metric {
+	state := new(dto.Metric)
+	_ = metric.Write(state) // Counters and histograms never fail.
+	return state
 }
 
-func (t *tally[K]) add(key K) {
-	if counter := t.load()[key]; counter != nil {
-		counter.Add(1)
-		return
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	grown := map[K]*atomic.Uint64{key: new(atomic.Uint64)}
-	maps.Copy(grown, t.load())
-	grown[key].Add(1)
-	t.counters.Store(&grown)
+func countOf(counter prometheus.Metric) uint64 {
+	return uint64(stateOf(counter).GetCounter().GetValue())
 }
 
-func (t *tally[K]) load() map[K]*atomic.Uint64 {
-	if counters := t.counters.Load(); counters != nil {
-		return *counters
+// A tally counts by its labels.
+type tally struct{ *prometheus.CounterVec }
+
+func (t tally) add(label string) { t.WithLabelValues(label).Inc() }
+
+// each yields the labels, in order of their names, and the count of each series.
+func (t tally) each(yield func([]*dto.LabelPair, uint64)) {
+	series := make(chan prometheus.Metric)
+	go func() { t.Collect(series); close(series) }()
+	for s := range series {
+		yield(stateOf(s).GetLabel(), countOf(s))
 	}
-	return nil
 }
 
-func (t *tally[K]) read() map[K]uint64 {
-	counts := make(map[K]uint64)
-	for key, counter := range t.load() {
-		counts[key] = counter.Load()
-	}
+func (t tally) read() map[string]uint64 {
+	counts := make(map[string]uint64)
+	t.each(func(labels []*dto.LabelPair, n uint64) { counts[labels[0].GetValue()] = n })
 	return counts
 }
 
-// A verdictKind is a verdict less the option that it selects: options are a
-// project's own words, and there is no bound on them.
-type verdictKind struct {
-	Action gate.Action `json:"action"`
-	Source gate.Source `json:"source"`
-	Reason gate.Reason `json:"reason,omitempty"`
+// A histogram has buckets 3% apart, from 100 ns to over ten minutes. That is too many
+// to publish, so only quantiles are. A prometheus.Summary sorts on the caller's time.
+type histogram struct{ prometheus.Histogram }
+
+func newHistogram() histogram {
+	return histogram{prometheus.NewHistogram(prometheus.HistogramOpts{Name: "latency", Buckets: prometheus.ExponentialBuckets(1e-7, 1.03, 768)})}
 }
 
-type verdictTally struct{ tally[verdictKind] }
+func (h histogram) observe(d time.Duration) { h.Observe(d.Seconds()) }
 
-func (t *verdictTally) add(v *gate.Result) {
-	kind := verdictKind{Action: v.Action, Source: v.Source, Reason: v.Reason}
-	if strings.HasPrefix(string(v.Action), "SELECT:") {
-		kind.Action = "SELECT"
+// quantile returns the q-quantile, in seconds, of what was observed between two states, or 0 if nothing was.
+func quantile(then, now *dto.Histogram, q float64) float64 {
+	total := now.GetSampleCount() - then.GetSampleCount()
+	if total == 0 {
+		return 0
 	}
-	t.tally.add(kind)
-}
-
-// A histogram counts durations in buckets, 16 to each doubling, so a quantile
-// is right to about 3%. The last bucket starts at about 18 minutes.
-type histogram [bucketCount]atomic.Uint64
-
-type buckets [bucketCount]uint64
-
-const (
-	bucketBits  = 4
-	bucketCount = 37 << bucketBits
-)
-
-func (h *histogram) observe(d time.Duration) {
-	ns := uint64(max(d, 0))
-	shift := max(bits.Len64(ns)-1-bucketBits, 0)
-	h[min(shift<<bucketBits+int(ns>>shift), bucketCount-1)].Add(1)
-}
-
-func (h *histogram) read() (b buckets) {
-	for i := range h {
-		b[i] = h[i].Load()
-	}
-	return b
-}
-
-// quantileSince returns the q-quantile of what was observed after earlier, or 0
-// if nothing was.
-func (b *buckets) quantileSince(earlier *buckets, q float64) time.Duration {
-	var total, below uint64
-	for i := range b {
-		total += b[i] - earlier[i]
-	}
-	for i := range b {
-		if below += b[i] - earlier[i]; below > 0 && float64(below) >= q*float64(total) {
-			shift := max(i>>bucketBits-1, 0)
-			return time.Duration((i-shift<<bucketBits)<<shift + 1<<shift/2)
-		}
-	}
-	return 0
+	before, after := then.GetBucket(), now.GetBucket()
+	i := sort.Search(len(after)-1, func(i int) bool {
+		return float64(after[i].GetCumulativeCount()-before[i].GetCumulativeCount()) >= q*float64(total)
+	})
+	return after[i].GetUpperBound()
 }

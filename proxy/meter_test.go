@@ -7,19 +7,19 @@ import (
 )
 
 func TestHistogramQuantiles(t *testing.T) {
-	var h histogram
+	h := newHistogram()
 	h.observe(time.Hour) // before the window, and past the last bucket
-	earlier := h.read()
+	earlier := stateOf(h).GetHistogram()
 	for i := 1; i <= 1000; i++ {
 		h.observe(time.Duration(i) * time.Microsecond)
 	}
-	now := h.read()
-	for q, want := range map[float64]time.Duration{0.001: time.Microsecond, 0.5: 500 * time.Microsecond, 0.99: 990 * time.Microsecond} {
-		if got := now.quantileSince(&earlier, q); math.Abs(float64(got-want)) > 0.032*float64(want) {
+	now := stateOf(h).GetHistogram()
+	for q, want := range map[float64]float64{0.001: 1e-6, 0.5: 500e-6, 0.99: 990e-6} {
+		if got := quantile(earlier, now, q); math.Abs(got-want) > 0.032*want {
 			t.Errorf("quantile %v = %v, want about %v", q, got, want)
 		}
 	}
-	if got := now.quantileSince(&now, 0.5); got != 0 {
+	if got := quantile(now, now, 0.5); got != 0 {
 		t.Errorf("the median of nothing = %v", got)
 	}
 }

@@ -2,12 +2,17 @@ package proxy
 
 import (
 	"cmp"
-	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	dto "github.com/prometheus/client_model/go"
+	"github.com/prometheus/common/expfmt"
 )
+
+const namespace = "trimset"
 
 // A report is the body of /metrics. Counts are since the process started.
 type report struct {
@@ -30,6 +35,7 @@ type report struct {
 type quantiles struct {
 	P50 float64 `json:"p50"`
 	P99 float64 `json:"p99"`
+	all *dto.Histogram
 }
 
 type verdictCount struct {
@@ -39,18 +45,17 @@ type verdictCount struct {
 
 func (m *meter) report(status Status) *report {
 	then, now := m.window()
-	latency := func(now, then *buckets) quantiles {
-		ms := func(q float64) float64 { return float64(now.quantileSince(then, q)) / float64(time.Millisecond) }
-		return quantiles{P50: ms(0.5), P99: ms(0.99)}
+	latency := func(then, now *dto.Histogram) quantiles {
+		return quantiles{P50: 1e3 * quantile(then, now, 0.5), P99: 1e3 * quantile(then, now, 0.99), all: now}
 	}
 	r := &report{
 		UptimeSeconds:     now.at.Sub(m.started).Seconds(),
 		Requests:          now.requests,
 		RequestsPerSecond: float64(now.requests-then.requests) / max(now.at.Sub(then.at), time.Second).Seconds(),
-		LatencyMS:         map[string]quantiles{"upstream": latency(&now.upstream, &then.upstream), "added": latency(&now.added, &then.added)},
-		Tokens:            map[string]uint64{"input": m.inputTokens.Load(), "cached": m.cachedTokens.Load(), "output": m.outputTokens.Load()},
+		LatencyMS:         map[string]quantiles{"upstream": latency(then.upstream, now.upstream), "added": latency(then.added, now.added)},
+		Tokens:            m.tokens.read(),
 		Verdicts:          []verdictCount{},
-		UpstreamErrors:    m.upstreamErrors.Load(),
+		UpstreamErrors:    countOf(m.upstreamErrors),
 		Errors:            m.failures.read(),
 		Unreadable:        m.unreadable.read(),
 		MalformedHeaders:  m.malformed.read(),
@@ -59,56 +64,44 @@ func (m *meter) report(status Status) *report {
 		BundleAgeSeconds:  status.BundleAge.Seconds(),
 		DatabaseUp:        status.DatabaseUp,
 	}
-	for kind, count := range m.verdicts.read() {
-		r.Verdicts = append(r.Verdicts, verdictCount{kind, count})
-	}
+	m.verdicts.each(func(labels []*dto.LabelPair, n uint64) {
+		kind := verdictKind{Action: labels[0].GetValue(), Reason: labels[1].GetValue(), Source: labels[2].GetValue()}
+		r.Verdicts = append(r.Verdicts, verdictCount{kind, n})
+	})
 	slices.SortFunc(r.Verdicts, func(a, b verdictCount) int {
 		return cmp.Or(cmp.Compare(a.Action, b.Action), cmp.Compare(a.Source, b.Source), cmp.Compare(a.Reason, b.Reason))
 	})
 	return r
 }
 
-// writePrometheus writes the text format. Every label's value is one of
-// trimset's own words, so none needs escaping.
-func (r *report) writePrometheus(w io.Writer) {
-	family := func(kind, name, help string) (sample func(labels string, value any)) {
-		fmt.Fprintf(w, "# HELP trimset_%[2]s %[3]s\n# TYPE trimset_%[2]s %[1]s\n", kind, name, help)
-		return func(labels string, value any) { fmt.Fprintf(w, "trimset_%s%s %v\n", name, labels, value) }
+// writePrometheus writes the meter's counters, and the rest of its report.
+func (m *meter) writePrometheus(w io.Writer, r *report) error {
+	current := prometheus.NewRegistry()
+	gauge := func(name, help string, value float64) {
+		promauto.With(current).NewGauge(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}).Set(value)
 	}
-	counters := func(name, help, label string, counts map[string]uint64) {
-		sample := family("counter", name, help)
-		for _, key := range slices.Sorted(maps.Keys(counts)) {
-			sample(fmt.Sprintf("{%s=%q}", label, key), counts[key])
+	gauge("uptime_seconds", "Time since the process started.", r.UptimeSeconds)
+	gauge("requests_per_second", "Calls a second over the last minute.", r.RequestsPerSecond)
+	gauge("spool_bytes", "Bytes that wait for the database.", float64(r.Spool.Bytes))
+	gauge("spool_age_seconds", "How long the oldest of them has waited.", r.Spool.AgeSeconds)
+	gauge("bundle_age_seconds", "Time since the database last confirmed the policies.", r.BundleAgeSeconds)
+	gauge("database_up", "Whether the database answers.", map[bool]float64{true: 1}[r.DatabaseUp])
+	records := promauto.With(current).NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: "records_total", Help: "What became of the records."}, []string{"fate"})
+	for fate, n := range map[string]uint64{"stored": r.Spool.Stored, "dropped": r.Spool.Dropped, "corrupt": r.Spool.Corrupt, "refused": r.Spool.Refused} {
+		records.WithLabelValues(fate).Add(float64(n))
+	}
+	current.MustRegister(prometheus.CollectorFunc(func(series chan<- prometheus.Metric) {
+		for part, q := range r.LatencyMS {
+			desc := prometheus.NewDesc(namespace+"_"+part+"_latency_seconds", "The "+part+" latency of a call. Quantiles are of the last minute.", nil, nil)
+			series <- prometheus.MustNewConstSummary(desc, q.all.GetSampleCount(), q.all.GetSampleSum(), map[float64]float64{0.5: q.P50 / 1e3, 0.99: q.P99 / 1e3})
+		}
+	}))
+
+	families, err := prometheus.Gatherers{m.registry, current}.Gather()
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return err
 		}
 	}
-
-	family("gauge", "uptime_seconds", "Time since the process started.")("", r.UptimeSeconds)
-	family("counter", "requests_total", "Calls on the relayed routes.")("", r.Requests)
-	family("gauge", "requests_per_second", "Calls a second over the last minute.")("", r.RequestsPerSecond)
-	for _, part := range slices.Sorted(maps.Keys(r.LatencyMS)) {
-		sample := family("summary", part+"_latency_seconds", "The "+part+" latency of a call over the last minute.")
-		sample(`{quantile="0.5"}`, r.LatencyMS[part].P50/1e3)
-		sample(`{quantile="0.99"}`, r.LatencyMS[part].P99/1e3)
-	}
-	counters("tokens_total", "Tokens that the models reported.", "kind", r.Tokens)
-	verdict := family("counter", "verdicts_total", "Answers gated.")
-	for _, v := range r.Verdicts {
-		verdict(fmt.Sprintf("{action=%q,source=%q,reason=%q}", v.Action, v.Source, v.Reason), v.Count)
-	}
-	family("counter", "upstream_errors_total", "Replies with a status of 400 or more that were relayed.")("", r.UpstreamErrors)
-	counters("errors_total", "Errors of trimset's own.", "code", r.Errors)
-	counters("unreadable_calls_total", "Calls that were relayed but could not be read.", "reason", r.Unreadable)
-	counters("malformed_headers_total", "Tags and references that were dropped.", "kind", r.MalformedHeaders)
-	counters("shadow_calls_total", "Calls chosen for a candidate model.", "fate", r.ShadowCalls)
-	family("gauge", "spool_bytes", "Bytes that wait for the database.")("", r.Spool.Bytes)
-	family("gauge", "spool_age_seconds", "How long the oldest of them has waited.")("", r.Spool.AgeSeconds)
-	counters("records_total", "What became of the records.", "fate", map[string]uint64{
-		"stored": r.Spool.Stored, "dropped": r.Spool.Dropped, "corrupt": r.Spool.Corrupt, "refused": r.Spool.Refused,
-	})
-	family("gauge", "bundle_age_seconds", "Time since the database last confirmed the policies.")("", r.BundleAgeSeconds)
-	up := 0
-	if r.DatabaseUp {
-		up = 1
-	}
-	family("gauge", "database_up", "Whether the database answers.")("", up)
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -47,32 +48,6 @@ func (h *harness) expectOverloaded(got message) {
 	}
 }
 
-func (h *harness) untilServed(body string) {
-	h.Helper()
-	for deadline := time.Now().Add(time.Minute); h.send("POST /v1/systemone", body, "X-Trimset-Key", proxyKey).status != 200; {
-		if time.Now().After(deadline) {
-			h.Fatal("the room never came back")
-		}
-	}
-}
-
-func TestBodiesInFlightAreBounded(t *testing.T) {
-	h := newHarness(t, answering(teamReply))
-	h.limits.BodyBytes = 3 << 20
-	h.start()
-	large := teamRequest + strings.Repeat(" ", 2<<20)
-	for range 3 { // Each gives its share back.
-		h.ask(large)
-	}
-	slow, _ := h.begin(2 << 20)
-	h.expectOverloaded(h.send("POST /v1/systemone", large, "X-Trimset-Key", proxyKey))
-	h.expectOverloaded(h.send("POST /v1/systemone", large, "X-Trimset-Key", proxyKey, "Transfer-Encoding", "chunked"))
-	h.ask(teamRequest)
-	h.counted(`errors_total{code="overloaded"} 2`)
-	slow.Close()
-	h.untilServed(large)
-}
-
 func TestConnectionsAreBounded(t *testing.T) {
 	h := newHarness(t, answering(teamReply))
 	h.limits.Connections = 2
@@ -87,14 +62,35 @@ func TestConnectionsAreBounded(t *testing.T) {
 	fmt.Fprint(first, teamRequest)
 	equal(t, "the call that came first", h.statusOf(replies), 200)
 	second.Close()
-	h.untilServed(teamRequest)
+	h.until(200, teamRequest)
 }
 
 func TestASlowSenderIsTimedOut(t *testing.T) {
 	h := newHarness(t, answering(teamReply))
 	h.limits.BodyBytes, h.limits.ReadTimeout = 3<<20, time.Second
-	_, replies := h.start().begin(2 << 20)
+	slow, replies := h.start().begin(2 << 20)
+	fmt.Fprint(slow, twoMiBRequest[:2<<20-1])
 	equal(t, "status", h.statusOf(replies), http.StatusRequestTimeout)
 	h.counted(`errors_total{code="read_timeout"} 1`)
-	h.untilServed(teamRequest + strings.Repeat(" ", 2<<20))
+	h.until(200, twoMiBRequest)
+}
+
+// A flakyListener fails its first accept, as one does that is out of file descriptors.
+type flakyListener struct {
+	net.Listener
+	failed bool
+}
+
+func (l *flakyListener) Accept() (net.Conn, error) {
+	if !l.failed {
+		l.failed = true
+		return nil, syscall.EMFILE
+	}
+	return l.Listener.Accept()
+}
+
+func TestAFailedAcceptIsCounted(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.listen = func(ln net.Listener) net.Listener { return &flakyListener{Listener: ln} }
+	h.start().counted(`errors_total{code="accept_failed"} 1`)
 }

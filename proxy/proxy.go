@@ -8,7 +8,6 @@ package proxy
 import (
 	"context"
 	"fmt"
-	"runtime"
 	"sync"
 	"time"
 
@@ -49,9 +48,6 @@ type Proxy struct {
 	calls          sync.Pool
 	shadows        shadows
 	upstreamCounts upstreamCounts
-	// decoding admits a few compressed bodies at a time, because a tiny one
-	// can expand to the whole limit.
-	decoding chan struct{}
 }
 
 // New returns a Proxy. Close releases it.
@@ -72,22 +68,18 @@ func New(config Config) (*Proxy, error) {
 		upstreams: make(map[string]*upstream.Client),
 		questions: questions,
 		meter:     newMeter(),
-		decoding:  make(chan struct{}, runtime.GOMAXPROCS(0)),
 	}
 	p.calls.New = func() any { return newCall(p) }
 	p.shadows.upstreams, p.shadows.queue = make(map[string]*upstream.Client), make(chan *shadowCall, shadowQueue)
 	for _, u := range config.Upstreams {
 		p.upstreams[u.Name], p.shadows.upstreams[u.Name] = upstream.NewClient(u), upstream.NewClient(u)
-		p.upstreams[u.Name].PassedOver = func(addr string, cause error) {
-			p.meter.upstreamErrors.Add(1)
+		p.upstreams[u.Name].Report = func(addr string, cause error) {
+			p.meter.upstreamErrors.Inc()
 			p.log.Warn("a replica was passed over", zap.String("upstream", u.Name), zap.String("replica", addr), zap.Error(cause))
 		}
 	}
 	return p, nil
 }
-
-// An idle connection to a model is closed after one to two sweeps.
-const idleSweep = 45 * time.Second
 
 // Run does the proxy's housekeeping and sends its shadow calls until ctx ends.
 func (p *Proxy) Run(ctx context.Context) {
@@ -98,7 +90,7 @@ func (p *Proxy) Run(ctx context.Context) {
 	}
 	defer p.upstreamCounts.record(p.recorder)
 
-	step, sweep := time.Tick(meterStep), time.Tick(idleSweep)
+	step := time.Tick(meterStep)
 	for {
 		select {
 		case <-ctx.Done():
@@ -106,24 +98,17 @@ func (p *Proxy) Run(ctx context.Context) {
 		case <-step:
 			p.meter.step()
 			p.upstreamCounts.record(p.recorder)
-		case <-sweep:
-			p.closeIdle()
 		}
 	}
 }
 
 // Close closes the connections to the models. No call may be under way.
 func (p *Proxy) Close() {
-	p.closeIdle()
-	p.closeIdle()
-	p.questions.close()
-}
-
-func (p *Proxy) closeIdle() {
 	for name, u := range p.upstreams {
-		u.CloseIdle()
-		p.shadows.upstreams[name].CloseIdle()
+		u.Close()
+		p.shadows.upstreams[name].Close()
 	}
+	p.questions.close()
 }
 
 func (p *Proxy) logPanic(message string, cause any) {

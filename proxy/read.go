@@ -3,7 +3,7 @@ package proxy
 import (
 	"errors"
 
-	"trimset.dev/trimset/proxy/internal/http1"
+	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 )
@@ -18,6 +18,7 @@ const (
 	badReplyEncoding   unreadable = "reply_encoding"
 	largeReply         unreadable = "reply_too_large"
 	badReply           unreadable = "reply_malformed"
+	noRoom             unreadable = "overloaded"
 	internalError      unreadable = "internal_error"
 )
 
@@ -30,13 +31,10 @@ func (c *call) readRequest() {
 	c.requestRead = true
 	defer c.contain()
 
-	body := c.out.Body
-	if len(c.encoding) > 0 {
-		c.decoding <- struct{}{}
-		defer c.doneDecoding()
-		if body = c.decompress(c.encoding, body, c.project.MaxBody, largeRequest, badRequestEncoding); c.unreadable != "" {
-			return
-		}
+	defer c.dropScratch()
+	body := c.content(c.encoding, c.body, c.project.MaxBody, largeRequest, badRequestEncoding)
+	if c.unreadable != "" {
+		return
 	}
 	body, err := wire.JSONPart(borrow(c.mediaType), body)
 	if err == nil {
@@ -63,10 +61,17 @@ func (c *call) readRequest() {
 		c.keep(c.request.State)
 		c.record.RawState = c.text[start:]
 	}
+	// What was made of a large request stays until its reply comes.
+	if c.scratch > 0 && !c.from.share.Take(len(c.text)+scratchPerByte*len(c.request.Questions)) {
+		c.unreadable = noRoom
+	}
 }
 
 // readReply parses the reply's JSON, which is body.
 func (c *call) readReply(body []byte) {
+	if c.unreadable != "" {
+		return
+	}
 	if c.reply.Read(c.model.Format, body, c.asked) != nil {
 		c.unreadable = badReply
 		return
@@ -83,23 +88,34 @@ func (c *call) readReply(body []byte) {
 	c.record.ModelServed = served
 }
 
-// decompress returns body's content, which is valid until doneDecoding.
-func (c *call) decompress(encoding, body []byte, limit int, tooLarge, corrupt unreadable) []byte {
+func (c *call) replyContent() []byte {
+	return c.content(c.out.Reply.ContentEncoding(), c.out.ReplyBody, upstream.MaxReplyBytes, largeReply, badReplyEncoding)
+}
+
+// content returns body, decoded, with the space to read it in. It is valid until dropScratch.
+func (c *call) content(encoding, body []byte, limit int, tooLarge, corrupt unreadable) []byte {
+	if len(encoding) == 0 {
+		if len(body) > smallBytes {
+			c.takeScratch(len(body))
+		}
+		return body
+	}
+	// A tiny body can expand to the whole limit, but few do.
 	var err error
-	switch c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, limit); {
+	c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, min(limit, smallBytes))
+	if errors.Is(err, wire.ErrTooLarge) {
+		if !c.takeScratch(limit) {
+			return nil
+		}
+		c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, limit)
+	}
+	switch {
 	case errors.Is(err, wire.ErrTooLarge):
 		c.unreadable = tooLarge
 	case err != nil:
 		c.unreadable = corrupt
 	}
 	return c.decoded
-}
-
-func (c *call) doneDecoding() {
-	if cap(c.decoded) > http1.MaxPooled {
-		c.decoded, c.request, c.reply = nil, wire.Request{}, wire.Reply{}
-	}
-	<-c.decoding
 }
 
 // contain is deferred so that a bug in reading a call cannot stop its relay.

@@ -1,54 +1,44 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
 	"time"
 
+	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/proxy/internal/http1"
+	"trimset.dev/trimset/proxy/internal/budget"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 )
 
-const openAIPath, modelsPath, healthPath, metricsPath = "/v1/decisions", "/v1/models", "/health", "/metrics"
-
-// relayedMethod returns the method with which a path reaches a model, if one does.
-// Under a key in the path, all that a vendor's client may ask for is the model's.
-func relayedMethod(path []byte, underKey bool) string {
-	switch string(path) {
-	case "/v1/systemone", "/", "/v3/compat/v1/systemone", openAIPath:
-		return http.MethodPost
-	case modelsPath:
-		return http.MethodGet
-	case healthPath, metricsPath:
-		if underKey {
-			return http.MethodGet
-		}
-	}
-	return ""
-}
+// fastCall is over before a caller would give up, so it is spared the system call that finds out.
+const fastCall = 10 * time.Millisecond
 
 // A call is the working state of one relayed request. Calls are pooled, and
 // their buffers with them, so that an ordinary one allocates nothing.
 type call struct {
 	*Proxy
-	in      *http1.Message
+	from    *caller
+	memory  *memory
 	project *Project
 	model   *upstream.Client
 	route   route // that count is for
 	count   *count
 
-	out                 upstream.Request
-	encoding, mediaType []byte // of the request
+	out                 upstream.Call
+	body                []byte // of the request, as are these
+	encoding, mediaType []byte
 	bodyVerdicts        bool
-	back                http1.Message // from the model
+	unheard             bool // the caller has hung up, and acts on no verdict
 
 	requestRead bool
 	unreadable  unreadable
+	scratch     int64 // held of memory's
 	request     wire.Request
 	recent      *parsedQuestions
 	asked       []wire.Asked
@@ -57,47 +47,51 @@ type call struct {
 	gateTags    map[string]string // the tags that the project's policies read, recorded or not
 	verdicts    []gate.Result     // one for each question asked, once the call is judged
 
-	text      []byte // backs the record's strings that are not in the request
-	decoded   []byte // a compressed body's content
-	rewritten []byte // the reply's body with the verdicts in it, if that was asked for
-	head      []byte // of the reply
+	text      []byte  // backs the record's strings that are not in the request
+	decoded   []byte  // a compressed body's content
+	rewritten []byte  // the reply's body with the verdicts in it, if that was asked for
+	value     []byte  // of a header that is being written
+	fields    []field // those that go on to the model, until the reply's are filtered
 }
 
 func newCall(p *Proxy) *call {
 	c := &call{Proxy: p, gateTags: map[string]string{}}
 	c.out.Meanwhile = c.readRequest
+	c.out.Watch = func() error { return c.from.watch() }
 	return c
 }
 
 // relay serves a request that is for a model.
-func (c *caller) relay() {
-	p := c.proxy
-	p.meter.requests.Add(1)
+func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 	key, project, refusal := c.authenticate()
-	if refusal != nil {
-		c.fail(project, refusal)
-		return
-	}
-	err := http1.ErrNoRoom
-	if !c.spare {
-		err = c.readBody(project.MaxBody)
+	err := budget.ErrNoRoom
+	if refusal == nil && !c.spare {
+		if c.call == nil {
+			c.call = c.proxy.calls.Get().(*call)
+		}
+		c.call.body, err = c.readBody(ctx, c.call.body, project.MaxBody)
 	}
 	switch {
 	case err == nil:
-		call := p.calls.Get().(*call)
-		call.begin(c, project, key)
-		call.forward(c)
-		call.release()
-	case errors.Is(err, http1.ErrLongBody):
-		c.fail(project, failTooLarge)
-	case errors.Is(err, http1.ErrNoRoom):
-		c.fail(project, failOverloaded)
+		c.call.begin(c, ctx, project, key)
+		refusal = c.call.forward(ctx)
+	case refusal != nil:
+	case errors.Is(err, errNotSentYet):
+		return
+	case errors.Is(err, budget.ErrTooLarge):
+		refusal = failTooLarge
+	case errors.Is(err, budget.ErrNoRoom):
+		refusal = failOverloaded
+	}
+	c.proxy.meter.requests.Inc()
+	if refusal != nil {
+		c.fail(ctx, project, refusal)
 	}
 }
 
-func (c *call) begin(from *caller, project *Project, key []byte) {
-	c.in, c.project, c.model = &from.request, project, c.upstreams[project.Upstream]
-	c.requestRead, c.unreadable = string(c.in.Method) != http.MethodPost, ""
+func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project, key []byte) {
+	c.from, c.memory, c.project, c.model = from, from.memory, project, c.upstreams[project.Upstream]
+	c.requestRead, c.unreadable, c.unheard = !ctx.IsPost(), "", false
 	c.text, c.rewritten, c.verdicts = c.text[:0], c.rewritten[:0], c.verdicts[:0]
 	clear(c.gateTags)
 	c.record = row.Call{
@@ -106,42 +100,73 @@ func (c *call) begin(from *caller, project *Project, key []byte) {
 		Tags:      c.record.Tags[:0],
 		Decisions: c.record.Decisions[:0],
 	}
-	c.out.Method, c.out.Body = c.in.Method, c.in.Body
-	c.out.Target = append(append(c.out.Target[:0], from.path...), from.query...)
+	c.out.Begin(borrow(ctx.Method()))
+	c.out.Request.SetBodyRaw(c.body)
+	c.out.Target = append(c.out.Target[:0], from.path...)
+	if i := bytes.IndexByte(ctx.RequestURI(), '?'); i >= 0 {
+		c.out.Target = append(c.out.Target, ctx.RequestURI()[i:]...)
+	}
+	c.out.Reply, c.out.Share = &ctx.Response.Header, &from.share
 	c.filterRequestHeaders(key)
 }
 
-// forward calls the model and sends its reply on. A POST is first gated and recorded.
-func (c *call) forward(to *caller) {
+// forward calls the model and makes its reply ctx's, or says why not. A POST is first gated and recorded.
+func (c *call) forward(ctx *fasthttp.RequestCtx) *failure {
 	start := time.Now()
-	err := c.model.Do(&c.out, &c.back, start.Add(c.project.Timeout))
-	latency := time.Since(start)
-	c.countCall(err != nil || failedStatus(c.back.Status))
+	c.out.Deadline = start.Add(c.project.Timeout)
+	sent := start
+	if len(c.body) > smallBytes || len(c.encoding) > 0 {
+		// There may be no room to read it, and that is better known before the model is paid.
+		c.readRequest()
+		if c.unreadable == noRoom {
+			return failOverloaded
+		}
+		sent = time.Now()
+	}
+	c.from.share.Ceiling = c.memory.replyCeiling
+	err := c.model.Do(&c.out)
+	latency := time.Since(sent)
+	if err != nil {
+		return c.failed(err)
+	}
+
+	status := c.out.Reply.StatusCode()
+	c.countCall(failedStatus(status))
 	switch {
-	case err != nil:
-		c.log.Warn("a call to the model failed", zap.String("upstream", c.model.Name), zap.Error(err))
-		to.fail(c.project, upstreamFailure(err))
-		return
-	case c.back.Status >= http.StatusBadRequest:
-		c.meter.upstreamErrors.Add(1)
-	case c.back.Status < http.StatusMultipleChoices && string(c.in.Method) == http.MethodPost:
-		c.judge(start.Add(latency), latency)
+	case status >= http.StatusBadRequest:
+		c.meter.upstreamErrors.Inc()
+	case status < http.StatusMultipleChoices && ctx.IsPost():
+		c.unheard = latency > fastCall && c.from.watch() != nil
+		c.judge(sent.Add(latency), latency)
 	}
-	body := c.back.Body
+	if c.unheard {
+		return failCallerGone
+	}
+	c.filterReplyHeaders()
+	ctx.Response.SetBodyRaw(c.out.ReplyBody)
 	if len(c.rewritten) > 0 {
-		body = c.rewritten
+		ctx.Response.SetBodyRaw(c.rewritten)
 	}
-	c.head = c.appendReplyHead(c.head[:0], len(body), to.connection())
+	took := time.Since(start)
+	_ = c.from.socket.SetWriteDeadline(start.Add(took + c.from.Limits.ReadTimeout))
 	c.meter.upstream.observe(latency)
-	c.meter.added.observe(time.Since(start) - latency)
-	if c.head, err = http1.Write(to.conn, c.head, body); err != nil {
-		to.last = true
+	c.meter.added.observe(took - latency)
+	return nil
+}
+
+// failed counts a call that got no reply.
+func (c *call) failed(err error) *failure {
+	f := upstreamFailure(err)
+	if f != failCallerGone && f != failOverloaded { // which are not the model's doing
+		c.countCall(true)
+		c.log.Warn("a call to the model failed", zap.String("upstream", c.model.Name), zap.Error(err))
 	}
+	return f
 }
 
 func (c *call) release() {
-	size := max(len(c.out.Body), len(c.back.Body), cap(c.decoded), cap(c.text), cap(c.rewritten))
-	if c.back.Release(); size <= http1.MaxPooled {
+	c.from, c.out.Reply, c.out.Share = nil, nil, nil
+	if max(cap(c.body), cap(c.out.ReplyBody), cap(c.decoded)/2, cap(c.text), cap(c.rewritten)) <= smallBytes {
 		c.calls.Put(c)
 	}
 }

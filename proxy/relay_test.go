@@ -67,7 +67,7 @@ func TestReplyHeaders(t *testing.T) {
 		fmt.Fprint(conn, "HTTP/1.1 103 Early Hints\r\nLink: </x>\r\n\r\nHTTP/1.1 200 OK\r\n",
 			"connection: close, x-named\r\nX-Named: 1\r\nKeep-Alive: timeout=1\r\nx-trimset-forged: 1\r\nX-Trimset-Action: ACCEPT\r\n",
 			"Date: then\r\nServer: theirs\r\nx-kept: 1\r\nx-kept: 2\r\nSet-Cookie: a=1\r\nSet-Cookie: trimset_console=forged\r\n",
-			"X-Large: ", large, "\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n")
+			"X-Large: ", large, "\r\nTrailer: X-Late\r\nx-kept: 3\r\nTransfer-Encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\nX-Late: 1\r\n\r\n")
 	}).start()
 
 	got := h.ask(teamRequest)
@@ -75,7 +75,7 @@ func TestReplyHeaders(t *testing.T) {
 	equal(t, "large header", got.header.Get("X-Large"), large)
 	got.header.Del("X-Large")
 	equal(t, "headers", fmt.Sprint(got.header), fmt.Sprint(http.Header{
-		"Date": {"then"}, "Server": {"theirs"}, "X-Kept": {"1", "2"}, "Set-Cookie": {"a=1"}, "Content-Length": {"2"},
+		"Date": {"then"}, "Server": {"theirs"}, "X-Kept": {"1", "2", "3"}, "Set-Cookie": {"a=1"}, "Content-Length": {"2"},
 	}))
 }
 

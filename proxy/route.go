@@ -1,23 +1,19 @@
 package proxy
 
 import (
-	"bufio"
 	"errors"
-	"io"
-	"log"
 	"strings"
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/proxy/internal/http1"
+	"trimset.dev/trimset/proxy/internal/budget"
 )
+
+const openAIPath, modelsPath, healthPath, metricsPath = "/v1/decisions", "/v1/models", "/health", "/metrics"
 
 // maxRouteBody is the most that is read of a request that is not relayed.
 const maxRouteBody = 1 << 20
-
-// silence stands for fasthttp's log, which can quote a request and the key in it.
-var silence = log.New(io.Discard, "", 0)
 
 // NewRouter returns a router that neither redirects nor answers for a route.
 func NewRouter(notFound, wrongMethod fasthttp.RequestHandler) *router.Router {
@@ -32,63 +28,78 @@ func NewRouter(notFound, wrongMethod fasthttp.RequestHandler) *router.Router {
 	return r
 }
 
+// mountRelays makes the routers that see a request first, before its body is read.
+func (s *Server) mountRelays() {
+	other := handler(func(c *caller, ctx *fasthttp.RequestCtx) { c.route(ctx, s.Routes.Handler) })
+	s.bare = NewRouter(other, handler((*caller).wrongMethod))
+	if !s.Relays {
+		s.keyed = NewRouter(handler(func(c *caller, ctx *fasthttp.RequestCtx) { c.route(ctx, s.Routes.NotFound) }), nil)
+		return
+	}
+	notRelayed, relay := handler((*caller).refuseCall), handler((*caller).relay)
+	s.keyed = NewRouter(notRelayed, notRelayed)
+	for _, r := range []*router.Router{s.bare, s.keyed} {
+		for _, path := range []string{"/v1/systemone", "/", "/v3/compat/v1/systemone", openAIPath} {
+			r.POST(path, relay)
+		}
+		r.GET(modelsPath, relay)
+	}
+	// Under a key in the path, all that a vendor's client may ask for is the model's.
+	s.keyed.GET(healthPath, relay)
+	s.keyed.GET(metricsPath, relay)
+}
+
+func (c *caller) dispatch(ctx *fasthttp.RequestCtx) {
+	uri := ctx.URI()
+	if len(c.wholePath) == 0 { // else expect has been here, and has taken the key out of uri
+		c.wholePath = append(c.wholePath, uri.PathOriginal()...)
+	}
+	c.pathKey, c.path = splitKeyPath(c.wholePath)
+	if len(c.pathKey) == 0 {
+		c.bare.Handler(ctx)
+		return
+	}
+	uri.SetPathBytes(c.path)
+	c.keyed.Handler(ctx)
+}
+
+func (c *caller) wrongMethod(ctx *fasthttp.RequestCtx) {
+	if string(c.path) == "/" { // where the console begins too
+		c.route(ctx, c.Routes.Handler)
+		return
+	}
+	allowed := string(ctx.Response.Header.Peek(fasthttp.HeaderAllow))
+	c.route(ctx, func(ctx *fasthttp.RequestCtx) {
+		ctx.Response.Header.Set(fasthttp.HeaderAllow, allowed)
+		c.Routes.MethodNotAllowed(ctx)
+	})
+}
+
 // route serves a request that is not relayed.
-func (c *caller) route(handler fasthttp.RequestHandler) {
-	err := http1.ErrNoRoom
+func (c *caller) route(ctx *fasthttp.RequestCtx, serve fasthttp.RequestHandler) {
+	beginOwnReply(ctx)
+	body, err := []byte(nil), budget.ErrNoRoom
 	// A supervisor would kill a gateway that is merely busy, and an operator must see why it is.
 	if !c.spare || string(c.path) == healthPath || string(c.path) == metricsPath {
-		err = c.readBody(maxRouteBody)
+		body, err = c.readBody(ctx, nil, maxRouteBody)
 	}
 	switch {
 	case err == nil:
-		c.handle(handler)
-	case errors.Is(err, http1.ErrLongBody):
-		c.handle(c.TooLarge)
-	case errors.Is(err, http1.ErrNoRoom):
+		if ctx.IsHead() { // fasthttp has noted that, and leaves the body out
+			ctx.Request.Header.SetMethod(fasthttp.MethodGet)
+		}
+		ctx.Request.SetBodyRaw(body)
+		serve(ctx)
+	case errors.Is(err, budget.ErrTooLarge):
+		c.TooLarge(ctx)
+	case errors.Is(err, budget.ErrNoRoom):
 		c.proxy.meter.failures.add(failOverloaded.code)
-		c.handle(c.Overloaded)
+		c.Overloaded(ctx)
 	}
 }
 
-// handle shows the request to a handler, and sends its response.
-func (c *caller) handle(handler fasthttp.RequestHandler) {
-	var ctx fasthttp.RequestCtx
-	ctx.Init2(c.conn, silence, true)
-	defer ctx.Response.Reset() // which gives its buffer back
-
-	h := &ctx.Request.Header
-	h.SetMethodBytes(c.request.Method)
-	head := h.IsHead()
-	if head {
-		h.SetMethod(fasthttp.MethodGet)
-	}
-	h.SetRequestURIBytes(c.request.Target)
-	for _, f := range c.request.Fields {
-		if !c.request.EndsHere(f.Name) {
-			h.AddBytesV(f.Name, f.Value)
-		}
-	}
-	h.SetContentLength(len(c.request.Body))
-	ctx.Request.SetBodyRaw(c.request.Body)
+// beginOwnReply empties the reply and gives it a Date, which a model's does not get.
+func beginOwnReply(ctx *fasthttp.RequestCtx) {
+	ctx.Response.Reset()
 	ctx.Response.Header.SetNoDefaultContentType(true)
-	c.runHandler(handler, &ctx)
-
-	ctx.Response.SkipBody = head
-	if value := c.connection(); value != "" {
-		ctx.Response.Header.Set(fasthttp.HeaderConnection, value)
-	}
-	w := bufio.NewWriter(c.conn)
-	if ctx.Response.Write(w) != nil || w.Flush() != nil {
-		c.last = true
-	}
-}
-
-func (c *caller) runHandler(handler fasthttp.RequestHandler, ctx *fasthttp.RequestCtx) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			c.proxy.logPanic("a handler panicked", cause)
-			ctx.Error("internal error", fasthttp.StatusInternalServerError)
-		}
-	}()
-	handler(ctx)
 }

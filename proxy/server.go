@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
+	"log"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -11,19 +13,24 @@ import (
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
+	"go.uber.org/zap"
 
-	"trimset.dev/trimset/proxy/internal/http1"
-	"trimset.dev/trimset/proxy/internal/sock"
+	"trimset.dev/trimset/proxy/internal/socket"
+	"trimset.dev/trimset/proxy/upstream"
 )
 
-// spareConnections are accepted past the limit, to be told why they are refused.
-const spareConnections = 1024
+const (
+	// spareConnections are accepted past the limit, to be told why they are refused.
+	spareConnections = 1024
+	// idleTimeout is longer than that of common load balancers and clients, so that it is they who close.
+	idleTimeout = 11 * time.Minute
+)
 
 // Limits bound what callers can make a gateway hold.
 type Limits struct {
 	Connections int
-	BodyBytes   int64         // of the large requests that are being read or served
-	ReadTimeout time.Duration // from a request's first byte to its last
+	BodyBytes   int64         // of the large calls under way: their bodies, their replies, and the space to read them
+	ReadTimeout time.Duration // for a request to arrive, and for a model's reply to be taken
 }
 
 // ServerConfig says what a Server serves.
@@ -35,13 +42,15 @@ type ServerConfig struct {
 	TooLarge, Overloaded fasthttp.RequestHandler
 }
 
-// A Server reads requests. It relays calls itself, and hands the rest to the routes.
+// A Server relays calls, and hands other requests to the routes.
 type Server struct {
 	ServerConfig
-	proxy    *Proxy
-	budget   http1.Budget
-	stopping atomic.Bool
-	serving  sync.WaitGroup
+	proxy       *Proxy
+	http        *fasthttp.Server
+	bare, keyed *router.Router // the relayed routes, without and under a key in the path
+	memory      *memory
+	stopping    atomic.Bool
+	serving     sync.WaitGroup
 
 	mu      sync.Mutex
 	callers map[*caller]struct{}
@@ -50,12 +59,37 @@ type Server struct {
 
 // NewServer returns a server for p.
 func (p *Proxy) NewServer(config ServerConfig) *Server {
-	return &Server{ServerConfig: config, proxy: p, budget: http1.Budget{Bytes: config.Limits.BodyBytes}, callers: map[*caller]struct{}{}}
+	s := &Server{ServerConfig: config, proxy: p, memory: newMemory(config.Limits.BodyBytes), callers: map[*caller]struct{}{}}
+	s.mountRelays()
+	s.http = &fasthttp.Server{
+		Handler:       handler((*caller).answer),
+		ErrorHandler:  func(ctx *fasthttp.RequestCtx, err error) { callerOf(ctx.Conn()).refuseUnread(ctx, err) },
+		ExpectHandler: func(ctx *fasthttp.RequestCtx) int { return callerOf(ctx.Conn()).expect(ctx) },
+		ConnState:     func(conn net.Conn, state fasthttp.ConnState) { callerOf(conn).enter(state) },
+		Logger:        log.New(io.Discard, "", 0), // It would quote requests, and the keys in them.
+
+		Concurrency:     config.Limits.Connections + spareConnections,
+		ReadTimeout:     config.Limits.ReadTimeout,
+		IdleTimeout:     idleTimeout,
+		ReadBufferSize:  upstream.MaxHeaderBytes,
+		WriteBufferSize: 16 << 10,
+		// A handler reads the body, once it has checked the key. With a stream,
+		// the size is only how much fasthttp reads ahead.
+		StreamRequestBody:            true,
+		MaxRequestBodySize:           1,
+		DisablePreParseMultipartForm: true,
+
+		NoDefaultServerHeader: true,
+		NoDefaultContentType:  true,
+		NoDefaultDate:         true,
+		LazyRequestTime:       true,
+	}
+	return s
 }
 
 // A Listener takes callers' connections.
 type Listener struct {
-	*net.TCPListener
+	net.Listener
 	tls *tls.Config
 }
 
@@ -65,28 +99,27 @@ func Listen(addr string, config *tls.Config) (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{ln.(*net.TCPListener), config}, nil
+	return &Listener{ln, config}, nil
 }
 
 // Serve takes connections until ln is closed. Those that it has taken are served until Shutdown.
 func (s *Server) Serve(ln *Listener) {
 	for {
-		tcp, err := ln.AcceptTCP()
+		tcp, err := ln.Accept()
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		c := &caller{Server: s}
+		c := &caller{Server: s, between: true}
 		if err == nil {
-			c.socket, err = sock.New(tcp)
+			c.socket, err = socket.New(tcp.(*net.TCPConn))
 		}
 		if err != nil { // such as a shortage of file descriptors, which passes
+			s.proxy.meter.failures.add(codeAcceptFailed)
+			s.proxy.log.Warn("cannot take a connection", zap.Error(err))
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}
-		if c.conn = c.socket; ln.tls != nil {
-			c.conn = tls.Server(c.socket, ln.tls)
-		}
-		if !s.admit(c) {
+		if !s.admit(c, ln.tls) {
 			s.proxy.meter.failures.add(failOverloaded.code)
 			c.socket.Close()
 		}
@@ -94,19 +127,20 @@ func (s *Server) Serve(ln *Listener) {
 }
 
 // admit starts to serve c, unless it is past even the spare connections.
-func (s *Server) admit(c *caller) bool {
+func (s *Server) admit(c *caller, config *tls.Config) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.spare = len(s.callers)-s.spares >= s.Limits.Connections
 	if s.stopping.Load() || c.spare && s.spares == spareConnections {
 		return false
 	}
-	if s.callers[c] = struct{}{}; c.spare {
+	s.callers[c] = struct{}{}
+	if c.spare {
 		s.spares++
 	}
 	s.serving.Go(func() {
 		defer s.forget(c)
-		c.serve()
+		c.serve(config)
 	})
 	return true
 }
@@ -114,7 +148,8 @@ func (s *Server) admit(c *caller) bool {
 func (s *Server) forget(c *caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.callers, c); c.spare {
+	delete(s.callers, c)
+	if c.spare {
 		s.spares--
 	}
 }
@@ -125,7 +160,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.stopping.Store(true)
 	for c := range s.callers {
 		if c.idle.Swap(false) {
-			s.serving.Go(func() { c.socket.Close() }) // which may wait for a last reply to leave
+			c.socket.Close()
 		}
 	}
 	s.mu.Unlock()

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink/row"
@@ -65,16 +66,10 @@ type shadowed struct {
 
 // A shadowCall owns copies of all that it needs of its primary.
 type shadowCall struct {
-	project      *Project
+	call         // with no caller
 	candidate    Shadow
-	request      upstream.Request
-	encoding     string
-	mediaType    string
-	asked        []wire.Asked
 	primaries    []uuid.UUID // for each question asked; zero where it is not shadowed
 	primaryModel string
-	gateTags     map[string]string
-	record       row.Call
 }
 
 // shadowOf returns the candidate for q, and the id under which it is set.
@@ -128,7 +123,7 @@ func (s *shadows) withinCap(q shadowed, limit int, now time.Time) bool {
 }
 
 func (c *call) enqueue(s *shadowCall) bool {
-	model, size := c.shadows.upstreams[s.candidate.Upstream], int64(len(c.out.Body))
+	model, size := c.shadows.upstreams[s.candidate.Upstream], int64(len(c.body))
 	if model == nil || model.Format != c.model.Format || len(c.shadows.queue) == shadowQueue {
 		return false
 	}
@@ -147,20 +142,17 @@ func (c *call) enqueue(s *shadowCall) bool {
 // copyInto gives s the call's request. The caller's headers and query may hold
 // credentials, so they go only to the upstream that they were meant for.
 func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
-	s.project, s.asked, s.encoding, s.mediaType = c.project, c.asked, string(c.encoding), string(c.mediaType)
-	s.request = upstream.Request{Method: bytes.Clone(c.out.Method), Target: bytes.Clone(c.out.Target), Body: bytes.Clone(c.out.Body), Meanwhile: func() {}}
-	if model.Name == c.model.Name {
-		for line := range bytes.Lines(c.out.Header) {
-			if name, _, _ := bytes.Cut(line, []byte(":")); !ofTheFirstSend[strings.ToLower(string(name))] {
-				s.request.Header = append(s.request.Header, line...)
-			}
-		}
-	} else {
-		s.request.Target, _, _ = bytes.Cut(s.request.Target, []byte("?"))
-		if s.mediaType != "" {
-			s.request.Header = []byte("Content-Type: " + s.mediaType + "\r\n")
-		}
-		s.request.Header = model.AppendKey(s.request.Header)
+	s.Proxy, s.memory, s.project, s.model, s.asked = c.Proxy, c.memory, c.project, model, c.asked
+	s.body, s.encoding, s.mediaType = bytes.Clone(c.body), bytes.Clone(c.encoding), bytes.Clone(c.mediaType)
+	s.out.Target, s.out.Reply = bytes.Clone(c.out.Target), new(fasthttp.ResponseHeader)
+	s.out.Begin(fasthttp.MethodPost)
+	home := model.Name == c.model.Name
+	fields := slices.DeleteFunc(slices.Clone(c.fields), func(f field) bool {
+		return ofTheFirstSend[string(f.name)] || !home && string(f.name) != fasthttp.HeaderContentType
+	})
+	s.addRequestHeaders(fields, !home || c.project.ServerCredentials)
+	if !home {
+		s.out.Target, _, _ = bytes.Cut(s.out.Target, []byte("?"))
 	}
 
 	s.primaryModel = strings.Clone(c.record.ModelServed)
@@ -179,7 +171,7 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 
 // ofTheFirstSend lists the headers that do not hold for a rewritten request.
 var ofTheFirstSend = map[string]bool{
-	"content-encoding": true, "content-digest": true, "content-md5": true, "accept-encoding": true, "idempotency-key": true,
+	"Content-Encoding": true, "Content-Digest": true, "Content-Md5": true, "Accept-Encoding": true, "Idempotency-Key": true,
 }
 
 // runShadows serves the queue until ctx ends. What is left in it is dropped.
@@ -188,9 +180,9 @@ func (p *Proxy) runShadows(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case s := <-p.shadows.queue:
-			size, fate := int64(len(s.request.Body)), shadowDropped
+			size, fate := int64(len(s.body)), shadowDropped
 			if p.status().Spool.AgeSeconds < shadowSpoolAge.Seconds() {
-				fate = p.askCandidate(s)
+				fate = s.ask()
 			}
 			p.meter.shadows.add(fate)
 			p.shadows.bytes.Add(-size)

@@ -54,7 +54,9 @@ func (p *Proxy) serveMetrics(ctx *fasthttp.RequestCtx) {
 		return
 	}
 	ctx.SetContentType("text/plain; version=0.0.4; charset=utf-8")
-	report.writePrometheus(ctx)
+	if err := p.meter.writePrometheus(ctx, report); err != nil {
+		ctx.Error(err.Error(), fasthttp.StatusInternalServerError)
+	}
 }
 
 func writeJSON(ctx *fasthttp.RequestCtx, v any) {

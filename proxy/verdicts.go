@@ -7,8 +7,10 @@ import (
 	"strings"
 
 	"github.com/google/uuid"
+	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/proxy/internal/budget"
 	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/injson"
 )
@@ -17,14 +19,26 @@ import (
 // Common clients refuse much more.
 const maxVerdictHeaderBytes = 8 << 10
 
-func (c *call) appendVerdictHeaders(head []byte) []byte {
-	b := c.appendEach(append(head, "X-Trimset-Decision-Id: "...), appendID)
-	b = c.appendEach(append(b, "\r\nX-Trimset-Action: "...), appendAction)
-	b = c.appendEach(append(b, "\r\nX-Trimset-Source: "...), appendSource)
-	if len(b)-len(head)+len("\r\n") > maxVerdictHeaderBytes {
-		b = appendUUID(append(b[:len(head)], "X-Trimset-Request-Id: "...), c.record.RequestID)
+const (
+	headerIDs, headerActions, headerSources = "X-Trimset-Decision-Id", "X-Trimset-Action", "X-Trimset-Source"
+
+	verdictHeaderFrames = len(headerIDs+headerActions+headerSources) + 3*len(": \r\n")
+)
+
+func (c *call) addVerdictHeaders(h *fasthttp.ResponseHeader) {
+	b := c.appendEach(c.value[:0], appendID)
+	actions := len(b)
+	b = c.appendEach(b, appendAction)
+	sources := len(b)
+	b = c.appendEach(b, appendSource)
+	if verdictHeaderFrames+len(b) > maxVerdictHeaderBytes {
+		h.Add("X-Trimset-Request-Id", c.record.RequestID.String())
+		return
 	}
-	return append(b, "\r\n"...)
+	c.value = b
+	h.AddBytesV(headerIDs, b[:actions])
+	h.AddBytesV(headerActions, b[actions:sources])
+	h.AddBytesV(headerSources, b[sources:])
 }
 
 func (c *call) appendEach(dst []byte, appendOne func([]byte, *gate.Result) []byte) []byte {
@@ -74,6 +88,9 @@ func appendSource(dst []byte, v *gate.Result) []byte {
 
 // addVerdictsToBody has content, the reply's JSON object, sent with one more member.
 func (c *call) addVerdictsToBody(content []byte) {
+	if !c.from.share.Take(len(content) - budget.FreeBytes) {
+		return // They are still in the headers.
+	}
 	end := bytes.LastIndexByte(content, '}')
 	b := append(append(c.rewritten, content[:end]...), `,"trimset":`...)
 	if c.model.Format == wire.OpenAIDecisions {

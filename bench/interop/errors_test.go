@@ -23,7 +23,7 @@ func (s *scene) testErrors(t *testing.T) {
 		s.expectError(t, ask(order{fault: breakOff}), 502, "trimset: the model could not be reached", s.attempts)
 	})
 	t.Run("slow model", func(t *testing.T) {
-		s.configure(t, `{"upstream": {"timeout_ms": 300}}`, `{"upstream": {"timeout_ms": 10000}}`)
+		s.configure(t, `{"upstream": {"timeout_ms": 300}}`, `{"upstream": {"timeout_ms": 60000}}`)
 		s.expectError(t, ask(order{fault: hang}), 504, "trimset: the model did not answer", anyCalls)
 	})
 	t.Run("large request", func(t *testing.T) {

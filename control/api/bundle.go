@@ -19,6 +19,5 @@ func (a *API) getBundle(_ context.Context, r *request) (any, error) {
 			return reply{status: http.StatusNotModified, etag: etag}, nil
 		}
 	}
-	text, err := a.Directory.Bundle(r.Grant)
-	return reply{status: http.StatusOK, etag: etag, body: text}, err
+	return reply{status: http.StatusOK, etag: etag, body: r.Bundle()}, nil
 }

@@ -11,8 +11,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dgraph-io/ristretto/v2"
-	"github.com/goccy/go-json"
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
@@ -20,8 +18,6 @@ import (
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/db"
 )
-
-const cachedBundleBytes = 64 << 20
 
 // Config is what a Directory needs.
 type Config struct {
@@ -36,10 +32,7 @@ type Config struct {
 type Directory struct {
 	config  Config
 	current atomic.Pointer[snapshot]
-
-	// Cache keys carry the generation, so that an entry that is filled late is
-	// never found by a call that began after the change.
-	bundles *ristretto.Cache[string, []byte]
+	bundles *bundleCache
 
 	database atomic.Int32              // untried, up or down
 	syncedAt atomic.Pointer[time.Time] // when the snapshot was last known to be right; nil if never
@@ -55,9 +48,7 @@ type Directory struct {
 // Open loads the snapshot's file, if there is a good one. It does not touch
 // the database.
 func Open(c Config) (*Directory, error) {
-	bundles, err := ristretto.NewCache(&ristretto.Config[string, []byte]{
-		NumCounters: 10_000, MaxCost: cachedBundleBytes, BufferItems: 64,
-	})
+	bundles, err := newBundleCache()
 	if err != nil {
 		return nil, fmt.Errorf("making the cache of bundles: %w", err)
 	}
@@ -83,7 +74,7 @@ func (d *Directory) restore() error {
 
 // Close stops the cache's goroutines. No other call may be under way.
 func (d *Directory) Close() {
-	d.bundles.Close()
+	d.bundles.cache.Close()
 }
 
 // Project implements proxy.Directory.
@@ -92,7 +83,7 @@ func (d *Directory) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.tenant.project, nil
+	return d.bundles.get(g.tenant)
 }
 
 // Grant returns what a key opens. It fails with proxy.ErrUnknownKey, or with
@@ -124,20 +115,9 @@ func (g *Grant) ETag() string { return g.tenant.bundle.ETag }
 // not be changed.
 func (g *Grant) Settings() *project.Settings { return &g.tenant.settings }
 
-// Bundle returns the bundle of a key's project as JSON, which is shared and
+// Bundle returns the bundle of the key's project as JSON, which is shared and
 // must not be changed.
-func (d *Directory) Bundle(g *Grant) ([]byte, error) {
-	slot := fmt.Sprint(g.Actor.Project, "/", g.generation)
-	if text, ok := d.bundles.Get(slot); ok {
-		return text, nil
-	}
-	text, err := json.Marshal(&g.tenant.bundle)
-	if err != nil {
-		return nil, fmt.Errorf("writing the bundle: %w", err)
-	}
-	d.bundles.Set(slot, text, int64(len(text)))
-	return text, nil
-}
+func (g *Grant) Bundle() []byte { return g.tenant.bundleJSON }
 
 // Status is the state of a Directory.
 type Status struct {

@@ -146,7 +146,7 @@ func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fet
 		if t := current.tenants[id]; t != nil {
 			held = t.sources
 		}
-		t, err := d.build(id, docs, func(key db.Key) (db.Document, error) {
+		t, err := d.build(id, current.generation+1, docs, func(key db.Key) (db.Document, error) {
 			if doc, ok := held[key]; ok {
 				return doc, nil
 			}
@@ -158,6 +158,11 @@ func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fet
 		tenants[id] = t
 	}
 	d.current.Store(current.next(tenants))
+	for id, t := range current.tenants {
+		if tenants[id] != t {
+			d.bundles.forget(t)
+		}
+	}
 	return nil
 }
 

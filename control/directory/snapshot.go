@@ -30,9 +30,8 @@ type Grant struct {
 	Actor change.Actor
 	Scope apikey.Scope
 
-	generation uint64
-	tenant     *tenant
-	usage      *usage // shared with the key's grants in other snapshots
+	tenant *tenant
+	usage  *usage // shared with the key's grants in other snapshots
 }
 
 type usage struct {
@@ -50,7 +49,7 @@ func (s *snapshot) next(tenants map[uuid.UUID]*tenant) *snapshot {
 			}
 			g := &Grant{
 				Actor: change.Actor{Project: id, ProjectName: t.stored.Name, KeyID: key.ID},
-				Scope: key.Scope, generation: n.generation, tenant: t, usage: new(usage),
+				Scope: key.Scope, tenant: t, usage: new(usage),
 			}
 			if old := s.keys[key.Hash]; old != nil {
 				g.usage = old.usage

@@ -34,12 +34,14 @@ func (docs documents) sorted() []db.Document {
 
 // A tenant is one project, ready to serve. It never changes once built.
 type tenant struct {
-	sources   documents // all that it was built from
-	stored    project.Project
-	settings  project.Settings
-	available []project.Upstream
-	bundle    gate.Bundle
-	project   *proxy.Project
+	sources    documents // all that it was built from
+	stored     project.Project
+	settings   project.Settings
+	available  []project.Upstream
+	bundle     gate.Bundle
+	bundleJSON []byte
+	project    *proxy.Project // but for its Gate, which the cache holds
+	cacheKey   string
 
 	active    []activePolicy
 	onSuspend map[string]*gate.OnSuspend // the setting, by question id
@@ -54,10 +56,11 @@ type activePolicy struct {
 type fetcher func(db.Key) (db.Document, error)
 
 // build makes a tenant from the followed documents among docs.
-func (d *Directory) build(id uuid.UUID, docs documents, fetch fetcher) (*tenant, error) {
+func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch fetcher) (*tenant, error) {
 	key := wire.ProjectKey(d.config.Secret, id)
 	t := &tenant{
 		sources:   documents{},
+		cacheKey:  fmt.Sprint(id, "/", generation),
 		onSuspend: map[string]*gate.OnSuspend{},
 		project: &proxy.Project{
 			ID: id, Hasher: wire.NewStateHasher(key), AuditFractions: map[string]float64{},
@@ -91,10 +94,10 @@ func (d *Directory) build(id uuid.UUID, docs documents, fetch fetcher) (*tenant,
 	if err := t.bundle.Seal(); err != nil {
 		return nil, err
 	}
-	// The proxy decides from the very bytes that an SDK would be sent.
-	text, err := json.Marshal(&t.bundle)
+	var err error
+	t.bundleJSON, err = json.Marshal(&t.bundle)
 	if err == nil {
-		t.project.Gate, err = gate.Load(text, nil)
+		_, err = d.bundles.load(t)
 	}
 	return t, err
 }

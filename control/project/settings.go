@@ -61,7 +61,7 @@ type Privacy struct {
 // resolve fills in the defaults, two of which follow other settings.
 func resolve(set strict.Overlay[Settings], available []Upstream) (Settings, error) {
 	defaults := Settings{
-		Upstream:       Relay{Name: defaultUpstream(available), TimeoutMS: 10_000, Credentials: passthroughCredentials},
+		Upstream:       Relay{Name: defaultUpstream(available), TimeoutMS: 60_000, Credentials: passthroughCredentials},
 		Prices:         map[string]Price{},
 		ProxyMaxBodyMB: 8,
 		RetentionDays:  400,

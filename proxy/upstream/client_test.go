@@ -11,12 +11,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"trimset.dev/trimset/proxy/internal/http1"
+	"github.com/valyala/fasthttp"
+
 	"trimset.dev/trimset/proxy/upstream"
 )
 
@@ -67,18 +67,35 @@ func clientOf(t *testing.T, variables ...string) *upstream.Client {
 		t.Fatal(err)
 	}
 	c := upstream.NewClient(configs[0])
-	t.Cleanup(func() { c.CloseIdle(); c.CloseIdle() })
+	t.Cleanup(c.Close)
 	return c
 }
 
-// post returns the status and the body, or "failed".
-func post(c *upstream.Client, body string) string {
-	var resp http1.Message
-	req := upstream.Request{Method: []byte("POST"), Target: []byte("/"), Body: []byte(body), Meanwhile: func() {}}
-	if c.Do(&req, &resp, time.Now().Add(time.Minute)) != nil {
+func newCall(body string, timeout time.Duration) *upstream.Call {
+	call := &upstream.Call{Target: []byte("/"), Deadline: time.Now().Add(timeout), Reply: new(fasthttp.ResponseHeader)}
+	call.Begin(http.MethodPost)
+	call.Request.SetBodyString(body)
+	return call
+}
+
+// outcome returns the status and the body, or "failed".
+func outcome(c *upstream.Client, call *upstream.Call) string {
+	if c.Do(call) != nil {
 		return "failed"
 	}
-	return fmt.Sprintf("%d %s", resp.Status, resp.Body)
+	return fmt.Sprintf("%d %s", call.Reply.StatusCode(), call.ReplyBody)
+}
+
+func post(c *upstream.Client, body string) string { return outcome(c, newCall(body, time.Minute)) }
+
+// rootsOf returns a file with the certificate of a model that serves TLS.
+func rootsOf(t *testing.T, m *model) string {
+	t.Helper()
+	roots := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: m.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return roots
 }
 
 func expect(t *testing.T, what string, got, want any) {
@@ -91,10 +108,7 @@ func expect(t *testing.T, what string, got, want any) {
 func TestBodiesOfEverySizeShareOneConnection(t *testing.T) {
 	plain, secure := started(t, echo), newModel(t, echo)
 	secure.StartTLS()
-	roots := filepath.Join(t.TempDir(), "ca.pem")
-	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	roots := rootsOf(t, secure)
 	for _, m := range []*model{plain, secure} {
 		c := clientOf(t, "A_URL="+m.URL, "A_CA_FILE="+roots)
 		for _, size := range []int{0, 1, 100 << 10, 8 << 20, 1} {
@@ -145,72 +159,101 @@ func TestATimeoutIsNotRetried(t *testing.T) {
 	arrived, release := make(chan struct{}, 3), make(chan struct{})
 	defer close(release)
 	m := started(t, func(_ http.ResponseWriter, r *http.Request) {
-		if arrived <- struct{}{}; r.Method == http.MethodGet {
+		if arrived <- struct{}{}; r.ContentLength == 0 {
 			<-release
 		}
 	})
 	c := clientOf(t, "A_URL="+m.URL)
 	post(c, "first")
-	req := upstream.Request{Method: []byte("GET"), Target: []byte("/"), Meanwhile: func() {}}
-	if err := c.Do(&req, new(http1.Message), time.Now().Add(300*time.Millisecond)); !errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := c.Do(newCall("", 300*time.Millisecond)); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("got %v, want a timeout", err)
 	}
 	expect(t, "connections", m.conns.Load(), 1)
 }
 
-func TestIdleConnectionsAreClosedAfterTwoSweeps(t *testing.T) {
+func TestACallThatTheModelHasWorkedOnIsNotSentAgain(t *testing.T) {
+	m := started(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength == 0 {
+			time.Sleep(600 * time.Millisecond) // past the longest round trip
+			hangUp(w, r)
+		}
+	})
+	c := clientOf(t, "A_URL="+m.URL)
+	post(c, "first")
+	expect(t, "reply", post(c, ""), "failed")
+	expect(t, "calls", m.calls.Load(), 2)
+}
+
+func TestACallThatCrossesTheCloseIsSentOnceMore(t *testing.T) {
+	m := started(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength == 0 {
+			hangUp(w, r)
+		}
+	})
+	// A busy machine may hear of the close too late, which is the safe side.
+	for range 100 {
+		c := clientOf(t, "A_URL="+m.URL)
+		post(c, "first")
+		m.calls.Store(0)
+		post(c, "")
+		if sends := m.calls.Load(); sends > 1 {
+			expect(t, "sends", sends, 2)
+			return
+		}
+	}
+	t.Error("it was never sent again")
+}
+
+func TestAStrayReplyGoesToNobody(t *testing.T) {
+	const reply = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n"
+	for _, when := range []string{"with the reply", "right behind it", "while idle"} {
+		for _, secure := range []bool{false, true} {
+			hijacked := make(chan net.Conn, 1)
+			m := newModel(t, func(w http.ResponseWriter, r *http.Request) {
+				if r.ContentLength > 0 {
+					echo(w, r)
+					return
+				}
+				conn, _, _ := w.(http.Hijacker).Hijack()
+				switch when {
+				case "with the reply":
+					fmt.Fprint(conn, reply+"first"+reply+"stray")
+				case "right behind it":
+					fmt.Fprint(conn, reply+"first")
+					fmt.Fprint(conn, reply+"stray")
+				default:
+					fmt.Fprint(conn, reply+"first")
+				}
+				hijacked <- conn
+			})
+			roots := ""
+			if secure {
+				m.StartTLS()
+				roots = rootsOf(t, m)
+			} else {
+				m.Start()
+			}
+			c := clientOf(t, "A_URL="+m.URL, "A_CA_FILE="+roots)
+			expect(t, when, post(c, ""), "200 first")
+			conn := <-hijacked
+			if when == "while idle" {
+				fmt.Fprint(conn, reply+"stray")
+			}
+			expect(t, when, post(c, "second"), "200 second")
+			sent, _ := io.ReadAll(conn)
+			expect(t, "bytes sent before the connection was closed", len(sent), 0)
+			conn.Close()
+		}
+	}
+}
+
+func TestABusyConnectionIsRenewed(t *testing.T) {
+	upstream.SetConnLifetime(t, 50*time.Millisecond)
 	m := started(t, echo)
 	c := clientOf(t, "A_URL="+m.URL)
-	for range 3 {
-		post(c, "x")
-		c.CloseIdle()
-	}
-	expect(t, "connections while in use", m.conns.Load(), 1)
-	c.CloseIdle()
-	post(c, "x")
-	expect(t, "connections after lying idle", m.conns.Load(), 2)
-}
-
-func TestReplicas(t *testing.T) {
-	for name, c := range map[string]struct {
-		first http.HandlerFunc // nil for a replica that is down
-		want  string
-	}{
-		"down": {nil, "[200 x 200 x]"}, "429": {status(429), "[200 x 200 x]"}, "503": {status(503), "[200 x 200 x]"}, "529": {status(529), "[200 x 200 x]"},
-		"500 is the caller's": {status(500), "[200 x 500 ]"}, "it may have acted": {hangUp, "[200 x failed]"},
-	} {
-		first, second := started(t, c.first), started(t, echo)
-		if c.first == nil {
-			first.Close()
+	for deadline := time.Now().Add(30 * time.Second); m.conns.Load() < 2; {
+		if post(c, "x") != "200 x" || time.Now().After(deadline) {
+			t.Fatal("no new connection was made, so a change of DNS would go unnoticed")
 		}
-		client := clientOf(t, "A_URL="+first.URL+","+second.URL)
-		expect(t, name, []string{post(client, "x"), post(client, "x")}, c.want)
 	}
-
-	busy, down := started(t, status(429)), started(t, nil)
-	down.Close()
-	c := clientOf(t, "A_URL="+busy.URL+","+down.URL)
-	expect(t, "when none can take it", []string{post(c, "x"), post(c, "x")}, "[429  429 ]")
-}
-
-func TestTheLeastBusyReplicaIsChosen(t *testing.T) {
-	arrived, release := make(chan struct{}), make(chan struct{})
-	handler := func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength == 0 {
-			close(arrived)
-			<-release
-		}
-		echo(w, r)
-	}
-	a, b := started(t, handler), started(t, handler)
-	c := clientOf(t, "A_URL="+a.URL+","+b.URL)
-	var slow sync.WaitGroup
-	slow.Go(func() { post(c, "") })
-	<-arrived
-	for range 10 {
-		post(c, "x")
-	}
-	close(release)
-	slow.Wait()
-	expect(t, "calls to the busy one", min(a.calls.Load(), b.calls.Load()), 1)
 }

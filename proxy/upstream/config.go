@@ -4,6 +4,7 @@
 package upstream
 
 import (
+	"cmp"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
+	"golang.org/x/net/http/httpproxy"
 
 	"trimset.dev/trimset/wire"
 )
@@ -34,6 +36,8 @@ type Config struct {
 	Roots    *x509.CertPool // nil for the system's
 	Projects []string       // names or ids of those that may use it; empty for all
 	Revision string         // added to the name of the model that served
+
+	Proxies map[*url.URL]*url.URL // for those URLs that are reached through one
 }
 
 var envName = regexp.MustCompile(`^` + envPrefix + `([A-Za-z0-9_]{1,64}?)_(URL|FORMAT|KEY|CA_FILE|PROJECTS|REVISION)$`)
@@ -68,9 +72,34 @@ func FromEnv(environ []string) ([]Config, error) {
 		if len(byName[name].URLs) == 0 {
 			return nil, fmt.Errorf("%s%s_URL: not set, though other variables describe this upstream", envPrefix, strings.ToUpper(name))
 		}
+		if err := byName[name].findProxies(environ); err != nil {
+			return nil, err
+		}
 		configs = append(configs, *byName[name])
 	}
 	return configs, nil
+}
+
+// findProxies applies HTTPS_PROXY, HTTP_PROXY and NO_PROXY as net/http does.
+func (c *Config) findProxies(environ []string) error {
+	env := make(map[string]string)
+	for _, pair := range environ {
+		variable, value, _ := strings.Cut(pair, "=")
+		env[variable] = value
+	}
+	get := func(name string) string { return cmp.Or(env[name], env[strings.ToLower(name)]) }
+	proxyOf := (&httpproxy.Config{HTTPSProxy: get("HTTPS_PROXY"), HTTPProxy: get("HTTP_PROXY"), NoProxy: get("NO_PROXY")}).ProxyFunc()
+	c.Proxies = make(map[*url.URL]*url.URL)
+	for _, u := range c.URLs {
+		proxy, err := proxyOf(u)
+		if err != nil || proxy != nil && !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+			return fmt.Errorf("%s_PROXY: want an http, https or socks5 URL", strings.ToUpper(u.Scheme))
+		}
+		if proxy != nil {
+			c.Proxies[u] = proxy
+		}
+	}
+	return nil
 }
 
 // set reads one variable. Its errors never repeat a value that may be secret.

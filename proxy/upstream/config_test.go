@@ -19,7 +19,7 @@ func fromEnv(variables ...string) ([]upstream.Config, error) {
 func TestFromEnv(t *testing.T) {
 	configs, err := fromEnv("Z_URL=http://z", "MY_KEY_URL=https://a/v2, http://[::1]:1", "MY_KEY_KEY=k", "MY_KEY_FORMAT=openai-decisions",
 		"MY_KEY_PROJECTS=one, two", "MY_KEY_REVISION=r", "MY_KEY_CA_FILE=")
-	const want = "[{my_key [https://a/v2 http://[::1]:1] openai-decisions k <nil> [one two] r} {z [http://z] systemone  <nil> [] }]"
+	const want = "[{my_key [https://a/v2 http://[::1]:1] openai-decisions k <nil> [one two] r map[]} {z [http://z] systemone  <nil> []  map[]}]"
 	if got := fmt.Sprint(configs); err != nil || got != want {
 		t.Errorf("got %s, %v\nwant %s", got, err, want)
 	}

@@ -1,117 +1,88 @@
 package upstream
 
 import (
-	"cmp"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"net"
-	"net/http"
+	"math"
 	"net/url"
-	"os"
-	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
-	"trimset.dev/trimset/proxy/internal/http1"
+	"github.com/valyala/fasthttp"
 )
 
-// A replica is one URL of an upstream, with its idle connections.
+// A replica is one URL of an upstream, with its connections.
 type replica struct {
-	addr   string
-	host   string
-	prefix string
-	tls    *tls.Config // nil for http
+	url, proxy *url.URL // proxy may be nil
+	addr       string
+	prefix     string // of each request's target
+	tls        *tls.Config
+	client     *fasthttp.HostClient
 
-	busy       atomic.Int64 // calls under way
-	asideUntil atomic.Int64 // Unix nanoseconds
-
-	mu     sync.Mutex
-	idle   []*conn // the last is the most recently used
-	unused int     // how many at the front have lain there since closeIdle
+	busy atomic.Int64 // calls under way
+	health
 }
 
-func newReplica(u *url.URL, roots *x509.CertPool) *replica {
-	r := &replica{host: u.Host, prefix: strings.TrimRight(u.EscapedPath(), "/")}
-	port := "80"
-	if u.Scheme == "https" {
-		port = "443"
-		r.tls = &tls.Config{ServerName: u.Hostname(), RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0), DynamicRecordSizingDisabled: true}
+func newReplica(u *url.URL, config *Config) *replica {
+	r := &replica{
+		url: u, proxy: config.Proxies[u], addr: hostPort(u), prefix: strings.TrimRight(u.EscapedPath(), "/"),
+		tls: &tls.Config{RootCAs: config.Roots, ClientSessionCache: tls.NewLRUClientSessionCache(0), DynamicRecordSizingDisabled: true},
 	}
-	r.addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), port))
+	if r.forwards() {
+		r.prefix = "http://" + u.Host + r.prefix
+	}
+	r.client = &fasthttp.HostClient{
+		Addr:                r.addr,
+		DialTimeout:         r.dial,
+		MaxConns:            math.MaxInt, // the server's limit on connections bounds them
+		MaxIdleConnDuration: idleTime,
+		ConnPoolStrategy:    fasthttp.LIFO,
+		ReadBufferSize:      MaxHeaderBytes,
+		WriteBufferSize:     64 << 10,
+	}
 	return r
 }
 
-// A dialError means that no byte of the call reached the replica.
-type dialError struct{ error }
-
-func (e *dialError) Unwrap() error { return e.error }
-
-func (r *replica) do(req *Request, reply *http1.Message, dialBy, deadline time.Time) error {
-	c := r.takeIdle()
-	for ; c != nil && c.socket.HungUp(); c = r.takeIdle() {
-		c.close()
-	}
-	if c != nil {
-		// A server may close an idle connection just as it is taken.
-		// That is the one failure after which the call is sent again.
-		answered, err := r.exchange(c, req, reply, deadline)
-		if answered || errors.Is(err, os.ErrDeadlineExceeded) {
+// do makes a call on one of the client's connections. It stands in for
+// HostClient.Do, which knows neither a stray reply nor a caller that has gone,
+// and drops the reply that it is given before it has another.
+func (r *replica) do(call *Call, dialTime time.Duration) error {
+	r.address(call)
+	for resent := false; ; {
+		now := time.Now()
+		if !now.Before(call.Deadline) {
+			return errNoTime
+		}
+		pooled, err := r.client.AcquireConn(min(dialTime, call.Deadline.Sub(now)), false)
+		if err != nil {
+			return &dialError{err}
+		}
+		reusable, err := pooled.Conn().(*conn).exchange(call, now)
+		if reusable {
+			r.client.ReleaseConn(pooled)
+			return nil
+		}
+		r.client.CloseConn(pooled)
+		switch {
+		case errors.Is(err, errJustEnded) && !resent:
+			// A server may close an idle connection just as it is taken. That is
+			// the one failure after which the call is sent again, on a new one.
+			resent = true
+			r.client.CloseIdleConnections()
+		case err != errStale: //nolint:errorlint // Wrapped, it is about a new connection.
 			return err
 		}
 	}
-	c, err := dial(r.addr, r.tls, dialBy)
-	if err != nil {
-		return &dialError{err}
-	}
-	_, err = r.exchange(c, req, reply, deadline)
-	return err
 }
 
-// exchange makes one call on c, and then keeps or closes c.
-func (r *replica) exchange(c *conn, req *Request, reply *http1.Message, deadline time.Time) (answered bool, err error) {
-	m := append(append(req.message[:0], req.Method...), ' ')
-	m = append(append(m, r.prefix...), req.Target...)
-	m = append(append(append(m, " HTTP/1.1\r\nHost: "...), r.host...), "\r\n"...)
-	if len(req.Body) > 0 || string(req.Method) != http.MethodGet {
-		m = http1.AppendLength(m, len(req.Body))
-	}
-	m = append(m, req.Header...)
-	req.message = m
-
-	answered, reusable, err := c.roundTrip(req, reply, deadline)
-	if reusable {
-		r.mu.Lock()
-		r.idle = append(r.idle, c)
-		r.mu.Unlock()
-	} else {
-		c.close()
-	}
-	return answered, err
-}
-
-func (r *replica) takeIdle() *conn {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	last := len(r.idle) - 1
-	if last < 0 {
-		return nil
-	}
-	c := r.idle[last]
-	r.idle[last], r.idle = nil, r.idle[:last]
-	r.unused = min(r.unused, last)
-	return c
-}
-
-func (r *replica) closeIdle() {
-	r.mu.Lock()
-	stale := slices.Clone(r.idle[:r.unused])
-	r.idle = slices.Delete(r.idle, 0, r.unused)
-	r.unused = len(r.idle)
-	r.mu.Unlock()
-	for _, c := range stale {
-		c.close()
+func (r *replica) address(call *Call) {
+	h := &call.Request.Header
+	call.uri = append(append(call.uri[:0], r.prefix...), call.Target...)
+	h.SetRequestURIBytes(call.uri)
+	h.Set(fasthttp.HeaderHost, r.url.Host)
+	h.Del(fasthttp.HeaderProxyAuthorization) // which another replica may have added
+	if r.forwards() {
+		r.authorize(h)
 	}
 }

@@ -1,0 +1,55 @@
+package proxy
+
+import (
+	"context"
+
+	"golang.org/x/sync/semaphore"
+
+	"trimset.dev/trimset/proxy/internal/budget"
+	"trimset.dev/trimset/wire"
+)
+
+// smallBytes is the most that a pooled buffer keeps, and the most content that
+// is read without scratch space being set aside. Such a read is over before the
+// scheduler would interrupt it, so there is about one for each processor.
+const smallBytes = 256 << 10
+
+// scratchPerByte bounds what reading a body takes besides its own bytes.
+const scratchPerByte = 10
+
+// memory divides Limits.BodyBytes. Requests cannot take the room that their
+// replies will need, nor either of them the scratch space to read them in.
+type memory struct {
+	bodies                       budget.Budget
+	requestCeiling, replyCeiling int64
+
+	// Scratch space is held only while a processor works, so it is worth waiting for.
+	scratch     *semaphore.Weighted
+	scratchSize int64
+}
+
+func newMemory(total int64) *memory {
+	return &memory{requestCeiling: total / 2, replyCeiling: total * 3 / 4, scratch: semaphore.NewWeighted(total / 4), scratchSize: total / 4}
+}
+
+// takeScratch waits, no longer than the call may, for the space to decode and read content of some size.
+func (c *call) takeScratch(size int) bool {
+	ctx, cancel := context.WithDeadline(context.Background(), c.out.Deadline)
+	defer cancel()
+	n := min(int64(size)*(1+scratchPerByte), c.memory.scratchSize)
+	if !c.memory.scratch.TryAcquire(n) && c.memory.scratch.Acquire(ctx, n) != nil {
+		c.unreadable = noRoom
+		return false
+	}
+	c.scratch = n
+	return true
+}
+
+// dropScratch lets go of the last content that was read, if it was large.
+func (c *call) dropScratch() {
+	if c.scratch > 0 {
+		c.decoded, c.request, c.reply = nil, wire.Request{}, wire.Reply{}
+		c.memory.scratch.Release(c.scratch)
+		c.scratch = 0
+	}
+}

@@ -1,0 +1,76 @@
+package upstream
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	// maxFailures in a row set a replica aside.
+	maxFailures = 3
+	// A replica is probed after probeWait, which doubles until a call succeeds.
+	probeWait, maxProbeWait = time.Second, 30 * time.Second
+	probeTimeout            = 5 * time.Second
+)
+
+// health is how a replica's last calls went.
+type health struct {
+	failures atomic.Int32 // in a row
+	down     atomic.Bool  // it is set aside, and being probed
+	wait     atomic.Int64 // the last one before a probe
+}
+
+// note takes the outcome of a call, and sets the replica aside if that is due.
+func (c *Client) note(r *replica, call *Call, err error) {
+	_, unreached := errors.AsType[*dialError](err)
+	switch {
+	case overLimit(err), errors.Is(err, errNoTime):
+		return
+	case err == nil && call.Reply.StatusCode() < http.StatusInternalServerError:
+		if r.failures.Load() > 0 {
+			r.failures.Store(0)
+			r.wait.Store(0)
+		}
+		return
+	case unreached, errors.Is(err, os.ErrDeadlineExceeded):
+		r.failures.Store(maxFailures)
+	default: // A caller that gave up counts too: it may never wait long enough for a timeout.
+		r.failures.Add(1)
+	}
+	if r.failures.Load() >= maxFailures && r.down.CompareAndSwap(false, true) {
+		c.Report(r.addr, errSetAside)
+		c.probes.Go(func() { r.awaitRecovery(c.open) })
+	}
+}
+
+// awaitRecovery brings the replica back once it passes a probe. Its failures
+// still count, so the next one sets it aside again, and for longer.
+func (r *replica) awaitRecovery(ctx context.Context) {
+	for {
+		wait := min(max(2*time.Duration(r.wait.Load()), probeWait), maxProbeWait)
+		r.wait.Store(int64(wait))
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(wait):
+		}
+		if r.failures.Load() == 0 || r.probe(ctx) {
+			r.down.Store(false)
+			return
+		}
+	}
+}
+
+// probe asks for the list of models, which costs nothing. A refusal shows life as well as the list does.
+func (r *replica) probe(ctx context.Context) bool {
+	call := &Call{Target: []byte("/v1/models"), Deadline: time.Now().Add(probeTimeout), Watch: ctx.Err, Reply: new(fasthttp.ResponseHeader)}
+	call.Begin(http.MethodGet)
+	err := r.do(call, replicaDialTime)
+	return err == nil && (call.Reply.StatusCode() < http.StatusInternalServerError || call.Reply.StatusCode() == http.StatusNotImplemented)
+}
