@@ -38,7 +38,7 @@ func (s *stage) checkRows(ctx context.Context, replies int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	rows, err := s.gateway.Count(ctx, "action_source = 'policy' AND verdict = 'SELECT:card_swallowed'")
+	rows, err := s.gateway.Count(ctx, "verdict = 'SELECT:card_swallowed'")
 	if err != nil {
 		return 0, err
 	}
