@@ -56,11 +56,11 @@ func (s *Spool) Next() (*Batch, error) {
 	s.disk.Lock()
 	defer s.disk.Unlock()
 	for s.batch.segment == nil {
-		g, end, err := s.head()
+		g, err := s.head()
 		if g == nil {
 			return nil, err
 		}
-		err = g.withFile(func(f *os.File) error { return s.load(g, f, end) })
+		err = g.withFile(func(f *os.File) error { return s.load(g, f) })
 		if errors.Is(err, fs.ErrNotExist) {
 			s.abandon(g)
 		} else if err != nil {
@@ -91,7 +91,7 @@ func (s *Spool) Free() error {
 
 	// Not synced: a power cut only brings the batch back with its token.
 	noted := unlessGone(g.withFile(func(f *os.File) error { return writeCursor(f, g.cursor) }))
-	_, _, err := s.head()
+	_, err := s.head()
 	if err = errors.Join(noted, err); err != nil {
 		return fmt.Errorf("free a batch of the spool: %w", err)
 	}
@@ -99,35 +99,35 @@ func (s *Spool) Free() error {
 }
 
 // head removes the drained segments and returns the oldest that has records to
-// read, with their end. The caller holds disk.
-func (s *Spool) head() (*segment, int64, error) {
+// read. The caller holds disk.
+func (s *Spool) head() (*segment, error) {
 	for {
 		s.mu.Lock()
 		if len(s.queue) == 0 {
 			s.mu.Unlock()
-			return nil, 0, nil
+			return nil, nil
 		}
 		g := s.queue[0]
-		if g == s.active && !g.firstFreed.IsZero() && time.Since(g.firstFreed) > linger {
+		if g == s.active && !g.firstFreed.IsZero() && time.Since(g.firstFreed) > linger && !s.awaitsSpareLocked() {
 			s.sealLocked()
 		}
 		end, active := g.end, g == s.active
 		s.mu.Unlock()
 
 		if g.freed < end {
-			return g, end, nil
+			return g, nil
 		}
 		if active {
-			return nil, 0, nil
+			return nil, nil
 		}
 		if err := g.remove(); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 		s.mu.Lock()
 		s.queue = slices.Delete(s.queue, 0, 1)
 		s.used -= g.size
 		s.mu.Unlock()
-		signal(s.wake)
+		signal(s.refill)
 	}
 }
 
@@ -146,7 +146,10 @@ func (s *Spool) abandon(g *segment) {
 
 // load settles a batch, unless an earlier process did, and reads it. One sync
 // serves for the records and their bounds, since nobody sees them before it ends.
-func (s *Spool) load(g *segment, f *os.File, end int64) error {
+func (s *Spool) load(g *segment, f *os.File) error {
+	s.mu.Lock()
+	end := s.closePageLocked(g)
+	s.mu.Unlock()
 	if g.settled == g.freed {
 		g.settled = end
 	}
@@ -181,6 +184,10 @@ func (s *Spool) split(records [][]byte, g *segment, data []byte) [][]byte {
 				i += frameSize(len(record))
 				continue
 			}
+		}
+		if n := padding(data[i:], g.freed+i); n > 0 {
+			i += n
+			continue
 		}
 		from := i
 		for i += alignment; i < size && !marked(i); {

@@ -23,7 +23,13 @@ const (
 	frame = 1024 // of a record of 1,000 bytes, so four to a page
 )
 
-func at(record int) int { return 2*page + record*frame }
+// at returns the offset of a record. The first is synced alone, so the second starts a page.
+func at(record int) int {
+	if record == 0 {
+		return 2 * page
+	}
+	return 3*page + (record-1)*frame
+}
 
 func TestDamageCostsOnlyWhatItHits(t *testing.T) {
 	flip := func(offsets ...int) func([]byte) []byte {
@@ -52,8 +58,8 @@ func TestDamageCostsOnlyWhatItHits(t *testing.T) {
 		"longer":           {flip(at(3) + 9), "12456789ab", 1},
 		"far too long":     {flip(at(3) + 11), "12456789ab", 1},
 		"length and sum":   {zero(at(3)+8, at(3)+16), "12456789ab", 1},
-		"zeroed page":      {zero(at(4), at(8)), "12389ab", 1},
-		"zeroed last page": {zero(at(8), at(12)), "1234567", 1},
+		"zeroed page":      {zero(at(5), at(9)), "12349ab", 1},
+		"zeroed last page": {zero(at(9), at(13)), "12345678", 1},
 		"torn":             {zero(at(11)+100, at(12)), "123456789a", 1},
 		"truncated":        {cut(at(10) + 21), "123456789", 1},
 		"emptied":          {cut(0), "", 1},
@@ -134,7 +140,7 @@ func TestFileHarmedWhileInUse(t *testing.T) {
 }
 
 func TestNewerFormatIsLeftAlone(t *testing.T) {
-	dir := crashed(t, "testdata")
+	dir := crashed(t, released)
 	path := segments(dir)[0]
 	b := must(os.ReadFile(path))
 	b[8] = 2
@@ -147,7 +153,7 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 }
 
 func FuzzSegment(f *testing.F) {
-	path := segments("testdata")[0]
+	path := segments(released)[0]
 	golden := must(os.ReadFile(path))
 	f.Add(uint16(64), []byte{0xff, 0, 0, 0, 0, 0xff, 0xff, 0xff}, uint16(0))
 	f.Add(uint16(at(0)+32), []byte{9}, uint16(3))

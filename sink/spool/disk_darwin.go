@@ -14,7 +14,7 @@ func allocate(f *os.File, size int64) error {
 	return f.Truncate(size)
 }
 
-func flush(f *os.File, mem []byte) error {
+func flushFile(f *os.File, mem []byte) error {
 	if mem != nil {
 		if err := unix.Msync(mem, unix.MS_SYNC); err != nil {
 			return err
@@ -22,3 +22,6 @@ func flush(f *os.File, mem []byte) error {
 	}
 	return f.Sync()
 }
+
+// populate has no system call here, so stores take their own faults.
+func populate([]byte) {}

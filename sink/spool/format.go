@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 )
@@ -67,6 +68,20 @@ func putFrame(frame []byte, mark uint64, record []byte, sum uint32) {
 	le.PutUint32(frame[12:], sum)
 	le.PutUint64(frame[len(frame)-alignment:], ^uint64(0))
 	copy(frame[frameHeader:], record)
+}
+
+// fullPadding is the most that can follow a frame, to the end of its page.
+var fullPadding = bytes.Repeat([]byte{0xFF}, pageSize)
+
+// toPageEnd returns the padding from offset to the start of a page.
+func toPageEnd(offset int64) []byte { return fullPadding[:-offset&(pageSize-1)] }
+
+// padding returns the length of the padding that starts b, which is at offset, or 0.
+func padding(b []byte, offset int64) int64 {
+	if want := toPageEnd(offset); bytes.HasPrefix(b, want) {
+		return int64(len(want))
+	}
+	return 0
 }
 
 // parseFrame returns the record of the frame that starts b, or nil if it is

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -28,6 +29,8 @@ type segment struct {
 	size int64  // of the file
 	end  int64  // of the records; past size if the file was cut short
 	mem  []byte // the whole file, or nil
+
+	mapping sync.Mutex // keeps unmap from prefault
 
 	// Guarded by Spool.disk.
 	cursor
@@ -63,6 +66,10 @@ func (g *segment) initialise(f *os.File) (err error) {
 	if g.mem, err = unix.Mmap(int(f.Fd()), 0, int(g.size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
 		return err
 	}
+	// To read ahead would bring pages in groups that are synced as one.
+	if err := unix.Madvise(g.mem, unix.MADV_RANDOM); err != nil {
+		return err
+	}
 	return os.Rename(f.Name(), g.path)
 }
 
@@ -70,16 +77,44 @@ func (g *segment) initialise(f *os.File) (err error) {
 // id, so whoever supplies a record's content cannot plant a frame in it.
 func (g *segment) mark(offset int64) uint64 { return le.Uint64(g.id[:]) ^ uint64(offset) }
 
-// write adds a record for which there is room. It reports false if the map
-// faulted, as it does when the file is cut short or the disk fails under it.
-func (g *segment) write(record []byte, sum uint32) (ok bool) {
+// prefault makes writable the pages of a range, and the one that notes the end.
+func (g *segment) prefault(from, to int64) {
+	g.mapping.Lock()
+	defer g.mapping.Unlock()
+	if to = min(to, int64(len(g.mem))); from < to {
+		populate(g.mem[:pageSize])
+		populate(g.mem[pageStart(from):to])
+	}
+}
+
+// pageStart rounds down to a page of this machine, which may be larger than the format's.
+func pageStart(offset int64) int64 { return offset &^ int64(os.Getpagesize()-1) }
+
+// write adds a record for which there is room. It reports false if the map faulted.
+func (g *segment) write(record []byte, sum uint32) bool {
+	mark := g.mark(g.end)
+	return g.extend(frameSize(len(record)), func(frame []byte) { putFrame(frame, mark, record, sum) })
+}
+
+// pad fills the rest of the last page. It reports false if the map faulted.
+func (g *segment) pad() bool {
+	fill := toPageEnd(g.end)
+	if len(fill) == 0 || g.end+int64(len(fill)) > g.size {
+		return true
+	}
+	return g.extend(int64(len(fill)), func(rest []byte) { copy(rest, fill) })
+}
+
+// extend has put fill the next size bytes. It reports false if the map faulted,
+// as it does when the file is cut short or the disk fails under it.
+func (g *segment) extend(size int64, put func([]byte)) (ok bool) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() { ok = recover() == nil }()
 
 	start := g.end
-	g.end += frameSize(len(record))
+	g.end += size
 	putEnd(g.mem, g.end)
-	putFrame(g.mem[start:g.end], g.mark(start), record, sum)
+	put(g.mem[start:g.end])
 	return true
 }
 
@@ -111,9 +146,17 @@ func (g *segment) withFile(do func(*os.File) error) error {
 	return errors.Join(do(f), f.Close())
 }
 
-// sync puts on disk the cursor and the records, which reach at least to end.
+// flush is a variable so that a test can stall the disk.
+var flush = flushFile
+
+// sync puts on disk the cursor and the records up to end. Of a mapped segment it
+// leaves out the reserve and the first page, since Append writes to both.
 func (g *segment) sync(f *os.File, end int64) error {
-	if err := flush(f, g.mem); err != nil {
+	var written []byte
+	if g.mem != nil {
+		written = g.mem[pageStart(pageSize):end]
+	}
+	if err := flush(f, written); err != nil {
 		return fmt.Errorf("sync %s: %w", g.path, err)
 	}
 	if g.synced == 0 { // the file's name may not be on disk yet
@@ -130,6 +173,8 @@ func (g *segment) sync(f *os.File, end int64) error {
 }
 
 func (g *segment) unmap() error {
+	g.mapping.Lock()
+	defer g.mapping.Unlock()
 	if g.mem == nil {
 		return nil
 	}

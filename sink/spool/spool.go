@@ -47,8 +47,11 @@ type Spool struct {
 	generation atomic.Uint64
 	damaged    atomic.Uint64
 
-	wake, sealed  chan struct{} // a segment was sealed or taken: for upkeep and for Wait
-	stop, stopped chan struct{}
+	refill   chan struct{} // for keepReserve
+	advanced chan struct{} // for keepSynced: another segment has become active
+	sealed   chan struct{} // for Wait
+	stop     chan struct{}
+	upkeep   sync.WaitGroup
 
 	// disk serialises slow work on the queue's files. Append never takes it,
 	// and it is taken before mu.
@@ -59,11 +62,15 @@ type Spool struct {
 	queue   []*segment // oldest first
 	active  *segment   // the last of queue while it takes records, else nil
 	spare   *segment   // empty, and next to become active
+	making  bool       // the spare is being made
 	seq     uint64     // of the newest segment
 	used    int64      // bytes of files, including one being made
 	pending int64      // bytes of records not yet freed
-	fault   error      // why no segment can be made; upkeep tries again
-	dropped int        // since upkeep last logged it
+	reserve int64      // bytes to keep ready for Append
+	spent   int64      // bytes appended since the reserve was filled
+	recent  int64      // and since it was sized
+	fault   error      // why no segment can be made; keepReserve tries again
+	dropped int        // since it was last logged
 	closed  bool
 }
 
@@ -76,15 +83,17 @@ func Open(dir string, limit int64, log *zap.Logger) (*Spool, error) {
 		segmentSize: min(limit/8, maxSegment) &^ (pageSize - 1),
 		log:         log,
 		lock:        flock.New(filepath.Join(dir, lockName)),
-		wake:        make(chan struct{}, 1),
+		reserve:     minReserve,
+		refill:      make(chan struct{}, 1),
+		advanced:    make(chan struct{}, 1),
 		sealed:      make(chan struct{}, 1),
 		stop:        make(chan struct{}),
-		stopped:     make(chan struct{}),
 	}
 	if err := s.open(); err != nil {
 		return nil, fmt.Errorf("open the spool in %s: %w", dir, errors.Join(err, s.lock.Close()))
 	}
-	go s.upkeep()
+	s.upkeep.Go(s.keepReserve)
+	s.upkeep.Go(s.keepSynced)
 	return s, nil
 }
 
@@ -104,15 +113,15 @@ func (s *Spool) open() error {
 		return err
 	}
 	// A full disk must not stop the delivery that would relieve it.
-	if err := s.prepare(); !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+	if err := s.makeSpare(); !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 		return err
 	}
 	return nil
 }
 
 // Append copies record, of 1 to MaxRecord bytes, into the spool. It reports
-// false if there was no room. It makes no system call unless the record
-// outgrows a segment or the writers outrun the making of segments.
+// false if there was no room. It does not wait for the disk unless the record
+// outgrows a segment or the writers use up the reserve.
 func (s *Spool) Append(record []byte) bool {
 	if len(record) == 0 || len(record) > MaxRecord {
 		return false
@@ -126,6 +135,7 @@ func (s *Spool) Append(record []byte) bool {
 		return false
 	}
 	s.pending += size
+	s.spendLocked(size)
 	if !s.active.write(record, sum) {
 		s.sealLocked()
 		s.dropped++
@@ -145,7 +155,8 @@ func (s *Spool) advanceLocked(size int64) bool {
 	}
 	s.sealLocked()
 	s.queue, s.active, s.spare = append(s.queue, next), next, nil
-	signal(s.wake)
+	signal(s.refill)
+	signal(s.advanced)
 	return true
 }
 
@@ -215,7 +226,7 @@ func (s *Spool) Close() error {
 		return nil
 	}
 	close(s.stop)
-	<-s.stopped
+	s.upkeep.Wait()
 
 	s.mu.Lock()
 	s.sealLocked()
@@ -223,7 +234,7 @@ func (s *Spool) Close() error {
 	s.mu.Unlock()
 
 	s.disk.Lock()
-	_, _, err := s.head()
+	_, err := s.head()
 	s.disk.Unlock()
 	if err = errors.Join(err, s.sync(true), s.lock.Close()); err != nil {
 		return fmt.Errorf("close the spool in %s: %w", s.dir, err)

@@ -20,6 +20,9 @@ import (
 	"trimset.dev/trimset/sink/spool"
 )
 
+// released has the golden segment as the first release wrote it, with no page padded.
+const released = "testdata/released"
+
 var update = flag.Bool("update", false, "rewrite the golden segment")
 
 func must[T any](v T, err error) T {
@@ -233,8 +236,11 @@ func TestGolden(t *testing.T) {
 	if !bytes.Equal(must(os.ReadFile(written)), must(os.ReadFile(golden))) {
 		t.Error("the segment differs from", golden)
 	}
-	s = open(t, crashed(t, "testdata"), 1<<20)
-	if got := must(s.Next()).Token; got != token || !slices.Equal(drain(s), []string{"settled!", "waiting\x00"}) {
-		t.Errorf("the golden segment reads otherwise, with token %s", got)
+	id, _, _ := strings.Cut(token, ":")
+	for dir, token := range map[string]string{"testdata": token, released: id + ":8216-8248"} {
+		s := open(t, crashed(t, dir), 1<<20)
+		if got := must(s.Next()).Token; got != token || !slices.Equal(drain(s), []string{"settled!", "waiting\x00"}) || s.Damaged() != 0 {
+			t.Errorf("the segment in %s reads otherwise, with token %s and %d damaged", dir, got, s.Damaged())
+		}
 	}
 }

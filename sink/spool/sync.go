@@ -12,9 +12,8 @@ import (
 
 const syncInterval = time.Second
 
-// upkeep does for Append all that needs a system call.
-func (s *Spool) upkeep() {
-	defer close(s.stopped)
+// keepSynced syncs each segment as it is sealed, and the active one at intervals.
+func (s *Spool) keepSynced() {
 	tick := time.NewTicker(syncInterval)
 	defer tick.Stop()
 	for {
@@ -22,12 +21,12 @@ func (s *Spool) upkeep() {
 		select {
 		case <-s.stop:
 			return
-		case <-s.wake:
+		case <-s.advanced:
 		case <-tick.C:
 			due = true
 			s.logDrops()
 		}
-		if err := errors.Join(s.prepare(), s.sync(due)); err != nil {
+		if err := s.sync(due); err != nil {
 			s.log.Error("cannot write the spool", zap.Error(err))
 		}
 	}
@@ -43,34 +42,6 @@ func (s *Spool) logDrops() {
 	}
 }
 
-// prepare makes the spare segment, if there is none and the limit allows one.
-func (s *Spool) prepare() error {
-	s.mu.Lock()
-	if s.spare != nil || s.used+s.segmentSize > s.limit {
-		s.fault = nil
-		s.mu.Unlock()
-		return nil
-	}
-	s.seq++
-	s.used += s.segmentSize
-	seq := s.seq
-	s.mu.Unlock()
-
-	spare, err := createSegment(s.dir, seq, s.segmentSize)
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.fault = err; err != nil {
-		s.used -= s.segmentSize
-		return err
-	}
-	s.spare = spare
-	if s.seq != seq { // Append could not wait, and made a later one
-		s.discardSpareLocked()
-	}
-	return nil
-}
-
 // sync puts the sealed segments on disk and gives back their maps and unused
 // space. If due, it syncs the active segment too.
 func (s *Spool) sync(due bool) error {
@@ -80,8 +51,8 @@ func (s *Spool) sync(due bool) error {
 	s.mu.Lock()
 	queue, active := slices.Clone(s.queue), s.active
 	var end int64
-	if active != nil {
-		end = active.end
+	if active != nil && due {
+		end = s.closePageLocked(active)
 	}
 	s.mu.Unlock()
 
@@ -90,11 +61,24 @@ func (s *Spool) sync(due bool) error {
 		switch {
 		case g != active && g.mem != nil:
 			err = errors.Join(err, unlessGone(s.retire(g)))
-		case g == active && due && g.synced < end:
+		case g == active && g.synced < end:
 			err = errors.Join(err, unlessGone(g.withFile(func(f *os.File) error { return g.sync(f, end) })))
 		}
 	}
 	return err
+}
+
+// closePageLocked returns the end of g's records, once it is safe to sync up to
+// there: if g is active, the next record will start a page.
+func (s *Spool) closePageLocked(g *segment) int64 {
+	if g == s.active {
+		end := g.end
+		if !g.pad() {
+			s.sealLocked()
+		}
+		s.pending += g.end - end
+	}
+	return g.end
 }
 
 // retire shrinks a sealed segment to its records. The caller holds disk.
