@@ -2,9 +2,7 @@ package wire
 
 import (
 	"math"
-	"slices"
-
-	"golang.org/x/text/unicode/norm"
+	"sort"
 
 	"trimset.dev/trimset/wire/injson"
 )
@@ -173,13 +171,21 @@ func readProbabilities(s *injson.Scanner, q *Question, p []float64) {
 // find returns the index of the label that reads as text, or -1. It tries guess
 // first. A key may stand for any label, but a string value only for a string.
 func (q *Question) find(text []byte, onlyStrings bool, guess int) int {
-	matches := func(l Label) bool { return l.text == string(text) && (!onlyStrings || l.json[0] == '"') }
-	if guess < len(q.labels) && matches(q.labels[guess]) {
+	if guess < len(q.labels) && q.labels[guess].readsAs(text, onlyStrings) {
 		return guess
 	}
-	if i := slices.IndexFunc(q.labels, matches); i >= 0 || norm.NFC.IsNormal(text) {
-		return i
+	text = injson.Normal(text)
+	at := sort.Search(len(q.sorted), func(at int) bool { return q.labels[q.sorted[at]].text >= string(text) })
+	// Two labels at most read alike, as true and "true" do. The earlier one counts.
+	first := -1
+	for _, i := range q.sorted[at:min(at+2, len(q.sorted))] {
+		if q.labels[i].readsAs(text, onlyStrings) && (first < 0 || int(i) < first) {
+			first = int(i)
+		}
 	}
-	text = norm.NFC.Bytes(text)
-	return slices.IndexFunc(q.labels, matches)
+	return first
+}
+
+func (l Label) readsAs(text []byte, onlyStrings bool) bool {
+	return l.text == string(text) && (!onlyStrings || l.json[0] == '"')
 }

@@ -5,10 +5,14 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 
 	"trimset.dev/trimset/wire/injson"
 )
+
+var errLongDefinition = fmt.Errorf("its definition is over %d bytes", MaxDefinitionBytes)
 
 // A draft is a question on its way to becoming a definition. Its JSON values
 // are as they were sent, and nil for null.
@@ -17,6 +21,9 @@ type draft struct {
 	instructions []byte
 	yes, no      []byte  // what each answer of a noul means
 	entries      []entry // the options or levels
+	sorted       []uint8 // the indexes of entries, in the order of their options
+
+	w definitionWriter
 }
 
 type entry struct {
@@ -25,11 +32,53 @@ type entry struct {
 	description []byte
 }
 
-// add appends e, but stops just past the limit: that is enough for build to
-// refuse the question, and keeps a huge list from taking memory.
-func (d *draft) add(e entry) {
-	if len(d.entries) <= MaxOptions {
+var drafts = sync.Pool{New: func() any { return new(draft) }}
+
+func newDraft() *draft { return drafts.Get().(*draft) }
+
+// reset makes d ready for another question.
+func (d *draft) reset() {
+	clear(d.entries)
+	d.typ, d.instructions, d.yes, d.no = "", nil, nil, nil
+	d.entries, d.sorted = d.entries[:0], d.sorted[:0]
+	d.w.buf, d.w.err = d.w.buf[:0], nil
+}
+
+func (d *draft) release() {
+	const maxKept = 64 << 10
+	if d.reset(); cap(d.w.buf) <= maxKept {
+		d.w.doc.Release()
+		drafts.Put(d)
+	}
+}
+
+// full reports whether d is just past the limit on entries. That is enough for
+// build to refuse the question, so a huge list need be read no further.
+func (d *draft) full() bool { return len(d.entries) > MaxOptions }
+
+func (d *draft) search(option Label) (at int, found bool) {
+	return slices.BinarySearchFunc(d.sorted, option, func(i uint8, l Label) int { return compareLabels(d.entries[i].option, l) })
+}
+
+func (d *draft) insert(at int, e entry) {
+	if !d.full() {
+		d.sorted = slices.Insert(d.sorted, at, uint8(len(d.entries)))
 		d.entries = append(d.entries, e)
+	}
+}
+
+// add appends e.
+func (d *draft) add(e entry) {
+	at, _ := d.search(e.option)
+	d.insert(at, e)
+}
+
+// put replaces the entry that has e's option, or appends e if there is none.
+func (d *draft) put(e entry) {
+	if at, found := d.search(e.option); found {
+		d.entries[d.sorted[at]] = e
+	} else {
+		d.insert(at, e)
 	}
 }
 
@@ -40,7 +89,8 @@ func ParseQuestion(definition []byte) (*Question, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading a question: %w", err)
 	}
-	var d draft
+	d := newDraft()
+	defer d.release()
 	s := injson.New(canonical)
 	for more := s.Enter('{'); more; more = s.Next('}') {
 		switch string(s.Key()) {
@@ -100,33 +150,46 @@ func (d *draft) readEntries(s *injson.Scanner) {
 	}
 }
 
+// Every noul has the same label, and every score the first few of the same levels.
+var (
+	yesLabels = []Label{BoolLabel(true)}
+
+	levelLabels, sortedLevels = func() (labels [MaxLevels]Label, sorted [MaxLevels]uint8) {
+		for i := range MaxLevels {
+			labels[i], sorted[i] = LevelLabel(i), uint8(i)
+		}
+		return labels, sorted
+	}()
+)
+
 func (d *draft) build() (*Question, error) {
 	if d.instructions == nil {
 		return nil, errors.New("it has no instructions")
 	}
-	w := definitionWriter{buf: make([]byte, 0, 1024)}
+	w := &d.w
 	w.value(`{"instructions":`, d.instructions)
 	switch d.typ {
 	case Noul:
 		w.value(`,"noul":{"false":`, d.no)
 		w.value(`,"true":`, d.yes)
 		w.buf = append(w.buf, '}')
-		return w.question(Noul, []Label{BoolLabel(true)})
+		return w.question(Question{typ: Noul, labels: yesLabels, sorted: sortedLevels[:1]})
 	case Choice:
-		return d.buildChoice(w)
+		return d.buildChoice()
 	case Score:
-		return d.buildScore(w)
+		return d.buildScore()
 	}
 	return nil, errors.New("its type is not noul, choice or score")
 }
 
-func (d *draft) buildChoice(w definitionWriter) (*Question, error) {
-	if len(d.entries) > MaxOptions {
+func (d *draft) buildChoice() (*Question, error) {
+	if d.full() {
 		return nil, fmt.Errorf("it has more than %d options", MaxOptions)
 	}
-	w.buf = append(w.buf, `,"options":[`...)
-	bare := definitionWriter{buf: append(w.buf, ']'), err: w.err} // finished before w goes on in the same buffer
-	family, err := bare.question(Choice, nil)
+	w := &d.w
+	w.buf = append(w.buf, `,"options":[]`...)
+	listStart := len(w.buf) - 1
+	family, err := w.question(Question{typ: Choice})
 	if err != nil {
 		return nil, err
 	}
@@ -134,26 +197,27 @@ func (d *draft) buildChoice(w definitionWriter) (*Question, error) {
 		return family, nil
 	}
 
+	w.buf = w.buf[:listStart]
 	options := make([]Label, len(d.entries))
-	seen := make(map[string]struct{}, len(d.entries))
 	for i, e := range d.entries {
 		if _, level := e.option.Level(); level || e.option.IsZero() {
 			return nil, fmt.Errorf("option %d is not a string or a boolean", i+1)
 		}
-		if seen[e.option.json] = struct{}{}; len(seen) == i {
-			return nil, fmt.Errorf("it lists the option %.80s twice", e.option.json)
-		}
 		options[i] = e.option
 		w.value(`{"description":`, e.description)
-		w.buf = append(append(append(w.buf, `,"value":`...), e.option.json...), "},"...)
+		w.text(`,"value":`, e.option.json, "},")
 	}
-	w.buf = injson.CloseWith(w.buf, ']')
-	q, err := w.question(Choice, options)
-	if err != nil {
-		return nil, err
+	for at := 1; at < len(options); at++ {
+		if option := options[d.sorted[at]]; option == options[d.sorted[at-1]] {
+			return nil, fmt.Errorf("it lists the option %.80s twice", option.json)
+		}
 	}
-	q.family, q.selections = family, selections(options)
-	return q, nil
+	w.endList()
+	q, err := w.question(Question{typ: Choice, family: family, labels: options, sorted: slices.Clone(d.sorted)})
+	if err == nil {
+		q.selections = selections(options)
+	}
+	return q, err
 }
 
 // selections spells each option's action, all in one allocation.
@@ -175,45 +239,72 @@ func selections(options []Label) []string {
 	return actions
 }
 
-func (d *draft) buildScore(w definitionWriter) (*Question, error) {
-	if n := len(d.entries); n == 0 || n > MaxLevels {
+func (d *draft) buildScore() (*Question, error) {
+	n := len(d.entries)
+	if n == 0 || n > MaxLevels {
 		return nil, fmt.Errorf("it must have 1 to %d levels", MaxLevels)
 	}
-	levels := make([]Label, len(d.entries))
-	w.buf = append(w.buf, `,"levels":[`...)
-	for i, e := range d.entries {
-		levels[i] = LevelLabel(i)
+	w := &d.w
+	w.text(`,"levels":[`)
+	for _, e := range d.entries {
 		w.value(`{"description":`, e.description)
 		w.value(`,"label":`, e.label)
-		w.buf = append(w.buf, "},"...)
+		w.text("},")
 	}
-	w.buf = injson.CloseWith(w.buf, ']')
-	return w.question(Score, levels)
+	w.endList()
+	return w.question(Question{typ: Score, labels: levelLabels[:n], sorted: sortedLevels[:n]})
 }
 
 // A definitionWriter writes canonical JSON directly. Its callers put the
-// members in order.
+// members in order. It writes nothing after an error, such as passing the limit.
 type definitionWriter struct {
 	buf []byte
 	err error
+	doc injson.Document
+}
+
+// Write takes what a value spills past the limit, and drops it.
+func (w *definitionWriter) Write(spilled []byte) (int, error) {
+	w.err = errLongDefinition
+	return len(spilled), nil
+}
+
+func (w *definitionWriter) text(parts ...string) {
+	for _, part := range parts {
+		if w.err == nil && len(w.buf)+len(part) > MaxDefinitionBytes {
+			w.err = errLongDefinition
+		}
+		if w.err == nil {
+			w.buf = append(w.buf, part...)
+		}
+	}
 }
 
 func (w *definitionWriter) value(prefix string, value []byte) {
-	if w.err == nil {
-		w.buf, w.err = AppendCanonical(append(w.buf, prefix...), orNull(value))
+	if w.text(prefix); w.err != nil {
+		return
+	}
+	var err error
+	w.doc.Parse(orNull(value))
+	if w.buf, err = w.doc.AppendCanonical(w.buf, MaxDefinitionBytes, w); err != nil {
+		w.err = err
 	}
 }
 
-// question ends the definition and hashes it.
-func (w *definitionWriter) question(t Type, labels []Label) (*Question, error) {
-	if w.err != nil {
-		return nil, w.err
+// endList ends a list whose elements were each followed by a comma.
+func (w *definitionWriter) endList() {
+	if w.err == nil {
+		w.buf[len(w.buf)-1] = ']'
 	}
-	w.buf = append(append(append(w.buf, `,"schema":"question/1","type":"`...), t...), `"}`...)
-	if len(w.buf) > MaxDefinitionBytes {
-		return nil, fmt.Errorf("its definition is over %d bytes", MaxDefinitionBytes)
+}
+
+// question ends the definition, and gives it and its id to q.
+func (w *definitionWriter) question(q Question) (*Question, error) {
+	if w.text(`,"schema":"question/1","type":"`, string(q.typ), `"}`); w.err != nil {
+		return nil, w.err
 	}
 	sum := sha256.Sum256(w.buf)
 	id := hex.AppendEncode(append(make([]byte, 0, 34), "q_"...), sum[:16])
-	return &Question{id: string(id), definition: string(w.buf), typ: t, labels: labels}, nil
+	q.id, q.definition = string(id), string(w.buf)
+	return &q, nil
 }

@@ -38,7 +38,7 @@ func TestReadingInPlaceEqualsAFullDecode(t *testing.T) {
 			fullReply = at(fullReply, "result")
 		}
 		state := at(fullRequest, map[wire.Format]string{wire.SystemOne: "state", wire.OpenAIDecisions: "input"}[format])
-		equal(t, "state", plainCanonical(decode(t, cmp.Or(string(request.State), "null"))), plainCanonical(state))
+		equal(t, "state", plainCanonical(cmp.Or(string(request.State), "null")), plainCanonical(marshal(state)))
 		equal(t, "model requested", any(string(request.Model)), at(fullRequest, "model"))
 		equal(t, "model served", any(string(reply.Model)), at(fullReply, "model"))
 		equal(t, "tokens", any(float64(reply.Usage.InputTokens)), at(at(fullReply, "usage"), "input_tokens"))
@@ -50,7 +50,7 @@ func TestReadingInPlaceEqualsAFullDecode(t *testing.T) {
 			}
 			definition, answers := plainDefinition(name, at(at(fullRequest, "questions"), key))
 			equal(t, "name", asked[i].Name, name)
-			equal(t, "definition", asked[i].Question.Definition(), plainCanonical(definition))
+			equal(t, "definition", asked[i].Question.Definition(), plainCanonical(marshal(definition)))
 			want := plainProbabilities(answers, at(at(fullReply, "answers"), key))
 			if got := reply.Answers[i].Probabilities; !slices.Equal(got, want) {
 				t.Fatalf("%s\n%s\nanswer %d = %v, want %v", requestText, replyText, i, got, want)

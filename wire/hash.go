@@ -21,9 +21,6 @@ import (
 // the last counts. On an error dst is returned as it was.
 func AppendCanonical(dst, src []byte) ([]byte, error) { return injson.AppendCanonical(dst, src) }
 
-// maxPooled is the size of a state past which its buffer is not kept for reuse.
-const maxPooled = 1 << 20
-
 // ProjectKey derives the key of a project's state hashes from the operator's
 // secret.
 func ProjectKey(secret string, project uuid.UUID) []byte {
@@ -38,9 +35,14 @@ type StateHasher struct {
 }
 
 type keyedHash struct {
-	mac hash.Hash
-	buf []byte
+	mac   hash.Hash
+	state injson.Document
+	buf   [hashBatch + injson.MaxOverrun]byte
 }
+
+// hashBatch is how much of a state's canonical form is gathered for each write
+// to the hash. No more than that ever exists at once.
+const hashBatch = 4 << 10
 
 // NewStateHasher returns a hasher for a key from [ProjectKey] or a bundle.
 func NewStateHasher(key []byte) *StateHasher {
@@ -53,17 +55,30 @@ func NewStateHasher(key []byte) *StateHasher {
 // Sum returns the HMAC-SHA-256 of the canonical form of state, which is JSON.
 // An empty state counts as null.
 func (h *StateHasher) Sum(state []byte) (sum [sha256.Size]byte, err error) {
-	k := h.keyed.Get().(*keyedHash)
-	if len(state) <= maxPooled {
-		defer h.keyed.Put(k)
-	}
-	if k.buf, err = AppendCanonical(k.buf[:0], orNull(state)); err != nil {
+	k := h.acquire()
+	defer h.release(k)
+	k.state.Parse(orNull(state))
+	if sum, err = k.sum(); err != nil {
 		return sum, fmt.Errorf("hashing a state: %w", err)
 	}
+	return sum, nil
+}
+
+func (h *StateHasher) acquire() *keyedHash { return h.keyed.Get().(*keyedHash) }
+
+func (h *StateHasher) release(k *keyedHash) {
+	k.state.Release()
+	h.keyed.Put(k)
+}
+
+func (k *keyedHash) sum() (sum [sha256.Size]byte, err error) {
 	k.mac.Reset()
-	k.mac.Write(k.buf)
-	k.buf = k.mac.Sum(k.buf[:0])
-	return [sha256.Size]byte(k.buf), nil
+	rest, err := k.state.AppendCanonical(k.buf[:0], hashBatch, k.mac)
+	if err != nil {
+		return sum, err
+	}
+	k.mac.Write(rest)
+	return [sha256.Size]byte(k.mac.Sum(k.buf[:0])), nil
 }
 
 var null = []byte("null")

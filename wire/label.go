@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"trimset.dev/trimset/wire/injson"
 )
 
@@ -19,9 +17,16 @@ type Label struct {
 }
 
 // StringLabel returns the option s, in Unicode NFC.
-func StringLabel(s string) Label {
-	s = norm.NFC.String(strings.ToValidUTF8(s, "\uFFFD"))
-	return Label{text: s, json: string(injson.AppendQuoted(make([]byte, 0, 64), []byte(s)))}
+func StringLabel(s string) Label { return textLabel([]byte(strings.ToValidUTF8(s, "\uFFFD"))) }
+
+// textLabel is StringLabel for valid UTF-8.
+func textLabel(text []byte) Label {
+	text = injson.Normal(text)
+	json := string(injson.AppendQuoted(make([]byte, 0, 64), text))
+	if inner := json[1 : len(json)-1]; len(inner) == len(text) {
+		return Label{text: inner, json: json}
+	}
+	return Label{text: string(text), json: json}
 }
 
 // BoolLabel returns a yes or a no, or a boolean option.
@@ -31,6 +36,14 @@ func BoolLabel(b bool) Label { return bareLabel(strconv.FormatBool(b)) }
 func LevelLabel(i int) Label { return bareLabel(strconv.Itoa(i)) }
 
 func bareLabel(text string) Label { return Label{text: text, json: text} }
+
+// compareLabels orders labels by their text, and then by their kind.
+func compareLabels(a, b Label) int {
+	if order := strings.Compare(a.text, b.text); order != 0 {
+		return order
+	}
+	return len(a.json) - len(b.json)
+}
 
 // IsZero reports whether l is null.
 func (l Label) IsZero() bool { return l.json == "" }
@@ -79,7 +92,7 @@ func (l *Label) UnmarshalJSON(data []byte) error {
 func readLabel(s *injson.Scanner) Label {
 	switch first := s.Peek(); first {
 	case '"':
-		return StringLabel(string(s.Text()))
+		return textLabel(s.Text())
 	case 't', 'f':
 		s.Skip()
 		return BoolLabel(first == 't')

@@ -12,6 +12,7 @@ type Question struct {
 	typ        Type
 	family     *Question // itself for a family, nil unless a choice
 	labels     []Label   // the options or levels
+	sorted     []uint8   // the indexes of labels, in the order of compareLabels
 	selections []string  // "SELECT:" and each option
 }
 
@@ -47,7 +48,13 @@ func (q *Question) Len() int { return len(q.labels) }
 func (q *Question) Label(i int) Label { return q.labels[i] }
 
 // Index returns the i for which Label(i) is l, or -1.
-func (q *Question) Index(l Label) int { return slices.Index(q.labels, l) }
+func (q *Question) Index(l Label) int {
+	at, found := slices.BinarySearchFunc(q.sorted, l, func(i uint8, l Label) int { return compareLabels(q.labels[i], l) })
+	if !found {
+		return -1
+	}
+	return int(q.sorted[at])
+}
 
 // Selection returns the action that selects option i of a choice question:
 // "SELECT:" and the option.

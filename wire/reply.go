@@ -13,6 +13,10 @@ var errNoAnswers = errors.New("no answers")
 // maxWraps is how often gateways may have wrapped a reply in "result".
 const maxWraps = 2
 
+// maxKeptValues is the most probabilities that a Reply keeps room for once it
+// is asked for fewer.
+const maxKeptValues = 8 << 10
+
 // A Reply is the body of a model's reply, read in place. Its slices are valid
 // until the body changes or Read is called again.
 type Reply struct {
@@ -23,6 +27,7 @@ type Reply struct {
 	s      injson.Scanner
 	values []float64 // backs the answers' probabilities
 	spaces [][]float64
+	places map[string]int // of the questions by name, once an answer has come out of order
 }
 
 // Usage is what a call used. What the reply does not state is negative.
@@ -64,6 +69,10 @@ func (r *Reply) prepare(asked []Asked) {
 			total += a.Question.Len()
 		}
 	}
+	if cap(r.values) > max(total, maxKeptValues) {
+		*r = Reply{}
+	}
+	clear(r.places)
 	r.values = slices.Grow(r.values[:0], total)
 	r.Answers = slices.Grow(r.Answers[:0], len(asked))[:len(asked)]
 	r.spaces = r.spaces[:0]
@@ -123,7 +132,7 @@ func (r *Reply) readByName(asked []Asked) {
 	for i, more := 0, s.Enter('{'); more; i, more = i+1, s.Next('}') {
 		// Answers mostly come in the order of the questions.
 		if name := s.Key(); i >= len(asked) || asked[i].Name != string(name) {
-			i = slices.IndexFunc(asked, func(a Asked) bool { return a.Name == string(name) })
+			i = r.place(name, asked)
 		}
 		if i < 0 {
 			s.Skip()
@@ -132,6 +141,22 @@ func (r *Reply) readByName(asked []Asked) {
 		r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
 		r.Answers[i].Refusal = false // this format has none, so the type is unknown
 	}
+}
+
+// place returns the index of the question with a name, or -1.
+func (r *Reply) place(name []byte, asked []Asked) int {
+	if r.places == nil {
+		r.places = make(map[string]int, len(asked))
+	}
+	if len(r.places) == 0 {
+		for i, a := range slices.Backward(asked) {
+			r.places[a.Name] = i
+		}
+	}
+	if i, ok := r.places[string(name)]; ok {
+		return i
+	}
+	return -1
 }
 
 func readUsage(s *injson.Scanner) Usage {

@@ -89,6 +89,21 @@ func TestParseQuestionRefuses(t *testing.T) {
 	}
 }
 
+func TestReadAndHashEqualsSum(t *testing.T) {
+	var r wire.Request
+	hasher := wire.NewStateHasher([]byte("key"))
+	for _, members := range []string{
+		`"state": {"b":1, "a":"é"},`, ``, `"state":null,`, `"state":1e999,`, `"state":1e999,"state":[1],`, `"state":{"a":1},"state":null,`,
+	} {
+		if err := r.ReadAndHash(wire.SystemOne, []byte(`{`+members+`"questions":{}}`), hasher); err != nil {
+			t.Fatal(err)
+		}
+		if want, err := hasher.Sum(r.State); r.StateHash != want || r.Hashed != (err == nil) {
+			t.Errorf("%s: got %x, %v; Sum gives %x, %v", members, r.StateHash, r.Hashed, want, err)
+		}
+	}
+}
+
 func TestUnreadableRequests(t *testing.T) {
 	for body, want := range map[string]string{
 		`{"state":"s"}`:                   "no questions",

@@ -48,6 +48,13 @@ const (
 	MaxTagValueLen     = 256
 )
 
+// ScratchPerByte bounds the memory that reading a [Request] and hashing its
+// state, or reading a [Reply], takes for each byte of the body, beyond some
+// kilobytes and the answers themselves. None of it is kept afterwards, but for
+// what Model needs. The time that they take is also in proportion to the body,
+// apart from the sorting of an object's keys.
+const ScratchPerByte = injson.ScratchPerByte
+
 // typeNamed resolves the vendors' spellings of a type. It returns "" for one
 // that the contract lacks.
 func typeNamed(name []byte) Type {

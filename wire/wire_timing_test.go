@@ -1,6 +1,9 @@
 package wire_test
 
 import (
+	"iter"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,17 +40,58 @@ func BenchmarkReply(b *testing.B) {
 	run(b, body, func() error { return r.Read(wire.SystemOne, body, asked) })
 }
 
-func BenchmarkStateHash(b *testing.B) {
-	turn := `{"role":"user","content":"` + strings.Repeat(`Where is my order? It was due on Monday.\n`, 11) + `"},`
-	for name, state := range map[string]string{
+func BenchmarkReadAndHash(b *testing.B) {
+	const line = `I put the card into the machine at the caf\u00e9 on Hauptstra\u00dfe, and it said \"please wait\" for some minutes.\n` +
+		`Then the screen went back to the start, and nothing came out. Which of the steps below have you tried so far? `
+	conversation := func(line string) string {
+		turn := `{"role": "user", "content": "` + strings.Repeat(line, 3) + `"}, `
+		return "[" + strings.Repeat(turn, 32<<10/len(turn)) + "null]"
+	}
+	benchmarkStates(b, map[string]string{
 		"sentence":     `"Customer: the machine on Mill Street kept my card today."`,
-		"conversation": "[" + strings.Repeat(turn, 64) + "null]",
-		"accented":     "[" + strings.Repeat(strings.ReplaceAll(turn, "Monday", "lundi passé"), 64) + "null]",
-	} {
-		b.Run(name, func(b *testing.B) {
-			hasher, state := wire.NewStateHasher([]byte("key")), []byte(state)
-			run(b, state, func() error { _, err := hasher.Sum(state); return err })
+		"conversation": conversation(line),
+		"unescaped":    conversation(strings.NewReplacer(`\u00e9`, "é", `\u00df`, "ß").Replace(line)),
+		"dashes":       conversation(strings.ReplaceAll(line, ", and", `\u2014and`)),
+		"Chinese":      conversation(strings.Repeat(`\u6211\u7684\u5361\u88ab\u541e\u4e86\u3002`, 5)),
+		"records":      "[" + numbered(400, `{"id": %d, "name": "Mill Street", "open": true, "balance": 1250.75}`) + "]",
+	})
+}
+
+// BenchmarkCostly shows that no input costs out of proportion to its size.
+func BenchmarkCostly(b *testing.B) {
+	b.Run("state", func(b *testing.B) { benchmarkStates(b, costlyStates()) })
+	for name, questions := range sorted(costlyQuestions()) {
+		b.Run("questions/"+name, func(b *testing.B) {
+			run(b, questions, func() error { _, err := wire.ParseQuestions(wire.SystemOne, questions); return err })
 		})
+	}
+	replies, asked := costlyReplies(b)
+	for name, body := range sorted(replies) {
+		b.Run("reply/"+name, func(b *testing.B) {
+			var r wire.Reply
+			run(b, body, func() error { return r.Read(wire.SystemOne, body, asked) })
+		})
+	}
+}
+
+func benchmarkStates(b *testing.B, states map[string]string) {
+	b.Helper()
+	for name, state := range sorted(states) {
+		b.Run(name, func(b *testing.B) {
+			var r wire.Request
+			hasher, body := wire.NewStateHasher([]byte("key")), withState(string(state))
+			run(b, body, func() error { return r.ReadAndHash(wire.SystemOne, body, hasher) })
+		})
+	}
+}
+
+func sorted(inputs map[string]string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for _, name := range slices.Sorted(maps.Keys(inputs)) {
+			if !yield(name, []byte(inputs[name])) {
+				return
+			}
+		}
 	}
 }
 

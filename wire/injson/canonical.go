@@ -3,123 +3,141 @@ package injson
 import (
 	"bytes"
 	"cmp"
-	"errors"
+	"io"
 	"math"
 	"slices"
-	"strconv"
 	"sync"
 )
 
-var errRange = errors.New("JSON number too large for a float64")
+var documents = sync.Pool{New: func() any { return new(Document) }}
 
 // AppendCanonical appends src to dst in Unicode NFC, written as RFC 8785 says.
 // On an error dst is returned as it was.
 func AppendCanonical(dst, src []byte) ([]byte, error) {
-	c := canonicalizers.Get().(*canonicalizer)
-	defer c.release()
+	d := documents.Get().(*Document)
+	defer documents.Put(d)
+	defer d.Release()
+	d.Parse(src)
+	return d.AppendCanonical(dst, math.MaxInt, nil)
+}
 
-	c.Reset(src)
-	out := c.appendValue(dst)
-	if err := c.Finish(); err != nil {
-		return dst, err
+// AppendCanonical appends the document's canonical form to dst. Whenever dst
+// has grown past limit, by about MaxOverrun at most, it is written to spill and
+// emptied. Writing to spill must not fail.
+//
+// If the document has no canonical form, the error comes before any output.
+func (d *Document) AppendCanonical(dst []byte, limit int, spill io.Writer) ([]byte, error) {
+	if d.err != nil {
+		return dst, d.err
 	}
-	return out, nil
+	w := writer{Document: d, s: Scanner{src: d.src, pos: d.start}, limit: limit, spill: spill}
+	return w.appendValue(dst), nil
 }
 
-// maxPooled is the input size past which scratch space is not kept for reuse.
-const maxPooled = 1 << 20
+// MaxOverrun is how much room past its limit AppendCanonical has use for.
+const MaxOverrun = pieceLen + 2*MaxDepth
 
-var canonicalizers = sync.Pool{New: func() any { return new(canonicalizer) }}
-
-type canonicalizer struct {
-	Scanner
-	members []member // of the objects that are open, outermost first
-	moved   []byte   // an object's members while they are put in order
+// A writer walks a valid document in canonical order.
+type writer struct {
+	*Document
+	s      Scanner
+	member uint32 // the index of the first member that comes after s.pos
+	limit  int
+	spill  io.Writer
 }
 
-// A member is a key, and where it and its value stand in the output.
-type member struct {
-	key        []byte
-	start, end int
-}
-
-func (c *canonicalizer) release() {
-	if len(c.src) <= maxPooled {
-		c.src = nil
-		canonicalizers.Put(c)
+func (w *writer) drain(dst []byte) []byte {
+	if len(dst) <= w.limit {
+		return dst
 	}
+	_, _ = w.spill.Write(dst)
+	return dst[:0]
 }
 
-func (c *canonicalizer) appendValue(dst []byte) []byte {
-	switch first := c.Peek(); first {
+func (w *writer) appendValue(dst []byte) []byte {
+	s := &w.s
+	switch dst = w.drain(dst); s.Peek() {
 	case '{':
-		return c.appendObject(dst)
+		return w.appendObject(dst)
 	case '[':
 		dst = append(dst, '[')
-		for more := c.Enter('['); more; more = c.Next(']') {
-			dst = append(c.appendValue(dst), ',')
-		}
-		return CloseWith(dst, ']')
-	case '"':
-		start := c.pos
-		content, found := c.quoted()
-		// An escape's letter can only make text seem less normal than it is.
-		if found&otherEscapes == 0 && (found&nonASCII == 0 || isNormal(content)) {
-			return append(dst, c.src[start:c.pos]...)
-		}
-		return AppendQuoted(dst, normal(c.decode(content, found)))
-	case 't', 'f', 'n':
-		start := c.pos
-		c.Skip()
-		return append(dst, c.src[start:c.pos]...)
-	}
-	return c.appendNumber(dst)
-}
-
-// appendObject writes the members as they come, and then moves them if they
-// turn out not to be in order.
-func (c *canonicalizer) appendObject(dst []byte) []byte {
-	dst = append(dst, '{')
-	body, outer, ordered := len(dst), len(c.members), true
-	for more := c.Enter('{'); more; more = c.Next('}') {
-		content, found := c.quoted()
-		m := member{key: content, start: len(dst)}
-		if found != 0 {
-			m.key = normal(c.decode(content, found))
-		}
-		c.colon()
-		dst = append(AppendQuoted(dst, m.key), ':')
-		dst = append(c.appendValue(dst), ',')
-		m.end = len(dst)
-		if n := len(c.members); n > outer && compareUTF16(c.members[n-1].key, m.key) >= 0 {
-			ordered = false
-		}
-		c.members = append(c.members, m)
-	}
-	members := c.members[outer:]
-	if !ordered {
-		slices.SortFunc(members, func(a, b member) int {
-			return cmp.Or(compareUTF16(a.key, b.key), a.start-b.start)
-		})
-		c.moved = append(c.moved[:0], dst[body:]...)
-		dst = dst[:body]
-		for i, m := range members {
-			if i+1 == len(members) || !bytes.Equal(m.key, members[i+1].key) {
-				dst = append(dst, c.moved[m.start-body:m.end-body]...)
+		for more := s.Enter('['); more; {
+			dst = w.appendValue(dst)
+			if more = s.Next(']'); more {
+				dst = append(dst, ',')
 			}
 		}
+		return append(dst, ']')
+	case '"':
+		return w.appendString(dst)
+	case 't', 'f', 'n':
+		start := s.pos
+		s.Skip()
+		return append(dst, s.src[start:s.pos]...)
 	}
-	clear(members)
-	c.members = c.members[:outer]
-	return CloseWith(dst, '}')
+	text, exponent := s.number()
+	if !exponent && isCanonical(text) {
+		return append(dst, text...)
+	}
+	return appendNumber(dst, text)
 }
 
-// CloseWith ends a list whose elements were each followed by a comma.
-func CloseWith(dst []byte, bracket byte) []byte {
-	if last := len(dst) - 1; dst[last] == ',' {
-		dst = dst[:last]
+func (w *writer) appendObject(dst []byte) []byte {
+	s := &w.s
+	if !s.Enter('{') {
+		return append(dst, "{}"...)
 	}
-	return append(dst, bracket)
+	outer, last := len(w.order), w.member
+	for w.order = append(w.order, last); w.members[last].next != 0; w.order = append(w.order, last) {
+		last = w.members[last].next
+	}
+	order := w.order[outer:]
+	slices.SortFunc(order, func(a, b uint32) int {
+		return cmp.Or(compareUTF16(w.key(a), w.key(b)), int(a)-int(b))
+	})
+
+	// Of equal keys the last counts, so the object's last member is always
+	// written, and the walk goes on from the end of that one.
+	var endPos int
+	var endMember uint32
+	separator := byte('{')
+	for i, m := range order {
+		if i+1 < len(order) && bytes.Equal(w.key(m), w.key(order[i+1])) {
+			continue
+		}
+		s.pos, w.member = int(w.members[m].start), m+1
+		dst = append(w.appendString(append(dst, separator)), ':')
+		s.colon()
+		if dst, separator = w.appendValue(dst), ','; m == last {
+			endPos, endMember = s.pos, w.member
+		}
+	}
+	s.pos, w.member, w.order = endPos, endMember, w.order[:outer]
+	s.Next('}')
+	return append(dst, '}')
+}
+
+// appendString takes each piece of a string to be in NFC, as nearly all are,
+// and does it over if it is not.
+func (w *writer) appendString(dst []byte) []byte {
+	dst = append(dst, '"')
+	text := w.s.src[w.s.pos+1:]
+	for text[0] != '"' {
+		dst = w.drain(dst)
+		out, read, stable := appendRespelled(dst, text)
+		// An escape's letter can only make text seem less normal than it is.
+		if endsPiece(text[read:]) && (stable || isNormal(out[len(dst):])) {
+			dst, text = out, text[read:]
+			continue
+		}
+		dst = out[:len(dst)]
+		text = text[w.nfc.load(text):]
+		for part := w.nfc.next(); len(part) > 0; part = w.nfc.next() {
+			dst = appendEscaped(w.drain(dst), part)
+		}
+	}
+	w.s.pos = len(w.s.src) - len(text) + 1
+	return append(dst, '"')
 }
 
 // compareUTF16 orders UTF-8 text by its UTF-16 code units. That is the order
@@ -138,42 +156,4 @@ func compareUTF16(a, b []byte) int {
 		}
 	}
 	return len(a) - len(b)
-}
-
-// appendNumber writes the next number as ECMAScript does.
-func (c *canonicalizer) appendNumber(dst []byte) []byte {
-	f, ok := c.Float()
-	switch abs := math.Abs(f); {
-	case !ok:
-		c.fail(errRange)
-		return dst
-	case abs < 1<<53 && f == math.Trunc(f):
-		return strconv.AppendInt(dst, int64(f), 10)
-	case 1e-6 <= abs && abs < 1e21:
-		return strconv.AppendFloat(dst, f, 'f', -1, 64)
-	}
-	dst = strconv.AppendFloat(dst, f, 'e', -1, 64)
-	if n := len(dst); dst[n-3] == '-' && dst[n-2] == '0' { // Go pads the exponent to two digits
-		dst = append(dst[:n-2], dst[n-1])
-	}
-	return dst
-}
-
-// AppendQuoted writes valid UTF-8 as a JSON string, escaping only what must be.
-func AppendQuoted(dst, text []byte) []byte {
-	const hexDigits = "0123456789abcdef"
-	dst = append(dst, '"')
-	for {
-		n, _ := ordinaryRun(text)
-		dst = append(dst, text[:n]...)
-		if n == len(text) {
-			return append(dst, '"')
-		}
-		if c := text[n]; escaped[c] != 0 {
-			dst = append(dst, '\\', escaped[c])
-		} else {
-			dst = append(dst, '\\', 'u', '0', '0', hexDigits[c>>4], hexDigits[c&0xF])
-		}
-		text = text[n+1:]
-	}
 }

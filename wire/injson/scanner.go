@@ -3,8 +3,11 @@
 package injson
 
 import (
+	"bytes"
 	"errors"
+	"math"
 	"strconv"
+	"unicode/utf8"
 )
 
 // MaxDepth is how deep arrays and objects may nest.
@@ -31,8 +34,8 @@ type Scanner struct {
 	depth int
 	err   error
 
-	// decoded holds the strings that could not be returned in place. It only
-	// grows between resets, so that earlier results stay valid.
+	// decoded is room for short strings that cannot be returned in place. When
+	// it is full it is replaced, so that earlier results stay valid.
 	decoded []byte
 }
 
@@ -136,6 +139,52 @@ func (s *Scanner) Text() []byte {
 	return s.decode(s.quoted())
 }
 
+// quoted returns what stands between the quotes of the next string, and whether
+// that is plain: ASCII with no escapes.
+func (s *Scanner) quoted() (text []byte, plain bool) {
+	if s.Peek() != '"' {
+		s.fail(errSyntax)
+		return nil, true
+	}
+	start := s.pos + 1
+	n, ascii := ordinaryRun(s.src[start:])
+	if end := start + n; end < len(s.src) && s.src[end] == '"' {
+		s.pos = end + 1
+		return s.src[start:end], ascii
+	}
+	if s.closeQuote(start + n); s.err != nil {
+		return nil, true
+	}
+	return s.src[start : s.pos-1], false
+}
+
+// closeQuote steps over the part of a string that starts at pos.
+func (s *Scanner) closeQuote(pos int) {
+	if pos += textLen(s.src[pos:]); pos == len(s.src) || s.src[pos] != '"' {
+		s.fail(errSyntax)
+		return
+	}
+	s.pos = pos + 1
+}
+
+// decode returns the text of a result of quoted, in place if it can.
+func (s *Scanner) decode(text []byte, plain bool) []byte {
+	const roomLen, maxShort = 2 << 10, 256
+	if plain || bytes.IndexByte(text, '\\') < 0 && utf8.Valid(text) {
+		return text
+	}
+	size := maxGrowth * len(text)
+	if size > maxShort {
+		return appendDecoded(make([]byte, 0, size), text)
+	}
+	if size > cap(s.decoded)-len(s.decoded) {
+		s.decoded = make([]byte, 0, roomLen)
+	}
+	start := len(s.decoded)
+	s.decoded = appendDecoded(s.decoded, text)
+	return s.decoded[start:len(s.decoded):len(s.decoded)]
+}
+
 // Float returns the next value if it is a number that a float64 can hold.
 func (s *Scanner) Float() (float64, bool) {
 	if c := s.Peek(); c != '-' && !isDigit(c) {
@@ -145,8 +194,13 @@ func (s *Scanner) Float() (float64, bool) {
 	if f, ok := s.shortDecimal(); ok {
 		return f, true
 	}
-	f, err := strconv.ParseFloat(string(s.number()), 64)
-	return f, err == nil
+	text, _ := s.number()
+	if s.err != nil {
+		return 0, false
+	}
+	d := parseDecimal(text)
+	f := d.float()
+	return f, !math.IsInf(f, 0)
 }
 
 // shortDecimal reads a number such as 58 or 0.9412 in one pass. With at most 15
@@ -186,7 +240,7 @@ func (s *Scanner) Raw() []byte {
 func (s *Scanner) Skip() {
 	switch s.Peek() {
 	case '"':
-		s.quoted()
+		s.closeQuote(s.pos + 1)
 	case '{':
 		for more := s.Enter('{'); more; more = s.Next('}') {
 			s.quoted()
@@ -218,7 +272,7 @@ func (s *Scanner) literal(word string) {
 }
 
 // number returns the number at the current position as it is written.
-func (s *Scanner) number() []byte {
+func (s *Scanner) number() (text []byte, exponent bool) {
 	start := s.pos
 	s.accept('-')
 	if !s.accept('0') {
@@ -227,11 +281,11 @@ func (s *Scanner) number() []byte {
 	if s.accept('.') {
 		s.digits()
 	}
-	if s.accept('e') || s.accept('E') {
+	if exponent = s.accept('e') || s.accept('E'); exponent {
 		_ = s.accept('+') || s.accept('-')
 		s.digits()
 	}
-	return s.src[start:s.pos]
+	return s.src[start:s.pos], exponent
 }
 
 func (s *Scanner) accept(c byte) bool {
