@@ -16,7 +16,11 @@ import (
 func (c *call) judge(at time.Time, latency time.Duration) {
 	defer c.countUnreadable()
 	defer c.contain()
-	if c.readRequest(); c.unreadable != "" {
+	// There may have been no room to keep the request while the model worked.
+	if !c.requestRead || c.unreadable == noRoom {
+		c.parseRequest()
+	}
+	if c.unreadable != "" {
 		return
 	}
 	defer c.dropScratch()

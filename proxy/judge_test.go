@@ -270,3 +270,21 @@ func TestCallsOnOneConnectionKeepTheirOwnValues(t *testing.T) {
 		equal(t, "values", fmt.Sprintln(call.ModelRequested, call.ModelServed, call.Tags, call.ExternalRef), fmt.Sprintf("asked-%d served-%[1]d [{n %[1]d}] %[1]d\n", i))
 	}
 }
+
+// Parsed questions are many times the size of their JSON, and count as what they are.
+func TestQuestionsInFlightAreBounded(t *testing.T) {
+	var questions strings.Builder
+	for i := range wire.MaxQuestions - 1 {
+		fmt.Fprintf(&questions, `"%d":{"options":["a","b","c","d","e","f","g","h"]},`, i)
+	}
+	request := strings.Replace(teamRequest, `"questions":{`, `"questions":{`+questions.String(), 1)
+	model, held, _ := holding(t, answering(teamReply))
+	h := newHarness(t, model)
+	h.limits.BodyBytes = 5 << 20
+	h.start().hold(twoMiBRequest)
+	<-held
+
+	h.expectOverloaded(h.send("POST /", gzipped(request), "X-Trimset-Key", proxyKey, "Content-Encoding", "gzip"))
+	h.ask(request) // It is read only once it has been sent, and then its decision must not be lost.
+	equal(t, "question", h.records(1)[0].Decisions[0].QuestionName, "team")
+}

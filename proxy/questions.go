@@ -8,11 +8,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-const (
-	questionCacheBytes = 32 << 20
-	// A parsed question takes about this much besides its definition.
-	questionOverhead, optionOverhead = 512, 128
-)
+const questionCacheBytes, usualEntryBytes = 32 << 20, 1 << 10
 
 // A questionCache maps the raw bytes of a request's questions to their parsed
 // form, so that a repeated question is neither parsed nor hashed again.
@@ -30,7 +26,7 @@ type parsedQuestions struct {
 func newQuestionCache() (*questionCache, error) {
 	cache, err := ristretto.NewCache(&ristretto.Config[uint64, *parsedQuestions]{
 		MaxCost:     questionCacheBytes,
-		NumCounters: 10 * questionCacheBytes / (2 * questionOverhead),
+		NumCounters: 10 * questionCacheBytes / usualEntryBytes,
 		BufferItems: 64,
 	})
 	return &questionCache{seed: maphash.MakeSeed(), cache: cache}, err
@@ -55,12 +51,7 @@ func (q *questionCache) parse(format wire.Format, raw []byte, recent **parsedQue
 	if err != nil {
 		return nil, err
 	}
-	cost := len(raw)
-	for _, a := range asked {
-		if cost += questionOverhead; a.Question != nil {
-			cost += 2*len(a.Question.Definition()) + optionOverhead*a.Question.Len()
-		}
-	}
+	cost := len(raw) + wire.Size(asked)
 	if cost < questionCacheBytes/32 {
 		q.cache.Set(key, &parsedQuestions{format: format, raw: string(raw), asked: asked}, int64(cost))
 	}

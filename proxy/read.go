@@ -1,8 +1,10 @@
 package proxy
 
 import (
+	"crypto/sha256"
 	"errors"
 
+	"trimset.dev/trimset/proxy/internal/budget"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
@@ -28,9 +30,19 @@ func (c *call) readRequest() {
 	if c.requestRead {
 		return
 	}
-	c.requestRead = true
-	defer c.contain()
+	if c.parseRequest(); c.unreadable != "" {
+		return
+	}
+	// What was made of the request stays until the reply comes.
+	if !c.from.share.Take(len(c.text) + wire.Size(c.asked) - budget.FreeBytes) {
+		c.unreadable, c.asked = noRoom, nil
+	}
+}
 
+// parseRequest is readRequest for a call that will not wait with the result.
+func (c *call) parseRequest() {
+	c.requestRead, c.unreadable = true, ""
+	defer c.contain()
 	defer c.dropScratch()
 	body := c.content(c.encoding, c.body, c.project.MaxBody, largeRequest, badRequestEncoding)
 	if c.unreadable != "" {
@@ -38,7 +50,7 @@ func (c *call) readRequest() {
 	}
 	body, err := wire.JSONPart(borrow(c.mediaType), body)
 	if err == nil {
-		err = c.request.Read(c.model.Format, body)
+		err = c.request.ReadAndHash(c.model.Format, body, c.project.Hasher)
 	}
 	if err == nil {
 		c.asked, err = c.questions.parse(c.model.Format, c.request.Questions, &c.recent)
@@ -53,17 +65,11 @@ func (c *call) readRequest() {
 		c.record.ModelRequested = c.keep(c.request.Model)
 	}
 	// A state with a number beyond float64 has no canonical form, and no hash.
-	if sum, err := c.project.Hasher.Sum(c.request.State); err == nil {
-		c.record.StateHash = row.Some(sum)
-	}
+	c.record.StateHash = row.Optional[[sha256.Size]byte]{Value: c.request.StateHash, Valid: c.request.Hashed}
 	if c.project.StoreRawState && c.request.State != nil {
 		start := len(c.text)
 		c.keep(c.request.State)
 		c.record.RawState = c.text[start:]
-	}
-	// What was made of a large request stays until its reply comes.
-	if c.scratch > 0 && !c.from.share.Take(len(c.text)+scratchPerByte*len(c.request.Questions)) {
-		c.unreadable = noRoom
 	}
 }
 
