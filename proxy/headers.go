@@ -107,6 +107,7 @@ func isConsoleCookie(cookie []byte) bool {
 // filterReplyHeaders makes the model's headers the caller's, and adds the verdicts.
 func (c *call) filterReplyHeaders() {
 	h := c.out.Reply
+	h.DisableNormalizing() // The names from here on need none.
 	c.fields = c.fields[:0]
 	for name, value := range h.All() {
 		c.fields = append(c.fields, field{name, value})
@@ -139,15 +140,13 @@ func (c *call) filterReplyHeaders() {
 // fasthttp deletes by name, and fills the gap with the last field. Fields that
 // share a name must keep their order, so they are taken out and put back.
 func deleteFields(h *fasthttp.ResponseHeader, fields []field, unwanted func(field) bool) {
-	if !slices.ContainsFunc(fields, unwanted) {
-		return
-	}
 	names := make([][]byte, 0, 8)
 	var again []field
-	for _, f := range fields {
+	for i, f := range fields {
+		namesake := func(other field) bool { return bytes.Equal(other.name, f.name) }
 		switch {
 		case unwanted(f):
-		case len(h.PeekAll(borrow(f.name))) > 1:
+		case slices.ContainsFunc(fields[:i], namesake), slices.ContainsFunc(fields[i+1:], namesake):
 			again = append(again, field{bytes.Clone(f.name), bytes.Clone(f.value)})
 		default:
 			continue

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -18,6 +19,8 @@ const (
 	// stallTime bounds a write that has no deadline.
 	stallTime = time.Minute
 )
+
+var oneCore = runtime.NumCPU() == 1
 
 // A Conn is for one goroutine, but any other may close it.
 //
@@ -135,6 +138,11 @@ func (c *Conn) setTimer() {
 
 // Write implements net.Conn.
 func (c *Conn) Write(p []byte) (int, error) {
+	if oneCore {
+		// Other calls that are ready then write right after this one, so a
+		// peer on this machine is woken once for all of them.
+		runtime.Gosched()
+	}
 	c.buf, c.n = p, 0
 	err := c.raw.Control(c.onWrite)
 	c.buf = nil
