@@ -44,8 +44,8 @@ type serveCmd struct {
 	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use."`
 
 	MaxConnections int           `env:"TRIMSET_MAX_CONNECTIONS" default:"16384" help:"Callers' connections, past which a new one gets 503."`
-	MaxInFlight    string        `env:"TRIMSET_MAX_IN_FLIGHT" default:"512MiB" help:"Memory for request bodies, past which a large one gets 503."`
-	ReadTimeout    time.Duration `env:"TRIMSET_READ_TIMEOUT" default:"1m" help:"Time in which a request must arrive."`
+	MaxInFlight    string        `env:"TRIMSET_MAX_IN_FLIGHT" default:"512MiB" help:"Memory for large requests, their replies and the space to read them. Past it, a large call gets 503."`
+	ReadTimeout    time.Duration `env:"TRIMSET_READ_TIMEOUT" default:"1m" help:"Time in which a request must arrive, and a model's reply be read."`
 }
 
 // Help is kong's hook for the settings that have no flag.
