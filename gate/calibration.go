@@ -100,13 +100,18 @@ func (c *Calibration) yes(p float64) float64 {
 // soften replaces p by softmax(ln p / temperature).
 func soften(p []float64, temperature float64) {
 	_, largest := top(p)
-	shift := math.Log(clamp(largest)) / temperature
+	largest = clamp(largest)
+	shift := math.Log(largest) / temperature
 
 	// A long answer is mostly runs of one value, such as 0, so each run's
 	// weight is computed once.
 	var previous, weight, sum float64
 	for i, v := range p {
-		if v = clamp(v); v != previous {
+		switch v = clamp(v); v {
+		case previous:
+		case largest:
+			previous, weight = v, 1
+		default:
 			previous, weight = v, math.Exp(math.Log(v)/temperature-shift)
 		}
 		p[i] = weight

@@ -15,7 +15,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"encoding/hex"
 	"slices"
 
 	"github.com/google/uuid"
@@ -202,13 +201,7 @@ func Audited(id uuid.UUID, fraction float64) bool {
 	if fraction <= 0 {
 		return false
 	}
-	// The id's text, which id.String would allocate.
-	text := [36]byte{8: '-', 13: '-', 18: '-', 23: '-'}
-	hex.Encode(text[0:], id[0:4])
-	hex.Encode(text[9:], id[4:6])
-	hex.Encode(text[14:], id[6:8])
-	hex.Encode(text[19:], id[8:10])
-	hex.Encode(text[24:], id[10:16])
-	hash := sha256.Sum256(text[:])
+	var text [36]byte
+	hash := sha256.Sum256(wire.AppendID(text[:0], id))
 	return float64(binary.BigEndian.Uint64(hash[:]))/(1<<64) < fraction
 }

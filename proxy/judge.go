@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -33,8 +34,9 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	c.record.Time = at
 	c.record.RequestID = wire.NewDecisionID(at)
 	c.record.LatencyMS = milliseconds(latency)
+	c.verdicts = slices.Grow(c.verdicts, len(c.asked))[:len(c.asked)]
 	for i, asked := range c.asked {
-		c.verdicts = append(c.verdicts, c.decide(asked, c.reply.Answers[i]))
+		c.decide(&c.verdicts[i], asked, c.reply.Answers[i])
 	}
 	c.meter.addVerdicts(c.verdicts)
 	c.meter.addTokens(c.reply.Usage)
@@ -63,10 +65,10 @@ func (c *call) countUnreadable() {
 	}
 }
 
-// decide gates one answer, and adds it to the record if it is valid.
-func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
+// decide sets v to the verdict on one answer, and adds it to the record if it is valid.
+func (c *call) decide(v *gate.Result, asked wire.Asked, answer wire.Answer) {
 	id := wire.NewDecisionID(c.record.Time)
-	v := c.project.Gate.Decide(gate.Call{
+	*v = c.project.Gate.Decide(gate.Call{
 		Name:       asked.Name,
 		Question:   asked.Question,
 		Model:      c.record.ModelServed,
@@ -76,18 +78,18 @@ func (c *call) decide(asked wire.Asked, answer wire.Answer) gate.Result {
 	})
 	if !answer.Valid() {
 		// The gate may have stopped at an earlier reason, such as no_policy.
-		return gate.Result{Action: v.Action, Source: gate.SourceDefault, Reason: gate.ReasonInvalidProbabilities}
+		*v = gate.Result{Action: v.Action, Source: gate.SourceDefault, Reason: gate.ReasonInvalidProbabilities}
+		return
 	}
 
-	d := decisionOf(asked, answer, &v)
+	c.record.Decisions = append(c.record.Decisions, decisionOf(asked, answer, v))
+	d := &c.record.Decisions[len(c.record.Decisions)-1]
 	switch {
 	case v.Source == gate.SourceDefault:
 		d.Audit = !answer.Refusal && c.project.audits(asked.Question, id)
 	case !c.unheard:
 		d.ActionTaken, d.ActionSource = string(v.Action), string(v.Source)
 	}
-	c.record.Decisions = append(c.record.Decisions, d)
-	return v
 }
 
 func decisionOf(asked wire.Asked, answer wire.Answer, v *gate.Result) row.Decision {

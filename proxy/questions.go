@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"hash/maphash"
+	"sync/atomic"
 
 	"github.com/dgraph-io/ristretto/v2"
 
@@ -15,6 +16,10 @@ const questionCacheBytes, usualEntryBytes = 32 << 20, 1 << 10
 type questionCache struct {
 	seed  maphash.Seed
 	cache *ristretto.Cache[uint64, *parsedQuestions]
+	// seen holds part of the keys of recent misses. Questions are cached only
+	// when they come a second time, since an agent's options may never do, and
+	// caching them costs more than parsing them.
+	seen [questionCacheBytes / usualEntryBytes]atomic.Uint32
 }
 
 type parsedQuestions struct {
@@ -48,8 +53,8 @@ func (q *questionCache) parse(format wire.Format, raw []byte, recent **parsedQue
 		return hit.asked, nil
 	}
 	asked, err := wire.ParseQuestions(format, raw)
-	if err != nil {
-		return nil, err
+	if part := uint32(key >> 32); err != nil || q.seen[key%uint64(len(q.seen))].Swap(part) != part {
+		return asked, err
 	}
 	cost := len(raw) + wire.Size(asked)
 	if cost < questionCacheBytes/32 {

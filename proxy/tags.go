@@ -68,10 +68,13 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 	return true
 }
 
-// isUnreserved reports whether RFC 3986 lets b stand for itself.
-func isUnreserved(b byte) bool {
-	return b|0x20-'a' <= 'z'-'a' || b-'0' <= 9 || b == '-' || b == '.' || b == '_' || b == '~'
-}
+// unreserved marks the bytes that RFC 3986 lets stand for themselves.
+var unreserved = func() (set [256]bool) {
+	for _, b := range []byte("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~") {
+		set[b] = true
+	}
+	return set
+}()
 
 // percentDecode is url.PathUnescape into the call's text, with no allocation.
 func (c *call) percentDecode(b []byte) (text string, ok bool) {
@@ -94,12 +97,11 @@ func (c *call) percentDecode(b []byte) (text string, ok bool) {
 
 func appendPercentEncoded(dst []byte, s string) []byte {
 	const digits = "0123456789ABCDEF"
+	start := 0
 	for i := range len(s) {
-		if b := s[i]; isUnreserved(b) {
-			dst = append(dst, b)
-		} else {
-			dst = append(dst, '%', digits[b>>4], digits[b&0xF])
+		if b := s[i]; !unreserved[b] {
+			dst, start = append(append(dst, s[start:i]...), '%', digits[b>>4], digits[b&0xF]), i+1
 		}
 	}
-	return dst
+	return append(dst, s[start:]...)
 }

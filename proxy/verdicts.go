@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bytes"
-	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -55,15 +54,7 @@ func appendID(dst []byte, v *gate.Result) []byte {
 	if v.DecisionID == uuid.Nil {
 		return dst
 	}
-	return appendUUID(dst, v.DecisionID)
-}
-
-func appendUUID(dst []byte, id uuid.UUID) []byte {
-	dst = append(hex.AppendEncode(dst, id[:4]), '-')
-	dst = append(hex.AppendEncode(dst, id[4:6]), '-')
-	dst = append(hex.AppendEncode(dst, id[6:8]), '-')
-	dst = append(hex.AppendEncode(dst, id[8:10]), '-')
-	return hex.AppendEncode(dst, id[10:])
+	return wire.AppendID(dst, v.DecisionID)
 }
 
 func appendAction(dst []byte, v *gate.Result) []byte {
@@ -112,7 +103,7 @@ func appendVerdictJSON(dst []byte, v *gate.Result) []byte {
 	if v.DecisionID == uuid.Nil {
 		dst = append(dst, "null"...)
 	} else {
-		dst = append(appendUUID(append(dst, '"'), v.DecisionID), '"')
+		dst = append(wire.AppendID(append(dst, '"'), v.DecisionID), '"')
 	}
 	dst = appendJSONText(append(dst, `,"action":`...), string(v.Action))
 	dst = append(append(dst, `,"label":`...), v.Label.JSON()...)

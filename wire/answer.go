@@ -141,7 +141,9 @@ func readProbabilities(s *injson.Scanner, q *Question, p []float64) {
 	fill(p, absent)
 	if s.Peek() == '{' {
 		for i, more := 0, s.Enter('{'); more; i, more = i+1, s.Next('}') {
-			i = q.find(s.Key(), false, i)
+			if i >= len(q.labels) || q.labels[i].json[0] != '"' || !s.AcceptKey(q.labels[i].json) {
+				i = q.find(s.Key(), false, i)
+			}
 			if v := readProbability(s); i >= 0 {
 				p[i] = v
 			}

@@ -23,7 +23,8 @@ type draft struct {
 	entries      []entry // the options or levels
 	sorted       []uint8 // the indexes of entries, in the order of their options
 
-	w definitionWriter
+	w      definitionWriter
+	family *Question // of the last choice that was built
 }
 
 type entry struct {
@@ -187,14 +188,18 @@ func (d *draft) buildChoice() (*Question, error) {
 		return nil, fmt.Errorf("it has more than %d options", MaxOptions)
 	}
 	w := &d.w
-	w.buf = append(w.buf, `,"options":[]`...)
-	listStart := len(w.buf) - 1
-	family, err := w.question(Question{typ: Choice})
-	if err != nil {
-		return nil, err
+	w.text(`,"options":[`)
+	listStart := len(w.buf)
+	w.text("]")
+	if len(d.entries) == 0 {
+		return w.family()
 	}
-	if family.family = family; len(d.entries) == 0 {
-		return family, nil
+	// Options that change from call to call mostly come with the same instructions.
+	if w.err != nil || d.family == nil || !w.begins(d.family.definition) {
+		var err error
+		if d.family, err = w.family(); err != nil {
+			return nil, err
+		}
 	}
 
 	w.buf = w.buf[:listStart]
@@ -213,7 +218,7 @@ func (d *draft) buildChoice() (*Question, error) {
 		}
 	}
 	w.endList()
-	q, err := w.question(Question{typ: Choice, family: family, labels: options, sorted: slices.Clone(d.sorted)})
+	q, err := w.question(Question{typ: Choice, family: d.family, labels: options, sorted: slices.Clone(d.sorted)})
 	if err == nil {
 		q.selections = selections(options)
 	}
@@ -296,6 +301,20 @@ func (w *definitionWriter) endList() {
 	if w.err == nil {
 		w.buf[len(w.buf)-1] = ']'
 	}
+}
+
+// begins reports whether what has been written is the start of definition.
+func (w *definitionWriter) begins(definition string) bool {
+	return len(w.buf) <= len(definition) && definition[:len(w.buf)] == string(w.buf)
+}
+
+// family ends the definition of a choice with no options.
+func (w *definitionWriter) family() (*Question, error) {
+	q, err := w.question(Question{typ: Choice})
+	if err == nil {
+		q.family = q
+	}
+	return q, err
 }
 
 // question ends the definition, and gives it and its id to q.

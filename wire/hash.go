@@ -90,6 +90,31 @@ func orNull(value []byte) []byte {
 	return value
 }
 
+// AppendID appends id.String() to dst, with no allocation of its own.
+func AppendID(dst []byte, id uuid.UUID) []byte {
+	dst = append(dst, "00000000-0000-0000-0000-000000000000"...)
+	text := dst[len(dst)-36:]
+	second, third := hexWord(id[4:]), hexWord(id[8:])
+	binary.BigEndian.PutUint64(text, hexWord(id[:]))
+	binary.BigEndian.PutUint32(text[9:], uint32(second>>32))
+	binary.BigEndian.PutUint32(text[14:], uint32(second))
+	binary.BigEndian.PutUint32(text[19:], uint32(third>>32))
+	binary.BigEndian.PutUint32(text[24:], uint32(third))
+	binary.BigEndian.PutUint64(text[28:], hexWord(id[12:]))
+	return dst
+}
+
+// hexWord returns the eight hex digits of the first four bytes of b.
+func hexWord(b []byte) uint64 {
+	const each = 0x0101010101010101
+	w := uint64(binary.BigEndian.Uint32(b))
+	w = (w | w<<16) & 0x0000FFFF0000FFFF
+	w = (w | w<<8) & 0x00FF00FF00FF00FF
+	w = (w | w<<4) & (each * 0xF)
+	letters := (w + each*6) >> 4 & each
+	return w + each*'0' + letters*('a'-'0'-10)
+}
+
 // NewDecisionID returns a UUIDv7 for the time t. The twelve bits after the
 // milliseconds hold their fraction, so ids sort as their times do.
 func NewDecisionID(t time.Time) uuid.UUID {

@@ -44,3 +44,15 @@ func TestDecisionIDsSortByTime(t *testing.T) {
 		last = id
 	}
 }
+
+func TestAppendID(t *testing.T) {
+	for b := range 256 {
+		var id uuid.UUID
+		for i := range id {
+			id[i] = byte(b + 37*i)
+		}
+		if got := wire.AppendID([]byte("x"), id); string(got) != "x"+id.String() {
+			t.Errorf("got %s, want x%s", got, id)
+		}
+	}
+}

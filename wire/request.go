@@ -27,7 +27,13 @@ type Request struct {
 	Hashed    bool
 
 	s injson.Scanner
+	// known is a copy of the last questions, which an application tends to ask
+	// again. Comparing with it is many times quicker than checking them anew.
+	known []byte
 }
+
+// maxKnown is the size of the largest questions that a Request keeps.
+const maxKnown = 32 << 10
 
 // Read checks that body is JSON and finds the parts of the request in it.
 func (r *Request) Read(f Format, body []byte) error { return r.read(f, body, nil) }
@@ -53,7 +59,7 @@ func (r *Request) read(f Format, body []byte, state *injson.Document) error {
 	if f == OpenAIDecisions {
 		stateKey = "input"
 	}
-	*r = Request{s: r.s}
+	*r = Request{s: r.s, known: r.known}
 	s := &r.s
 	s.Reset(body)
 	for more := s.Enter('{'); more; more = s.Next('}') {
@@ -65,7 +71,7 @@ func (r *Request) read(f Format, body []byte, state *injson.Document) error {
 				r.State = s.Raw()
 			}
 		case "questions":
-			r.Questions = s.Raw()
+			r.Questions = r.readQuestions()
 		case "model":
 			r.Model = s.Text()
 		default:
@@ -81,6 +87,17 @@ func (r *Request) read(f Format, body []byte, state *injson.Document) error {
 		return errLongModel
 	}
 	return nil
+}
+
+func (r *Request) readQuestions() []byte {
+	if raw := r.s.AcceptRaw(r.known); raw != nil {
+		return raw
+	}
+	raw := r.s.Raw()
+	if 0 < len(raw) && len(raw) <= maxKnown && (raw[0] == '{' || raw[0] == '[') {
+		r.known = append(r.known[:0], raw...)
+	}
+	return raw
 }
 
 func longerThan(text []byte, characters int) bool {

@@ -1,6 +1,7 @@
 package wire_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -74,6 +75,15 @@ func TestFamilyIsTheSameForEveryList(t *testing.T) {
 	}
 }
 
+func TestFamilyFollowsTheInstructions(t *testing.T) {
+	for _, instructions := range []string{`1`, `12`, `1`, `1`, `"a"`, `"b"`} {
+		got := ask(t, wire.SystemOne, `{"q":{"instructions":`+instructions+`,"options":["x"]}}`)[0].Question.Family().Definition()
+		if want := `{"instructions":` + instructions + `,"options":[],"schema":"question/1","type":"choice"}`; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestParseQuestionRefuses(t *testing.T) {
 	for definition, want := range map[string]string{
 		`{"schema":"question/1","type":"noul","instructions":"x"}`:                                    "missing or unknown",
@@ -100,6 +110,22 @@ func TestReadAndHashEqualsSum(t *testing.T) {
 		}
 		if want, err := hasher.Sum(r.State); r.StateHash != want || r.Hashed != (err == nil) {
 			t.Errorf("%s: got %x, %v; Sum gives %x, %v", members, r.StateHash, r.Hashed, want, err)
+		}
+	}
+}
+
+// A Request remembers questions that it has checked, which must never show.
+func TestReusedRequestReadsAsANewOne(t *testing.T) {
+	var reused wire.Request
+	var body []byte
+	for _, questions := range []string{
+		`{"a":{}}`, `{"a":{}}`, ` {"a":{}} `, `{"a":{}}}`, `{"a":{},"b":{}}`, `{"a":{]}`, `{"a":{]}`, `{"a":{}`, `1`, `12`, `null`, `[1]`, `[1]`,
+	} {
+		var fresh wire.Request
+		body = fmt.Appendf(body[:0], `{"questions":%s}`, questions)
+		err, wantErr := reused.Read(wire.SystemOne, body), fresh.Read(wire.SystemOne, body)
+		if !errors.Is(err, wantErr) || string(reused.Questions) != string(fresh.Questions) {
+			t.Errorf("%s: got %s, %v; want %s, %v", questions, reused.Questions, err, fresh.Questions, wantErr)
 		}
 	}
 }

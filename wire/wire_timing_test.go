@@ -22,7 +22,13 @@ const (
 func BenchmarkRequest(b *testing.B) {
 	var r wire.Request
 	body := []byte(referenceRequest)
-	run(b, body, func() error { return r.Read(wire.SystemOne, body) })
+	b.Run("same questions", func(b *testing.B) {
+		run(b, body, func() error { return r.Read(wire.SystemOne, body) })
+	})
+	b.Run("new questions", func(b *testing.B) {
+		letter := &body[strings.LastIndex(referenceRequest, "machine")]
+		run(b, body, func() error { *letter ^= 1; return r.Read(wire.SystemOne, body) })
+	})
 }
 
 func BenchmarkParseQuestions(b *testing.B) {
@@ -34,10 +40,21 @@ func BenchmarkParseQuestions(b *testing.B) {
 }
 
 func BenchmarkReply(b *testing.B) {
-	asked := ask(b, wire.SystemOne, `{"intent":{"options":["card_kept","atm_other","cash_refused"]}}`)
-	var r wire.Reply
-	body := []byte(referenceReply)
-	run(b, body, func() error { return r.Read(wire.SystemOne, body, asked) })
+	const question = `"intent%d":{"options":["card_kept","atm_other","cash_refused"]}`
+	const answer = `"intent%d":{"type":"choice","choice":"card_kept","confidence":0.9127,` +
+		`"probabilities":{"card_kept":0.9127,"atm_other":0.0661,"cash_refused":0.0212}}`
+	asked := ask(b, wire.SystemOne, "{"+numbered(20, question)+"}")
+	compact := `{"model":"m-1","answers":{` + numbered(20, answer) + `},"usage":{"input_tokens":61,"output_tokens":0}}`
+	for name, body := range sorted(map[string]string{
+		"compact":   compact,
+		"spaced":    strings.NewReplacer(",", ", ", ":", ": ").Replace(compact),
+		"unrounded": strings.NewReplacer("0.9127", "0.9127000000123456", "0.0661", "0.06610000001234567", "0.0212", "0.021200000012345678").Replace(compact),
+	}) {
+		b.Run(name, func(b *testing.B) {
+			var r wire.Reply
+			run(b, body, func() error { return r.Read(wire.SystemOne, body, asked) })
+		})
+	}
 }
 
 func BenchmarkReadAndHash(b *testing.B) {

@@ -92,8 +92,13 @@ func (w *writer) appendObject(dst []byte) []byte {
 		last = w.members[last].next
 	}
 	order := w.order[outer:]
+	repeats := false // A sort must compare whatever ends up side by side.
 	slices.SortFunc(order, func(a, b uint32) int {
-		return cmp.Or(compareUTF16(w.key(a), w.key(b)), int(a)-int(b))
+		if byKey := compareUTF16(w.key(a), w.key(b)); byKey != 0 {
+			return byKey
+		}
+		repeats = true
+		return cmp.Compare(a, b)
 	})
 
 	// Of equal keys the last counts, so the object's last member is always
@@ -102,7 +107,7 @@ func (w *writer) appendObject(dst []byte) []byte {
 	var endMember uint32
 	separator := byte('{')
 	for i, m := range order {
-		if i+1 < len(order) && bytes.Equal(w.key(m), w.key(order[i+1])) {
+		if repeats && i+1 < len(order) && bytes.Equal(w.key(m), w.key(order[i+1])) {
 			continue
 		}
 		s.pos, w.member = int(w.members[m].start), m+1
@@ -120,8 +125,15 @@ func (w *writer) appendObject(dst []byte) []byte {
 // appendString takes each piece of a string to be in NFC, as nearly all are,
 // and does it over if it is not.
 func (w *writer) appendString(dst []byte) []byte {
+	const short = 32
+	quoted := w.s.src[w.s.pos:]
+	text := quoted[1:]
+	if n, ascii := ordinaryRun(text[:min(len(text), short)]); ascii && text[n] == '"' {
+		w.s.pos += n + len(`""`)
+		return append(dst, quoted[:n+len(`""`)]...)
+	}
+
 	dst = append(dst, '"')
-	text := w.s.src[w.s.pos+1:]
 	for text[0] != '"' {
 		dst = w.drain(dst)
 		out, read, stable := appendRespelled(dst, text)

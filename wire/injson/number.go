@@ -9,6 +9,83 @@ import (
 	"sync"
 )
 
+// numberLen measures the number that b starts with, and reports whether it has
+// an exponent. The length is 0 if there is no valid one.
+func numberLen(b []byte) (n int, exponent bool) {
+	at := func(i int) byte {
+		if i < len(b) {
+			return b[i]
+		}
+		return 0
+	}
+	if at(0) == '-' {
+		n++
+	}
+	switch first := at(n); {
+	case first == '0':
+		n++
+	case isDigit(first):
+		n = endOfDigits(b, n)
+	default:
+		return 0, false
+	}
+	if at(n) == '.' {
+		if n = endOfDigits(b, n+1); b[n-1] == '.' {
+			return 0, false
+		}
+	}
+	if at(n)|0x20 != 'e' {
+		return n, false
+	}
+	if n++; at(n) == '+' || at(n) == '-' {
+		n++
+	}
+	if !isDigit(at(n)) {
+		return 0, false
+	}
+	return endOfDigits(b, n), true
+}
+
+func endOfDigits(b []byte, i int) int {
+	for i < len(b) && isDigit(b[i]) {
+		i++
+	}
+	return i
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// shortDecimal reads a number such as 58 or 0.9412, of up to 19 digits, in one
+// pass. The length is 0 if b starts with any other.
+func shortDecimal(b []byte) (f float64, n int) {
+	var digits uint64
+	for ; n < len(b) && isDigit(b[n]); n++ {
+		digits = digits*10 + uint64(b[n]-'0')
+	}
+	if n == 0 || n > 1 && b[0] == '0' {
+		return 0, 0
+	}
+	count, scale := n, uint64(1)
+	if n+1 < len(b) && b[n] == '.' && isDigit(b[n+1]) {
+		for n++; n < len(b) && isDigit(b[n]); n++ {
+			digits, scale = digits*10+uint64(b[n]-'0'), scale*10
+		}
+		if count = n - 1; b[0] == '0' {
+			count--
+		}
+	}
+	if count > 19 || n < len(b) && (b[n] == '.' || b[n]|0x20 == 'e') {
+		return 0, 0
+	}
+	if digits < 1<<53 {
+		return float64(digits) / float64(scale), n // Both are exact, so it is rounded once.
+	}
+	// A remainder sets the lowest of some 62 bits, so that the conversion sees no tie.
+	up, down := bits.LeadingZeros64(digits), bits.LeadingZeros64(scale)
+	q, remainder := bits.Div64(digits<<up>>2, digits<<up<<62, scale<<down)
+	return math.Ldexp(float64(q|min(remainder, 1)), down-up-62), n
+}
+
 // A decimal is a JSON number taken apart. Its value is 0.digits × 10^point.
 type decimal struct {
 	text     []byte // as it was written
@@ -59,10 +136,7 @@ func parseDecimal(text []byte) decimal {
 }
 
 func cutDigits(text []byte) (digits, rest []byte) {
-	n := 0
-	for n < len(text) && isDigit(text[n]) {
-		n++
-	}
+	n := endOfDigits(text, 0)
 	return text[:n], text[n:]
 }
 

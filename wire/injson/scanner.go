@@ -109,17 +109,39 @@ func (s *Scanner) Next(closing byte) bool {
 
 // Key returns a member's decoded name and moves to its value.
 func (s *Scanner) Key() []byte {
-	// Nearly every key is plain, with no space around it.
-	if rest := s.src[s.pos:]; len(rest) > 0 && rest[0] == '"' {
-		n, ascii := ordinaryRun(rest[1:])
-		if ascii && n+2 < len(rest) && rest[n+1] == '"' && rest[n+2] == ':' {
-			s.pos += n + 3
-			return rest[1 : n+1]
+	// Nearly every key is plain, with no space after it.
+	if s.Peek() == '"' {
+		rest := s.src[s.pos+1:]
+		if n, ascii := ordinaryRun(rest); ascii && n+1 < len(rest) && rest[n] == '"' && rest[n+1] == ':' {
+			s.pos += n + len(`"":`)
+			return rest[:n]
 		}
 	}
 	name := s.decode(s.quoted())
 	s.colon()
 	return name
+}
+
+// AcceptKey moves to a member's value if its key is written exactly as quoted,
+// a valid JSON string. That is quicker than Key when the key can be guessed.
+func (s *Scanner) AcceptKey(quoted string) bool {
+	s.Peek()
+	rest := s.src[s.pos:]
+	if len(rest) <= len(quoted) || rest[len(quoted)] != ':' || string(rest[:len(quoted)]) != quoted {
+		return false
+	}
+	s.pos += len(quoted) + 1
+	return true
+}
+
+// AcceptRaw steps over the next value and returns it, if it is written exactly
+// as known: an object or array that was found valid at the same depth.
+func (s *Scanner) AcceptRaw(known []byte) []byte {
+	if s.Peek(); len(known) == 0 || !bytes.HasPrefix(s.src[s.pos:], known) {
+		return nil
+	}
+	s.pos += len(known)
+	return s.src[s.pos-len(known) : s.pos]
 }
 
 func (s *Scanner) colon() {
@@ -191,7 +213,8 @@ func (s *Scanner) Float() (float64, bool) {
 		s.Skip()
 		return 0, false
 	}
-	if f, ok := s.shortDecimal(); ok {
+	if f, n := shortDecimal(s.src[s.pos:]); n > 0 {
+		s.pos += n
 		return f, true
 	}
 	text, _ := s.number()
@@ -201,28 +224,6 @@ func (s *Scanner) Float() (float64, bool) {
 	d := parseDecimal(text)
 	f := d.float()
 	return f, !math.IsInf(f, 0)
-}
-
-// shortDecimal reads a number such as 58 or 0.9412 in one pass. With at most 15
-// digits both they and the power of ten are exact, so the division is rounded
-// once, as parsing would. It consumes nothing of any other number.
-func (s *Scanner) shortDecimal() (float64, bool) {
-	text := s.src[s.pos:min(s.pos+17, len(s.src))]
-	var digits, scale uint64 // scale is 0 until the point
-	for i, c := range text {
-		switch {
-		case isDigit(c) && (i != 1 || text[0] != '0') && i < 15:
-			digits, scale = digits*10+uint64(c-'0'), scale*10
-		case c == '.' && scale == 0:
-			scale = 1
-		case (c == ',' || c == '}' || c == ']') && scale != 1:
-			s.pos += i
-			return float64(digits) / float64(max(scale, 1)), true
-		default:
-			return 0, false
-		}
-	}
-	return 0, false
 }
 
 // Raw returns the next value as it is written, or nil for null.
@@ -273,40 +274,12 @@ func (s *Scanner) literal(word string) {
 
 // number returns the number at the current position as it is written.
 func (s *Scanner) number() (text []byte, exponent bool) {
-	start := s.pos
-	s.accept('-')
-	if !s.accept('0') {
-		s.digits()
-	}
-	if s.accept('.') {
-		s.digits()
-	}
-	if exponent = s.accept('e') || s.accept('E'); exponent {
-		_ = s.accept('+') || s.accept('-')
-		s.digits()
-	}
-	return s.src[start:s.pos], exponent
-}
-
-func (s *Scanner) accept(c byte) bool {
-	if s.pos < len(s.src) && s.src[s.pos] == c {
-		s.pos++
-		return true
-	}
-	return false
-}
-
-// digits steps over one digit or more.
-func (s *Scanner) digits() {
-	end := s.pos
-	for end < len(s.src) && isDigit(s.src[end]) {
-		end++
-	}
-	if end == s.pos {
+	text = s.src[s.pos:]
+	n, exponent := numberLen(text)
+	if n == 0 {
 		s.fail(errSyntax)
-		return
+		return nil, false
 	}
-	s.pos = end
+	s.pos += n
+	return text[:n], exponent
 }
-
-func isDigit(c byte) bool { return c-'0' <= 9 }
