@@ -35,6 +35,9 @@ func TestDecompress(t *testing.T) {
 			if _, err := wire.Decompress(nil, encoding, packed.Bytes()[:packed.Len()/2], len(content)); err == nil {
 				t.Error("half a body was decoded")
 			}
+			if _, err := wire.Decompress(nil, encoding, content, len(content)); err == nil || errors.Is(err, wire.ErrTooLarge) {
+				t.Errorf("what is not compressed: %v", err)
+			}
 			// The decoder is likely the one that just failed.
 			got, err := wire.Decompress([]byte("x"), encoding, packed.Bytes(), len(content))
 			if err != nil || string(got) != "x"+string(content) {
@@ -45,6 +48,39 @@ func TestDecompress(t *testing.T) {
 	if _, err := wire.Decompress(nil, "compress", content, len(content)); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("an unknown coding: %v", err)
 	}
+}
+
+func TestDecompressTakesMemoryForTheContentAlone(t *testing.T) {
+	const limit = 8 << 20
+	for encoding, open := range map[string]func(io.Writer) flushWriter{
+		"gzip": func(w io.Writer) flushWriter { return gzip.NewWriter(w) },
+		"br":   func(w io.Writer) flushWriter { return brotli.NewWriterOptions(w, brotli.WriterOptions{LGWin: 24}) },
+		"zstd": func(w io.Writer) flushWriter { z, _ := zstd.NewWriter(w, zstd.WithWindowSize(32<<20)); return z },
+	} {
+		for _, words := range []int{10, 1000, 30_000, 300_000} {
+			content := []byte(numbered(words, "word %x"))
+			var packed bytes.Buffer
+			w := open(&packed)
+			_, _ = w.Write(content[:1])
+			_ = w.Flush() // so that the header states a window, and no size
+			_, _ = w.Write(content[1:])
+			_ = w.Close()
+
+			allocated, kept := memoryUsed(func() {
+				if got, err := wire.Decompress(nil, encoding, packed.Bytes(), limit); err != nil || !bytes.Equal(got, content) {
+					t.Fatalf("%s: got %d bytes of %d, %v", encoding, len(got), len(content), err)
+				}
+			})
+			if allocated > 8*len(content)+1<<20 || kept > 1<<20 {
+				t.Errorf("%s: %d bytes of content allocated %d and kept %d", encoding, len(content), allocated, kept)
+			}
+		}
+	}
+}
+
+type flushWriter interface {
+	io.WriteCloser
+	Flush() error
 }
 
 func TestJSONPart(t *testing.T) {
