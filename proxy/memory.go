@@ -14,11 +14,9 @@ import (
 // scheduler would interrupt it, so there is about one for each processor.
 const smallBytes = 256 << 10
 
-// scratchPerByte bounds what reading a body takes besides its own bytes.
-const scratchPerByte = 10
-
 // memory divides Limits.BodyBytes. Requests cannot take the room that their
 // replies will need, nor either of them the scratch space to read them in.
+// Half is left to the garbage collector, which lets the heap double.
 type memory struct {
 	bodies                       budget.Budget
 	requestCeiling, replyCeiling int64
@@ -29,14 +27,15 @@ type memory struct {
 }
 
 func newMemory(total int64) *memory {
-	return &memory{requestCeiling: total / 2, replyCeiling: total * 3 / 4, scratch: semaphore.NewWeighted(total / 4), scratchSize: total / 4}
+	return &memory{requestCeiling: total / 4, replyCeiling: total / 8 * 3, scratch: semaphore.NewWeighted(total / 8), scratchSize: total / 8}
 }
 
 // takeScratch waits, no longer than the call may, for the space to decode and read content of some size.
 func (c *call) takeScratch(size int) bool {
+	c.dropScratch() // Waiting while holding some could deadlock.
 	ctx, cancel := context.WithDeadline(context.Background(), c.out.Deadline)
 	defer cancel()
-	n := min(int64(size)*(1+scratchPerByte), c.memory.scratchSize)
+	n := min(int64(size)*(1+wire.ScratchPerByte), c.memory.scratchSize)
 	if !c.memory.scratch.TryAcquire(n) && c.memory.scratch.Acquire(ctx, n) != nil {
 		c.unreadable = noRoom
 		return false
