@@ -280,7 +280,7 @@ func TestQuestionsInFlightAreBounded(t *testing.T) {
 	request := strings.Replace(teamRequest, `"questions":{`, `"questions":{`+questions.String(), 1)
 	model, held, _ := holding(t, answering(teamReply))
 	h := newHarness(t, model)
-	h.limits.BodyBytes = 5 << 20
+	h.limits.BodyBytes = 10 << 20
 	h.start().hold(twoMiBRequest)
 	<-held
 

@@ -54,7 +54,7 @@ func (h *harness) hold(body string) net.Conn {
 func TestBodiesInFlightAreBounded(t *testing.T) {
 	model, held, _ := holding(t, answering(teamReply))
 	h := newHarness(t, model)
-	h.limits.BodyBytes = 6 << 20
+	h.limits.BodyBytes = 12 << 20
 	slow := h.start().hold(twoMiBRequest)
 	<-held
 	h.expectOverloaded(h.send("POST /v1/systemone", twoMiBRequest, "X-Trimset-Key", proxyKey))
@@ -70,7 +70,7 @@ func TestBodiesInFlightAreBounded(t *testing.T) {
 
 func TestNothingIsReservedForBytesThatHaveNotCome(t *testing.T) {
 	h := newHarness(t, answering(teamReply))
-	h.limits.BodyBytes = 6 << 20
+	h.limits.BodyBytes = 12 << 20
 	h.start()
 	for range 16 {
 		h.begin(1 << 20)
@@ -84,7 +84,7 @@ func TestNothingIsReservedForBytesThatHaveNotCome(t *testing.T) {
 func TestRepliesCountAndASlowReaderLosesIts(t *testing.T) {
 	large := teamReply + strings.Repeat(" ", 24<<20) // more than the sockets hold
 	h := newHarness(t, answering(large))
-	h.limits.BodyBytes, h.limits.ReadTimeout = 40<<20, 3*time.Second
+	h.limits.BodyBytes, h.limits.ReadTimeout = 80<<20, 3*time.Second
 	slow := h.start().hold(teamRequest)
 	if _, err := slow.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)

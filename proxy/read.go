@@ -106,14 +106,13 @@ func (c *call) content(encoding, body []byte, limit int, tooLarge, corrupt unrea
 		}
 		return body
 	}
-	// A tiny body can expand to the whole limit, but few do.
-	var err error
-	c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, min(limit, smallBytes))
-	if errors.Is(err, wire.ErrTooLarge) {
-		if !c.takeScratch(limit) {
+	// A tiny body can expand to the whole limit, but few do, so it is tried in growing spaces.
+	err := wire.ErrTooLarge
+	for room := smallBytes; errors.Is(err, wire.ErrTooLarge) && room/4 < limit; room *= 4 {
+		if room > smallBytes && !c.takeScratch(min(room, limit)) {
 			return nil
 		}
-		c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, limit)
+		c.decoded, err = wire.Decompress(c.decoded[:0], borrow(encoding), body, min(room, limit))
 	}
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
