@@ -16,16 +16,15 @@ var twoMiBRequest = teamRequest + strings.Repeat(" ", 2<<20)
 
 func gzipped(text string) string { return string(fasthttp.AppendGzipBytes(nil, []byte(text))) }
 
-// until repeats a call until it gets the status.
-func (h *harness) until(status int, body string, header ...string) message {
+// untilServed repeats a call until there is room for it.
+func (h *harness) untilServed(body string) {
 	h.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if got := h.send("POST /v1/systemone", body, append(header, "X-Trimset-Key", proxyKey)...); got.status == status {
-			return got
+		if h.send("POST /v1/systemone", body, "X-Trimset-Key", proxyKey).status == 200 {
+			return
 		}
 	}
-	h.Fatalf("no call got %d", status)
-	return message{}
+	h.Fatal("the room never came back")
 }
 
 // holding is a model that keeps each call with a Hold header until release, and says when one has come.
@@ -62,7 +61,7 @@ func TestBodiesInFlightAreBounded(t *testing.T) {
 	h.ask(teamRequest)
 	h.counted(`errors_total{code="overloaded"} 2`)
 	slow.Close()
-	h.until(200, twoMiBRequest)
+	h.untilServed(twoMiBRequest)
 	for range 3 { // Each gives its share back before its connection is read again.
 		h.ask(twoMiBRequest)
 	}
@@ -90,7 +89,7 @@ func TestRepliesCountAndASlowReaderLosesIts(t *testing.T) {
 		t.Fatal(err)
 	}
 	h.expectOverloaded(h.send("POST /v1/systemone", teamRequest, "X-Trimset-Key", proxyKey))
-	h.until(200, teamRequest)
+	h.untilServed(teamRequest)
 	if n, _ := io.Copy(io.Discard, slow); n >= int64(len(large)) {
 		t.Errorf("the slow reader was waited for, and got %d bytes", n)
 	}

@@ -62,7 +62,7 @@ func TestConnectionsAreBounded(t *testing.T) {
 	fmt.Fprint(first, teamRequest)
 	equal(t, "the call that came first", h.statusOf(replies), 200)
 	second.Close()
-	h.until(200, teamRequest)
+	h.untilServed(teamRequest)
 }
 
 func TestASlowSenderIsTimedOut(t *testing.T) {
@@ -72,7 +72,7 @@ func TestASlowSenderIsTimedOut(t *testing.T) {
 	fmt.Fprint(slow, twoMiBRequest[:2<<20-1])
 	equal(t, "status", h.statusOf(replies), http.StatusRequestTimeout)
 	h.counted(`errors_total{code="read_timeout"} 1`)
-	h.until(200, twoMiBRequest)
+	h.untilServed(twoMiBRequest)
 }
 
 // A flakyListener fails its first accept, as one does that is out of file descriptors.
