@@ -12,7 +12,7 @@ import (
 
 	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"

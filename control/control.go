@@ -16,19 +16,16 @@ import (
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
-	"trimset.dev/trimset/control/audit"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/change"
 	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/control/decision"
-	"trimset.dev/trimset/control/directory"
-	"trimset.dev/trimset/control/erase"
-	"trimset.dev/trimset/control/ingest"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/directory"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/learn"
 	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/control/review"
@@ -61,7 +58,7 @@ type Config struct {
 type Plane struct {
 	config    Config
 	directory *directory.Directory
-	api       *api.API
+	services  *services.Services
 }
 
 // Open loads the last good keys and policies from the data folder. It does not
@@ -84,15 +81,15 @@ func Open(c Config) (*Plane, error) {
 	batches.Register()
 	policies := &policy.Service{DB: c.DB, Questions: questions, Batches: batches, Changed: p.changed}
 	questions.CheckChange, batches.OnWithdraw = policies.CheckChange, policies.Withdraw
-	intake, err := ingest.New(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), batches, c.Log)
+	intake, err := decision.NewWriter(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), batches, c.Log)
 	if err != nil {
 		dir.Close()
 		return nil, err
 	}
-	trail := &audit.Log{DB: c.DB}
-	eraser := &erase.Service{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
+	trail := &project.AuditLog{DB: c.DB}
+	eraser := &decision.Eraser{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
 	eraser.Register()
-	learner := &learn.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Batches: batches, Changed: p.changed, Log: c.Log}
+	learner := &policy.Learner{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Batches: batches, Changed: p.changed, Log: c.Log}
 	learner.Register()
 	alerts := &alert.Service{DB: c.DB, Jobs: jobs, Questions: questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
 	alerts.Register()
@@ -103,7 +100,7 @@ func Open(c Config) (*Plane, error) {
 	jobs.Whenever("rollups", rollupInterval,
 		func(ctx context.Context) (bool, error) { return rollup.Stale(ctx, c.DB) },
 		func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
-	p.api = &api.API{
+	p.services = &services.Services{
 		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
 		Ingest:    intake,
 		Batches:   batches,
@@ -118,7 +115,7 @@ func Open(c Config) (*Plane, error) {
 func (p *Plane) changed(ctx context.Context, c change.Change) error {
 	p.config.Log.Info("changed", zap.String("action", c.Action), zap.String("target", c.Target),
 		zap.Stringer("project_id", c.Actor.Project), zap.Stringer("key_id", c.Actor.KeyID))
-	if err := errors.Join(p.api.Audit.Record(ctx, c), p.directory.Sync(ctx)); err != nil {
+	if err := errors.Join(p.services.Audit.Record(ctx, c), p.directory.Sync(ctx)); err != nil {
 		p.config.Log.Warn("a change is stored but not yet in effect", zap.Error(err))
 		return problem.Unavailable.Errorf("the change is stored, and takes effect when the database answers again")
 	}
@@ -132,19 +129,19 @@ func (p *Plane) Run(ctx context.Context) { p.directory.Run(ctx) }
 func (p *Plane) RunJobs(ctx context.Context) {
 	var sender sync.WaitGroup
 	defer sender.Wait()
-	sender.Go(func() { p.api.Alerts.Run(ctx) })
-	p.api.Jobs.Run(ctx)
+	sender.Go(func() { p.services.Alerts.Run(ctx) })
+	p.services.Jobs.Run(ctx)
 }
 
 // Alerts returns the service that takes a gateway's own alerts.
-func (p *Plane) Alerts() *alert.Service { return p.api.Alerts }
+func (p *Plane) Alerts() *alert.Service { return p.services.Alerts }
 
 // Routes lists the REST API's routes.
-func (p *Plane) Routes() []api.Route { return p.api.Routes() }
+func (p *Plane) Routes() []api.Route { return (&api.API{Services: p.services}).Routes() }
 
 // Close frees the caches, once Run has returned and no call is under way.
 func (p *Plane) Close() {
-	p.api.Ingest.Close()
+	p.services.Ingest.Close()
 	p.directory.Close()
 }
 
@@ -155,9 +152,9 @@ func (p *Plane) Directory() proxy.Directory { return p.directory }
 func (p *Plane) Status() Status { return p.directory.Status() }
 
 // Mount adds the REST API to r.
-func (p *Plane) Mount(r *router.Router) { p.api.Mount(r) }
+func (p *Plane) Mount(r *router.Router) { (&api.API{Services: p.services}).Mount(r) }
 
 // MountConsole adds the console to r. It shows notice on every page, and the status of its own gateway.
 func (p *Plane) MountConsole(r *router.Router, notice string, status func() proxy.Status) {
-	(&console.Console{API: p.api, DB: p.config.DB, Secret: p.config.Secret, Notice: notice, Status: status}).Mount(r)
+	(&console.Console{Services: p.services, DB: p.config.DB, Secret: p.config.Secret, Notice: notice, Status: status}).Mount(r)
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/control/ingest"
+	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/sink/chtest"
 )
 
@@ -18,7 +18,7 @@ func BenchmarkIngest(b *testing.B) {
 	var records, byID, byRef []string
 	for n := range b.N {
 		var logged, ids, refs []item
-		for i := range ingest.MaxItems {
+		for i := range decision.MaxItems {
 			ref := fmt.Sprint("case-", n, "-", i)
 			r := recordOf(fraudQuestion, "fraud", "external_ref", ref, "tags", item{"shop": "north"}, "latency_ms", 12.5, "verdict", "ESCALATE")
 			logged = append(logged, r)
@@ -40,12 +40,12 @@ func BenchmarkIngest(b *testing.B) {
 				c.Request.Header.Set("X-Trimset-Key", g.key)
 				c.Request.SetBodyString(bodies[i])
 				g.handler(c)
-				if !bytes.HasPrefix(c.Response.Body(), fmt.Appendf(nil, `{%q:%d,`, counted, ingest.MaxItems)) {
+				if !bytes.HasPrefix(c.Response.Body(), fmt.Appendf(nil, `{%q:%d,`, counted, decision.MaxItems)) {
 					b.Errorf("%s answered %.200s", path, c.Response.Body())
 				}
 			}
 		})
-		b.ReportMetric(float64(len(bodies)*ingest.MaxItems)/(b.Elapsed()-before).Seconds(), unit)
+		b.ReportMetric(float64(len(bodies)*decision.MaxItems)/(b.Elapsed()-before).Seconds(), unit)
 	}
 	b.ResetTimer()
 	measure("records/s", "/v1/decisions:log", "stored", records)

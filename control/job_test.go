@@ -13,9 +13,9 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
+	fault "trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	fault "trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 )

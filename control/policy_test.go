@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"

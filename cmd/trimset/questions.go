@@ -11,7 +11,7 @@ import (
 
 	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/control/client/display"
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/policy/phrase"
 )
 
 type questionsCmd struct {

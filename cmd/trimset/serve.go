@@ -17,10 +17,10 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"trimset.dev/trimset/cmd/trimset/internal/gateway"
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/console"
-	"trimset.dev/trimset/control/gateway"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/proxy/upstream"

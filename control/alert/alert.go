@@ -15,10 +15,10 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/alert/channel"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
 )

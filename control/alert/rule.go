@@ -11,11 +11,11 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/strict"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/alert/channel"
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 )

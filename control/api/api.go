@@ -12,23 +12,10 @@ import (
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
-	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/audit"
-	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/decision"
-	"trimset.dev/trimset/control/directory"
-	"trimset.dev/trimset/control/erase"
-	"trimset.dev/trimset/control/ingest"
-	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/learn"
-	"trimset.dev/trimset/control/monitor"
-	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/control/review"
+	"trimset.dev/trimset/control/internal/directory"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 )
@@ -36,24 +23,8 @@ import (
 // timeout bounds a call's wait for the database.
 const timeout = 8 * time.Second
 
-// An API serves the routes from these services.
-type API struct {
-	Directory *directory.Directory
-	Projects  *project.Service
-	Questions *question.Service
-	Policies  *policy.Service
-	Ingest    *ingest.Service
-	Batches   *batch.Service
-	Decisions *decision.Service
-	Audit     *audit.Log
-	Jobs      *job.Runner
-	Erase     *erase.Service
-	Learn     *learn.Service
-	Alerts    *alert.Service
-	Monitor   *monitor.Service
-	Review    *review.Service
-	Log       *zap.Logger
-}
+// An API serves the routes.
+type API struct{ *services.Services }
 
 // A Route is one operation of the API.
 type Route struct {
@@ -64,7 +35,7 @@ type Route struct {
 }
 
 // A handler returns a value to send as JSON with status 200, or a reply for
-// anything else. An error that is not a problem is logged and sent as 503.
+// anything else.
 type handler func(context.Context, *request) (any, error)
 
 // Routes returns every route.
@@ -81,16 +52,9 @@ func (a *API) Mount(r *router.Router) {
 	r.GET("/openapi.json", a.serveOpenAPI)
 	for _, route := range a.Routes() {
 		r.Handle(route.Method, route.Path, func(c *fasthttp.RequestCtx) {
-			err := a.serve(c, route)
-			if err == nil {
-				return
+			if err := a.serve(c, route); err != nil {
+				writeProblem(c, a.Explain(err, route.Method+" "+route.Path))
 			}
-			p, ok := errors.AsType[*problem.Error](err)
-			if !ok {
-				a.Log.Warn("an API call failed", zap.String("method", route.Method), zap.String("route", route.Path), zap.Error(err))
-				p = problem.Unavailable.Errorf("the database did not answer, and a change may or may not have been stored; try again shortly")
-			}
-			writeProblem(c, p)
 		})
 	}
 }

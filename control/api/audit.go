@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/proxy/apikey"
 )
 

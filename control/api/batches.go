@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/store"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/monitor"
-	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/proxy/apikey"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"trimset.dev/trimset/control/ingest"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -36,8 +36,8 @@ func withItems(handle func(context.Context, *request, []byte) (receipt, error)) 
 	}
 }
 
-func (r *request) sender() ingest.Sender {
-	return ingest.Sender{Actor: r.Actor, Settings: r.Settings(), BundleETag: r.ETag()}
+func (r *request) sender() decision.Sender {
+	return decision.Sender{Actor: r.Actor, Settings: r.Settings(), BundleETag: r.ETag()}
 }
 
 func (a *API) logDecisions(ctx context.Context, r *request, body []byte) (receipt, error) {

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/proxy/apikey"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 )

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"trimset.dev/trimset/control/learn"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -31,7 +31,7 @@ func (a *API) listFits(ctx context.Context, r *request, p page.Request) (any, er
 	return a.Learn.Fits(ctx, r.Actor.Project, r.param("q"), r.query("model_served"), p)
 }
 
-func (a *API) createFit(ctx context.Context, r *request, in learn.FitRequest) (any, error) {
+func (a *API) createFit(ctx context.Context, r *request, in policy.FitRequest) (any, error) {
 	j, err := a.Learn.StartFit(ctx, r.Actor, r.param("q"), in)
 	return accepted(j), err
 }
@@ -44,18 +44,18 @@ func (a *API) getFit(ctx context.Context, r *request) (any, error) {
 	return a.Learn.Fit(ctx, r.Actor.Project, id)
 }
 
-func (a *API) simulate(ctx context.Context, r *request, in learn.SimulateRequest) (any, error) {
+func (a *API) simulate(ctx context.Context, r *request, in policy.SimulateRequest) (any, error) {
 	ctx, cancel := patiently(ctx)
 	defer cancel()
 	return a.Learn.Simulate(ctx, r.Actor.Project, r.param("q"), in)
 }
 
-func (a *API) compile(ctx context.Context, r *request, in learn.CompileRequest) (any, error) {
+func (a *API) compile(ctx context.Context, r *request, in policy.CompileRequest) (any, error) {
 	j, err := a.Learn.StartCompile(ctx, r.Actor, r.param("q"), in)
 	return accepted(j), err
 }
 
-func (a *API) refit(ctx context.Context, r *request, in learn.RefitRequest) (any, error) {
+func (a *API) refit(ctx context.Context, r *request, in policy.RefitRequest) (any, error) {
 	j, err := a.Learn.StartRefit(ctx, r.Actor, r.param("q"), in)
 	return accepted(j), err
 }

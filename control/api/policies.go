@@ -6,9 +6,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/proxy/apikey"
 )
 

@@ -8,7 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/problem"
 )
 
 // A reply is a handler's answer when status 200 and a value are not enough.

@@ -3,17 +3,16 @@ package api
 import (
 	"bytes"
 	"context"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/control/directory"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/control/internal/directory"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 )
 
 const maxBody = 1 << 20
@@ -69,25 +68,6 @@ func (r *request) body() ([]byte, error) {
 
 func (r *request) query(name string) string { return string(r.http.QueryArgs().Peek(name)) }
 
-func (r *request) param(name string) string { return Param(r.http, name) }
+func (r *request) param(name string) string { return strict.Param(r.http, name) }
 
-// Param returns a part of the path. The router matches the path as it was
-// sent, which lets a name hold an encoded slash.
-func Param(c *fasthttp.RequestCtx, name string) string {
-	raw, _ := c.UserValue(name).(string)
-	if text, err := url.PathUnescape(raw); err == nil {
-		raw = text
-	}
-	return strings.Clone(raw)
-}
-
-func (r *request) id() (uuid.UUID, error) { return ParseID(r.param("id")) }
-
-// ParseID reads the id of a resource. One that is no UUID names nothing.
-func ParseID(text string) (uuid.UUID, error) {
-	id, err := uuid.Parse(text)
-	if err != nil {
-		return id, problem.NotFound.Errorf("no such id: an id is a UUID")
-	}
-	return id, nil
-}
+func (r *request) id() (uuid.UUID, error) { return strict.ParseID(r.param("id")) }

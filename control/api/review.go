@@ -3,8 +3,8 @@ package api
 import (
 	"context"
 
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/wire"

@@ -17,9 +17,9 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )

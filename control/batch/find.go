@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 )
 
 // List returns a page of a project's batches. It leaves out those that came to nothing, so it may be short.

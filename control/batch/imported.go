@@ -10,7 +10,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/store"
 )

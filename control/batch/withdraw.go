@@ -12,9 +12,9 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/rollup"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/sink/store"
 )
 

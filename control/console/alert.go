@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/api"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 )
@@ -47,7 +47,7 @@ func questionsOf(alerts []alert.Alert) (ids []string) {
 }
 
 func (c *Console) acknowledge(v *visit) (string, error) {
-	id, err := api.ParseID(v.field("id"))
+	id, err := strict.ParseID(v.field("id"))
 	if err == nil {
 		_, err = c.Alerts.Acknowledge(v.ctx, v.Actor, id)
 	}
@@ -64,7 +64,7 @@ func (c *Console) addRule(v *visit) (string, error) {
 }
 
 func (c *Console) removeRule(v *visit) (string, error) {
-	id, err := api.ParseID(v.field("id"))
+	id, err := strict.ParseID(v.field("id"))
 	if err == nil {
 		err = c.Alerts.DeleteRule(v.ctx, v.Actor, id)
 	}

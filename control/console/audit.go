@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/audit"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy/apikey"
 )
@@ -17,7 +17,7 @@ func (c *Console) auditScreens() []screen {
 }
 
 type auditPage struct {
-	page.List[audit.Entry]
+	page.List[project.AuditEntry]
 	Keys    map[uuid.UUID]string
 	Targets map[string]string // the names of those that are questions or keys
 }

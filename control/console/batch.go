@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/proxy/apikey"
 )
 

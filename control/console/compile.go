@@ -9,10 +9,9 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/learn"
 	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
@@ -93,7 +92,7 @@ func (c *Console) compile(v *visit) (string, error) {
 		share, _ := strconv.ParseFloat(strconv.FormatFloat(percent/100, 'g', 10, 64), 64)
 		return share
 	}
-	j, err := c.Learn.StartCompile(v.ctx, v.Actor, v.param("q"), learn.CompileRequest{
+	j, err := c.Learn.StartCompile(v.ctx, v.Actor, v.param("q"), policy.CompileRequest{
 		ModelServed: v.field("model"),
 		Target:      &gate.Target{Kind: "risk", Metric: v.field("metric"), Alpha: shareOf(alpha), Delta: shareOf(100 - confidence), By: by},
 		Since:       since,

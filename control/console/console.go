@@ -5,7 +5,6 @@ package console
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -16,8 +15,8 @@ import (
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/api"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
@@ -33,7 +32,7 @@ const (
 
 // A Console serves the pages.
 type Console struct {
-	*api.API
+	*services.Services
 	DB     *db.DB
 	Secret string // seals the cookie
 	Notice string // shown on every page
@@ -98,7 +97,7 @@ func (c *Console) serve(request *fasthttp.RequestCtx, s screen) {
 		return
 	}
 	if err != nil {
-		s.template, v.Problem = "problem", c.explain(err, s)
+		s.template, v.Problem = "problem", c.Explain(err, s.path)
 	}
 	if err := v.render(s.template, data); err != nil {
 		c.Log.Error("a page of the console could not be drawn", zap.String("page", s.path), zap.Error(err))
@@ -127,21 +126,12 @@ func (c *Console) run(v *visit, s screen) (any, error) {
 			return nil, problem.Malformed.Errorf("this page has no such form")
 		}
 		if next, err := act(v); err != nil {
-			v.Problem = c.explain(err, s)
+			v.Problem = c.Explain(err, s.path)
 		} else if next != "" {
 			return redirect(next), nil
 		}
 	}
 	return s.show(v)
-}
-
-// explain returns what a person may be told of an error.
-func (c *Console) explain(err error, s screen) *problem.Error {
-	if p, ok := errors.AsType[*problem.Error](err); ok {
-		return p
-	}
-	c.Log.Warn("a page of the console failed", zap.String("page", s.path), zap.Error(err))
-	return problem.Unavailable.Errorf("the database did not answer; try again shortly, and check whether a change was stored")
 }
 
 // seeOther leaves the host out, which behind a load balancer is not the one that the browser knows.

@@ -10,12 +10,12 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/decision"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/wire"
@@ -29,7 +29,7 @@ func (c *Console) decisionScreens() []screen {
 }
 
 func (c *Console) showDecisions(v *visit) (any, error) {
-	if id, err := api.ParseID(v.Query("id")); err == nil {
+	if id, err := strict.ParseID(v.Query("id")); err == nil {
 		return redirect(root + "/decisions/" + id.String()), nil
 	}
 	list, err := c.findDecisions(v)
@@ -45,7 +45,7 @@ func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err err
 	from, errFrom := parseInstant("from", v.Query("from"))
 	to, errTo := parseInstant("to", v.Query("to"))
 	if v.Query("id") != "" {
-		_, err = api.ParseID(v.Query("id"))
+		_, err = strict.ParseID(v.Query("id"))
 	}
 	if err := cmp.Or(errPage, errFrom, errTo, err); err != nil {
 		return list, err
@@ -80,7 +80,7 @@ type decisionPage struct {
 }
 
 func (c *Console) showDecision(v *visit) (any, error) {
-	id, err := api.ParseID(v.param("id"))
+	id, err := strict.ParseID(v.param("id"))
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/problem"
 )
 
 // A fieldset is a part of a form that edits a JSON document.

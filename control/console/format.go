@@ -15,7 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/wire"
 )
 

@@ -10,7 +10,7 @@ import (
 	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/console/chart"
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"

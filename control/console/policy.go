@@ -7,13 +7,12 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/console/chart"
-	"trimset.dev/trimset/control/learn"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy/apikey"
 )
@@ -89,7 +88,7 @@ func (c *Console) findVersions(v *visit, p *policyPage) error {
 	}
 	p.Versions, p.Active, p.Shown = versions.Items, active, cmp.Or(active, &versions.Items[0])
 	if v.Query("version") != "" {
-		id, err := api.ParseID(v.Query("version"))
+		id, err := strict.ParseID(v.Query("version"))
 		if err != nil {
 			return err
 		}
@@ -109,7 +108,7 @@ func (c *Console) findVersions(v *visit, p *policyPage) error {
 
 // drawCurves uses the fit of the policy that is shown, or else the newest.
 func (c *Console) drawCurves(v *visit, p *policyPage) (err error) {
-	var f *learn.Fit
+	var f *policy.Fit
 	var marked []*policy.View
 	if p.Shown != nil && p.Shown.Policy.FitID != nil {
 		f, err = c.Learn.Fit(v.ctx, v.project(), *p.Shown.Policy.FitID)
@@ -163,7 +162,7 @@ func (p policyPage) Measures() (rows [][4]string) {
 
 // move makes a transition. Approving a draft submits it on the way.
 func (c *Console) move(v *visit) (string, error) {
-	id, err := api.ParseID(v.field("policy"))
+	id, err := strict.ParseID(v.field("policy"))
 	if err != nil {
 		return "", err
 	}

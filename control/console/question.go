@@ -9,9 +9,8 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/shadow"
 	"trimset.dev/trimset/control/console/chart"
-	"trimset.dev/trimset/control/learn"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/monitor"
-	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy/apikey"
@@ -79,7 +78,7 @@ func (c *Console) subject(v *visit) (s subject, err error) {
 }
 
 // newestFit returns nil if there is none.
-func (c *Console) newestFit(v *visit, s subject) (*learn.Fit, error) {
+func (c *Console) newestFit(v *visit, s subject) (*policy.Fit, error) {
 	fits, err := c.Learn.Fits(v.ctx, v.project(), s.Question.ID, s.Model, page.Request{Limit: 1})
 	if len(fits.Items) == 0 {
 		return nil, err
@@ -91,7 +90,7 @@ type questionPage struct {
 	subject
 	Working                       bool
 	Active                        *policy.View
-	Fit                           *learn.Fit
+	Fit                           *policy.Fit
 	Reliability, Histogram, Drift *chart.Chart
 	Checks                        []*drift.Report // the last of each kind
 }
@@ -150,7 +149,7 @@ func (c *Console) lastChecks(v *visit, id drift.GroupID) (last []*drift.Report, 
 }
 
 func (c *Console) fit(v *visit) (string, error) {
-	j, err := c.Learn.StartFit(v.ctx, v.Actor, v.param("q"), learn.FitRequest{ModelServed: v.field("model")})
+	j, err := c.Learn.StartFit(v.ctx, v.Actor, v.param("q"), policy.FitRequest{ModelServed: v.field("model")})
 	return v.awaiting(j), err
 }
 

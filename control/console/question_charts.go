@@ -7,9 +7,8 @@ import (
 	"trimset.dev/trimset/analytics/calibrate"
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/console/chart"
-	"trimset.dev/trimset/control/learn"
-	"trimset.dev/trimset/control/phrase"
 	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
@@ -23,7 +22,7 @@ const (
 
 // Each chart is nil when there is nothing to draw.
 
-func reliabilityChart(f *learn.Fit) *chart.Chart {
+func reliabilityChart(f *policy.Fit) *chart.Chart {
 	if f == nil || f.Metrics.Raw.N < leastInBin {
 		return nil
 	}

@@ -1,8 +1,8 @@
 package console
 
 import (
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/wire"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/api"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/wire"
@@ -75,7 +75,7 @@ func (v *visit) handle() (h review.Handle, err error) {
 	if until, err := time.Parse(time.RFC3339Nano, v.Query("lease")); err == nil {
 		h.LeaseUntil = &until
 	}
-	h.ID, err = api.ParseID(v.param("id"))
+	h.ID, err = strict.ParseID(v.param("id"))
 	return h, err
 }
 
@@ -107,7 +107,7 @@ func (c *Console) label(v *visit) (string, error) {
 // correct acts under no lease, and shows the item again.
 func (c *Console) correct(v *visit) (string, error) {
 	label, errLabel := v.label()
-	id, errID := api.ParseID(v.param("id"))
+	id, errID := strict.ParseID(v.param("id"))
 	if err := cmp.Or(errLabel, errID); err != nil {
 		return "", err
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/control/directory"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/directory"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 )

@@ -3,7 +3,7 @@ package console
 import (
 	"errors"
 
-	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 )
@@ -39,7 +39,7 @@ func (c *Console) makeChosenKey(v *visit) (string, error) {
 }
 
 func (c *Console) revokeKey(v *visit) (string, error) {
-	id, err := api.ParseID(v.field("id"))
+	id, err := strict.ParseID(v.field("id"))
 	if err == nil {
 		err = c.Projects.RevokeKey(v.ctx, v.Actor, id)
 	}

@@ -10,8 +10,8 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/analytics/stats"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/monitor"
-	"trimset.dev/trimset/control/page"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
 )

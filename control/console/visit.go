@@ -9,11 +9,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/control/api"
-	"trimset.dev/trimset/control/directory"
+	"trimset.dev/trimset/control/internal/directory"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -99,7 +99,7 @@ func (v *visit) Done() string {
 	return confirmations[v.Query("done")]
 }
 
-func (v *visit) param(name string) string { return api.Param(v.http, name) }
+func (v *visit) param(name string) string { return strict.Param(v.http, name) }
 
 func (v *visit) paging() (page.Request, error) {
 	return page.Parse(v.Query("cursor"), strconv.Itoa(pageSize))

@@ -1,5 +1,5 @@
-// Package decision reads a project's decisions with their outcomes. It gives
-// the answers that the SQL views give, but in bounded steps: it finds the keys
+// Package decision takes, reads and erases a project's decisions and outcomes. Reading
+// gives the answers that the SQL views give, but in bounded steps: it finds the keys
 // of some rows, fetches those, and looks up their reports and outcomes alone.
 package decision
 
@@ -13,9 +13,9 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"trimset.dev/trimset/control/audit"
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/locate"
@@ -26,7 +26,7 @@ import (
 type Service struct {
 	DB        *db.DB
 	Questions *question.Service
-	Audit     *audit.Log
+	Audit     *project.AuditLog
 }
 
 // A Detail is all that is known of a decision.

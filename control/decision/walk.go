@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/wire"
 )
 

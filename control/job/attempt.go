@@ -10,8 +10,8 @@ import (
 	"github.com/goccy/go-json"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/db"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/sink/db"
 )
 

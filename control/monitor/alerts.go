@@ -10,7 +10,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/gate"
 )

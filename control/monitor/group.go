@@ -11,8 +11,8 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/background"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/background"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 )

@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/control/background"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/background"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/store"

@@ -7,7 +7,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 )
 
 // reportUpgrades returns the reports on the wanted upgrades, and raises an alert for each that is new.

@@ -10,10 +10,10 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"

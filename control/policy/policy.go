@@ -1,5 +1,5 @@
-// Package policy stores policies and takes them through their states. A policy
-// never changes once made, and at most one is active for a question and model.
+// Package policy compiles and stores policies, and takes them through their states.
+// A policy never changes once made, and at most one is active for a question and model.
 package policy
 
 import (
@@ -16,10 +16,10 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/control/strict"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"

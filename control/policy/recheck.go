@@ -3,7 +3,7 @@ package policy
 import (
 	"context"
 
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/gate"
 )
 

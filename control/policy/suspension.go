@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/control/change"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/gate"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"

@@ -10,8 +10,8 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/db"
 )
 

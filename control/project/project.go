@@ -1,5 +1,5 @@
-// Package project keeps projects, their settings and their keys. All three are
-// one document, so a project never exists without a live admin key.
+// Package project keeps projects, their settings, keys and audit logs. The first three
+// are one document, so a project never exists without a live admin key.
 package project
 
 import (
@@ -10,9 +10,9 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/sink/db"
 )
 

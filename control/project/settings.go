@@ -9,8 +9,8 @@ import (
 
 	"github.com/robfig/cron/v3"
 
-	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 )
 
 const (

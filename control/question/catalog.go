@@ -11,8 +11,8 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
-	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )

@@ -9,7 +9,7 @@ import (
 
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/sample"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )

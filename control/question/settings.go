@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"trimset.dev/trimset/analytics/compile"
-	"trimset.dev/trimset/control/problem"
-	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )

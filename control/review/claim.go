@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/strict"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/strict"
 )
 
 const (

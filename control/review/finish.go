@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 )
 
 // A Handle names the item that a reviewer acts on. It must be free, or held by

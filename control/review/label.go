@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/problem"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"

@@ -17,12 +17,11 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"trimset.dev/trimset/control/alert"
-	"trimset.dev/trimset/control/audit"
-	"trimset.dev/trimset/control/change"
-	"trimset.dev/trimset/control/ingest"
+	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/page"
-	"trimset.dev/trimset/control/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
@@ -36,8 +35,8 @@ type Service struct {
 	Jobs      *job.Runner
 	Projects  *project.Service
 	Questions *question.Service
-	Ingest    *ingest.Service
-	Audit     *audit.Log
+	Ingest    *decision.Writer
+	Audit     *project.AuditLog
 	Alerts    *alert.Service
 	Log       *zap.Logger
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"trimset.dev/trimset/control/page"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/sink/store"
 )
 

@@ -1,7 +1,12 @@
 package db
 
 import (
+	"context"
+	"database/sql/driver"
 	"errors"
+	"io"
+	"net"
+	"slices"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
@@ -36,6 +41,42 @@ func Refused(err error) bool {
 		return true
 	}
 	return false
+}
+
+// Unavailable reports whether err says that the database did not answer, or
+// cannot serve for now. It is false for a fault in the query or in its caller.
+func Unavailable(err error) bool {
+	switch code(err) {
+	case 0:
+	case codeUnknownTable, codeUnknownDatabase, codeNoKeeper, codeQuorumPending,
+		32,  // ATTEMPT_TO_READ_AFTER_EOF
+		159, // TIMEOUT_EXCEEDED
+		202, // TOO_MANY_SIMULTANEOUS_QUERIES
+		209, // SOCKET_TIMEOUT
+		210, // NETWORK_ERROR
+		236, // ABORTED
+		241, // MEMORY_LIMIT_EXCEEDED
+		242, // TABLE_IS_READ_ONLY
+		243, // NOT_ENOUGH_SPACE
+		252, // TOO_MANY_PARTS
+		279, // ALL_CONNECTION_TRIES_FAILED
+		285, // TOO_FEW_LIVE_REPLICAS
+		289, // REPLICA_IS_NOT_IN_QUORUM
+		319, // UNKNOWN_STATUS_OF_INSERT
+		394, // QUERY_WAS_CANCELLED
+		497, // ACCESS_DENIED
+		516, // AUTHENTICATION_FAILED
+		999: // KEEPER_EXCEPTION
+		return true
+	default:
+		return false
+	}
+	_, network := errors.AsType[net.Error](err) // which a passed deadline is too
+	return network || slices.ContainsFunc(outages, func(outage error) bool { return errors.Is(err, outage) })
+}
+
+var outages = []error{
+	io.EOF, io.ErrUnexpectedEOF, context.Canceled, driver.ErrBadConn, clickhouse.ErrAcquireConnTimeout, clickhouse.ErrConnectionClosed, ErrNoSchema, ErrConflict,
 }
 
 // code returns the server's error code, or 0 if err is not from the server.

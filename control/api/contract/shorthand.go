@@ -71,7 +71,7 @@ func expandScope(operation object) {
 	if !ok || operation["x-scope"] == nil {
 		return
 	}
-	problems := map[string]string{"401": "Unauthorized", "403": "Forbidden", "503": "Unavailable"}
+	problems := map[string]string{"401": "Unauthorized", "403": "Forbidden", "500": "Internal", "503": "Unavailable"}
 	if body, ok := operation["requestBody"].(object); ok {
 		body["required"] = true
 		maps.Copy(problems, map[string]string{"400": "Malformed", "413": "TooLarge", "422": "Invalid"})

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"io"
 
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 )
 

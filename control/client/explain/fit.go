@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 )
 

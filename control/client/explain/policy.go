@@ -8,7 +8,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/control/client/display"
-	"trimset.dev/trimset/control/phrase"
+	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 )
 

@@ -97,7 +97,7 @@ components:
           members:
             message: $OwnMessage
             type: {const: trimset_error}
-            code: {enum: [unauthorized, forbidden, too_large, upstream_failed, reply_too_large, unavailable, upstream_timeout]}
+            code: {enum: [unauthorized, forbidden, not_relayed, too_large, caller_gone, overloaded, upstream_failed, reply_too_large, unavailable, upstream_timeout]}
     ModelError:
       description: Anything that does not carry a message of trimset's.
       not:

@@ -36,6 +36,7 @@ components:
     Conflict: {description: The present state does not allow it., content: *problem}
     TooLarge: {description: 'Over 1 MB, 1,000 items or another stated limit.', content: *problem}
     Invalid: {description: 'A member is unknown, missing or out of range.', content: *problem}
+    Internal: {description: A fault in trimset. A change may have been stored., content: *problem}
     Unavailable: {description: The database did not answer. A change may have been stored., content: *problem, headers: {Retry-After: {required: true, schema: $text}}}
 
   schemas:
@@ -45,7 +46,7 @@ components:
     days: {type: integer, minimum: 1, maximum: 3650}
     ProblemType:
       type: string
-      pattern: '^https://trimset\.dev/problems/(invalid-request|unauthorized|forbidden|not-found|illegal-transition|name-taken|unknown-question|question-hash-mismatch|timestamp-out-of-range|too-large|unavailable)$'
+      pattern: '^https://trimset\.dev/problems/(internal|invalid-request|unauthorized|forbidden|not-found|illegal-transition|name-taken|unknown-question|question-hash-mismatch|timestamp-out-of-range|too-large|unavailable)$'
     Problem:
       description: RFC 9457. pointer names the member at fault, and errors lists the items of a request that was rejected whole.
       members: {type: $ProblemType, title: $text, status: {type: integer, minimum: 400, maximum: 599}, detail: $text}

@@ -1,0 +1,146 @@
+package decision
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/goccy/go-json"
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/analytics/rollup"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/tombstone"
+)
+
+const (
+	jobKind = "deletion"
+
+	// settleTime lets the other gateways see a tombstone, and remove the spool
+	// segments and refused rows that it covers.
+	settleTime = tombstone.Lag + 3*time.Second
+	// timeLimit ends a deletion that waits for a spool or a part in vain.
+	timeLimit = 24 * time.Hour
+	halfDone  = "what it has deleted is gone for good, and what it covers is still refused if it arrives late, " +
+		"but the rest may remain in the tables, the files and the hourly counts; ask for the deletion again to remove the rest"
+)
+
+// An Eraser removes a project's data, on request and when it grows old. When a
+// deletion has succeeded, what it covers is in no table and in no file of the
+// database or of this gateway, and a tombstone keeps it from returning.
+type Eraser struct {
+	DB              *db.DB
+	Jobs            *job.Runner
+	Projects        *project.Service
+	Secret, DataDir string
+	Changed         change.Hook
+	Log             *zap.Logger
+
+	guard *tombstone.Guard
+}
+
+// Register adds the deletion job and the retention task to Jobs. It comes before any other use.
+func (s *Eraser) Register() {
+	s.guard = tombstone.NewGuard(s.DB, s.Secret)
+	s.Jobs.Handle(jobKind, s.run)
+	s.Jobs.Configure(jobKind, job.Options{TimeLimit: timeLimit, Leaves: halfDone})
+	s.Jobs.Every("retention", retentionInterval, s.retain)
+}
+
+// Delete starts a job that deletes what r names, as far as it is older than this call.
+func (s *Eraser) Delete(ctx context.Context, a change.Actor, r EraseRequest) (job.Job, error) {
+	t, err := r.tombstone(s.guard, a.Project)
+	if err != nil {
+		return job.Job{}, err
+	}
+	j, err := s.Jobs.Start(ctx, a, jobKind, t)
+	if err != nil {
+		return job.Job{}, err
+	}
+	return j, s.Changed(ctx, change.Change{Actor: a, Action: "deletion.create", Target: strconv.FormatInt(j.ID, 10), After: t})
+}
+
+type result struct {
+	Deleted uint64 `json:"deleted"`
+}
+
+func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
+	var t tombstone.Tombstone
+	if err := json.Unmarshal(task.Params, &t); err != nil {
+		return nil, fmt.Errorf("reading a deletion: %w", err)
+	}
+	if err := s.guard.Add(ctx, t); errors.Is(err, tombstone.ErrSecret) {
+		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference cannot be found; mend that and ask again")
+	} else if err != nil {
+		return nil, err
+	}
+	settled := time.After(settleTime)
+	extent, err := s.measure(ctx, task, t)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.guard.Sweep(ctx, t); err != nil {
+		return nil, err
+	}
+
+	graves, err := s.guard.Current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := sink.AwaitForgotten(ctx, filepath.Join(s.DataDir, "spool"), graves); err != nil {
+		return nil, fmt.Errorf("waiting for the spool: %w", err)
+	}
+	select {
+	case <-settled:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	// This takes what came from inserts that were under way, even if their gateways have died.
+	if _, err := s.guard.Sweep(ctx, t); err != nil {
+		return nil, err
+	}
+	if err := s.forgetRollups(ctx, t, extent); err != nil {
+		return nil, err
+	}
+	return result{extent.Decisions}, s.DB.AwaitRemoval(ctx, tombstone.Tables())
+}
+
+// measure counts once for all attempts, since a later one finds less.
+func (s *Eraser) measure(ctx context.Context, task *job.Task, t tombstone.Tombstone) (e tombstone.Extent, err error) {
+	if task.Progress != nil {
+		err = json.Unmarshal(task.Progress, &e)
+		return e, err
+	}
+	if e, err = s.guard.Measure(ctx, t); err != nil {
+		return e, err
+	}
+	return e, task.Save(ctx, e)
+}
+
+// forgetRollups has as little as it can counted afresh, since the rollups also
+// count unlabelled decisions that have expired.
+func (s *Eraser) forgetRollups(ctx context.Context, t tombstone.Tombstone, e tombstone.Extent) error {
+	recount := func(from, to time.Time) error { return rollup.Invalidate(ctx, s.DB, t.Project, from, to) }
+	switch {
+	case t.Whole():
+		return errors.Join(rollup.Expire(ctx, s.DB, t.Project, t.At), recount(time.Unix(0, 0), time.Now().Add(time.Hour)))
+	case t.Range != nil:
+		return recount(t.Range.From, t.Range.To.Add(-time.Microsecond))
+	case e.Decisions > 0 && e.Minutes == nil:
+		return recount(e.First, e.Last)
+	}
+	for _, minute := range e.Minutes {
+		if err := recount(time.Unix(minute, 0), time.Unix(minute+59, 0)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+// Package services lists what the two front ends call. They share this, and not each other.
+package services
+
+import (
+	"errors"
+
+	"go.uber.org/zap"
+
+	"trimset.dev/trimset/control/alert"
+	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/internal/directory"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/monitor"
+	"trimset.dev/trimset/control/policy"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/control/review"
+	"trimset.dev/trimset/sink/db"
+)
+
+// Services are those of one gateway.
+type Services struct {
+	Directory *directory.Directory
+	Projects  *project.Service
+	Audit     *project.AuditLog
+	Questions *question.Service
+	Policies  *policy.Service
+	Learn     *policy.Learner
+	Decisions *decision.Service
+	Ingest    *decision.Writer
+	Erase     *decision.Eraser
+	Batches   *batch.Service
+	Jobs      *job.Runner
+	Alerts    *alert.Service
+	Monitor   *monitor.Service
+	Review    *review.Service
+	Log       *zap.Logger
+}
+
+// Explain returns what a caller may be told of an error, and logs what it may not.
+func (s *Services) Explain(err error, route string) *problem.Error {
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		return p
+	}
+	if db.Unavailable(err) {
+		s.Log.Warn("the database did not serve a request", zap.String("route", route), zap.Error(err))
+		return problem.Unavailable.Errorf("the database did not answer, and a change may or may not have been stored; try again shortly")
+	}
+	s.Log.Error("a request failed", zap.String("route", route), zap.Error(err))
+	return problem.Internal.Errorf("the request met a fault in trimset, and a change may or may not have been stored; the gateway's log has the cause")
+}

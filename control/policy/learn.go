@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/goccy/go-json"
+	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
+
+	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/internal/background"
+	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/sink/db"
+)
+
+const day = 24 * time.Hour
+
+// A Learner turns a question's labels into fits and policies, on request and on
+// each project's schedule. It activates one only where auto_activate says so.
+//
+// A request that cannot work is refused before a job starts. Thresholds are
+// never certified on items that the policy's own map has seen.
+// A job that is done twice stores one fit and one policy.
+type Learner struct {
+	DB        *db.DB
+	Jobs      *job.Runner
+	Projects  *project.Service
+	Questions *question.Service
+	Policies  *Service
+	Batches   *batch.Service
+	Changed   change.Hook
+	Log       *zap.Logger
+
+	simulations *semaphore.Weighted
+}
+
+// Register adds the jobs and periodic tasks to Jobs. It comes before any other use.
+func (s *Learner) Register() {
+	s.simulations = semaphore.NewWeighted(maxSimulations)
+	s.Jobs.Handle(fitJob, handler(s.runFit))
+	s.Jobs.Handle(compileJob, handler(s.runCompile))
+	s.Jobs.Handle(refitJob, handler(s.runRefit))
+	s.Jobs.Every("refits", time.Minute, s.startDueRefits)
+	s.Jobs.Every("default_rules", time.Hour, s.applyDefaultRules)
+	s.Jobs.Every("rechecks", time.Hour, s.recheckAll)
+	s.Jobs.Every("old_fits", day, s.removeOldFits)
+}
+
+// handler makes a job's handler of a function that takes its decoded parameters.
+func handler[T any](run func(context.Context, change.Actor, T) (any, error)) job.Handler {
+	return func(ctx context.Context, task *job.Task) (any, error) {
+		var params T
+		if err := json.Unmarshal(task.Params, &params); err != nil {
+			return nil, fmt.Errorf("reading the parameters of job %d: %w", task.ID, err)
+		}
+		return background.Run(func() (any, error) { return run(ctx, task.Actor, params) })
+	}
+}
+
+// start starts a job and adds it to the audit log.
+func (s *Learner) start(ctx context.Context, a change.Actor, kind string, params any) (job.Job, error) {
+	j, err := s.Jobs.Start(ctx, a, kind, params)
+	if err != nil {
+		return job.Job{}, err
+	}
+	return j, s.Changed(ctx, change.Change{Actor: a, Action: kind + ".start", Target: strconv.FormatInt(j.ID, 10), After: params})
+}
