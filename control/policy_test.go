@@ -83,6 +83,8 @@ func TestInvalidPolicies(t *testing.T) {
 	g.ask("harm", `{"type":"score","instructions":"How bad?","criteria":["none","some","much"]}`)
 	for _, body := range []string{
 		manual("fraud", selectRule),
+		manual("fraud", acceptRule+`,{"id":"block","action":"BLOCK","scalar":"p","op":"ge","threshold":0.09}`),
+		manual("fraud", acceptRule+`,{"id":"block","action":"BLOCK","scalar":"p","op":"lt","threshold":0.9}`),
 		manual("fraud", strings.Replace(acceptRule, `,"threshold":0.1`, "", 1)),
 		manual("fraud", strings.Replace(acceptRule, "0.1", "1.1", 1)),
 		manual("harm", strings.Replace(acceptRule, `"p"`, `{"tail_ge":3}`, 1)),

@@ -6,14 +6,14 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/client"
 )
 
 const batchName = "first-day-labels.csv"
 
 func (d *demo) openBatch(ctx context.Context) error {
-	opened, err := client.Post[batch.Batch](ctx, d.api, "/v1/batches", batch.OpenRequest{Name: batchName})
+	opened, err := rig.Post[batch.Batch](ctx, d.gateway, "/v1/batches", batch.OpenRequest{Name: batchName})
 	if err != nil {
 		return fmt.Errorf("opening a batch: %w", err)
 	}
@@ -22,20 +22,20 @@ func (d *demo) openBatch(ctx context.Context) error {
 }
 
 func (d *demo) closeBatch(ctx context.Context) error {
-	if _, err := client.Post[json.RawMessage](ctx, d.api, "/v1/batches/"+d.batchID+"/close", nil); err != nil {
+	if _, err := rig.Post[json.RawMessage](ctx, d.gateway, "/v1/batches/"+d.batchID+"/close", nil); err != nil {
 		return fmt.Errorf("closing the batch: %w", err)
 	}
 	return nil
 }
 
 func (d *demo) withdraw(ctx context.Context) error {
-	q := d.question(doubted)
+	q := d.question(mislabelled)
 	d.say("\n9. The first day's labels for %q came as one batch, which turns out to be the wrong file.\n", q.Name)
-	withdrawn, err := client.RunJob[batch.Batch](ctx, d.api, client.Admin("batches", batchName, "withdraw"), batch.WithdrawRequest{Reason: "the wrong file"}, nil)
+	withdrawn, err := rig.RunJob[batch.Batch](ctx, d.gateway, "/v1/admin/batches/"+batchName+"/withdraw", batch.WithdrawRequest{Reason: "the wrong file"})
 	if err != nil {
 		return fmt.Errorf("withdrawing the batch: %w", err)
 	}
-	if q.view, err = readView(client.Get[json.RawMessage](ctx, d.api, client.Admin("policies", q.Policy.PolicyID.String()))); err != nil {
+	if q.view, err = readView(rig.Get[json.RawMessage](ctx, d.gateway, "/v1/admin/policies/"+q.Policy.PolicyID.String())); err != nil {
 		return err
 	}
 	d.paragraph(fmt.Sprintf("The batch %s is %s, with its %d labels. The guarantee that rested on it is %s.",

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/bench/mock"
+	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/wire"
 )
 
@@ -65,7 +65,7 @@ func (d *demo) report(ctx context.Context, outcomes []wire.Outcome, batchID stri
 	group.SetLimit(4)
 	for chunk := range slices.Chunk(outcomes, chunkSize) {
 		group.Go(func() error {
-			receipt, err := client.Post[struct{ Matched int }](ctx, d.api, "/v1/outcomes", request{chunk, batchID})
+			receipt, err := rig.Post[struct{ Matched int }](ctx, d.gateway, "/v1/outcomes", request{chunk, batchID})
 			if err != nil {
 				return fmt.Errorf("reporting outcomes: %w", err)
 			}

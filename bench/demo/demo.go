@@ -8,17 +8,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"text/tabwriter"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 )
 
 // Each stage has its own seed, so no policy is checked on a case that made it.
@@ -64,7 +62,6 @@ type demo struct {
 	model     *mock.Server
 	candidate *mock.Server
 	gateway   *rig.Gateway
-	api       *client.Client
 	questions []*question
 	series    []string // a row for each refit
 	batchID   string   // of the labels that are withdrawn in the end
@@ -106,9 +103,6 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer d.gateway.Close()
-	if d.api, err = client.New(d.gateway.URL, d.gateway.AdminKey); err != nil {
-		return err
-	}
 	d.say("   application -> trimset at %s -> model at %s\n", d.gateway.URL, model.URL)
 
 	for _, step := range []func(context.Context) error{
@@ -150,7 +144,7 @@ func (d *demo) learn(ctx context.Context) error {
 	for model, price := range prices {
 		priced[model] = map[string]float64{"input": price, "output": 0}
 	}
-	if _, err := client.Patch[json.RawMessage](ctx, d.api, client.Admin("project"), map[string]any{"prices": priced}); err != nil {
+	if err := d.gateway.API(ctx, http.MethodPatch, "/v1/admin/project", map[string]any{"prices": priced}, nil); err != nil {
 		return fmt.Errorf("setting the prices: %w", err)
 	}
 	if err := d.openBatch(ctx); err != nil {

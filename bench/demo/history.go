@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/bench/mock"
+	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
@@ -40,7 +40,7 @@ type past struct {
 // backfill logs whole days, counted back from today, as an application that
 // gates with an SDK would have, under the policies that are active now.
 func (d *demo) backfill(ctx context.Context, firstAgo, lastAgo int) error {
-	bundle, err := client.Get[json.RawMessage](ctx, d.api, "/v1/policies")
+	bundle, err := rig.Get[json.RawMessage](ctx, d.gateway, "/v1/policies")
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (d *demo) backfill(ctx context.Context, firstAgo, lastAgo int) error {
 				return err
 			}
 			for records := range slices.Chunk(p.Records, chunkSize) {
-				receipt, err := client.Post[struct{ Stored int }](ctx, d.api, "/v1/decisions:log", past{Records: records, Questions: p.Questions})
+				receipt, err := rig.Post[struct{ Stored int }](ctx, d.gateway, "/v1/decisions:log", past{Records: records, Questions: p.Questions})
 				if err != nil {
 					return fmt.Errorf("logging decisions: %w", err)
 				}
@@ -89,7 +89,7 @@ func (d *demo) invent(policies *gate.Gate, ago int) (*past, error) {
 			for j, r := range records {
 				known := min(time.Since(at), time.Duration(random.ExpFloat64()*float64(3*time.Hour)))
 				list := &p.outcomes
-				if ago == firstDay && u.Setups[j].Name == doubted {
+				if ago == firstDay && u.Setups[j].Name == mislabelled {
 					list = &p.batched
 				}
 				*list = append(*list, wire.Outcome{

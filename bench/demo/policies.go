@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/gate"
 )
 
@@ -24,7 +24,7 @@ var promises = map[string]string{
 func (d *demo) compile(ctx context.Context) error {
 	d.say("\n3. Compile a policy for each question: certify thresholds on the model's answers for a target.\n")
 	for _, q := range d.compiled() {
-		if err := q.setUp(ctx, d.api); err != nil {
+		if err := q.setUp(ctx, d.gateway); err != nil {
 			return err
 		}
 	}
@@ -33,7 +33,7 @@ func (d *demo) compile(ctx context.Context) error {
 	group.Go(func() error { return d.refit(ctx, "a week") })
 	for _, q := range d.compiled() {
 		group.Go(func() (err error) {
-			q.view, err = q.compile(ctx, d.api, q.target())
+			q.view, err = q.compile(ctx, d.gateway, q.Target)
 			return err
 		})
 	}
@@ -60,7 +60,7 @@ func (d *demo) explain(ctx context.Context) error {
 	d.paragraph(p.Guarantee.Statement)
 
 	type row struct{ Metrics gate.Metrics }
-	simulation, err := client.Post[struct{ Rows []row }](ctx, d.api, client.Admin("questions", example, "simulate"),
+	simulation, err := rig.Post[struct{ Rows []row }](ctx, d.gateway, "/v1/admin/questions/"+example+"/simulate",
 		map[string]any{"model_served": p.ModelServed, "fit_id": p.FitID})
 	if err != nil {
 		return fmt.Errorf("simulating other thresholds: %w", err)
@@ -90,7 +90,7 @@ func (d *demo) explain(ctx context.Context) error {
 func (d *demo) explainFraud(ctx context.Context) error {
 	const budget = 0.05
 	q := d.question(rare)
-	draft, err := q.compile(ctx, d.api, client.Target{Alpha: new(client.Share(budget))})
+	draft, err := q.compile(ctx, d.gateway, traffic.Target{Kind: "risk", Metric: "error_budget", Alpha: budget, Delta: 0.05})
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ func (d *demo) explainFraud(ctx context.Context) error {
 func (d *demo) activate(ctx context.Context) error {
 	d.say("\n4. Approve and activate the policies. Each reply is still the model's, and now has a verdict:\n")
 	for _, q := range d.compiled() {
-		if _, err := client.Activate(ctx, d.api, q.document); err != nil {
+		if _, err := d.gateway.Enact(ctx, q.document); err != nil {
 			return fmt.Errorf("activating the policy for %s: %w", q.Name, err)
 		}
 	}

@@ -3,23 +3,24 @@ package demo
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/bench/mock"
+	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/gate"
 )
 
 // The questions that have a part of their own in the tour.
 const (
-	example  = "team"     // its guarantee and trade-off are shown in full, and it drifts
-	rare     = "fraud"    // accepting all of it would meet an error budget
-	growing  = "tool"     // a series widens its policy
-	attacked = "safe"     // labels prove its policy wrong
-	doubted  = "severity" // some of its labels are withdrawn
+	example     = "team"     // its guarantee and trade-off are shown in full, and it drifts
+	rare        = "fraud"    // accepting all of it would meet an error budget
+	growing     = "tool"     // a series widens its policy
+	attacked    = "safe"     // labels prove its policy wrong
+	mislabelled = "severity" // some of its labels are withdrawn
 )
 
 // commonSettings let every label count in the checks, and not only those of audits.
@@ -53,35 +54,25 @@ func (d *demo) question(name string) *question {
 	return d.questions[slices.IndexFunc(d.questions, func(q *question) bool { return q.Name == name })]
 }
 
-func (q *question) group() client.Group {
-	return client.Group{Question: q.Name, Model: mock.DefaultVersion}
-}
-
-// target is q's, as the flags of a command give it.
-func (q *question) target() client.Target {
-	return client.Target{Metric: q.Target.Metric, Alpha: new(client.Share(q.Target.Alpha)), Delta: new(client.Share(q.Target.Delta))}
-}
-
-func (q *question) setUp(ctx context.Context, api *client.Client) error {
+func (q *question) setUp(ctx context.Context, api *rig.Gateway) error {
 	for _, settings := range []json.RawMessage{q.Settings, commonSettings} {
-		if _, err := client.Patch[json.RawMessage](ctx, api, client.Admin("questions", q.Name), map[string]any{"settings": settings}); err != nil {
+		if err := api.API(ctx, http.MethodPatch, "/v1/admin/questions/"+q.Name, map[string]any{"settings": settings}, nil); err != nil {
 			return fmt.Errorf("setting up the question %s: %w", q.Name, err)
 		}
 	}
 	return nil
 }
 
-func (q *question) compile(ctx context.Context, api *client.Client, target client.Target) (view, error) {
-	compilation := client.Compilation{Group: q.group(), Target: target}
-	v, err := readView(compilation.Compile(ctx, api, nil))
+func (q *question) compile(ctx context.Context, api *rig.Gateway, target traffic.Target) (view, error) {
+	v, err := readView(api.Compile(ctx, q.Name, mock.DefaultVersion, target))
 	if err != nil {
 		return v, fmt.Errorf("compiling a policy for %s: %w", q.Name, err)
 	}
 	return v, nil
 }
 
-func (q *question) check(ctx context.Context, api *client.Client) error {
-	if _, err := client.RunJob[json.RawMessage](ctx, api, client.Admin("questions", q.Name, "drift-checks"), map[string]any{"model_served": mock.DefaultVersion}, nil); err != nil {
+func (q *question) check(ctx context.Context, api *rig.Gateway) error {
+	if _, err := rig.RunJob[json.RawMessage](ctx, api, "/v1/admin/questions/"+q.Name+"/drift-checks", map[string]any{"model_served": mock.DefaultVersion}); err != nil {
 		return fmt.Errorf("running the checks of %s: %w", q.Name, err)
 	}
 	return nil

@@ -2,13 +2,17 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 
-	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/bench/mock"
 )
 
 func (d *demo) startSeries(ctx context.Context) error {
-	if err := d.question(growing).setUp(ctx, d.api); err != nil {
+	q := d.question(growing)
+	series := map[string]any{"settings": map[string]any{"target": q.Target, "auto_activate": true}}
+	if err := errors.Join(q.setUp(ctx, d.gateway), d.gateway.API(ctx, http.MethodPatch, "/v1/admin/questions/"+q.Name, series, nil)); err != nil {
 		return err
 	}
 	return d.refit(ctx, "two days")
@@ -17,8 +21,7 @@ func (d *demo) startSeries(ctx context.Context) error {
 // refit runs now what the schedule runs each night, and notes the policy that is then active.
 func (d *demo) refit(ctx context.Context, after string) error {
 	q := d.question(growing)
-	refitting := client.Refitting{Group: q.group(), Target: q.target(), AutoActivate: new(true)}
-	v, err := readView(refitting.Refit(ctx, d.api, nil))
+	v, err := readView(d.gateway.Refit(ctx, q.Name, mock.DefaultVersion))
 	switch {
 	case err != nil:
 		return fmt.Errorf("refitting %s: %w", q.Name, err)

@@ -12,7 +12,6 @@ import (
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/wire"
 )
 
@@ -36,7 +35,7 @@ func (d *demo) drift(ctx context.Context) error {
 	var checks errgroup.Group
 	for _, q := range d.questions {
 		if q.Name != attacked { // whose turn is next
-			checks.Go(func() error { return q.check(ctx, d.api) })
+			checks.Go(func() error { return q.check(ctx, d.gateway) })
 		}
 	}
 	if err := checks.Wait(); err != nil {
@@ -64,7 +63,7 @@ func (d *demo) violate(ctx context.Context) error {
 	if err := d.report(ctx, outcomes, ""); err != nil {
 		return err
 	}
-	if err := q.check(ctx, d.api); err != nil {
+	if err := q.check(ctx, d.gateway); err != nil {
 		return err
 	}
 	if err := d.showAlerts(ctx, q.Name, "policy_violation"); err != nil {
@@ -90,16 +89,14 @@ func (d *demo) showAlerts(ctx context.Context, question string, kinds ...string)
 	type alert struct{ Kind, Severity, Summary string }
 	for _, kind := range kinds {
 		err := rig.Until(ctx, time.Minute, "an alert of the kind "+kind, func() (bool, error) {
-			for a, err := range client.List[alert](ctx, d.api, client.Admin("alerts"), map[string]string{"status": "open"}) {
-				if err != nil {
-					return false, err
-				}
+			open, err := rig.Get[struct{ Items []alert }](ctx, d.gateway, "/v1/admin/alerts?status=open")
+			for _, a := range open.Items {
 				if a.Kind == kind && strings.HasPrefix(a.Summary, question+" ") {
 					d.paragraph(fmt.Sprintf("Alert %s (%s): %s", a.Kind, a.Severity, a.Summary))
 					return true, nil
 				}
 			}
-			return false, nil
+			return false, err
 		})
 		if err != nil {
 			return err

@@ -25,18 +25,26 @@ import (
 const replayThreshold = 0.99
 
 // directActions applies the policy to the file with none of the product's code.
-func directActions(t *testing.T, file []byte) (options, actions []string) {
+func directActions(t *testing.T, file []byte) (replay *mock.Replay, options, actions []string) {
 	t.Helper()
 	records, err := csv.NewReader(bytes.NewReader(file)).ReadAll()
 	check(t, err)
 	options = records[0][1:]
+	replay = &mock.Replay{Fold: strings.ToLower, Columns: map[string]*mock.Column{}}
+	for _, option := range options {
+		replay.Columns[option] = new(mock.Column)
+	}
 	for _, record := range records[1:] {
+		replay.Labels = append(replay.Labels, record[0])
 		var sum, top float64
 		var action string
 		for i, cell := range record[1:] {
 			p, err := strconv.ParseFloat(cell, 64)
 			check(t, err)
-			if sum += p; p > top {
+			column := replay.Columns[options[i]]
+			column.Values = append(column.Values, p)
+			sum += p
+			if p > top {
 				top, action = p, "SELECT:"+options[i]
 			}
 		}
@@ -45,7 +53,7 @@ func directActions(t *testing.T, file []byte) (options, actions []string) {
 		}
 		actions = append(actions, action)
 	}
-	return options, actions
+	return replay, options, actions
 }
 
 func TestRealAnswersAreRelayedGatedAndCounted(t *testing.T) {
@@ -54,9 +62,7 @@ func TestRealAnswersAreRelayedGatedAndCounted(t *testing.T) {
 		t.Skip("the CIFAR-10 answers are not beside the checkout")
 	}
 	check(t, err)
-	options, actions := directActions(t, file)
-	replay, err := mock.ReadReplay(bytes.NewReader(file))
-	check(t, err)
+	replay, options, actions := directActions(t, file)
 	if len(actions) != 10_000 || replay.Len() != len(actions) {
 		t.Fatalf("the file has %d rows and the replay %d", len(actions), replay.Len())
 	}

@@ -182,7 +182,9 @@ func TestSettingsChangeWhileServing(t *testing.T) {
 }
 
 func TestReplay(t *testing.T) {
-	replay := must(mock.ReadReplay(strings.NewReader("Label;Owl;Dog;Cat;Remarks\nDOG;0,1;0,7;0,2;checked\n;0,5;0,25;0,25\n")))
+	replay := &mock.Replay{Fold: strings.ToLower, Labels: []string{"dog", ""}, Columns: map[string]*mock.Column{
+		"owl": {Values: []float64{0.1, 0.5}}, "dog": {Values: []float64{0.7, 0.25}}, "cat": {Values: []float64{0.2, 0.25}},
+	}}
 	m := must(mock.New(mock.Settings{Replay: replay}))
 	first, second := []float64{0.2, 0.7, 0.1}, []float64{0.25, 0.25, 0.5}
 	for _, c := range []struct {
@@ -204,14 +206,6 @@ func TestReplay(t *testing.T) {
 	for body, want := range map[string]string{request(`"row 3"`, choice): "rows 1 to 2", request("1", noul): "no column"} {
 		if w := send(m, "POST /", "", body); w.Code != 400 || !strings.Contains(w.Body.String(), want) {
 			t.Errorf("%s: got %d %s", body, w.Code, w.Body)
-		}
-	}
-	for file, want := range map[string]string{
-		"label,p\nyes,0.5\nno,95\n": `line 3, column 2 ("p"): 95 is not a probability`,
-		"label,p\n":                 "no probabilities",
-	} {
-		if _, err := mock.ReadReplay(strings.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: got %v, want %q", file, err, want)
 		}
 	}
 }

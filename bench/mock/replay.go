@@ -1,10 +1,7 @@
 package mock
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"regexp"
 	"slices"
@@ -13,83 +10,27 @@ import (
 
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/wire"
-	"trimset.dev/trimset/wire/sheet"
 )
-
-const maxReplayCells = 20_000_000
 
 // A Replay holds a real model's answers. A state such as "row 17" or
 // {"row": 17} gets that row, counted from 1. Other states get the rows in turn.
 type Replay struct {
-	columns map[string]*column // by folded name
-	labels  []string           // folded, one for each row
-	turn    atomic.Uint64
+	Fold    func(string) string // gives the form in which names are compared
+	Columns map[string]*Column  // by the folded option or level index, or p for the probability of yes
+	Labels  []string            // folded, one for each row; empty where the truth is not known
+	next    atomic.Uint64
 }
 
-type column struct {
-	values []float64
-	err    error // about the first cell that is no probability
+// A Column holds a probability for each row.
+type Column struct {
+	Values []float64
+	Err    error // about the first cell that is no probability
 }
 
 var rowState = regexp.MustCompile(`^(?:"row (\d+)"|\{"row":(\d+)\})$`)
 
-// ReadReplay reads a CSV file with a column for each option or level index, or
-// p for the probability of yes, and perhaps a label column with the truth.
-// Columns that are mostly not probabilities, such as remarks, are passed over.
-func ReadReplay(file io.Reader) (*Replay, error) {
-	table, err := sheet.NewReader(file, "label", "p")
-	if err != nil {
-		return nil, err
-	}
-	var r Replay
-	label, columns := table.Column("label"), make([]column, len(table.Header()))
-	for row, err := range table.Rows() {
-		if err != nil {
-			return nil, err
-		}
-		if r.Len()*len(columns) >= maxReplayCells {
-			return nil, fmt.Errorf("line %d: a replay holds at most %d cells", row.Line, maxReplayCells)
-		}
-		r.labels = append(r.labels, sheet.Fold(row.Text(label)))
-		for i := range columns {
-			columns[i].add(row, i)
-		}
-	}
-
-	r.columns = map[string]*column{}
-	usable, cause := false, errors.New("the file needs a header with p or the options, and rows under it")
-	for i, name := range table.Header() {
-		switch c := &columns[i]; {
-		case i == label || name == "" || r.Len() == 0:
-			continue
-		case c.err == nil:
-			usable = true
-		case 2*len(c.values) >= r.Len():
-			return nil, c.err
-		default:
-			cause = c.err
-		}
-		r.columns[sheet.Fold(name)] = &columns[i]
-	}
-	if !usable {
-		return nil, fmt.Errorf("found no probabilities: %w", cause)
-	}
-	return &r, nil
-}
-
-func (c *column) add(row sheet.Row, index int) {
-	p, err := row.Number(index)
-	if err == nil && (p < 0 || p > 1) {
-		err = row.Errorf(index, "%v is not a probability from 0 to 1", p)
-	}
-	if err == nil {
-		c.values = append(c.values, p)
-	}
-	c.err = cmp.Or(c.err, err)
-}
-
 // Len returns the number of rows.
-func (r *Replay) Len() int { return len(r.labels) }
+func (r *Replay) Len() int { return len(r.Labels) }
 
 // named returns the index of the row that a canonical state names, or -1.
 func (r *Replay) named(state []byte) (int, error) {
@@ -108,7 +49,7 @@ func (r *Replay) named(state []byte) (int, error) {
 func (r *Replay) pick(state []byte) (int, error) {
 	row, err := r.named(state)
 	if row < 0 {
-		row = int((r.turn.Add(1) - 1) % uint64(r.Len()))
+		row = int((r.next.Add(1) - 1) % uint64(r.Len()))
 	}
 	return row, err
 }
@@ -121,29 +62,29 @@ func (r *Replay) answer(row int, q *wire.Question) ([]float64, error) {
 		if q.Type() != wire.Noul {
 			name = q.Label(i).String()
 		}
-		c := r.columns[sheet.Fold(name)]
+		c := r.Columns[r.Fold(name)]
 		if c == nil {
-			return nil, fmt.Errorf("the replayed file has no column %q, only %q", name, slices.Sorted(maps.Keys(r.columns)))
+			return nil, fmt.Errorf("the replayed file has no column %q, only %q", name, slices.Sorted(maps.Keys(r.Columns)))
 		}
-		if c.err != nil {
-			return nil, fmt.Errorf("in the replayed file, %w", c.err)
+		if c.Err != nil {
+			return nil, fmt.Errorf("in the replayed file, %w", c.Err)
 		}
-		p[i] = c.values[row]
+		p[i] = c.Values[row]
 	}
 	return p, nil
 }
 
 func (r *Replay) truth(state []byte, q *wire.Question) (wire.Label, error) {
 	row, err := r.named(state)
-	if err != nil || row < 0 || r.labels[row] == "" {
+	if err != nil || row < 0 || r.Labels[row] == "" {
 		return wire.Label{}, err
 	}
-	label := r.labels[row]
+	label := r.Labels[row]
 	if word, ok := yesOrNo[label]; ok && q.Type() == wire.Noul {
 		label = word
 	}
 	for _, answer := range traffic.Answers(q) {
-		if sheet.Fold(answer.String()) == label {
+		if r.Fold(answer.String()) == label {
 			return answer, nil
 		}
 	}

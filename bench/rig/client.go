@@ -88,21 +88,11 @@ func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 		rule["id"], rule["action"], rule["scalar"] = "accept", "ACCEPT", "p"
 	}
 	draft := map[string]any{"question": p.Question, "model_served": p.Model, "rules": []any{rule}, "audit_fraction": 0}
-	var view struct {
-		Policy struct {
-			ID string `json:"policy_id"`
-		} `json:"policy"`
+	view, err := Post[json.RawMessage](ctx, g, "/v1/admin/policies", draft)
+	if err == nil {
+		_, err = g.Enact(ctx, view)
 	}
-	if err := g.API(ctx, http.MethodPost, "/v1/admin/policies", draft, &view); err != nil {
-		return err
-	}
-	for _, action := range []string{"submit", "approve", "activate"} {
-		path := "/v1/admin/policies/" + view.Policy.ID + "/transitions"
-		if err := g.API(ctx, http.MethodPost, path, map[string]string{"action": action}, nil); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 // Metrics are the gateway's counters since its last start.

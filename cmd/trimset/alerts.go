@@ -6,7 +6,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
 )
 
 type alertsCmd struct {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 // apiFlags is embedded in each command that calls the REST API. The key has no

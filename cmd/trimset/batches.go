@@ -9,9 +9,9 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
 )
 
 type batchesCmd struct {

@@ -3,7 +3,7 @@ package main
 import (
 	"context"
 
-	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
 )
 
 type decisionsCmd struct {

@@ -11,8 +11,8 @@ import (
 	"github.com/goccy/go-json"
 	"golang.org/x/term"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 type deleteCmd struct {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/sink/doctor"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"os"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 type driftCmd struct {

@@ -9,8 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 type exportCmd struct {

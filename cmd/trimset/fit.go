@@ -8,9 +8,9 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
-	"trimset.dev/trimset/control/client/explain"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/cmd/trimset/internal/explain"
 )
 
 type fitCmd struct {

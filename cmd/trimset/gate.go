@@ -7,7 +7,7 @@ import (
 	"os"
 	"os/signal"
 
-	"trimset.dev/trimset/control/offline"
+	"trimset.dev/trimset/cmd/trimset/internal/offline"
 	"trimset.dev/trimset/gate"
 )
 

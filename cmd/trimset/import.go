@@ -8,10 +8,10 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client/display"
-	"trimset.dev/trimset/control/importer"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/cmd/trimset/internal/importer"
+	"trimset.dev/trimset/cmd/trimset/internal/sheet"
 	"trimset.dev/trimset/wire"
-	"trimset.dev/trimset/wire/sheet"
 )
 
 type importCmd struct {

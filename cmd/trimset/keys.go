@@ -5,7 +5,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
 )
 
 type keysCmd struct {

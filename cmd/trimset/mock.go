@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"trimset.dev/trimset/bench/mock"
+	"trimset.dev/trimset/cmd/trimset/internal/replay"
 )
 
 type mockCmd struct {
@@ -33,7 +34,7 @@ func (c *mockCmd) Run(ctx context.Context) error {
 			return err
 		}
 		defer file.Close()
-		if settings.Replay, err = mock.ReadReplay(file); err != nil {
+		if settings.Replay, err = replay.Read(file); err != nil {
 			return fmt.Errorf("reading %s: %w", c.Replay, err)
 		}
 		answers = fmt.Sprintf("It replays the %d rows of %s.", settings.Replay.Len(), c.Replay)

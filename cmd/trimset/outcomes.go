@@ -9,10 +9,10 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/display"
-	"trimset.dev/trimset/control/importer"
-	"trimset.dev/trimset/wire/sheet"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/cmd/trimset/internal/importer"
+	"trimset.dev/trimset/cmd/trimset/internal/sheet"
 )
 
 type outcomesCmd struct {

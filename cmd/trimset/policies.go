@@ -9,8 +9,8 @@ import (
 	"github.com/alecthomas/kong"
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/control/client"
-	"trimset.dev/trimset/control/client/explain"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/explain"
 )
 
 type policiesCmd struct {

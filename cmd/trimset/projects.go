@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/control/client/display"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"

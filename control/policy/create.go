@@ -34,6 +34,9 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 	if err := strict.Line("/model_served", m.ModelServed, 1, wire.MaxModelLen); err != nil {
 		return View{}, err
 	}
+	if len(m.Rules) == 2 && contradict(m.Rules[0], m.Rules[1]) {
+		return View{}, problem.At("/rules/1/threshold", "overlaps that of the first rule, so an answer could be both accepted and blocked")
+	}
 	found, err := s.Questions.Find(ctx, a.Project, m.Question)
 	if err != nil {
 		return View{}, err
@@ -59,6 +62,14 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 		view.Warnings = append(view.Warnings, fmt.Sprintf("The model %q has never answered this question, so the policy gates nothing yet. These have: %q.", m.ModelServed, models))
 	}
 	return view, err
+}
+
+// contradict reports whether some answer meets both rules, and they act differently.
+func contradict(a, b gate.Rule) bool {
+	if a.Op == gate.AtLeast {
+		a, b = b, a
+	}
+	return a.Action != b.Action && a.Scalar == b.Scalar && (a.Op == b.Op || a.Threshold > b.Threshold)
 }
 
 // A Compiled is a policy as the compiler makes it.

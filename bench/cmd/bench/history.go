@@ -12,7 +12,6 @@ import (
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"
@@ -31,7 +30,7 @@ const (
 // straight into the tables. Each has a reference, a tag, a state hash and a verdict.
 type history struct {
 	tables    *db.DB
-	api       *client.Client
+	api       *rig.Gateway
 	project   string
 	questions []string // their ids
 	rows      int
@@ -42,10 +41,8 @@ type history struct {
 
 func newHistory(ctx context.Context, g *rig.Gateway, rows, labels int) (h *history, err error) {
 	h = &history{rows: rows, auditEach: rows / 2 / labels, start: time.Now().Add(-historyDays * day), policy: gate.Policy{Version: 1}}
-	if h.api, err = client.New(g.URL, g.AdminKey); err != nil {
-		return nil, err
-	}
-	project, err := client.Get[map[string]any](ctx, h.api, client.Admin("project"))
+	h.api = g
+	project, err := rig.Get[map[string]any](ctx, h.api, "/v1/admin/project")
 	if err != nil {
 		return nil, err
 	}
@@ -135,16 +132,5 @@ func (h *history) settle(ctx context.Context) error {
 
 // compile returns the view of a new policy for the busy question.
 func (h *history) compile(ctx context.Context) (json.RawMessage, error) {
-	result, err := client.RunJob[struct {
-		PolicyID string `json:"policy_id"`
-		client.RefusalError
-	}](ctx, h.api, client.Admin("questions", busyQuestion, "compile"),
-		map[string]any{"model_served": traffic.Model, "target": traffic.Target{Kind: "risk", Metric: "error_budget", Alpha: 0.02, Delta: 0.05}}, nil)
-	if err != nil {
-		return nil, err
-	}
-	if result.PolicyID == "" {
-		return nil, &result.RefusalError
-	}
-	return client.Get[json.RawMessage](ctx, h.api, client.Admin("policies", result.PolicyID))
+	return h.api.Compile(ctx, busyQuestion, traffic.Model, traffic.Target{Kind: "risk", Metric: "error_budget", Alpha: 0.02, Delta: 0.05})
 }

@@ -19,7 +19,6 @@ import (
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/control/client"
 	"trimset.dev/trimset/wire"
 )
 
@@ -100,7 +99,7 @@ func (h *history) fill(ctx context.Context) error {
 	}
 	view, err := h.compile(ctx)
 	if err == nil {
-		view, err = client.Activate(ctx, h.api, view)
+		view, err = h.api.Enact(ctx, view)
 	}
 	if err != nil {
 		return fmt.Errorf("making the first policy: %w", err)
@@ -139,7 +138,7 @@ func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
 			outcomes[i] = wire.Outcome{Schema: wire.OutcomeSchema, Label: wire.StringLabel(tops[run*batch+i]), Source: "downstream", ObservedAt: time.Now()}
 			name(&outcomes[i], run*batch+i)
 		}
-		receipt, err := client.Post[struct{ Matched int }](ctx, h.api, "/v1/outcomes", map[string]any{"outcomes": outcomes})
+		receipt, err := rig.Post[struct{ Matched int }](ctx, h.api, "/v1/outcomes", map[string]any{"outcomes": outcomes})
 		if err == nil && receipt.Matched != batch {
 			err = fmt.Errorf("only %d outcomes matched", receipt.Matched)
 		}
@@ -153,7 +152,7 @@ func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
 			return report(i, func(o *wire.Outcome, n int) { o.ExternalRef, o.Question = refs[n], busyQuestion })
 		}},
 		{"a drift check", 3, func(int) error {
-			_, err := client.RunJob[json.RawMessage](ctx, h.api, client.Admin("questions", busyQuestion, "drift-checks"), map[string]any{"model_served": traffic.Model}, nil)
+			_, err := rig.RunJob[json.RawMessage](ctx, h.api, "/v1/admin/questions/"+busyQuestion+"/drift-checks", map[string]any{"model_served": traffic.Model})
 			return err
 		}},
 		{"a compile", 3, func(int) error { _, err := h.compile(ctx); return err }},

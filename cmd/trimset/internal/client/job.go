@@ -1,0 +1,43 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"trimset.dev/trimset/cmd/trimset/internal/display"
+)
+
+type job[T any] struct {
+	ID     int64  `json:"job_id"`
+	Kind   string `json:"kind"`
+	Status string `json:"status"`
+	Result T      `json:"result"`
+	Error  string `json:"error"`
+}
+
+// RunJob posts body to a route that starts a job, waits for the job, and
+// returns its result. It waits through a restart of the gateway. Ending ctx
+// ends the wait, but not the job.
+func RunJob[T any](ctx context.Context, c *Client, path string, body any, progress *display.Progress) (result T, err error) {
+	defer progress.Clear()
+	j, err := Post[job[T]](ctx, c, path, body)
+	if err != nil {
+		return result, err
+	}
+	started, id := time.Now(), j.ID
+	path = Admin("jobs", strconv.FormatInt(id, 10))
+	for pause := firstPause; j.Status == "queued" || j.Status == "running"; pause = min(pause+pause/3, longestPause) {
+		progress.Show("Job %d (%s) is %s, %v", j.ID, j.Kind, j.Status, time.Since(started).Round(time.Second))
+		sleep(ctx, pause)
+		if j, err = Retry(ctx, func() (job[T], error) { return Get[job[T]](ctx, c, path) }); err != nil {
+			return result, fmt.Errorf("stopped waiting for job %d, which goes on; see it with `trimset jobs show %[1]d`, "+
+				"or end it with `trimset jobs cancel %[1]d`: %w", id, err)
+		}
+	}
+	if j.Status != "succeeded" {
+		return result, fmt.Errorf("job %d failed: %s", j.ID, display.Text(j.Error))
+	}
+	return j.Result, nil
+}

@@ -1,0 +1,217 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"trimset.dev/trimset/analytics/compile"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/gate"
+)
+
+// A request is the body of the routes that fit, simulate and compile.
+type request struct {
+	Model         string          `json:"model_served"`
+	FitID         string          `json:"fit_id,omitempty"`
+	WindowDays    *int            `json:"window_days,omitempty"`
+	Since         time.Time       `json:"since,omitzero"`
+	Seed          *uint64         `json:"seed,omitempty"`
+	Target        *gate.Target    `json:"target,omitempty"`
+	AuditFraction *Share          `json:"audit_fraction,omitempty"`
+	Costs         *gate.Costs     `json:"costs,omitempty"`
+	Candidates    json.RawMessage `json:"candidates,omitempty"`
+}
+
+// A result is that of a job that fits, compiles or refits.
+type result struct {
+	FitID     string          `json:"fit_id"`
+	PolicyID  string          `json:"policy_id"`
+	Unchanged json.RawMessage `json:"unchanged"`
+	RefusalError
+}
+
+// learn runs a job, and returns a refusal as a *RefusalError.
+func learn(ctx context.Context, c *Client, path string, r request, progress *display.Progress) (result, error) {
+	got, err := RunJob[result](ctx, c, path, r, progress)
+	if err == nil && got.FitID == "" && got.PolicyID == "" && got.Unchanged == nil {
+		err = &got.RefusalError
+	}
+	return got, err
+}
+
+// A Window says which decisions to learn from.
+type Window struct {
+	WindowDays *int   `help:"Use this many days of decisions, in place of the question's window_days." placeholder:"DAYS"`
+	Since      Moment `help:"Use no decision from before this date (UTC) or RFC 3339 time." placeholder:"TIME"`
+}
+
+// A Fitting describes a fit in the terms of the command line.
+type Fitting struct {
+	Group
+	Window
+	Seed *uint64 `help:"Split the decisions by this seed." placeholder:"N"`
+}
+
+// Fit waits for a new fit, and returns its fit/1 document.
+func (f *Fitting) Fit(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+	q, err := f.find(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	fit, err := learn(ctx, c, q.path("fits"), request{Model: f.Model, WindowDays: f.WindowDays, Since: f.Since.Time(), Seed: f.Seed}, progress)
+	if err != nil {
+		return nil, err
+	}
+	return Get[json.RawMessage](ctx, c, Admin("fits", fit.FitID))
+}
+
+// A Simulation describes the rules to try, in the terms of the command line.
+type Simulation struct {
+	Group
+	Actions
+	Costs
+	FitID string          `name:"fit" help:"The fit to use, in place of the newest." placeholder:"FIT_ID"`
+	Rules json.RawMessage `kong:"-"` // lists of rules; nil for a grid
+}
+
+// Simulate returns {fit_id, rows}. It fits first if the group has no fit.
+func (s *Simulation) Simulate(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+	costs, err := s.document()
+	if err != nil {
+		return nil, err
+	}
+	q, err := s.find(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := s.apply(q)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.save(ctx, c, settings); err != nil {
+		return nil, err
+	}
+	fit := result{FitID: s.FitID}
+	if fit.FitID == "" {
+		if fit, err = s.newestFit(ctx, c, q, progress); err != nil {
+			return nil, err
+		}
+	}
+	return Post[json.RawMessage](ctx, c, q.path("simulate"), request{Model: s.Model, FitID: fit.FitID, Costs: costs, Candidates: s.Rules})
+}
+
+func (s *Simulation) newestFit(ctx context.Context, c *Client, q *Question, progress *display.Progress) (result, error) {
+	query := queryOf(map[string]string{"model_served": s.Model, "limit": "1"})
+	fits, err := Get[struct{ Items []result }](ctx, c, q.path("fits")+"?"+query.Encode())
+	switch {
+	case err != nil:
+		return result{}, err
+	case len(fits.Items) > 0:
+		return fits.Items[0], nil
+	}
+	return learn(ctx, c, q.path("fits"), request{Model: s.Model}, progress)
+}
+
+// A Compilation describes a policy to compile, in the terms of the command line.
+type Compilation struct {
+	Group
+	Target
+	Actions
+	FitID string `name:"fit" help:"Put the thresholds on this fit's calibrated probabilities." placeholder:"FIT_ID"`
+	Window
+	AuditFraction *Share `help:"The share of decisions to escalate for audit, up to 0.5. The default is the question's, or else 2%." placeholder:"SHARE"`
+}
+
+// A RefusalError says why the labels give no fit or no policy. Its JSON is the job's result.
+type RefusalError struct {
+	Infeasible *struct {
+		Constraint string `json:"constraint"`
+		Detail     string `json:"detail"`
+	} `json:"infeasible,omitempty"`
+	NotEnoughLabels *struct {
+		Have   int    `json:"have"`
+		Need   int    `json:"need"`
+		Detail string `json:"detail,omitempty"`
+	} `json:"not_enough_labels,omitempty"`
+}
+
+func (r *RefusalError) Error() string {
+	switch short := r.NotEnoughLabels; {
+	case r.Infeasible != nil:
+		return "no policy meets the target: " + display.Text(r.Infeasible.Detail)
+	case short != nil:
+		return fmt.Sprintf("not enough labels: there are %d. %s `trimset import` and `trimset outcomes import` add labels.", short.Have, display.Text(short.Detail))
+	}
+	return "the job gave neither a result nor a reason; check TRIMSET_URL"
+}
+
+// Compile waits for a draft and returns its policy view, or a *RefusalError.
+func (p *Compilation) Compile(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+	q, err := p.find(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	target, err := p.document(q.Settings.Target)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := p.apply(q)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.save(ctx, c, settings); err != nil {
+		return nil, err
+	}
+	compiled, err := learn(ctx, c, q.path("compile"), request{
+		Model: p.Model, Target: target, FitID: p.FitID, WindowDays: p.WindowDays, Since: p.Since.Time(), AuditFraction: p.AuditFraction,
+	}, progress)
+	if err != nil {
+		return nil, err
+	}
+	return Get[json.RawMessage](ctx, c, Admin("policies", compiled.PolicyID))
+}
+
+// A Refitting describes the next refit of a series, in the terms of the command line.
+type Refitting struct {
+	Group
+	Target
+	Actions
+	AutoActivate *bool `negatable:"" help:"Have this refit and later ones activate what they certify. Saved with the question."`
+}
+
+// Refit saves the target with the question, and waits for a refit. It returns
+// the view of a new policy, or {unchanged}, or a *RefusalError.
+func (r *Refitting) Refit(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+	q, err := r.find(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	settings, err := r.apply(q)
+	if err != nil {
+		return nil, err
+	}
+	if settings.Target, err = r.document(settings.Target); err != nil {
+		return nil, err
+	}
+	if r.AutoActivate != nil {
+		settings.AutoActivate = *r.AutoActivate
+	}
+	// A target that no refit can use must not replace one that works.
+	if err := compile.CheckTarget(q.Definition, compile.Actions(settings.Actions), *settings.Target); err != nil {
+		return nil, err
+	}
+	if err := q.save(ctx, c, settings); err != nil {
+		return nil, err
+	}
+	refit, err := learn(ctx, c, q.path("refits"), request{Model: r.Model}, progress)
+	switch {
+	case err != nil:
+		return nil, err
+	case refit.Unchanged != nil:
+		return json.Marshal(map[string]any{"unchanged": refit.Unchanged})
+	}
+	return Get[json.RawMessage](ctx, c, Admin("policies", refit.PolicyID))
+}

@@ -1,0 +1,178 @@
+package importer
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"time"
+
+	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/control/batch"
+)
+
+// Outcomes says how to import a file of late labels. Only Name, Question and
+// Source are required.
+type Outcomes struct {
+	Name     string // of the batch
+	Question string // a name or an id
+	Source   string
+
+	IDColumn, RefColumn, LabelColumn, TimeColumn string // empty for the members' names in outcome/1
+
+	Label      string    // of every row
+	ObservedAt time.Time // of a row that has no time
+	DateOrder  sheet.Order
+	Zone       *time.Location
+
+	DryRun    bool
+	MaxListed uint // of Report.Unmatched
+	Progress  *display.Progress
+}
+
+// A Report says what became of a file's rows.
+type Report struct {
+	DryRun     bool `json:"dry_run"`
+	Rows       int  `json:"rows"`
+	Matched    int  `json:"matched"`
+	Held       int  `json:"held"`
+	Duplicates int  `json:"duplicates"` // of an earlier import or an earlier row
+	Rejected   int  `json:"rejected"`
+	Undated    int  `json:"undated"` // rows that were given the time of the import
+
+	Unmatched []Unmatched `json:"unmatched"`
+	Unlisted  int         `json:"unlisted"` // unmatched rows past MaxListed
+
+	Batch *batch.Batch `json:"batch"` // nil if nothing was added
+}
+
+// Unmatched is a row that labels no decision.
+type Unmatched struct {
+	Line      int    `json:"line"`
+	Reference string `json:"reference"` // or the decision id
+	Status    string `json:"status"`
+	Message   string `json:"message,omitempty"` // why it was rejected
+}
+
+// Import sends the rows of r, which is CSV or JSON lines.
+func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (*Report, error) {
+	defer o.Progress.Clear()
+	run, err := newRun(api, o.Name, o.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	f, err := o.prepare(ctx, api)
+	if err != nil {
+		return nil, err
+	}
+	if f.file, err = keep(r); err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	found, err := f.check(ctx)
+	if err == nil {
+		err = found.recall(ctx, api)
+	}
+	if err != nil {
+		return nil, unsent(err)
+	}
+
+	s := sender{run: run, maxListed: o.MaxListed, now: time.Now().UTC(), report: Report{DryRun: o.DryRun, Unmatched: []Unmatched{}}}
+	err = f.each(ctx, func(r *row) error {
+		o.Progress.Show("Sending row %d of %d", s.report.Rows+1, found.rows)
+		first := found.first[r.subject()]
+		if s.report.Rows++; int(first.line) != r.line {
+			s.report.Duplicates++
+			return nil
+		}
+		r.revision, r.stored = first.revision, first.stored
+		return s.add(ctx, r)
+	})
+	if err == nil {
+		err = s.flush(ctx)
+	}
+	if s.report.Batch, err = run.end(ctx, err); err != nil {
+		return nil, err
+	}
+	return &s.report, nil
+}
+
+func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile, error) {
+	question, err := lookUp(ctx, api, o.Question)
+	if err != nil {
+		return nil, err
+	}
+	f := &outcomeFile{Outcomes: o, times: timeline{
+		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.Zone}, check: observable,
+		required: o.TimeColumn != "", remedy: "give such rows one with --observed-at",
+	}}
+	if f.labels, err = sheet.NewLabels(question.Definition); err != nil {
+		return nil, err
+	}
+	if o.Label != "" {
+		if f.given, err = f.labels.Parse(o.Label); err != nil {
+			return nil, fmt.Errorf("--label: %w", err)
+		}
+	}
+	if err := observable(o.ObservedAt); err != nil && !o.ObservedAt.IsZero() {
+		return nil, fmt.Errorf("--observed-at %w", err)
+	}
+	return f, nil
+}
+
+// A survey is what the sending of a row has to know of the others.
+type survey struct {
+	rows  int
+	first map[subject]claim
+}
+
+// A claim is the first row that speaks of a subject.
+type claim struct {
+	line     uint32
+	label    checksum
+	revision int16
+	stored   bool
+}
+
+// check reads the file twice, since the last row may say how to read the
+// date of the first.
+func (f *outcomeFile) check(ctx context.Context) (survey, error) {
+	var s survey
+	err := f.each(ctx, func(r *row) error {
+		f.Progress.Show("Checking line %d", r.line)
+		s.rows++
+		return nil
+	})
+	if err != nil {
+		return s, err
+	}
+	var conflicts faults
+	s.first = make(map[subject]claim, s.rows)
+	err = f.each(ctx, func(r *row) error {
+		f.Progress.Show("Comparing line %d", r.line)
+		about, label := r.subject(), checksumOf(r.Label)
+		if earlier, ok := s.first[about]; !ok {
+			s.first[about] = claim{line: uint32(r.line), label: label}
+		} else if earlier.label != label {
+			conflicts.add(r.line, fmt.Errorf("lines %d and %d give %.40q different labels, and neither is dated later; remove one", earlier.line, r.line, r.target()))
+		}
+		return nil
+	})
+	return s, cmp.Or(err, conflicts.err())
+}
+
+// recall numbers the file's labels. Each repeats the latest that an import gave its subject, or else follows it.
+func (s survey) recall(ctx context.Context, api *client.Client) error {
+	subjects := slices.AppendSeq(make([]subject, 0, len(s.first)), maps.Keys(s.first))
+	return latestRevisions(ctx, api, subjects, func(about subject, latest revision) {
+		c := s.first[about]
+		if c.revision, c.stored = latest.number, latest.label == c.label; !c.stored {
+			c.revision++
+		}
+		s.first[about] = c
+	})
+}
