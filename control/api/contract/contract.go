@@ -54,11 +54,8 @@ func read(files fs.FS, name string) (part object, err error) {
 	if title, ok := strings.CutSuffix(path.Base(name), ".json"); ok {
 		return readSchema(title, text)
 	}
-	if err := yaml.Unmarshal(text, &part); err != nil {
-		return nil, err
-	}
-	expand(part)
-	return part, nil
+	err = yaml.Unmarshal(text, &part)
+	return part, err
 }
 
 // schemaRef matches a reference to a schema's file, or to a definition in one.
@@ -71,8 +68,11 @@ func readSchema(name string, text []byte) (object, error) {
 		return nil, err
 	}
 	schemas := object{}
-	maps.Copy(schemas, take(schema, "$defs"))
-	if delete(schema, "$schema"); name != "shared" {
+	definitions, _ := schema["$defs"].(object)
+	maps.Copy(schemas, definitions)
+	delete(schema, "$defs")
+	delete(schema, "$schema")
+	if name != "shared" {
 		schemas[name] = schema
 	}
 	return object{"components": object{"schemas": schemas}}, nil

@@ -4,85 +4,172 @@ paths:
       operationId: listAlerts
       summary: List alerts
       x-scope: admin
-      parameters: [{name: status, in: query, schema: $AlertStatus}, $parameters/cursor, $parameters/limit]
+      parameters:
+        - {name: status, in: query, schema: {$ref: '#/components/schemas/AlertStatus'}}
+        - {$ref: '#/components/parameters/cursor'}
+        - {$ref: '#/components/parameters/limit'}
       responses:
-        '200': {description: A page of alerts., json: {page: $Alert}}
-        '400': $responses/Malformed
+        '200':
+          description: A page of alerts.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/Alert'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/alerts/{id}/acknowledge:
     post:
       operationId: acknowledgeAlert
       summary: Stop an open alert's reminders, or resolve a one-off event
       x-scope: admin
-      parameters: [$parameters/id]
+      parameters: [{$ref: '#/components/parameters/id'}]
       responses:
-        '200': {description: The alert. One that was not open is unchanged., json: $Alert}
-        '404': $responses/NotFound
+        '200':
+          description: The alert. One that was not open is unchanged.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Alert'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/alert-rules:
     get:
       operationId: listAlertRules
       summary: List alert rules
       x-scope: admin
-      parameters: [$parameters/cursor, $parameters/limit]
+      parameters: [{$ref: '#/components/parameters/cursor'}, {$ref: '#/components/parameters/limit'}]
       responses:
-        '200': {description: A page of rules., json: {page: $AlertRule}}
-        '400': $responses/Malformed
+        '200':
+          description: A page of rules.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/AlertRule'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
     post:
       operationId: createAlertRule
       summary: Send a kind of alert to some channels
       x-scope: admin
       requestBody:
-        json:
-          members: {kind: $AlertKind, channels: $AlertChannels}
-          optional: {question: $text|null, params: $AlertParams, cooldown_minutes: $AlertCooldown}
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [kind, channels]
+              properties:
+                kind: {$ref: '#/components/schemas/AlertKind'}
+                channels: {$ref: '#/components/schemas/AlertChannels'}
+                question: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+                params: {$ref: '#/components/schemas/AlertParams'}
+                cooldown_minutes: {$ref: '#/components/schemas/AlertCooldown'}
+        required: true
       responses:
-        '201': {description: The rule., json: $AlertRule}
-        '404': $responses/NotFound
+        '201':
+          description: The rule.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AlertRule'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/alert-rules/{id}:
     patch:
       operationId: patchAlertRule
       summary: Change an alert rule
       x-scope: admin
-      parameters: [$parameters/id]
-      requestBody: {json: {type: object, description: A JSON merge patch of what createAlertRule takes. Null returns a member to its default.}}
+      parameters: [{$ref: '#/components/parameters/id'}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              description: A JSON merge patch of what createAlertRule takes. Null returns a member to its default.
+        required: true
       responses:
-        '200': {description: The rule., json: $AlertRule}
-        '404': $responses/NotFound
+        '200':
+          description: The rule.
+          content: {application/json: {schema: {$ref: '#/components/schemas/AlertRule'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
     delete:
       operationId: deleteAlertRule
       summary: Delete an alert rule
       x-scope: admin
-      parameters: [$parameters/id]
+      parameters: [{$ref: '#/components/parameters/id'}]
       responses:
         '204': {description: It is deleted. Its alerts stay.}
-        '404': $responses/NotFound
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   schemas:
     AlertKind:
-      enum: [probability_drift, silent_upgrade, escalation_rate, upstream_errors, latency, calibration, policy_violation,
-        proposal_ready, policy_changed, records_dropped, join_backlog, review_capacity]
+      enum: [probability_drift, silent_upgrade, escalation_rate, upstream_errors, latency, calibration, policy_violation, proposal_ready, policy_changed, records_dropped,
+        join_backlog, review_capacity]
     AlertStatus: {enum: [open, acknowledged, resolved]}
-    AlertChannels: {type: array, items: $text, minItems: 1, maxItems: 20, uniqueItems: true, description: Names from the project's available.alert_channels.}
+    AlertChannels:
+      type: array
+      items: {$ref: '#/components/schemas/text'}
+      minItems: 1
+      maxItems: 20
+      uniqueItems: true
+      description: Names from the project's available.alert_channels.
     AlertCooldown: {type: integer, minimum: 0, maximum: 43200, default: 60}
     AlertParams: {type: object, additionalProperties: false, description: No kind takes any.}
     Alert:
-      members:
-        alert_id: $uuid
-        rule_id: $uuid|null
-        kind: $AlertKind
+      type: object
+      additionalProperties: false
+      required: [alert_id, rule_id, kind, severity, status, question_id, report_id, summary, opened_at, resolved_at]
+      properties:
+        alert_id: {$ref: '#/components/schemas/uuid'}
+        rule_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
+        kind: {$ref: '#/components/schemas/AlertKind'}
         severity: {enum: [info, warning, critical]}
-        status: $AlertStatus
-        question_id: $question_id|null
-        report_id: $uuid|null
-        summary: $text
-        opened_at: $time
-        resolved_at: $time|null
+        status: {$ref: '#/components/schemas/AlertStatus'}
+        question_id: {anyOf: [{$ref: '#/components/schemas/question_id'}, {type: 'null'}]}
+        report_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
+        summary: {$ref: '#/components/schemas/text'}
+        opened_at: {$ref: '#/components/schemas/time'}
+        resolved_at: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
     AlertRule:
-      members:
-        rule_id: $uuid
-        kind: $AlertKind
-        question: $text|null
-        params: $AlertParams
-        channels: $AlertChannels
-        cooldown_minutes: $AlertCooldown
-        created_at: $time
+      type: object
+      additionalProperties: false
+      required: [rule_id, kind, question, params, channels, cooldown_minutes, created_at]
+      properties:
+        rule_id: {$ref: '#/components/schemas/uuid'}
+        kind: {$ref: '#/components/schemas/AlertKind'}
+        question: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        params: {$ref: '#/components/schemas/AlertParams'}
+        channels: {$ref: '#/components/schemas/AlertChannels'}
+        cooldown_minutes: {$ref: '#/components/schemas/AlertCooldown'}
+        created_at: {$ref: '#/components/schemas/time'}

@@ -5,96 +5,217 @@ paths:
       summary: Open a batch
       description: The key that opens a batch sends records and outcomes into it, by giving its batch_id beside them.
       x-scope: ingest
-      requestBody: {json: {members: {name: {type: string, minLength: 1, maxLength: 128}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [name]
+              properties: {name: {type: string, minLength: 1, maxLength: 128}}
+        required: true
       responses:
-        '201': {description: The open batch., json: $Batch}
+        '201':
+          description: The open batch.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Batch'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/batches/{id}/close:
     post:
       operationId: closeBatch
       summary: Close a batch, and count what it holds
       description: Harmless to repeat. A batch that is closed with nothing in it is left out of the list.
       x-scope: ingest
-      parameters: [$parameters/id]
+      parameters: [{$ref: '#/components/parameters/id'}]
       responses:
-        '200': {description: The batch., json: $Batch}
-        '404': $responses/NotFound
+        '200':
+          description: The batch.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Batch'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/batches:
     get:
       operationId: listBatches
       summary: List batches
       description: A page can be short or empty and still have a next_cursor.
       x-scope: admin
-      parameters: [$parameters/cursor, $parameters/limit]
+      parameters: [{$ref: '#/components/parameters/cursor'}, {$ref: '#/components/parameters/limit'}]
       responses:
-        '200': {description: A page of batches., json: {page: $Batch}}
-        '400': $responses/Malformed
+        '200':
+          description: A page of batches.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/Batch'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/batches/{batch}:
     get:
       operationId: getBatch
       summary: Read a batch
       x-scope: admin
-      parameters: [$parameters/batch]
+      parameters: [{$ref: '#/components/parameters/batch'}]
       responses:
-        '200': {description: The batch. An open one has its counts so far., json: $Batch}
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The batch. An open one has its counts so far.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Batch'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/batches/{batch}/withdraw:
     post:
       operationId: withdrawBatch
       summary: Take back a batch's decisions and labels
       description: The job's result is the batch. Harmless to repeat.
       x-scope: admin
-      parameters: [$parameters/batch]
-      requestBody: {json: {members: {reason: {type: string, minLength: 1, maxLength: 1000}}}}
+      parameters: [{$ref: '#/components/parameters/batch'}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [reason]
+              properties: {reason: {type: string, minLength: 1, maxLength: 1000}}
+        required: true
       responses:
-        '202': $responses/Accepted
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '202': {$ref: '#/components/responses/Accepted'}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/exports/imports:
     get:
       operationId: exportImports
       summary: Stream the imported decisions of a question and model, oldest first
       description: By these, trimset import tells which rows of a file are new. Both question, as an id, and model_served are required.
       x-scope: admin
-      parameters: [$parameters/question, $parameters/model_served, $parameters/from, $parameters/to]
+      parameters:
+        - {$ref: '#/components/parameters/question'}
+        - {$ref: '#/components/parameters/model_served'}
+        - {$ref: '#/components/parameters/from'}
+        - {$ref: '#/components/parameters/to'}
       responses:
         '200':
           description: JSON lines. The schema is that of one line.
-          content: {application/x-ndjson: {schema: $ImportedDecision}}
-        '400': $responses/Malformed
+          content: {application/x-ndjson: {schema: {$ref: '#/components/schemas/ImportedDecision'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/outcomes:latest:
     post:
       operationId: findLatestOutcomes
       summary: Find the greatest outcome_id that starts with each prefix
       description: By these, trimset outcomes import tells which labels of a file are new. It changes nothing.
       x-scope: admin
-      requestBody: {json: {members: {prefixes: {type: array, minItems: 1, maxItems: 10000, items: $text, description: All of one length.}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [prefixes]
+              properties:
+                prefixes:
+                  type: array
+                  minItems: 1
+                  maxItems: 10000
+                  items: {$ref: '#/components/schemas/text'}
+                  description: All of one length.
+        required: true
       responses:
-        '200': {description: One id for each prefix that has any., json: {members: {outcome_ids: {type: array, items: $text}}}}
+        '200':
+          description: One id for each prefix that has any.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [outcome_ids]
+                properties: {outcome_ids: {type: array, items: {$ref: '#/components/schemas/text'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   parameters:
-    batch: {name: batch, in: path, required: true, schema: $text, description: A batch's id or name.}
+    batch:
+      name: batch
+      in: path
+      required: true
+      schema: {$ref: '#/components/schemas/text'}
+      description: A batch's id or name.
   schemas:
     Batch:
-      members:
-        batch_id: $uuid
-        name: $text
+      type: object
+      additionalProperties: false
+      required: [batch_id, name, state, key_id, created_at, counts, withdrawal]
+      properties:
+        batch_id: {$ref: '#/components/schemas/uuid'}
+        name: {$ref: '#/components/schemas/text'}
         state: {enum: [open, closed, withdrawn]}
-        key_id: $uuid
-        created_at: $time
-        counts: $BatchCounts|null
-        withdrawal: $Withdrawal|null
-    BatchCounts: {members: {decisions: $count, outcomes: $count}}
-    Withdrawal: {members: {key_id: $uuid, reason: $text, at: $time}}
+        key_id: {$ref: '#/components/schemas/uuid'}
+        created_at: {$ref: '#/components/schemas/time'}
+        counts: {anyOf: [{$ref: '#/components/schemas/BatchCounts'}, {type: 'null'}]}
+        withdrawal: {anyOf: [{$ref: '#/components/schemas/Withdrawal'}, {type: 'null'}]}
+    BatchCounts:
+      type: object
+      additionalProperties: false
+      required: [decisions, outcomes]
+      properties: {decisions: {$ref: '#/components/schemas/count'}, outcomes: {$ref: '#/components/schemas/count'}}
+    Withdrawal:
+      type: object
+      additionalProperties: false
+      required: [key_id, reason, at]
+      properties:
+        key_id: {$ref: '#/components/schemas/uuid'}
+        reason: {$ref: '#/components/schemas/text'}
+        at: {$ref: '#/components/schemas/time'}
     ImportedDecision:
-      members:
-        decision_id: $uuid
-        ts: $time
-        question_id: $question_id
-        probabilities: {type: array, items: $amount}
+      type: object
+      additionalProperties: false
+      required: [decision_id, ts, question_id, probabilities, external_ref, outcomes]
+      properties:
+        decision_id: {$ref: '#/components/schemas/uuid'}
+        ts: {$ref: '#/components/schemas/time'}
+        question_id: {$ref: '#/components/schemas/question_id'}
+        probabilities: {type: array, items: {$ref: '#/components/schemas/amount'}}
         external_ref: {type: string, description: Empty for none.}
         outcomes:
           type: array
           description: Those that imports gave it by its id, in the order of their own.
-          items: {members: {outcome_id: $text, observed_at: $time}}
+          items:
+            type: object
+            additionalProperties: false
+            required: [outcome_id, observed_at]
+            properties: {outcome_id: {$ref: '#/components/schemas/text'}, observed_at: {$ref: '#/components/schemas/time'}}

@@ -6,49 +6,94 @@ paths:
       description: When action or outcome matches few decisions, a page may be short or empty and still have a next one.
       x-scope: admin
       parameters:
-        - $parameters/question
-        - $parameters/model_served
-        - {name: action, in: query, schema: $action, description: The action taken or else the verdict.}
+        - {$ref: '#/components/parameters/question'}
+        - {$ref: '#/components/parameters/model_served'}
+        - name: action
+          in: query
+          schema: {$ref: '#/components/schemas/action'}
+          description: The action taken or else the verdict.
         - {name: outcome, in: query, schema: {enum: [pending, right, wrong]}}
-        - {name: external_ref, in: query, schema: $external_ref}
-        - {name: request_id, in: query, schema: $uuid}
-        - $parameters/from
-        - $parameters/to
-        - $parameters/cursor
-        - $parameters/limit
+        - {name: external_ref, in: query, schema: {$ref: '#/components/schemas/external_ref'}}
+        - {name: request_id, in: query, schema: {$ref: '#/components/schemas/uuid'}}
+        - {$ref: '#/components/parameters/from'}
+        - {$ref: '#/components/parameters/to'}
+        - {$ref: '#/components/parameters/cursor'}
+        - {$ref: '#/components/parameters/limit'}
       responses:
-        '200': {description: A page of records., json: {page: $record}}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+        '200':
+          description: A page of records.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/record'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/decisions/{id}:
     get:
       operationId: getDecision
       summary: Read a decision with its labels
       description: A read that returns a raw state is written to the audit log.
       x-scope: admin
-      parameters: [$parameters/id]
+      parameters: [{$ref: '#/components/parameters/id'}]
       responses:
-        '200': {description: The decision., json: $Decision}
-        '404': $responses/NotFound
+        '200':
+          description: The decision.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Decision'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/exports/decisions:
     get:
       operationId: exportDecisions
       summary: Stream decisions with their labels
       x-scope: admin
-      parameters: [$parameters/question, $parameters/model_served, $parameters/from, $parameters/to]
+      parameters:
+        - {$ref: '#/components/parameters/question'}
+        - {$ref: '#/components/parameters/model_served'}
+        - {$ref: '#/components/parameters/from'}
+        - {$ref: '#/components/parameters/to'}
       responses:
         '200':
           description: JSON lines. The schema is that of one line.
-          content: {application/x-ndjson: {schema: {members: {record: $record, outcome: $outcome|null}}}}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [record, outcome]
+                properties:
+                  record: {$ref: '#/components/schemas/record'}
+                  outcome: {anyOf: [{$ref: '#/components/schemas/outcome'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   schemas:
     Decision:
-      members:
-        record: $record
-        outcome: $outcome|null
-        outcome_history: {type: array, items: $outcome, description: The current one comes first.}
-        review_state: $ReviewState|null
-      optional: {raw_state: {}}
+      type: object
+      additionalProperties: false
+      required: [record, outcome, outcome_history, review_state]
+      properties:
+        record: {$ref: '#/components/schemas/record'}
+        outcome: {anyOf: [{$ref: '#/components/schemas/outcome'}, {type: 'null'}]}
+        outcome_history:
+          type: array
+          items: {$ref: '#/components/schemas/outcome'}
+          description: The current one comes first.
+        review_state: {anyOf: [{$ref: '#/components/schemas/ReviewState'}, {type: 'null'}]}
+        raw_state: {}

@@ -6,10 +6,29 @@ paths:
       description: The job's result is {deleted}, the number of decisions.
       x-scope: admin
       requestBody:
-        json:
-          oneOf:
-            - members: {external_ref: $external_ref}
-            - members: {from: $time, to: $time}
-            - members: {all_project_data: {const: true}}
+        content:
+          application/json:
+            schema:
+              oneOf:
+                - type: object
+                  additionalProperties: false
+                  required: [external_ref]
+                  properties: {external_ref: {$ref: '#/components/schemas/external_ref'}}
+                - type: object
+                  additionalProperties: false
+                  required: [from, to]
+                  properties: {from: {$ref: '#/components/schemas/time'}, to: {$ref: '#/components/schemas/time'}}
+                - type: object
+                  additionalProperties: false
+                  required: [all_project_data]
+                  properties: {all_project_data: {const: true}}
+        required: true
       responses:
-        '202': $responses/Accepted
+        '202': {$ref: '#/components/responses/Accepted'}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}

@@ -4,99 +4,250 @@ paths:
       operationId: listPolicies
       summary: List policies
       x-scope: admin
-      parameters: [$parameters/question, $parameters/model_served, {name: state, in: query, schema: $PolicyState}, $parameters/cursor, $parameters/limit]
+      parameters:
+        - {$ref: '#/components/parameters/question'}
+        - {$ref: '#/components/parameters/model_served'}
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/PolicyState'}}
+        - {$ref: '#/components/parameters/cursor'}
+        - {$ref: '#/components/parameters/limit'}
       responses:
-        '200': {description: A page of policies., json: {page: $PolicyView}}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+        '200':
+          description: A page of policies.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/PolicyView'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
     post:
       operationId: createPolicy
       summary: Store a hand-written policy as a draft
       x-scope: admin
       requestBody:
-        json:
-          members: {question: $text, model_served: $model, rules: $rules}
-          optional: {calibration: $calibration|null, option_actions: {type: [array, 'null'], items: $option}, audit_fraction: $audit_fraction|null}
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [question, model_served, rules]
+              properties:
+                question: {$ref: '#/components/schemas/text'}
+                model_served: {$ref: '#/components/schemas/model'}
+                rules: {$ref: '#/components/schemas/rules'}
+                calibration: {anyOf: [{$ref: '#/components/schemas/calibration'}, {type: 'null'}]}
+                option_actions: {type: [array, 'null'], items: {$ref: '#/components/schemas/option'}}
+                audit_fraction: {anyOf: [{$ref: '#/components/schemas/audit_fraction'}, {type: 'null'}]}
+        required: true
       responses:
-        '201': {description: The draft., json: $PolicyView, headers: {Location: $headers/Location}}
-        '404': $responses/NotFound
+        '201':
+          description: The draft.
+          headers: {Location: {$ref: '#/components/headers/Location'}}
+          content: {application/json: {schema: {$ref: '#/components/schemas/PolicyView'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/policies/{id}:
     get:
       operationId: getPolicy
       summary: Read a policy
       x-scope: admin
-      parameters: [$parameters/id]
+      parameters: [{$ref: '#/components/parameters/id'}]
       responses:
-        '200': {description: The policy., json: $PolicyView}
-        '404': $responses/NotFound
+        '200':
+          description: The policy.
+          content: {application/json: {schema: {$ref: '#/components/schemas/PolicyView'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/policies/{id}/transitions:
     post:
       operationId: transitionPolicy
       summary: Move a policy to another state
       x-scope: admin
-      parameters: [$parameters/id]
+      parameters: [{$ref: '#/components/parameters/id'}]
       requestBody:
-        json:
-          members: {action: {enum: [submit, approve, activate, reject, retire, resume]}}
-          optional: {reason: {type: string, maxLength: 1000, description: 'Needed to reject, retire or resume.'}}
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [action]
+              properties:
+                action: {enum: [submit, approve, activate, reject, retire, resume]}
+                reason: {type: string, maxLength: 1000, description: 'Needed to reject, retire or resume.'}
+        required: true
       responses:
-        '200': {description: The policy., json: $PolicyView}
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The policy.
+          content: {application/json: {schema: {$ref: '#/components/schemas/PolicyView'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/policies/{id}/diff:
     get:
       operationId: diffPolicy
       summary: Compare a policy with another
       x-scope: admin
       parameters:
-        - $parameters/id
-        - {name: against, in: query, schema: $uuid, description: 'By default, the active policy of the same question and model.'}
+        - {$ref: '#/components/parameters/id'}
+        - name: against
+          in: query
+          schema: {$ref: '#/components/schemas/uuid'}
+          description: By default, the active policy of the same question and model.
       responses:
-        '200': {description: The two side by side., json: $PolicyDiff}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+        '200':
+          description: The two side by side.
+          content: {application/json: {schema: {$ref: '#/components/schemas/PolicyDiff'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/questions/{q}/rollback:
     post:
       operationId: rollBackPolicy
       summary: Go back to the policy that was active before
       x-scope: admin
-      parameters: [$parameters/q]
+      parameters: [{$ref: '#/components/parameters/q'}]
       requestBody:
-        json:
-          members: {model_served: $model, reason: {type: string, minLength: 1, maxLength: 1000}}
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [model_served, reason]
+              properties:
+                model_served: {$ref: '#/components/schemas/model'}
+                reason: {type: string, minLength: 1, maxLength: 1000}
+        required: true
       responses:
-        '200': {description: The policy that is now active., json: $PolicyView}
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The policy that is now active.
+          content: {application/json: {schema: {$ref: '#/components/schemas/PolicyView'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   schemas:
     PolicyState: {enum: [draft, proposed, approved, active, rejected, retired]}
     PolicyView:
-      members:
-        policy: $policy
-        state: $PolicyState
-        guarantee_status: $guarantee_status
-        suspended_by: {type: array, items: $uuid, description: 'Drift reports, or a withdrawn batch.'}
+      type: object
+      additionalProperties: false
+      required: [policy, state, guarantee_status, suspended_by, deciding, warnings, events]
+      properties:
+        policy: {$ref: '#/components/schemas/policy'}
+        state: {$ref: '#/components/schemas/PolicyState'}
+        guarantee_status: {$ref: '#/components/schemas/guarantee_status'}
+        suspended_by:
+          type: array
+          items: {$ref: '#/components/schemas/uuid'}
+          description: Drift reports, or a withdrawn batch.
         deciding: {type: boolean, description: 'It is active, and no suspension has it give way to the default action.'}
-        warnings: {type: array, items: $text}
-        events: {type: array, items: {members: {from_state: $PolicyState|null, to_state: $PolicyState, key_id: $uuid, reason: $text|null, at: $time}}}
+        warnings: {type: array, items: {$ref: '#/components/schemas/text'}}
+        events:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [from_state, to_state, key_id, reason, at]
+            properties:
+              from_state: {anyOf: [{$ref: '#/components/schemas/PolicyState'}, {type: 'null'}]}
+              to_state: {$ref: '#/components/schemas/PolicyState'}
+              key_id: {$ref: '#/components/schemas/uuid'}
+              reason: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+              at: {$ref: '#/components/schemas/time'}
     PolicyDiff:
-      members:
-        policy_id: $uuid
-        against: $uuid|null
+      type: object
+      additionalProperties: false
+      required: [policy_id, against, rules, metrics, guarantee, guarantee_status, label_sources]
+      properties:
+        policy_id: {$ref: '#/components/schemas/uuid'}
+        against: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
         rules:
           type: array
           items:
-            members: {id: {enum: [accept, block, select]}, before: $rule|null, after: $rule|null}
-            optional:
+            type: object
+            additionalProperties: false
+            required: [id, before, after]
+            properties:
+              id: {enum: [accept, block, select]}
+              before: {anyOf: [{$ref: '#/components/schemas/rule'}, {type: 'null'}]}
+              after: {anyOf: [{$ref: '#/components/schemas/rule'}, {type: 'null'}]}
               segment:
-                description: 'If either policy has segments: the decisions that the two rules apply to. The rest has no value, and a segment that only the policy before has, no number.'
-                members: {tag: $text}
-                optional: {value: $text, number: {type: integer, minimum: 1}}
-        metrics: {members: {before: $SplitMetrics|null, after: $SplitMetrics|null}}
-        guarantee: {members: {before: $guarantee|null, after: $guarantee}}
-        guarantee_status: {members: {before: $guarantee_status|null, after: $guarantee_status}}
-        label_sources: {type: array, items: {members: {source: $label_source, key_id: $uuid, share: $probability}}}
+                description: 'If either policy has segments: the decisions that the two rules apply to. The rest has no value, and a segment that only the policy
+                  before has, no number.'
+                type: object
+                additionalProperties: false
+                required: [tag]
+                properties:
+                  tag: {$ref: '#/components/schemas/text'}
+                  value: {$ref: '#/components/schemas/text'}
+                  number: {type: integer, minimum: 1}
+        metrics:
+          type: object
+          additionalProperties: false
+          required: [before, after]
+          properties:
+            before: {anyOf: [{$ref: '#/components/schemas/SplitMetrics'}, {type: 'null'}]}
+            after: {anyOf: [{$ref: '#/components/schemas/SplitMetrics'}, {type: 'null'}]}
+        guarantee:
+          type: object
+          additionalProperties: false
+          required: [before, after]
+          properties:
+            before: {anyOf: [{$ref: '#/components/schemas/guarantee'}, {type: 'null'}]}
+            after: {$ref: '#/components/schemas/guarantee'}
+        guarantee_status:
+          type: object
+          additionalProperties: false
+          required: [before, after]
+          properties:
+            before: {anyOf: [{$ref: '#/components/schemas/guarantee_status'}, {type: 'null'}]}
+            after: {$ref: '#/components/schemas/guarantee_status'}
+        label_sources:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [source, key_id, share]
+            properties:
+              source: {$ref: '#/components/schemas/label_source'}
+              key_id: {$ref: '#/components/schemas/uuid'}
+              share: {$ref: '#/components/schemas/probability'}
     SplitMetrics:
-      members: {tune: $policy_metrics, eval: $policy_metrics}
+      type: object
+      additionalProperties: false
+      required: [tune, eval]
+      properties:
+        tune: {$ref: '#/components/schemas/policy_metrics'}
+        eval: {$ref: '#/components/schemas/policy_metrics'}

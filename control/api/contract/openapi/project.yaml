@@ -5,39 +5,104 @@ paths:
       summary: Read the key's project
       x-scope: admin
       responses:
-        '200': {description: The project., json: $Project}
+        '200':
+          description: The project.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
     patch:
       operationId: patchProject
       summary: Change the project's settings
       x-scope: admin
-      requestBody: {json: {type: object, description: A JSON merge patch of ProjectSettings. Null returns a setting to its default.}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              description: A JSON merge patch of ProjectSettings. Null returns a setting to its default.
+        required: true
       responses:
-        '200': {description: The project., json: $Project}
+        '200':
+          description: The project.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Project'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   schemas:
     Project:
-      members:
-        project_id: $uuid
-        name: $text
-        settings: $ProjectSettings
+      type: object
+      additionalProperties: false
+      required: [project_id, name, settings, available]
+      properties:
+        project_id: {$ref: '#/components/schemas/uuid'}
+        name: {$ref: '#/components/schemas/text'}
+        settings: {$ref: '#/components/schemas/ProjectSettings'}
         available:
-          members:
-            upstreams: {type: array, items: {members: {name: $text, format: {enum: [systemone, openai-decisions]}, server_key: $flag}}}
-            alert_channels: {type: array, items: {members: {name: $text, kind: $text}}}
+          type: object
+          additionalProperties: false
+          required: [upstreams, alert_channels]
+          properties:
+            upstreams:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [name, format, server_key]
+                properties:
+                  name: {$ref: '#/components/schemas/text'}
+                  format: {enum: [systemone, openai-decisions]}
+                  server_key: {$ref: '#/components/schemas/flag'}
+            alert_channels:
+              type: array
+              items:
+                type: object
+                additionalProperties: false
+                required: [name, kind]
+                properties: {name: {$ref: '#/components/schemas/text'}, kind: {$ref: '#/components/schemas/text'}}
     ProjectSettings:
-      members:
-        upstream: {members: {name: $text, timeout_ms: {type: integer, minimum: 1, maximum: 600000}, credentials: {enum: [passthrough, server]}}}
+      type: object
+      additionalProperties: false
+      required: [upstream, prices, proxy_max_body_mb, retention_days, unlabeled_retention_days, refit_schedule, privacy]
+      properties:
+        upstream:
+          type: object
+          additionalProperties: false
+          required: [name, timeout_ms, credentials]
+          properties:
+            name: {$ref: '#/components/schemas/text'}
+            timeout_ms: {type: integer, minimum: 1, maximum: 600000}
+            credentials: {enum: [passthrough, server]}
         prices:
           description: US dollars per million tokens, by model.
           type: object
-          additionalProperties: {members: {input: $amount, cached_input: $amount, output: $amount}}
+          additionalProperties:
+            type: object
+            additionalProperties: false
+            required: [input, cached_input, output]
+            properties:
+              input: {$ref: '#/components/schemas/amount'}
+              cached_input: {$ref: '#/components/schemas/amount'}
+              output: {$ref: '#/components/schemas/amount'}
         proxy_max_body_mb: {type: integer, minimum: 1, maximum: 32}
-        retention_days: $days
-        unlabeled_retention_days: $days
+        retention_days: {$ref: '#/components/schemas/days'}
+        unlabeled_retention_days: {$ref: '#/components/schemas/days'}
         refit_schedule: {type: string, description: Five cron fields in UTC.}
         privacy:
-          members:
-            store_raw_state: $flag
-            raw_state_retention_days: $days
-            tag_allowlist: {type: [array, 'null'], items: $text, description: Null allows every tag.}
+          type: object
+          additionalProperties: false
+          required: [store_raw_state, raw_state_retention_days, tag_allowlist]
+          properties:
+            store_raw_state: {$ref: '#/components/schemas/flag'}
+            raw_state_retention_days: {$ref: '#/components/schemas/days'}
+            tag_allowlist:
+              type: [array, 'null']
+              items: {$ref: '#/components/schemas/text'}
+              description: Null allows every tag.

@@ -1,55 +1,341 @@
 paths:
   /v1/systemone:
-    post: &decide
+    post:
       operationId: decide
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - {name: X-Trimset-External-Ref, in: header, schema: $external_ref, description: The application's id for the case.}
-        - {name: X-Trimset-Tags, in: header, schema: $text, description: 'Up to 20 percent-encoded key=value pairs, separated by commas.'}
-        - {name: X-Trimset-Verdicts, in: header, schema: {const: body}, description: Also add the verdicts to the reply's JSON.}
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
-          application/json: {schema: $ModelRequest}
-          multipart/form-data: {schema: {type: object, properties: {request: $ModelRequest}}}
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
       responses:
-        '200': $responses/Gated
-        <<: &failures
-          '401': $responses/ProxyFailure
-          '403': $responses/ProxyFailure
-          '413': $responses/ProxyFailure
-          '502': $responses/ProxyFailure
-          '503': $responses/ProxyFailure
-          '504': $responses/ProxyFailure
-          default: $responses/Relayed
-  /: {post: {<<: *decide, operationId: decideAtRoot}}
-  /v3/compat/v1/systemone: {post: {<<: *decide, operationId: decideCompat}}
-  /v1/decisions: {post: {<<: *decide, operationId: decideOpenAI}}
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+  /:
+    post:
+      operationId: decideAtRoot
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+  /v3/compat/v1/systemone:
+    post:
+      operationId: decideCompat
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+  /v1/decisions:
+    post:
+      operationId: decideOpenAI
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
   /v1/models:
-    get: &relay
+    get:
       operationId: listModels
       summary: Relay a call to the model
-      responses: {'200': $responses/Relayed, <<: *failures}
-
-  /p/{key}/v1/systemone: {parameters: [$parameters/key], post: {<<: *decide, operationId: decideByPath, security: []}}
-  /p/{key}/: {parameters: [$parameters/key], post: {<<: *decide, operationId: decideAtRootByPath, security: []}, description: The last slash may be left out.}
-  /p/{key}/v3/compat/v1/systemone: {parameters: [$parameters/key], post: {<<: *decide, operationId: decideCompatByPath, security: []}}
-  /p/{key}/v1/decisions: {parameters: [$parameters/key], post: {<<: *decide, operationId: decideOpenAIByPath, security: []}}
-  /p/{key}/v1/models: {parameters: [$parameters/key], get: {<<: *relay, operationId: listModelsByPath, security: []}}
-  /p/{key}/health: {parameters: [$parameters/key], get: {<<: *relay, operationId: getModelHealth, security: []}}
-  /p/{key}/metrics: {parameters: [$parameters/key], get: {<<: *relay, operationId: getModelMetrics, security: []}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Relayed'}
+  /p/{key}/v1/systemone:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post:
+      operationId: decideByPath
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+      security: []
+  /p/{key}/:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post:
+      operationId: decideAtRootByPath
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+      security: []
+    description: The last slash may be left out.
+  /p/{key}/v3/compat/v1/systemone:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post:
+      operationId: decideCompatByPath
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+      security: []
+  /p/{key}/v1/decisions:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post:
+      operationId: decideOpenAIByPath
+      summary: Relay a call to the model, gate its answers and record them
+      description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
+      parameters:
+        - name: X-Trimset-External-Ref
+          in: header
+          schema: {$ref: '#/components/schemas/external_ref'}
+          description: The application's id for the case.
+        - name: X-Trimset-Tags
+          in: header
+          schema: {$ref: '#/components/schemas/text'}
+          description: Up to 20 percent-encoded key=value pairs, separated by commas.
+        - name: X-Trimset-Verdicts
+          in: header
+          schema: {const: body}
+          description: Also add the verdicts to the reply's JSON.
+      requestBody:
+        description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
+        content:
+          application/json: {schema: {$ref: '#/components/schemas/ModelRequest'}}
+          multipart/form-data: {schema: {type: object, properties: {request: {$ref: '#/components/schemas/ModelRequest'}}}}
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Gated'}
+      security: []
+  /p/{key}/v1/models:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    get:
+      operationId: listModelsByPath
+      summary: Relay a call to the model
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Relayed'}
+      security: []
+  /p/{key}/health:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    get:
+      operationId: getModelHealth
+      summary: Relay a call to the model
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Relayed'}
+      security: []
+  /p/{key}/metrics:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    get:
+      operationId: getModelMetrics
+      summary: Relay a call to the model
+      responses:
+        '401': {$ref: '#/components/responses/ProxyFailure'}
+        '403': {$ref: '#/components/responses/ProxyFailure'}
+        '413': {$ref: '#/components/responses/ProxyFailure'}
+        '502': {$ref: '#/components/responses/ProxyFailure'}
+        '503': {$ref: '#/components/responses/ProxyFailure'}
+        '504': {$ref: '#/components/responses/ProxyFailure'}
+        default: {$ref: '#/components/responses/Relayed'}
+        '200': {$ref: '#/components/responses/Relayed'}
+      security: []
 
 components:
   parameters:
-    key: {name: key, in: path, required: true, schema: $text, description: 'A proxy key. No other scope may stand in a URL, since URLs get logged.'}
-
+    key:
+      name: key
+      in: path
+      required: true
+      schema: {$ref: '#/components/schemas/text'}
+      description: A proxy key. No other scope may stand in a URL, since URLs get logged.
   responses:
     Relayed: {description: 'The status, headers and body that the model gave.', content: {'*/*': {}}}
     Gated:
-      description: >-
-        The model's reply. The first three headers have an entry for each question, in the request's order.
-        A call that could not be read has none of them, and the caller takes its default action.
+      description: The model's reply. The first three headers have an entry for each question, in the request's order. A call that could not be read has none of them,
+        and the caller takes its default action.
       headers:
         X-Trimset-Decision-Id:
           description: UUIDv7s. An entry is empty for an answer that could not be used.
@@ -61,46 +347,78 @@ components:
           schema: {type: string, pattern: '^(((policy|audit);v=[0-9]+|default;reason=[a-z_]+)(;suspended)?(,|$))+$'}
         X-Trimset-Request-Id:
           description: Stands in for the other three when they would pass 8 KiB together.
-          schema: $uuid
-      content: {application/json: {schema: $ModelReply}, '*/*': {}}
+          schema: {$ref: '#/components/schemas/uuid'}
+      content: {application/json: {schema: {$ref: '#/components/schemas/ModelReply'}}, '*/*': {}}
     ProxyFailure:
-      description: >-
-        trimset's own error, in the shape that the upstream's clients read, or the model's error of the same status.
-        401 is a missing or unknown key, 403 a wrong scope or no upstream, 413 a request over the project's limit,
-        502 a failed model or a reply over 32 MiB, 503 a key that cannot be checked, and 504 a timeout.
-      content: {application/json: {schema: {anyOf: [$SystemOneError, $OpenAIError, $ModelError]}}, '*/*': {}}
-
+      description: trimset's own error, in the shape that the upstream's clients read, or the model's error of the same status. 401 is a missing or unknown key, 403
+        a wrong scope or no upstream, 413 a request over the project's limit, 502 a failed model or a reply over 32 MiB, 503 a key that cannot be checked, and 504
+        a timeout.
+      content:
+        application/json:
+          schema:
+            anyOf:
+              - {$ref: '#/components/schemas/SystemOneError'}
+              - {$ref: '#/components/schemas/OpenAIError'}
+              - {$ref: '#/components/schemas/ModelError'}
+        '*/*': {}
   schemas:
     ModelRequest:
       description: A System One request has state and an object of questions. An OpenAI one has input and an array.
       type: object
-      properties: {model: $text, state: {}, input: {}, questions: {type: [object, array]}}
+      properties:
+        model: {$ref: '#/components/schemas/text'}
+        state: {}
+        input: {}
+        questions: {type: [object, array]}
     ModelReply:
       description: The vendor's JSON. It has the member trimset, keyed like the answers, only when X-Trimset-Verdicts asks for it.
       properties:
-        trimset: {type: [object, array], additionalProperties: $Verdict, items: $Verdict}
+        trimset:
+          type: [object, array]
+          additionalProperties: {$ref: '#/components/schemas/Verdict'}
+          items: {$ref: '#/components/schemas/Verdict'}
     Verdict:
-      members:
-        decision_id: $uuid|null
-        action: $action
-        label: $option|null
-        source: $action_source
-        reason: $reason|null
-        policy_version: $version|null
-        guarantee_status: $guarantee_status|null
-        scalar: $amount|null
+      type: object
+      additionalProperties: false
+      required: [decision_id, action, label, source, reason, policy_version, guarantee_status, scalar]
+      properties:
+        decision_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
+        action: {$ref: '#/components/schemas/action'}
+        label: {anyOf: [{$ref: '#/components/schemas/option'}, {type: 'null'}]}
+        source: {$ref: '#/components/schemas/action_source'}
+        reason: {anyOf: [{$ref: '#/components/schemas/reason'}, {type: 'null'}]}
+        policy_version: {anyOf: [{$ref: '#/components/schemas/version'}, {type: 'null'}]}
+        guarantee_status: {anyOf: [{$ref: '#/components/schemas/guarantee_status'}, {type: 'null'}]}
+        scalar: {anyOf: [{$ref: '#/components/schemas/amount'}, {type: 'null'}]}
     OwnMessage: {type: string, pattern: '^trimset: '}
-    SystemOneError: {members: {error: $OwnMessage, detail: $OwnMessage}}
+    SystemOneError:
+      type: object
+      additionalProperties: false
+      required: [error, detail]
+      properties: {error: {$ref: '#/components/schemas/OwnMessage'}, detail: {$ref: '#/components/schemas/OwnMessage'}}
     OpenAIError:
-      members:
+      type: object
+      additionalProperties: false
+      required: [error]
+      properties:
         error:
-          members:
-            message: $OwnMessage
+          type: object
+          additionalProperties: false
+          required: [message, type, code]
+          properties:
+            message: {$ref: '#/components/schemas/OwnMessage'}
             type: {const: trimset_error}
-            code: {enum: [unauthorized, forbidden, not_relayed, too_large, caller_gone, overloaded, upstream_failed, reply_too_large, unavailable, upstream_timeout]}
+            code:
+              enum: [unauthorized, forbidden, not_relayed, too_large, caller_gone, overloaded, upstream_failed, reply_too_large, unavailable, upstream_timeout]
     ModelError:
       description: Anything that does not carry a message of trimset's.
       not:
         type: object
         required: [error]
-        properties: {error: {anyOf: [$OwnMessage, {type: object, required: [message], properties: {message: $OwnMessage}}]}}
+        properties:
+          error:
+            anyOf:
+              - {$ref: '#/components/schemas/OwnMessage'}
+              - type: object
+                required: [message]
+                properties: {message: {$ref: '#/components/schemas/OwnMessage'}}

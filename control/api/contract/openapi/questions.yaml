@@ -4,91 +4,186 @@ paths:
       operationId: listQuestions
       summary: List questions
       x-scope: admin
-      parameters: [$parameters/cursor, $parameters/limit]
+      parameters: [{$ref: '#/components/parameters/cursor'}, {$ref: '#/components/parameters/limit'}]
       responses:
-        '200': {description: A page of questions., json: {page: $QuestionView}}
-        '400': $responses/Malformed
+        '200':
+          description: A page of questions.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/QuestionView'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/questions/{q}:
-    parameters: [$parameters/q]
+    parameters: [{$ref: '#/components/parameters/q'}]
     get:
       operationId: getQuestion
       summary: Read a question
       x-scope: admin
       responses:
-        '200': {description: The question., json: $QuestionView}
-        '404': $responses/NotFound
+        '200':
+          description: The question.
+          content: {application/json: {schema: {$ref: '#/components/schemas/QuestionView'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
     patch:
       operationId: patchQuestion
       summary: Name a question or change its settings
       x-scope: admin
       requestBody:
-        json:
-          optional:
-            name: {type: [string, 'null'], maxLength: 128, description: Null lifts the pin.}
-            settings: {type: [object, 'null'], description: A JSON merge patch of QuestionSettings.}
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name: {type: [string, 'null'], maxLength: 128, description: Null lifts the pin.}
+                settings: {type: [object, 'null'], description: A JSON merge patch of QuestionSettings.}
+        required: true
       responses:
-        '200': {description: The question that now has the name and settings., json: $QuestionView}
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The question that now has the name and settings.
+          content: {application/json: {schema: {$ref: '#/components/schemas/QuestionView'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/questions/{q}/coverage:
     get:
       operationId: getCoverage
       summary: Count how many decisions have labels, by model and action
       x-scope: admin
-      parameters: [$parameters/q]
+      parameters: [{$ref: '#/components/parameters/q'}]
       responses:
-        '200': {description: The counts., json: $Coverage}
-        '404': $responses/NotFound
+        '200':
+          description: The counts.
+          content: {application/json: {schema: {$ref: '#/components/schemas/Coverage'}}}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   schemas:
     QuestionView:
-      members:
-        question_id: $question_id
-        name: $question_name|null
-        pinned: $flag
-        asked_as: $question_name|null
-        type: $question_type
-        definition: $question
-        first_seen: $time|null
-        models: {type: array, items: {members: {model_requested: $text, model_served: $text, first_seen: $time}}}
-        previous_question_id: $question_id|null
-        settings: $QuestionSettings
+      type: object
+      additionalProperties: false
+      required: [question_id, name, pinned, asked_as, type, definition, first_seen, models, previous_question_id, settings]
+      properties:
+        question_id: {$ref: '#/components/schemas/question_id'}
+        name: {anyOf: [{$ref: '#/components/schemas/question_name'}, {type: 'null'}]}
+        pinned: {$ref: '#/components/schemas/flag'}
+        asked_as: {anyOf: [{$ref: '#/components/schemas/question_name'}, {type: 'null'}]}
+        type: {$ref: '#/components/schemas/question_type'}
+        definition: {$ref: '#/components/schemas/question'}
+        first_seen: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
+        models:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            required: [model_requested, model_served, first_seen]
+            properties:
+              model_requested: {$ref: '#/components/schemas/text'}
+              model_served: {$ref: '#/components/schemas/text'}
+              first_seen: {$ref: '#/components/schemas/time'}
+        previous_question_id: {anyOf: [{$ref: '#/components/schemas/question_id'}, {type: 'null'}]}
+        settings: {$ref: '#/components/schemas/QuestionSettings'}
     QuestionSettings:
-      members:
-        default_action: $action
+      type: object
+      additionalProperties: false
+      required: [default_action, on_suspend, options_vary, target, audit_fraction, label_horizon_days, window_days, labels, pool, auto_activate, default_rule, actions,
+        review, shadow, drift]
+      properties:
+        default_action: {$ref: '#/components/schemas/action'}
         on_suspend: {enum: [keep, default, null]}
-        options_vary: $flag
-        target: $target|null
-        audit_fraction: $audit_fraction
-        label_horizon_days: $count
-        window_days: $days
+        options_vary: {$ref: '#/components/schemas/flag'}
+        target: {anyOf: [{$ref: '#/components/schemas/target'}, {type: 'null'}]}
+        audit_fraction: {$ref: '#/components/schemas/audit_fraction'}
+        label_horizon_days: {$ref: '#/components/schemas/count'}
+        window_days: {$ref: '#/components/schemas/days'}
         labels: {enum: [all, random, null]}
-        pool: $flag
-        auto_activate: $flag
-        default_rule: $DefaultRule|null
+        pool: {$ref: '#/components/schemas/flag'}
+        auto_activate: {$ref: '#/components/schemas/flag'}
+        default_rule: {anyOf: [{$ref: '#/components/schemas/DefaultRule'}, {type: 'null'}]}
         actions:
-          members:
+          type: object
+          additionalProperties: false
+          required: [high_means, block_options, block_from_level, accept_below_level]
+          properties:
             high_means: {enum: [block, accept, null]}
-            block_options: {type: [array, 'null'], items: $option}
-            block_from_level: $count|null
-            accept_below_level: $count|null
-        review: {members: {queue_escalated: $flag, queue_audit: $flag, deadline_days: $days, capacity_per_day: $count|null, link_template: $text|null}}
-        shadow: {members: {model: $model|null, upstream: $text|null, share: $probability, daily_cap: $count|null}}
-        drift: {members: {psi: $amount, p_value: $probability, min_n: $count}}
-    DefaultRule: {members: {after_days: $days, label: $label}}
+            block_options: {type: [array, 'null'], items: {$ref: '#/components/schemas/option'}}
+            block_from_level: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
+            accept_below_level: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
+        review:
+          type: object
+          additionalProperties: false
+          required: [queue_escalated, queue_audit, deadline_days, capacity_per_day, link_template]
+          properties:
+            queue_escalated: {$ref: '#/components/schemas/flag'}
+            queue_audit: {$ref: '#/components/schemas/flag'}
+            deadline_days: {$ref: '#/components/schemas/days'}
+            capacity_per_day: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
+            link_template: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        shadow:
+          type: object
+          additionalProperties: false
+          required: [model, upstream, share, daily_cap]
+          properties:
+            model: {anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]}
+            upstream: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+            share: {$ref: '#/components/schemas/probability'}
+            daily_cap: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
+        drift:
+          type: object
+          additionalProperties: false
+          required: [psi, p_value, min_n]
+          properties:
+            psi: {$ref: '#/components/schemas/amount'}
+            p_value: {$ref: '#/components/schemas/probability'}
+            min_n: {$ref: '#/components/schemas/count'}
+    DefaultRule:
+      type: object
+      additionalProperties: false
+      required: [after_days, label]
+      properties: {after_days: {$ref: '#/components/schemas/days'}, label: {$ref: '#/components/schemas/label'}}
     Coverage:
-      members:
-        question_id: $question_id
-        share: {type: number, description: 'The share of the decisions that were looked at. Below 1, the counts are estimates.'}
+      type: object
+      additionalProperties: false
+      required: [question_id, share, paths]
+      properties:
+        question_id: {$ref: '#/components/schemas/question_id'}
+        share:
+          type: number
+          description: The share of the decisions that were looked at. Below 1, the counts are estimates.
         paths:
           type: array
           items:
-            members:
-              model_served: $model
-              action: $action|null
-              decisions: $count
-              matured: $count
-              labeled: $count
-              audited_labeled: $count
+            type: object
+            additionalProperties: false
+            required: [model_served, action, decisions, matured, labeled, audited_labeled, median_delay_hours]
+            properties:
+              model_served: {$ref: '#/components/schemas/model'}
+              action: {anyOf: [{$ref: '#/components/schemas/action'}, {type: 'null'}]}
+              decisions: {$ref: '#/components/schemas/count'}
+              matured: {$ref: '#/components/schemas/count'}
+              labeled: {$ref: '#/components/schemas/count'}
+              audited_labeled: {$ref: '#/components/schemas/count'}
               median_delay_hours: {type: [number, 'null']}

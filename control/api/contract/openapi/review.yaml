@@ -6,97 +6,183 @@ paths:
       description: A page that shows raw states has at most 50 items.
       x-scope: review
       parameters:
-        - $parameters/question
-        - {name: state, in: query, schema: $ReviewState}
-        - $parameters/raw_state
-        - $parameters/cursor
-        - $parameters/limit
+        - {$ref: '#/components/parameters/question'}
+        - {name: state, in: query, schema: {$ref: '#/components/schemas/ReviewState'}}
+        - {$ref: '#/components/parameters/raw_state'}
+        - {$ref: '#/components/parameters/cursor'}
+        - {$ref: '#/components/parameters/limit'}
       responses:
-        '200': {description: A page of items., json: {page: $ReviewItem}}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+        '200':
+          description: A page of items.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/ReviewItem'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/review/items/{id}:
     get:
       operationId: getReviewItem
       summary: Read a review item
       x-scope: review
-      parameters: [$parameters/id, $parameters/raw_state]
+      parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/raw_state'}]
       responses:
-        '200': {description: The item., json: $ReviewItem}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+        '200':
+          description: The item.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ReviewItem'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/review/claim:
     post:
       operationId: claimReviewItems
       summary: Hold the next items for 15 minutes
       x-scope: review
-      requestBody: {json: {optional: {question: $text, count: {type: integer, minimum: 1, maximum: 50, default: 1}}}}
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                question: {$ref: '#/components/schemas/text'}
+                count: {type: integer, minimum: 1, maximum: 50, default: 1}
+        required: true
       responses:
-        '200': {description: 'The items, which may be none.', json: {members: {items: {type: array, items: $ReviewItem}}}}
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The items, which may be none.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items]
+                properties: {items: {type: array, items: {$ref: '#/components/schemas/ReviewItem'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/review/items/{id}/label:
     post:
       operationId: labelReviewItem
       summary: Store an item's label as a human_review outcome, or correct it
-      description: >-
-        A different label for a labeled item corrects it. That takes the key that gave the label or an admin key, no lease_until,
-        and no later outcome from elsewhere. Where options vary, the label may be an option that was not on the list.
+      description: A different label for a labeled item corrects it. That takes the key that gave the label or an admin key, no lease_until, and no later outcome
+        from elsewhere. Where options vary, the label may be an option that was not on the list.
       x-scope: review
-      parameters: [$parameters/id, $parameters/lease_until]
-      requestBody: {json: {members: {label: $label}}}
+      parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/lease_until'}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [label]
+              properties: {label: {$ref: '#/components/schemas/label'}}
+        required: true
       responses:
-        '200': {description: The item., json: $ReviewItem}
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The item.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ReviewItem'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/review/items/{id}/skip:
     post:
       operationId: skipReviewItem
       summary: Send an item to the back of the queue
       x-scope: review
-      parameters: [$parameters/id, $parameters/lease_until]
+      parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/lease_until'}]
       responses:
-        '200': {description: The item., json: $ReviewItem}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The item.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ReviewItem'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/review/items/{id}/release:
     post:
       operationId: releaseReviewItem
       summary: Return an item to its place in the queue
       x-scope: review
-      parameters: [$parameters/id, $parameters/lease_until]
+      parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/lease_until'}]
       responses:
-        '200': {description: The item., json: $ReviewItem}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
-        '409': $responses/Conflict
+        '200':
+          description: The item.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ReviewItem'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   parameters:
     raw_state:
-      {name: raw_state, in: query, schema: {type: boolean, default: true}, description: Whether to show raw states. Each read is in the audit log.}
+      name: raw_state
+      in: query
+      schema: {type: boolean, default: true}
+      description: Whether to show raw states. Each read is in the audit log.
     lease_until:
-      {name: lease_until, in: query, schema: $time, description: As the claim gave it. The call is refused if the item is held under another lease.}
-
+      name: lease_until
+      in: query
+      schema: {$ref: '#/components/schemas/time'}
+      description: As the claim gave it. The call is refused if the item is held under another lease.
   schemas:
     ReviewState: {enum: [queued, claimed, labeled, closed]}
     ReviewItem:
-      members:
-        item_id: $uuid
-        decision_id: $uuid
-        question_id: $question_id
-        question_name: $question_name|null
-        definition: $question|null
+      type: object
+      additionalProperties: false
+      required: [item_id, decision_id, question_id, question_name, definition, options_vary, model_served, probabilities, tags, external_ref, link, state, label,
+        audit, priority, lease_until]
+      properties:
+        item_id: {$ref: '#/components/schemas/uuid'}
+        decision_id: {$ref: '#/components/schemas/uuid'}
+        question_id: {$ref: '#/components/schemas/question_id'}
+        question_name: {anyOf: [{$ref: '#/components/schemas/question_name'}, {type: 'null'}]}
+        definition: {anyOf: [{$ref: '#/components/schemas/question'}, {type: 'null'}]}
         options_vary: {type: boolean, description: Whether a label may be an option that the definition does not list.}
-        model_served: $model
-        probabilities: {type: [array, 'null'], items: $probability, description: Null for a refusal.}
-        tags: $tags
-        external_ref: $external_ref|null
-        link: $text|null
-        state: $ReviewState
-        label: $label|null
-        audit: $flag
-        priority: {type: number, description: 'The highest is handed out first: audits from the surest, then escalations from the least certain.'}
-        lease_until: $time|null
-      optional: {raw_state: {}}
+        model_served: {$ref: '#/components/schemas/model'}
+        probabilities:
+          type: [array, 'null']
+          items: {$ref: '#/components/schemas/probability'}
+          description: Null for a refusal.
+        tags: {$ref: '#/components/schemas/tags'}
+        external_ref: {anyOf: [{$ref: '#/components/schemas/external_ref'}, {type: 'null'}]}
+        link: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        state: {$ref: '#/components/schemas/ReviewState'}
+        label: {anyOf: [{$ref: '#/components/schemas/label'}, {type: 'null'}]}
+        audit: {$ref: '#/components/schemas/flag'}
+        priority:
+          type: number
+          description: 'The highest is handed out first: audits from the surest, then escalations from the least certain.'
+        lease_until: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
+        raw_state: {}

@@ -4,27 +4,51 @@ paths:
       operationId: getShadowReport
       summary: Compare the candidate model with the primary, on the calls that both answered
       x-scope: admin
-      parameters: [$parameters/q, $parameters/from, $parameters/to]
+      parameters:
+        - {$ref: '#/components/parameters/q'}
+        - {$ref: '#/components/parameters/from'}
+        - {$ref: '#/components/parameters/to'}
       responses:
-        '200': {description: The paired report., json: $ShadowReport}
-        '400': $responses/Malformed
-        '404': $responses/NotFound
+        '200':
+          description: The paired report.
+          content: {application/json: {schema: {$ref: '#/components/schemas/ShadowReport'}}}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
 
 components:
   schemas:
     ShadowReport:
-      members:
-        question_id: $question_id
-        primary_model: $text|null
-        candidate_model: $text|null
-        pairs: $count
-        labeled_pairs: $count
-        agreement: $amount|null
-        flip_rate: $amount|null
-        mcnemar: {members: {b: $count, c: $count, p_value: $amount}}
-        accuracy: $PrimaryAndCandidate
-        log_loss: $PrimaryAndCandidate
+      type: object
+      additionalProperties: false
+      required: [question_id, primary_model, candidate_model, pairs, labeled_pairs, agreement, flip_rate, mcnemar, accuracy, log_loss, latency_ms_p50_delta, cost_per_1000_delta]
+      properties:
+        question_id: {$ref: '#/components/schemas/question_id'}
+        primary_model: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        candidate_model: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        pairs: {$ref: '#/components/schemas/count'}
+        labeled_pairs: {$ref: '#/components/schemas/count'}
+        agreement: {anyOf: [{$ref: '#/components/schemas/amount'}, {type: 'null'}]}
+        flip_rate: {anyOf: [{$ref: '#/components/schemas/amount'}, {type: 'null'}]}
+        mcnemar:
+          type: object
+          additionalProperties: false
+          required: [b, c, p_value]
+          properties:
+            b: {$ref: '#/components/schemas/count'}
+            c: {$ref: '#/components/schemas/count'}
+            p_value: {$ref: '#/components/schemas/amount'}
+        accuracy: {$ref: '#/components/schemas/PrimaryAndCandidate'}
+        log_loss: {$ref: '#/components/schemas/PrimaryAndCandidate'}
         latency_ms_p50_delta: {type: [number, 'null']}
         cost_per_1000_delta: {type: [number, 'null']}
     PrimaryAndCandidate:
-      members: {primary: $amount|null, candidate: $amount|null}
+      type: object
+      additionalProperties: false
+      required: [primary, candidate]
+      properties:
+        primary: {anyOf: [{$ref: '#/components/schemas/amount'}, {type: 'null'}]}
+        candidate: {anyOf: [{$ref: '#/components/schemas/amount'}, {type: 'null'}]}
