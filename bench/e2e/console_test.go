@@ -49,7 +49,7 @@ func (s *scene) teach(questions string, n int, headers ...string) {
 
 func TestConsoleAdmitsByKey(t *testing.T) {
 	s := newScene(t, mock.Settings{})
-	stranger := newVisitor(t, s.URL)
+	stranger := newConsoleClient(t, s.URL)
 	for _, path := range sections {
 		stranger.get(path).shows("Admin or review key")
 	}
@@ -59,9 +59,9 @@ func TestConsoleAdmitsByKey(t *testing.T) {
 	if at := stranger.get("/login?next=//example.com/console/").submit("login", "key", s.AdminKey).address; at.String() != s.URL+"/console" {
 		t.Errorf("the login led to %s", at)
 	}
-	newVisitor(t, s.URL).get("/alerts?status=open").submit("login", "key", s.AdminKey).shows("No open alerts")
+	newConsoleClient(t, s.URL).get("/alerts?status=open").submit("login", "key", s.AdminKey).shows("No open alerts")
 
-	direct := newVisitor(t, s.URL)
+	direct := newConsoleClient(t, s.URL)
 	direct.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	cookie, err := http.ParseSetCookie(direct.get("/login").submit("login", "key", s.AdminKey).header.Get("Set-Cookie"))
 	check(t, err)
@@ -192,7 +192,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 var ids = regexp.MustCompile(`[0-9a-f-]{32,}|cursor=[^&]*`)
 
 // crawl follows the links from some pages, but only one of those that differ just in an id.
-func (v *visitor) crawl(paths []string) (pages []*webPage) {
+func (v *consoleClient) crawl(paths []string) (pages []*webPage) {
 	v.t.Helper()
 	visited := map[string]bool{}
 	for ; len(paths) > 0; paths = paths[1:] {

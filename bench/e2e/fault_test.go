@@ -27,15 +27,15 @@ const (
 	calmSpool = faultSpool / 8
 )
 
-// A storm is a fleet under load, with the books that are kept on it.
-type storm struct {
+// A faultRun is a fleet under load, with the books that are kept on it.
+type faultRun struct {
 	fleet
 	t        *testing.T
 	random   *rand.Rand
 	gateways [2]*scene
-	callers  [2]*cable // to each gateway
-	model    *cable
-	database *cable
+	callers  [2]*tcpProxy // to each gateway
+	model    *tcpProxy
+	database *tcpProxy
 
 	pause   sync.RWMutex // held for reading during each call
 	mu      sync.Mutex
@@ -46,15 +46,15 @@ type storm struct {
 
 func TestNoDecisionIsLostToFaults(t *testing.T) {
 	t.Parallel()
-	s := &storm{t: t, random: rand.New(rand.NewPCG(*faultSeed, 0))}
+	s := &faultRun{t: t, random: rand.New(rand.NewPCG(*faultSeed, 0))}
 	s.fleet = startFleet(t, func(address string) string {
-		s.database = newCable(t, address)
+		s.database = newTCPProxy(t, address)
 		return s.database.address
 	}, "TRIMSET_SPOOL_MAX=2MiB")
 	s.first.activate()
-	s.model, s.gateways = newCable(t, strings.TrimPrefix(s.first.Upstream, "http://")), [2]*scene{s.first, s.second}
+	s.model, s.gateways = newTCPProxy(t, strings.TrimPrefix(s.first.Upstream, "http://")), [2]*scene{s.first, s.second}
 	for i, g := range s.gateways {
-		g.Upstream, s.callers[i] = "http://"+s.model.address, newCable(t, "")
+		g.Upstream, s.callers[i] = "http://"+s.model.address, newTCPProxy(t, "")
 		g.drained()
 		s.restart(i)
 	}
@@ -80,9 +80,11 @@ func TestNoDecisionIsLostToFaults(t *testing.T) {
 	s.audit(inflicted)
 }
 
-func (s *storm) linger(most time.Duration) { time.Sleep(time.Duration(s.random.Int64N(int64(most)))) }
+func (s *faultRun) linger(most time.Duration) {
+	time.Sleep(time.Duration(s.random.Int64N(int64(most))))
+}
 
-func (s *storm) call(ctx context.Context, address string) {
+func (s *faultRun) call(ctx context.Context, address string) {
 	client := &http.Client{Transport: &http.Transport{}, Timeout: 20 * time.Second}
 	defer client.CloseIdleConnections()
 	for n := 0; ctx.Err() == nil; n++ {
@@ -107,7 +109,7 @@ func (s *storm) call(ctx context.Context, address string) {
 	}
 }
 
-func (s *storm) metrics(i int) rig.Metrics {
+func (s *faultRun) metrics(i int) rig.Metrics {
 	m, err := s.gateways[i].Metrics(s.t.Context())
 	check(s.t, err)
 	if m.Spool.Corrupt+m.Spool.Refused > 0 {
@@ -117,7 +119,7 @@ func (s *storm) metrics(i int) rig.Metrics {
 }
 
 // catchUp keeps the spools from staying full, which would leave the faults few decisions to endanger.
-func (s *storm) catchUp() {
+func (s *faultRun) catchUp() {
 	if max(s.metrics(0).Spool.Bytes, s.metrics(1).Spool.Bytes) > calmSpool {
 		s.pause.Lock()
 		defer s.pause.Unlock()
@@ -125,17 +127,17 @@ func (s *storm) catchUp() {
 	}
 }
 
-func (s *storm) drain() {
+func (s *faultRun) drain() {
 	for i := range s.gateways {
 		check(s.t, rig.Until(s.t.Context(), 3*time.Minute, "a spool to drain", func() (bool, error) { return s.metrics(i).Spool.Bytes == 0, nil }))
 	}
 }
 
-func (s *storm) killGateway() { s.restart(s.random.IntN(2)) }
+func (s *faultRun) killGateway() { s.restart(s.random.IntN(2)) }
 
 // restart kills a gateway in the middle of calls. Its count of drops dies with
 // it, so if it may be dropping, the calls stop while that is read.
-func (s *storm) restart(i int) {
+func (s *faultRun) restart(i int) {
 	m := s.metrics(i)
 	if m.Spool.Bytes > calmSpool {
 		s.pause.Lock()
@@ -149,7 +151,7 @@ func (s *storm) restart(i int) {
 	s.callers[i].plug(strings.TrimPrefix(s.gateways[i].URL, "http://"))
 }
 
-func (s *storm) killShard() {
+func (s *faultRun) killShard() {
 	shard := s.shards[s.random.IntN(2)]
 	shard.Kill()
 	s.linger(2 * time.Second)
@@ -159,21 +161,21 @@ func (s *storm) killShard() {
 	shard.Restart()
 }
 
-func (s *storm) freezeShard() {
+func (s *faultRun) freezeShard() {
 	shard := s.shards[s.random.IntN(2)]
 	shard.Freeze()
 	defer shard.Thaw()
 	s.linger(4 * time.Second)
 }
 
-func (s *storm) cutConnections() {
+func (s *faultRun) cutConnections() {
 	for range 10 {
-		[]*cable{s.database, s.database, s.model, s.callers[0], s.callers[1]}[s.random.IntN(5)].cut()
+		[]*tcpProxy{s.database, s.database, s.model, s.callers[0], s.callers[1]}[s.random.IntN(5)].cut()
 		s.linger(300 * time.Millisecond)
 	}
 }
 
-func (s *storm) fillSpool() {
+func (s *faultRun) fillSpool() {
 	s.shards[0].Freeze()
 	defer s.shards[0].Thaw()
 	dropped := func() int { return s.metrics(0).Spool.Dropped + s.metrics(1).Spool.Dropped }
@@ -181,7 +183,7 @@ func (s *storm) fillSpool() {
 	s.first.until("a spool to reach its limit", func() (bool, error) { return dropped() > before, nil })
 }
 
-func (s *storm) audit(faults int) {
+func (s *faultRun) audit(faults int) {
 	s.drain()
 	s.dropped += s.metrics(0).Spool.Dropped + s.metrics(1).Spool.Dropped
 	stored := map[string]int{}

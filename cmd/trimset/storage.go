@@ -38,7 +38,7 @@ func (f *storageFlags) AfterApply() (err error) {
 // function that closes it. The schema may not be there yet.
 func (f *storageFlags) open(ctx context.Context, log *zap.Logger) (*db.DB, func(), error) {
 	if f.DSN == "" {
-		e, leave, err := engine.Visit(ctx, f.engineConfig(log))
+		e, leave, err := engine.Borrow(ctx, f.engineConfig(log))
 		if err != nil {
 			return nil, nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/alert/channel"
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
 )
@@ -48,7 +49,7 @@ func (c *courier) run(ctx context.Context, rounds <-chan []db.Key) {
 				c.Log.Warn("an alert was not sent; will try again", zap.String("channel", c.channel.Name),
 					zap.Stringer("project_id", key.Project), zap.Error(err))
 			}
-			sleep(ctx, c.pause(failures))
+			job.Sleep(ctx, c.pause(failures))
 			break
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/goccy/go-json"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/sink/db"
 )
 
@@ -44,7 +45,7 @@ func (s *Service) Run(ctx context.Context) {
 			default: // the courier is busy, or resting after a failure
 			}
 		}
-		if !sleep(ctx, s.poll()) {
+		if !job.Sleep(ctx, s.poll()) {
 			return
 		}
 	}
@@ -111,14 +112,4 @@ func (g *agenda) due(channel string, now time.Time) (threads []db.Key) {
 		}
 	}
 	return threads
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 )
 
@@ -26,7 +27,7 @@ const (
 // so it keeps trying. The count is not by project, so all are told, and none how many.
 func (s *Service) WatchDrops(ctx context.Context, dropped func() uint64) {
 	var reported uint64
-	for wait := s.poll(); sleep(ctx, wait); {
+	for wait := s.poll(); job.Sleep(ctx, wait); {
 		wait = s.poll()
 		count := dropped()
 		if count == reported {

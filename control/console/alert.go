@@ -25,7 +25,7 @@ type alertsPage struct {
 	Channels []project.AlertChannel
 }
 
-func (c *Console) showAlerts(v *visit) (any, error) {
+func (c *Console) showAlerts(v *pageRequest) (any, error) {
 	r, err := v.paging()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func questionsOf(alerts []alert.Alert) (ids []string) {
 	return ids
 }
 
-func (c *Console) acknowledge(v *visit) (string, error) {
+func (c *Console) acknowledge(v *pageRequest) (string, error) {
 	id, err := strict.ParseID(v.field("id"))
 	if err == nil {
 		_, err = c.Alerts.Acknowledge(v.ctx, v.Actor, id)
@@ -54,7 +54,7 @@ func (c *Console) acknowledge(v *visit) (string, error) {
 	return v.With(), err
 }
 
-func (c *Console) addRule(v *visit) (string, error) {
+func (c *Console) addRule(v *pageRequest) (string, error) {
 	r := alert.RuleRequest{Kind: alert.Kind(v.field("kind")), Channels: []string{v.field("channel")}}
 	if q := v.field("question"); q != "" {
 		r.Question = &q
@@ -63,7 +63,7 @@ func (c *Console) addRule(v *visit) (string, error) {
 	return v.With(), relabel(err, []fieldset{{Fields: []field{{Pointer: "/question", Label: "Question"}}}})
 }
 
-func (c *Console) removeRule(v *visit) (string, error) {
+func (c *Console) removeRule(v *pageRequest) (string, error) {
 	id, err := strict.ParseID(v.field("id"))
 	if err == nil {
 		err = c.Alerts.DeleteRule(v.ctx, v.Actor, id)

@@ -22,7 +22,7 @@ type auditPage struct {
 	Targets map[string]string // the names of those that are questions or keys
 }
 
-func (c *Console) showAudit(v *visit) (any, error) {
+func (c *Console) showAudit(v *pageRequest) (any, error) {
 	r, err := v.paging()
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (c *Console) showAudit(v *visit) (any, error) {
 }
 
 // keyNames says who each key stands for.
-func (c *Console) keyNames(v *visit) (map[uuid.UUID]string, error) {
+func (c *Console) keyNames(v *pageRequest) (map[uuid.UUID]string, error) {
 	keys, err := c.Projects.Keys(v.ctx, v.Actor, everything)
 	names := map[uuid.UUID]string{uuid.Nil: "trimset"}
 	for _, key := range keys.Items {

@@ -23,7 +23,7 @@ type batchesPage struct {
 	Working bool
 }
 
-func (c *Console) showBatches(v *visit) (any, error) {
+func (c *Console) showBatches(v *pageRequest) (any, error) {
 	done, working, err := c.await(v)
 	switch {
 	case err != nil, working:
@@ -40,7 +40,7 @@ func (c *Console) showBatches(v *visit) (any, error) {
 	return batchesPage{List: batches, Keys: keys}, errors.Join(errBatches, errKeys)
 }
 
-func (c *Console) withdraw(v *visit) (string, error) {
+func (c *Console) withdraw(v *pageRequest) (string, error) {
 	j, err := c.Batches.Withdraw(v.ctx, v.Actor, v.field("batch"), batch.WithdrawRequest{Reason: v.field("reason")})
 	return v.awaiting(j), relabel(err, reasonForm)
 }

@@ -35,7 +35,7 @@ type compileForm struct {
 }
 
 // newCompileForm starts from the last request, or else from a policy's target or the question's.
-func newCompileForm(v *visit, q question.View, shown *policy.View) (compileForm, error) {
+func newCompileForm(v *pageRequest, q question.View, shown *policy.View) (compileForm, error) {
 	target := q.Settings.Target
 	if shown != nil {
 		target = cmp.Or(shown.Policy.Target, target)
@@ -73,7 +73,7 @@ func newCompileForm(v *visit, q question.View, shown *policy.View) (compileForm,
 	return f, nil
 }
 
-func (c *Console) compile(v *visit) (string, error) {
+func (c *Console) compile(v *pageRequest) (string, error) {
 	alpha, errAlpha := parseNumber("At most", v.field("alpha"))
 	confidence, errConfidence := parseNumber("Confidence", v.field("confidence"))
 	by, errBy := parseBy(v.field("by"), v.field("tag"))
@@ -139,7 +139,7 @@ type jobResult struct {
 }
 
 // resultOf returns nil, and gives the page the reason, if the labels could not give what was asked for.
-func resultOf(v *visit, done *job.Job) *jobResult {
+func resultOf(v *pageRequest, done *job.Job) *jobResult {
 	var result jobResult
 	_ = json.Unmarshal(*done.Result, &result) // Another kind of job has none of these members.
 	if refusal := cmp.Or(result.Infeasible, result.NotEnoughLabels); refusal != nil {

@@ -45,13 +45,13 @@ type screen struct {
 	template string
 	section  string       // of the menu
 	scope    apikey.Scope // an admin key opens any; empty for none needed
-	show     func(*visit) (any, error)
+	show     func(*pageRequest) (any, error)
 	actions  actions // by the form's "do"
 }
 
 // An action returns where to go next, or "" to have its page shown in reply.
 type (
-	action  func(*visit) (next string, err error)
+	action  func(*pageRequest) (next string, err error)
 	actions map[string]action
 )
 
@@ -72,7 +72,7 @@ func (c *Console) Mount(r *router.Router) {
 		case path == root+"/":
 			seeOther(ctx, root)
 		case strings.HasPrefix(path, root+"/") && ctx.IsGet():
-			c.serve(ctx, screen{scope: apikey.Review, show: func(*visit) (any, error) { return nil, problem.NotFound.Errorf("the console has no such page") }})
+			c.serve(ctx, screen{scope: apikey.Review, show: func(*pageRequest) (any, error) { return nil, problem.NotFound.Errorf("the console has no such page") }})
 		default:
 			otherwise(ctx)
 		}
@@ -90,7 +90,7 @@ func (c *Console) serve(request *fasthttp.RequestCtx, s screen) {
 	// Not derived from the request, which ends when a shutdown begins and is then reused.
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	v := &visit{ctx: ctx, http: request, Section: s.section, Notice: c.Notice}
+	v := &pageRequest{ctx: ctx, http: request, Section: s.section, Notice: c.Notice}
 	data, err := c.run(v, s)
 	if next, ok := data.(redirect); ok {
 		seeOther(request, string(next))
@@ -105,7 +105,7 @@ func (c *Console) serve(request *fasthttp.RequestCtx, s screen) {
 	}
 }
 
-func (c *Console) run(v *visit, s screen) (any, error) {
+func (c *Console) run(v *pageRequest, s screen) (any, error) {
 	if err := v.checkOrigin(); err != nil {
 		return nil, err
 	}

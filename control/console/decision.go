@@ -28,7 +28,7 @@ func (c *Console) decisionScreens() []screen {
 	}
 }
 
-func (c *Console) showDecisions(v *visit) (any, error) {
+func (c *Console) showDecisions(v *pageRequest) (any, error) {
 	if id, err := strict.ParseID(v.Query("id")); err == nil {
 		return redirect(root + "/decisions/" + id.String()), nil
 	}
@@ -40,7 +40,7 @@ func (c *Console) showDecisions(v *visit) (any, error) {
 	return list, err
 }
 
-func (c *Console) findDecisions(v *visit) (list page.List[*wire.Record], err error) {
+func (c *Console) findDecisions(v *pageRequest) (list page.List[*wire.Record], err error) {
 	r, errPage := v.paging()
 	from, errFrom := parseInstant("from", v.Query("from"))
 	to, errTo := parseInstant("to", v.Query("to"))
@@ -79,7 +79,7 @@ type decisionPage struct {
 	Why      []string
 }
 
-func (c *Console) showDecision(v *visit) (any, error) {
+func (c *Console) showDecision(v *pageRequest) (any, error) {
 	id, err := strict.ParseID(v.param("id"))
 	if err != nil {
 		return nil, err

@@ -63,7 +63,7 @@ func fill(form []fieldset, document any) ([]fieldset, error) {
 
 // changes returns a merge patch of the fields that the person changed, or nil.
 // The others keep their defaults, and what a colleague set meanwhile.
-func (v *visit) changes(form []fieldset) ([]byte, error) {
+func (v *pageRequest) changes(form []fieldset) ([]byte, error) {
 	patch := map[string]any{}
 	for _, set := range form {
 		for _, f := range set.Fields {

@@ -43,7 +43,7 @@ type overview struct {
 	Span      span
 	All       rollup.Period
 	Charts    []*chart.Chart
-	Standings []standing
+	Groups    []groupRow
 	Alerts    page.List[alert.Alert]
 	Names     map[string]string
 	Status    proxy.Status
@@ -62,13 +62,13 @@ func (o *overview) Urgent() []alert.Alert {
 func (c *Console) overviewScreens() []screen {
 	return []screen{{
 		template: "overview", section: "Overview", scope: apikey.Admin, show: c.showOverview,
-		actions: actions{"first-key": func(v *visit) (string, error) {
+		actions: actions{"first-key": func(v *pageRequest) (string, error) {
 			return "", c.makeKey(v, project.KeyRequest{Scope: apikey.Proxy, Label: "first call"})
 		}},
 	}}
 }
 
-func (c *Console) showOverview(v *visit) (any, error) {
+func (c *Console) showOverview(v *pageRequest) (any, error) {
 	o := &overview{Spans: spans, Span: spans[1], Status: c.Status()}
 	if i := slices.IndexFunc(spans, func(s span) bool { return s.ID == v.Query("span") }); i >= 0 {
 		o.Span = spans[i]
@@ -82,7 +82,7 @@ func (c *Console) showOverview(v *visit) (any, error) {
 		return err
 	})
 	reads.Go(func() (err error) {
-		o.Standings, err = c.standings(v, from)
+		o.Groups, err = c.groupRows(v, from)
 		return err
 	})
 	reads.Go(func() (err error) {
@@ -94,7 +94,7 @@ func (c *Console) showOverview(v *visit) (any, error) {
 		return nil, err
 	}
 	ids := questionsOf(o.Urgent())
-	for _, s := range o.Standings {
+	for _, s := range o.Groups {
 		ids = append(ids, s.QuestionID)
 	}
 	if o.Names, err = c.Questions.Names(v.ctx, v.project(), ids); err != nil {
@@ -109,7 +109,7 @@ func (c *Console) showOverview(v *visit) (any, error) {
 }
 
 // firstCall returns "" once a question has been asked.
-func (c *Console) firstCall(v *visit) (string, error) {
+func (c *Console) firstCall(v *pageRequest) (string, error) {
 	if asked, err := c.Questions.Index(v.ctx, v.project(), "", 1); err != nil || len(asked) > 0 && v.Secret == "" {
 		return "", err
 	}

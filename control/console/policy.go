@@ -30,7 +30,7 @@ func (c *Console) policyScreens() []screen {
 	}
 }
 
-func (c *Console) showPolicies(v *visit) (any, error) {
+func (c *Console) showPolicies(v *pageRequest) (any, error) {
 	r, err := v.paging()
 	if err != nil {
 		return nil, err
@@ -50,7 +50,7 @@ type policyPage struct {
 	Form          compileForm
 }
 
-func (c *Console) showPolicy(v *visit) (any, error) {
+func (c *Console) showPolicy(v *pageRequest) (any, error) {
 	var p policyPage
 	done, working, err := c.await(v)
 	if err != nil {
@@ -80,7 +80,7 @@ func (c *Console) showPolicy(v *visit) (any, error) {
 }
 
 // findVersions shows the version that the address names, or else the active one, or else the newest.
-func (c *Console) findVersions(v *visit, p *policyPage) error {
+func (c *Console) findVersions(v *pageRequest, p *policyPage) error {
 	versions, errList := c.Policies.List(v.ctx, v.project(), policy.Filter{Question: p.Question.ID, ModelServed: p.Model}, page.Request{Limit: pageSize})
 	active, _, errActive := c.Policies.Current(v.ctx, v.project(), p.Question.ID, p.Model)
 	if err := errors.Join(errList, errActive); err != nil || len(versions.Items) == 0 {
@@ -107,7 +107,7 @@ func (c *Console) findVersions(v *visit, p *policyPage) error {
 }
 
 // drawCurves uses the fit of the policy that is shown, or else the newest.
-func (c *Console) drawCurves(v *visit, p *policyPage) (err error) {
+func (c *Console) drawCurves(v *pageRequest, p *policyPage) (err error) {
 	var f *policy.Fit
 	var marked []*policy.View
 	if p.Shown != nil && p.Shown.Policy.FitID != nil {
@@ -161,7 +161,7 @@ func (p policyPage) Measures() (rows [][4]string) {
 }
 
 // move makes a transition. Approving a draft submits it on the way.
-func (c *Console) move(v *visit) (string, error) {
+func (c *Console) move(v *pageRequest) (string, error) {
 	id, err := strict.ParseID(v.field("policy"))
 	if err != nil {
 		return "", err
@@ -179,7 +179,7 @@ func (c *Console) move(v *visit) (string, error) {
 
 var reasonForm = []fieldset{{Fields: []field{{Pointer: "/reason", Label: "Reason"}}}}
 
-func (c *Console) rollBack(v *visit) (string, error) {
+func (c *Console) rollBack(v *pageRequest) (string, error) {
 	view, err := c.Policies.Rollback(v.ctx, v.Actor, v.param("q"), policy.Rollback{ModelServed: v.field("model"), Reason: v.field("reason")})
 	if err != nil {
 		return "", relabel(err, reasonForm)

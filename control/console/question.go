@@ -34,7 +34,7 @@ func (c *Console) questionScreens() []screen {
 	}
 }
 
-func (c *Console) showQuestions(v *visit) (any, error) {
+func (c *Console) showQuestions(v *pageRequest) (any, error) {
 	return c.Questions.Index(v.ctx, v.project(), v.Query("name"), questionsShown)
 }
 
@@ -47,7 +47,7 @@ type subject struct {
 }
 
 // subject takes the model that the address names, or else the one with an active policy, or else the newest.
-func (c *Console) subject(v *visit) (s subject, err error) {
+func (c *Console) subject(v *pageRequest) (s subject, err error) {
 	if s.Question, err = c.Questions.Get(v.ctx, v.project(), v.param("q")); err != nil {
 		return s, err
 	}
@@ -78,7 +78,7 @@ func (c *Console) subject(v *visit) (s subject, err error) {
 }
 
 // newestFit returns nil if there is none.
-func (c *Console) newestFit(v *visit, s subject) (*policy.Fit, error) {
+func (c *Console) newestFit(v *pageRequest, s subject) (*policy.Fit, error) {
 	fits, err := c.Learn.Fits(v.ctx, v.project(), s.Question.ID, s.Model, page.Request{Limit: 1})
 	if len(fits.Items) == 0 {
 		return nil, err
@@ -95,7 +95,7 @@ type questionPage struct {
 	Checks                        []*drift.Report // the last of each kind
 }
 
-func (c *Console) showQuestion(v *visit) (any, error) {
+func (c *Console) showQuestion(v *pageRequest) (any, error) {
 	var p questionPage
 	done, working, err := c.await(v)
 	if err != nil {
@@ -138,7 +138,7 @@ func (c *Console) showQuestion(v *visit) (any, error) {
 	return p, nil
 }
 
-func (c *Console) lastChecks(v *visit, id drift.GroupID) (last []*drift.Report, err error) {
+func (c *Console) lastChecks(v *pageRequest, id drift.GroupID) (last []*drift.Report, err error) {
 	reports, err := c.Monitor.Reports(v.ctx, v.project(), monitor.Filter{Question: id.QuestionID, ModelServed: id.Model}, page.Request{Limit: 2 * len(drift.Kinds)})
 	for _, kind := range drift.Kinds {
 		if i := slices.IndexFunc(reports.Items, func(r *drift.Report) bool { return r.Kind == kind }); i >= 0 {
@@ -148,12 +148,12 @@ func (c *Console) lastChecks(v *visit, id drift.GroupID) (last []*drift.Report, 
 	return last, err
 }
 
-func (c *Console) fit(v *visit) (string, error) {
+func (c *Console) fit(v *pageRequest) (string, error) {
 	j, err := c.Learn.StartFit(v.ctx, v.Actor, v.param("q"), policy.FitRequest{ModelServed: v.field("model")})
 	return v.awaiting(j), err
 }
 
-func (c *Console) check(v *visit) (string, error) {
+func (c *Console) check(v *pageRequest) (string, error) {
 	j, err := c.Monitor.StartCheck(v.ctx, v.Actor, v.param("q"), monitor.CheckRequest{ModelServed: v.field("model")})
 	return v.awaiting(j), err
 }
@@ -165,7 +165,7 @@ type labelsPage struct {
 	Shadow *shadow.Report
 }
 
-func (c *Console) showLabels(v *visit) (any, error) {
+func (c *Console) showLabels(v *pageRequest) (any, error) {
 	s, err := c.subject(v)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ type questionSettingsPage struct {
 	Form []fieldset
 }
 
-func (c *Console) showQuestionSettings(v *visit) (any, error) {
+func (c *Console) showQuestionSettings(v *pageRequest) (any, error) {
 	s, err := c.subject(v)
 	if err != nil {
 		return nil, err
@@ -20,13 +20,13 @@ func (c *Console) showQuestionSettings(v *visit) (any, error) {
 	return questionSettingsPage{s, form}, err
 }
 
-func (c *Console) saveQuestion(v *visit) (string, error) {
+func (c *Console) saveQuestion(v *pageRequest) (string, error) {
 	id, err := c.patchQuestion(v, questionForm)
 	return root + "/questions/" + id + "/settings?done=question", err
 }
 
 // patchQuestion returns the id of the question that then has the settings, which may be its family.
-func (c *Console) patchQuestion(v *visit, formOf func(wire.Type) []fieldset) (string, error) {
+func (c *Console) patchQuestion(v *pageRequest, formOf func(wire.Type) []fieldset) (string, error) {
 	found, err := c.Questions.Find(v.ctx, v.project(), v.param("q"))
 	if err != nil {
 		return "", err

@@ -35,7 +35,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	}).ParseFS(templateFiles, "templates/*.html"))
 })
 
-func (v *visit) render(name string, page any) error {
+func (v *pageRequest) render(name string, page any) error {
 	h := &v.http.Response.Header
 	h.SetContentType("text/html; charset=utf-8")
 	h.Set("Content-Security-Policy", securityPolicy)

@@ -30,7 +30,7 @@ type queuePage struct {
 	More    bool // than that
 }
 
-func (c *Console) showQueue(v *visit) (any, error) {
+func (c *Console) showQueue(v *pageRequest) (any, error) {
 	const counted = 5000
 	waiting, err := c.Review.Waiting(v.ctx, v.project(), v.Query("question"), counted)
 	if p, ok := errors.AsType[*problem.Error](err); ok {
@@ -40,7 +40,7 @@ func (c *Console) showQueue(v *visit) (any, error) {
 }
 
 // nextItem claims one. Its address carries the lease, which tells apart people who share a key.
-func (c *Console) nextItem(v *visit) (string, error) {
+func (c *Console) nextItem(v *pageRequest) (string, error) {
 	query := url.Values{"question": {v.Query("question")}}
 	items, err := c.Review.Claim(v.ctx, v.Actor, review.Request{Question: v.Query("question")})
 	if err != nil || len(items) == 0 {
@@ -58,7 +58,7 @@ type itemPage struct {
 	Correctable bool
 }
 
-func (c *Console) showItem(v *visit) (any, error) {
+func (c *Console) showItem(v *pageRequest) (any, error) {
 	h, err := v.handle()
 	if err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (c *Console) showItem(v *visit) (any, error) {
 	return itemPage{item, answers(item.Definition, item.Probabilities), open, v.Problem == nil && item.CorrectableBy(v.reviewer()) == nil}, nil
 }
 
-func (v *visit) handle() (h review.Handle, err error) {
+func (v *pageRequest) handle() (h review.Handle, err error) {
 	if until, err := time.Parse(time.RFC3339Nano, v.Query("lease")); err == nil {
 		h.LeaseUntil = &until
 	}
@@ -79,10 +79,12 @@ func (v *visit) handle() (h review.Handle, err error) {
 	return h, err
 }
 
-func (v *visit) reviewer() review.Reviewer { return review.Reviewer{Actor: v.Actor, Scope: v.Scope} }
+func (v *pageRequest) reviewer() review.Reviewer {
+	return review.Reviewer{Actor: v.Actor, Scope: v.Scope}
+}
 
 // label returns the option that was typed, or else the answer that was picked.
-func (v *visit) label() (label wire.Label, err error) {
+func (v *pageRequest) label() (label wire.Label, err error) {
 	if other := v.field("other"); other != "" {
 		return wire.StringLabel(other), nil
 	}
@@ -92,7 +94,7 @@ func (v *visit) label() (label wire.Label, err error) {
 	return label, nil
 }
 
-func (c *Console) label(v *visit) (string, error) {
+func (c *Console) label(v *pageRequest) (string, error) {
 	label, errLabel := v.label()
 	h, errHandle := v.handle()
 	if err := cmp.Or(errLabel, errHandle); err != nil {
@@ -105,7 +107,7 @@ func (c *Console) label(v *visit) (string, error) {
 }
 
 // correct acts under no lease, and shows the item again.
-func (c *Console) correct(v *visit) (string, error) {
+func (c *Console) correct(v *pageRequest) (string, error) {
 	label, errLabel := v.label()
 	id, errID := strict.ParseID(v.param("id"))
 	if err := cmp.Or(errLabel, errID); err != nil {
@@ -115,7 +117,7 @@ func (c *Console) correct(v *visit) (string, error) {
 	return address(root+"/review/"+id.String(), url.Values{"question": {v.Query("question")}}), err
 }
 
-func (c *Console) skip(v *visit) (string, error) {
+func (c *Console) skip(v *pageRequest) (string, error) {
 	h, err := v.handle()
 	if err == nil {
 		_, err = c.Review.Skip(v.ctx, v.Actor, h)
@@ -126,7 +128,7 @@ func (c *Console) skip(v *visit) (string, error) {
 	return c.nextItem(v)
 }
 
-func (c *Console) stop(v *visit) (string, error) {
+func (c *Console) stop(v *pageRequest) (string, error) {
 	h, err := v.handle()
 	if err == nil {
 		_, err = c.Review.Release(v.ctx, v.Actor, h)

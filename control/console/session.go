@@ -27,12 +27,12 @@ const sessionLength = 12 * time.Hour
 
 func (c *Console) sessionScreens() []screen {
 	return []screen{{
-		path: "/login", template: "login", show: func(*visit) (any, error) { return nil, nil },
+		path: "/login", template: "login", show: func(*pageRequest) (any, error) { return nil, nil },
 		actions: actions{"login": c.login, "logout": logout},
 	}}
 }
 
-func (c *Console) login(v *visit) (string, error) {
+func (c *Console) login(v *pageRequest) (string, error) {
 	key := []byte(v.field("key"))
 	grant, err := c.grant(key)
 	if err != nil {
@@ -51,13 +51,13 @@ func (c *Console) login(v *visit) (string, error) {
 	return root, nil
 }
 
-func logout(v *visit) (string, error) {
+func logout(v *pageRequest) (string, error) {
 	v.setCookie("", -1)
 	return root + "/login", nil
 }
 
-// admit gives the visit its grant, or says where the visitor must go instead.
-func (c *Console) admit(v *visit, needed apikey.Scope) (_ redirect, err error) {
+// admit gives the request its grant, or says where the browser must go instead.
+func (c *Console) admit(v *pageRequest, needed apikey.Scope) (_ redirect, err error) {
 	v.Grant, err = c.grant(c.unseal(string(v.http.Request.Header.Cookie(proxy.ConsoleCookie)), time.Now()))
 	switch {
 	case err != nil:
@@ -109,18 +109,18 @@ func (c *Console) unseal(cookie string, now time.Time) (key []byte) {
 	return plain[8:]
 }
 
-func (v *visit) secure() bool {
+func (v *pageRequest) secure() bool {
 	return v.http.IsTLS() || string(v.http.Request.Header.Peek("X-Forwarded-Proto")) == "https"
 }
 
-func (v *visit) setCookie(value string, maxAge int) {
+func (v *pageRequest) setCookie(value string, maxAge int) {
 	// Lax lets a link from an alert open its page. No GET changes anything.
 	cookie := http.Cookie{Name: proxy.ConsoleCookie, Value: value, Path: root, MaxAge: maxAge, HttpOnly: true, Secure: v.secure(), SameSite: http.SameSiteLaxMode}
 	v.http.Response.Header.Set(fasthttp.HeaderSetCookie, cookie.String())
 }
 
 // checkOrigin refuses a form that another site sent, or another port of this host.
-func (v *visit) checkOrigin() error {
+func (v *pageRequest) checkOrigin() error {
 	request := http.Request{Method: string(v.http.Method()), Host: string(v.http.Host()), URL: &url.URL{}, Header: http.Header{}}
 	for _, name := range []string{"Sec-Fetch-Site", "Origin"} {
 		request.Header.Set(name, string(v.http.Request.Header.Peek(name)))

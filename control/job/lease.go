@@ -44,7 +44,7 @@ func (r *Runner) hold(ctx context.Context, kind string, until time.Time, renew f
 	defer renewer.Wait()
 	defer cancel(nil)
 	renewer.Go(func() {
-		for wait := step; sleep(ctx, wait); {
+		for wait := step; Sleep(ctx, wait); {
 			next := time.Now().Add(r.term())
 			switch err := renew(ctx, next); {
 			case err == nil:
@@ -60,8 +60,8 @@ func (r *Runner) hold(ctx context.Context, kind string, until time.Time, renew f
 	return r.limited(ctx, kind, work)
 }
 
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
+// Sleep reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

@@ -22,8 +22,8 @@ type periodic struct {
 	run      func(context.Context) error
 }
 
-// A turn is the stored state of a periodic task. Between runs, its lease lasts until the next.
-type turn struct {
+// A schedule is the stored state of a periodic task. Between runs, its lease lasts until the next.
+type schedule struct {
 	Schema string `json:"schema"`
 	Lease  lease  `json:"lease"`
 }
@@ -35,13 +35,13 @@ func (r *Runner) Every(name string, interval time.Duration, f func(context.Conte
 }
 
 // Whenever is Every for a frequent task that mostly has nothing to do. Each
-// gateway asks wanted first, since a turn costs the database two writes.
+// gateway asks wanted first, since a run costs the database two writes.
 func (r *Runner) Whenever(name string, interval time.Duration, wanted func(context.Context) (bool, error), f func(context.Context) error) {
 	r.periodic = append(r.periodic, periodic{name, interval, wanted, f})
 }
 
 func (r *Runner) repeat(ctx context.Context, p periodic) {
-	// An abandoned run leaves the turns to other gateways until it has returned.
+	// An abandoned run leaves the next ones to other gateways until it has returned.
 	var running atomic.Bool
 	run := p.run
 	p.run = func(ctx context.Context) error {
@@ -51,23 +51,23 @@ func (r *Runner) repeat(ctx context.Context, p periodic) {
 	}
 	for {
 		for running.Load() {
-			if !sleep(ctx, r.term()/4) {
+			if !Sleep(ctx, r.term()/4) {
 				return
 			}
 		}
-		next, err := r.takeTurn(ctx, p)
+		next, err := r.runIfDue(ctx, p)
 		if err != nil && !errors.Is(err, errTaken) {
 			r.Log.Debug("cannot schedule a periodic task; will try again", zap.String("task", p.name), zap.Error(err))
 			next = time.Now().Add(r.term() / 4)
 		}
-		if !sleep(ctx, min(time.Until(next), p.interval)) {
+		if !Sleep(ctx, min(time.Until(next), p.interval)) {
 			return
 		}
 	}
 }
 
-// takeTurn runs p if it is due, and returns when to look again.
-func (r *Runner) takeTurn(ctx context.Context, p periodic) (next time.Time, err error) {
+// runIfDue runs p if it is due, and returns when to look again.
+func (r *Runner) runIfDue(ctx context.Context, p periodic) (next time.Time, err error) {
 	key, holder := db.Key{Kind: "periodic_task", ID: p.name}, uuid.New()
 	claiming, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
@@ -81,12 +81,12 @@ func (r *Runner) takeTurn(ctx context.Context, p periodic) (next time.Time, err 
 		}
 	}
 	var started time.Time
-	_, err = db.Update(claiming, r.DB, key, func(t *turn, _ bool) error {
+	_, err = db.Update(claiming, r.DB, key, func(t *schedule, _ bool) error {
 		if next = t.Lease.Until; !t.Lease.free() {
 			return errTaken
 		}
 		started = time.Now()
-		*t = turn{"periodic_task/1", lease{holder, started.Add(r.term())}}
+		*t = schedule{"periodic_task/1", lease{holder, started.Add(r.term())}}
 		return nil
 	})
 	if err != nil {
@@ -96,7 +96,7 @@ func (r *Runner) takeTurn(ctx context.Context, p periodic) (next time.Time, err 
 	until := started.Add(r.term())
 	extend := func(ctx context.Context, to time.Time) error {
 		until = to
-		_, err := db.Update(ctx, r.DB, key, func(t *turn, _ bool) error {
+		_, err := db.Update(ctx, r.DB, key, func(t *schedule, _ bool) error {
 			if t.Lease.Holder != holder {
 				return errLost
 			}

@@ -56,7 +56,7 @@ func (d *DB) claim(ctx context.Context, doc Document) error {
 	writer := uuid.New()
 	for try := range maxTokens {
 		token := fmt.Sprintf("%x/%s/%x/%d/%d", doc.Kind, doc.Project, doc.ID, doc.Version, try)
-		if err := d.insertInTurn(ctx, token, doc, writer); err != nil {
+		if err := d.insertAfterQuorum(ctx, token, doc, writer); err != nil {
 			return err
 		}
 		var winner uuid.UUID
@@ -73,8 +73,8 @@ func (d *DB) claim(ctx context.Context, doc Document) error {
 	return fmt.Errorf("the server acknowledged version %d and does not have it", doc.Version)
 }
 
-// insertInTurn waits while replicas are agreeing on another write.
-func (d *DB) insertInTurn(ctx context.Context, token string, doc Document, writer uuid.UUID) error {
+// insertAfterQuorum waits while replicas are agreeing on another write.
+func (d *DB) insertAfterQuorum(ctx context.Context, token string, doc Document, writer uuid.UUID) error {
 	settings := once(token)
 	if d.cluster != nil {
 		maps.Copy(settings, documentSettings)

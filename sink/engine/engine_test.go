@@ -27,7 +27,7 @@ const parentDir = "ENGINE_TEST_PARENT_DIR"
 
 func TestMain(m *testing.M) {
 	if dir := os.Getenv(parentDir); dir != "" {
-		_, _, err := engine.Visit(context.Background(), config(dir))
+		_, _, err := engine.Borrow(context.Background(), config(dir))
 		fmt.Println(err)
 		_, _ = io.Copy(io.Discard, os.Stdin)
 		return
@@ -156,12 +156,12 @@ func TestTakeoverFromAFrozenChild(t *testing.T) {
 	must(t, d.Ping(t.Context()))
 }
 
-func TestVisitorLeavesAfterItsGuests(t *testing.T) {
+func TestABorrowerLeavesAfterItsGuests(t *testing.T) {
 	dir := t.TempDir()
-	_, hostLeaves, err := engine.Visit(t.Context(), config(dir))
+	_, hostLeaves, err := engine.Borrow(t.Context(), config(dir))
 	must(t, err)
 	child := pid(dir)
-	guest, guestLeaves, err := engine.Visit(t.Context(), config(dir))
+	guest, guestLeaves, err := engine.Borrow(t.Context(), config(dir))
 	must(t, err)
 	left := make(chan struct{})
 	go func() { hostLeaves(); close(left) }()
@@ -184,7 +184,7 @@ func TestBadLibraryIsNamed(t *testing.T) {
 	text := filepath.Join(c.Dir, "text")
 	must(t, os.WriteFile(text, []byte("no library"), 0o600))
 	for _, c.Library = range []string{text, text + ".missing"} {
-		if _, _, err := engine.Visit(t.Context(), c); err == nil || !strings.Contains(err.Error(), "TRIMSET_ENGINE") {
+		if _, _, err := engine.Borrow(t.Context(), c); err == nil || !strings.Contains(err.Error(), "TRIMSET_ENGINE") {
 			t.Errorf("%s: %v", c.Library, err)
 		}
 	}

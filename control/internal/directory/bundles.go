@@ -28,7 +28,7 @@ func newBundleCache() (*bundleCache, error) {
 	return &bundleCache{cache: cache}, err
 }
 
-func (b *bundleCache) get(t *tenant) (*proxy.Project, error) {
+func (b *bundleCache) get(t *projectState) (*proxy.Project, error) {
 	if p, ok := b.cache.Get(t.cacheKey); ok {
 		return p, nil
 	}
@@ -36,7 +36,7 @@ func (b *bundleCache) get(t *tenant) (*proxy.Project, error) {
 	return p.(*proxy.Project), err
 }
 
-func (b *bundleCache) load(t *tenant) (*proxy.Project, error) {
+func (b *bundleCache) load(t *projectState) (*proxy.Project, error) {
 	g, err := gate.Load(t.bundleJSON, nil)
 	if err != nil {
 		return nil, fmt.Errorf("loading the bundle: %w", err)
@@ -50,4 +50,4 @@ func (b *bundleCache) load(t *tenant) (*proxy.Project, error) {
 }
 
 // forget makes room. The cache would keep a bundle that was popular long after it was replaced.
-func (b *bundleCache) forget(t *tenant) { b.cache.Del(t.cacheKey) }
+func (b *bundleCache) forget(t *projectState) { b.cache.Del(t.cacheKey) }

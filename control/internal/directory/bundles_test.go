@@ -15,7 +15,7 @@ func TestABundleThatTheCacheForgotIsLoadedFromTheSnapshot(t *testing.T) {
 		t.Fatal(err)
 	}
 	text, _ := json.Marshal(&bundle)
-	held := &tenant{cacheKey: "p/1", bundleJSON: text, project: &proxy.Project{Upstream: "u"}}
+	held := &projectState{cacheKey: "p/1", bundleJSON: text, project: &proxy.Project{Upstream: "u"}}
 	b, err := newBundleCache()
 	if err != nil {
 		t.Fatal(err)

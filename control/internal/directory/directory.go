@@ -83,7 +83,7 @@ func (d *Directory) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	return d.bundles.get(g.tenant)
+	return d.bundles.get(g.state)
 }
 
 // Grant returns what a key opens. It fails with proxy.ErrUnknownKey, or with
@@ -109,15 +109,15 @@ func (d *Directory) grant(hash project.Hash) (*Grant, error) {
 }
 
 // ETag returns the hash of the bundle of the key's project.
-func (g *Grant) ETag() string { return g.tenant.bundle.ETag }
+func (g *Grant) ETag() string { return g.state.bundle.ETag }
 
 // Settings returns the settings of the key's project, which are shared and must
 // not be changed.
-func (g *Grant) Settings() *project.Settings { return &g.tenant.settings }
+func (g *Grant) Settings() *project.Settings { return &g.state.settings }
 
 // Bundle returns the bundle of the key's project as JSON, which is shared and
 // must not be changed.
-func (g *Grant) Bundle() []byte { return g.tenant.bundleJSON }
+func (g *Grant) Bundle() []byte { return g.state.bundleJSON }
 
 // Status is the state of a Directory.
 type Status struct {
@@ -128,7 +128,7 @@ type Status struct {
 
 // Status never blocks.
 func (d *Directory) Status() Status {
-	s := Status{Ready: len(d.current.Load().tenants) > 0, DatabaseUp: d.database.Load() == up}
+	s := Status{Ready: len(d.current.Load().projects) > 0, DatabaseUp: d.database.Load() == up}
 	if at := d.syncedAt.Load(); at != nil {
 		s.BundleAge = max(0, time.Since(*at))
 	}

@@ -103,7 +103,7 @@ func (d *Directory) readLocked(ctx context.Context) error {
 	if err != nil || len(changed) == 0 && d.known != nil {
 		return err
 	}
-	kept := d.current.Load().tenants
+	kept := d.current.Load().projects
 	if d.known == nil {
 		kept, d.known = nil, map[db.Key]uint64{}
 	}
@@ -122,8 +122,8 @@ func (d *Directory) readLocked(ctx context.Context) error {
 	})
 }
 
-// apply publishes a snapshot of the kept tenants with some documents changed.
-func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fetch fetcher) error {
+// apply publishes a snapshot of the kept projects with some documents changed.
+func (d *Directory) apply(kept map[uuid.UUID]*projectState, changed []db.Document, fetch fetcher) error {
 	dirty := map[uuid.UUID]documents{}
 	for _, doc := range changed {
 		id, err := owner(doc)
@@ -139,11 +139,11 @@ func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fet
 		dirty[id][doc.Key] = doc
 	}
 	current := d.current.Load()
-	tenants := map[uuid.UUID]*tenant{}
-	maps.Copy(tenants, kept)
+	projects := map[uuid.UUID]*projectState{}
+	maps.Copy(projects, kept)
 	for id, docs := range dirty {
 		held := docs
-		if t := current.tenants[id]; t != nil {
+		if t := current.projects[id]; t != nil {
 			held = t.sources
 		}
 		t, err := d.build(id, current.generation+1, docs, func(key db.Key) (db.Document, error) {
@@ -155,11 +155,11 @@ func (d *Directory) apply(kept map[uuid.UUID]*tenant, changed []db.Document, fet
 		if err != nil {
 			return fmt.Errorf("project %s: %w", id, err)
 		}
-		tenants[id] = t
+		projects[id] = t
 	}
-	d.current.Store(current.next(tenants))
-	for id, t := range current.tenants {
-		if tenants[id] != t {
+	d.current.Store(current.next(projects))
+	for id, t := range current.projects {
+		if projects[id] != t {
 			d.bundles.forget(t)
 		}
 	}
@@ -195,10 +195,10 @@ func (d *Directory) saveLocked() {
 func (d *Directory) reportUsage(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	due := map[*tenant][]*Grant{}
+	due := map[*projectState][]*Grant{}
 	for _, g := range d.current.Load().keys {
 		if g.usage.used.Load() && time.Since(g.usage.reported) >= usageInterval {
-			due[g.tenant] = append(due[g.tenant], g)
+			due[g.state] = append(due[g.state], g)
 		}
 	}
 	for t, grants := range due {

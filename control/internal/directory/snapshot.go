@@ -21,7 +21,7 @@ import (
 // a new snapshot, of the next generation.
 type snapshot struct {
 	generation uint64
-	tenants    map[uuid.UUID]*tenant
+	projects   map[uuid.UUID]*projectState
 	keys       map[project.Hash]*Grant // revoked keys are absent
 }
 
@@ -30,8 +30,8 @@ type Grant struct {
 	Actor change.Actor
 	Scope apikey.Scope
 
-	tenant *tenant
-	usage  *usage // shared with the key's grants in other snapshots
+	state *projectState
+	usage *usage // shared with the key's grants in other snapshots
 }
 
 type usage struct {
@@ -40,16 +40,16 @@ type usage struct {
 }
 
 // next returns the snapshot that follows s.
-func (s *snapshot) next(tenants map[uuid.UUID]*tenant) *snapshot {
-	n := &snapshot{generation: s.generation + 1, tenants: tenants, keys: make(map[project.Hash]*Grant, len(s.keys))}
-	for id, t := range tenants {
+func (s *snapshot) next(projects map[uuid.UUID]*projectState) *snapshot {
+	n := &snapshot{generation: s.generation + 1, projects: projects, keys: make(map[project.Hash]*Grant, len(s.keys))}
+	for id, t := range projects {
 		for _, key := range t.stored.Keys {
 			if key.RevokedAt != nil {
 				continue
 			}
 			g := &Grant{
 				Actor: change.Actor{Project: id, ProjectName: t.stored.Name, KeyID: key.ID},
-				Scope: key.Scope, tenant: t, usage: new(usage),
+				Scope: key.Scope, state: t, usage: new(usage),
 			}
 			if old := s.keys[key.Hash]; old != nil {
 				g.usage = old.usage
@@ -79,7 +79,7 @@ type fileDocument struct {
 
 func (s *snapshot) save(path string) error {
 	f := file{Schema: fileSchema, SavedAt: time.Now().UTC()}
-	for _, t := range s.tenants {
+	for _, t := range s.projects {
 		for _, doc := range t.sources.sorted() {
 			f.Documents = append(f.Documents, fileDocument{doc.Kind, doc.Project, doc.ID, doc.Body})
 		}

@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/control/job"
 )
 
-type job[T any] struct {
+type jobView[T any] struct {
 	ID     int64  `json:"job_id"`
 	Kind   string `json:"kind"`
 	Status string `json:"status"`
@@ -22,7 +23,7 @@ type job[T any] struct {
 // ends the wait, but not the job.
 func RunJob[T any](ctx context.Context, c *Client, path string, body any, progress *display.Progress) (result T, err error) {
 	defer progress.Clear()
-	j, err := Post[job[T]](ctx, c, path, body)
+	j, err := Post[jobView[T]](ctx, c, path, body)
 	if err != nil {
 		return result, err
 	}
@@ -30,8 +31,8 @@ func RunJob[T any](ctx context.Context, c *Client, path string, body any, progre
 	path = Admin("jobs", strconv.FormatInt(id, 10))
 	for pause := firstPause; j.Status == "queued" || j.Status == "running"; pause = min(pause+pause/3, longestPause) {
 		progress.Show("Job %d (%s) is %s, %v", j.ID, j.Kind, j.Status, time.Since(started).Round(time.Second))
-		sleep(ctx, pause)
-		if j, err = Retry(ctx, func() (job[T], error) { return Get[job[T]](ctx, c, path) }); err != nil {
+		job.Sleep(ctx, pause)
+		if j, err = Retry(ctx, func() (jobView[T], error) { return Get[jobView[T]](ctx, c, path) }); err != nil {
 			return result, fmt.Errorf("stopped waiting for job %d, which goes on; see it with `trimset jobs show %[1]d`, "+
 				"or end it with `trimset jobs cancel %[1]d`: %w", id, err)
 		}

@@ -6,6 +6,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"trimset.dev/trimset/control/job"
 )
 
 const (
@@ -23,18 +25,8 @@ func Retry[T any](ctx context.Context, call func() (T, error)) (T, error) {
 		refusal, refused := errors.AsType[*ProblemError](err)
 		_, unreached := errors.AsType[*net.OpError](err)
 		passing := unreached || refused && refusal.Status == http.StatusServiceUnavailable
-		if !passing || time.Now().After(deadline) || !sleep(ctx, pause) {
+		if !passing || time.Now().After(deadline) || !job.Sleep(ctx, pause) {
 			return value, err
 		}
-	}
-}
-
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

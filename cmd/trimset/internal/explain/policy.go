@@ -68,7 +68,7 @@ func lapsed(g *gate.Guarantee, now gate.GuaranteeStatus) bool {
 
 func (p page) policy(v *view) {
 	policy := &v.Policy
-	p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, standing(v.State))
+	p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, stateInWords(v.State))
 	if v.State == "active" && !v.Deciding {
 		p.row("While it is suspended it decides nothing, and every call gets the default action.")
 	}
@@ -95,7 +95,7 @@ func (p page) policy(v *view) {
 	}
 }
 
-func standing(state string) string {
+func stateInWords(state string) string {
 	if state == "draft" {
 		return "a draft"
 	}

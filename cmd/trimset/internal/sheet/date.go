@@ -26,7 +26,7 @@ type Dates struct {
 	Zone  *time.Location // of a time that names none; nil is UTC
 
 	settledBy int   // the line that Order was learned from
-	doubt     error // about the first date that reads both ways
+	ambiguity error // about the first date that reads both ways
 }
 
 var (
@@ -62,8 +62,8 @@ func (d *Dates) Read(r Row, column int) (time.Time, error) {
 		d.Order, d.settledBy = DayFirst, r.Line
 	case !asDay:
 		d.Order, d.settledBy = MonthFirst, r.Line
-	case d.doubt == nil && !dayFirst.Equal(monthFirst):
-		d.doubt = r.Errorf(column, "%.40q could have the day or the month first; add --date-order dmy or --date-order mdy", cell)
+	case d.ambiguity == nil && !dayFirst.Equal(monthFirst):
+		d.ambiguity = r.Errorf(column, "%.40q could have the day or the month first; add --date-order dmy or --date-order mdy", cell)
 	}
 	switch {
 	case d.Order != MonthFirst && asDay:
@@ -81,7 +81,7 @@ func (d *Dates) Settled() error {
 	if d.Order != "" {
 		return nil
 	}
-	return d.doubt
+	return d.ambiguity
 }
 
 // counted reads a spreadsheet's count of days, or Unix seconds or milliseconds.

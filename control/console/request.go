@@ -20,8 +20,8 @@ import (
 // pageSize is the length of a list.
 const pageSize = 50
 
-// A visit is one request for a page. Templates see its exported members.
-type visit struct {
+// A pageRequest is what a page is drawn for. Templates see its exported members.
+type pageRequest struct {
 	*directory.Grant // nil before the login
 	Section, Notice  string
 	Problem          *problem.Error
@@ -32,19 +32,19 @@ type visit struct {
 	http *fasthttp.RequestCtx
 }
 
-func (v *visit) project() uuid.UUID { return v.Actor.Project }
+func (v *pageRequest) project() uuid.UUID { return v.Actor.Project }
 
 // Query returns a parameter of the address.
-func (v *visit) Query(name string) string {
+func (v *pageRequest) Query(name string) string {
 	return strings.TrimSpace(string(v.http.QueryArgs().Peek(name)))
 }
 
-func (v *visit) field(name string) string {
+func (v *pageRequest) field(name string) string {
 	return strings.TrimSpace(string(v.http.PostArgs().Peek(name)))
 }
 
 // Typed returns what was entered in a form that was refused, or else the field's usual value.
-func (v *visit) Typed(name, usual string) string {
+func (v *pageRequest) Typed(name, usual string) string {
 	if v.Problem != nil && v.http.PostArgs().Has(name) {
 		return v.field(name)
 	}
@@ -52,11 +52,11 @@ func (v *visit) Typed(name, usual string) string {
 }
 
 // Refused reports whether the page is shown because the form with this action was refused.
-func (v *visit) Refused(do string) bool { return v.Problem != nil && v.field("do") == do }
+func (v *pageRequest) Refused(do string) bool { return v.Problem != nil && v.field("do") == do }
 
 // With returns the page's own address with some parameters changed, given as
 // names and values in turn. It leaves out those that are for one view only.
-func (v *visit) With(changes ...string) string {
+func (v *pageRequest) With(changes ...string) string {
 	query, _ := url.ParseQuery(string(v.http.URI().QueryString())) // It keeps what it can read.
 	for _, name := range []string{"cursor", "done", "job"} {
 		query.Del(name)
@@ -92,27 +92,27 @@ var confirmations = map[string]string{
 }
 
 // Done returns the confirmation that the address asks for. An address cannot put words of its own on a page.
-func (v *visit) Done() string {
+func (v *pageRequest) Done() string {
 	if v.Problem != nil {
 		return ""
 	}
 	return confirmations[v.Query("done")]
 }
 
-func (v *visit) param(name string) string { return strict.Param(v.http, name) }
+func (v *pageRequest) param(name string) string { return strict.Param(v.http, name) }
 
-func (v *visit) paging() (page.Request, error) {
+func (v *pageRequest) paging() (page.Request, error) {
 	return page.Parse(v.Query("cursor"), strconv.Itoa(pageSize))
 }
 
 // awaiting returns the address of the page while it waits for a job, with more changes as in With.
-func (v *visit) awaiting(j job.Job, more ...string) string {
+func (v *pageRequest) awaiting(j job.Job, more ...string) string {
 	return v.With(append(more, "job", strconv.FormatInt(j.ID, 10))...)
 }
 
 // await returns the job that the page waits for, if any, and whether it still
 // runs. While it does, the browser asks again each second.
-func (c *Console) await(v *visit) (done *job.Job, running bool, err error) {
+func (c *Console) await(v *pageRequest) (done *job.Job, running bool, err error) {
 	if v.Query("job") == "" || v.http.IsPost() {
 		return nil, false, nil
 	}
@@ -134,7 +134,7 @@ func (c *Console) await(v *visit) (done *job.Job, running bool, err error) {
 type menuItem struct{ Name, Path string }
 
 // Menu returns the sections that the visitor's key opens.
-func (v *visit) Menu() []menuItem {
+func (v *pageRequest) Menu() []menuItem {
 	if v.Scope != apikey.Admin {
 		return []menuItem{{"Review", "/review"}}
 	}

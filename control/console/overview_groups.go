@@ -19,8 +19,8 @@ import (
 // everything is the longest page that a service gives.
 var everything = page.Request{Limit: 1000}
 
-// A standing is a group's traffic, and its error beside its target.
-type standing struct {
+// A groupRow is a group's traffic, and its error beside its target.
+type groupRow struct {
 	rollup.Group
 	Active *policy.View
 	Live   []liveError // from the last check, if that was of this policy
@@ -33,7 +33,7 @@ type liveError struct {
 	Rate, Low, High float64
 }
 
-func (c *Console) standings(v *visit, from time.Time) ([]standing, error) {
+func (c *Console) groupRows(v *pageRequest, from time.Time) ([]groupRow, error) {
 	known, errKnown := c.Questions.Known(v.ctx, v.project(), func(question.Settings) bool { return true })
 	groups, errGroups := rollup.Busiest(v.ctx, c.DB, v.project(), known, from, busiestShown)
 	active, errActive := c.Policies.List(v.ctx, v.project(), policy.Filter{State: policy.Active}, everything)
@@ -41,18 +41,18 @@ func (c *Console) standings(v *visit, from time.Time) ([]standing, error) {
 	if err := errors.Join(errKnown, errGroups, errActive, errChecks); err != nil {
 		return nil, err
 	}
-	standings := make([]standing, len(groups))
+	groupRows := make([]groupRow, len(groups))
 	for i, g := range groups {
-		s := standing{Group: g}
+		s := groupRow{Group: g}
 		if j := slices.IndexFunc(active.Items, func(p policy.View) bool {
 			return p.Policy.QuestionID == g.QuestionID && p.Policy.ModelServed == g.Model
 		}); j >= 0 {
 			s.Active = &active.Items[j]
 			s.Live = liveErrors(s.Active, checks.Items)
 		}
-		standings[i] = s
+		groupRows[i] = s
 	}
-	return standings, nil
+	return groupRows, nil
 }
 
 // liveErrors takes reports with the newest first.

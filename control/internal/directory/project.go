@@ -32,8 +32,8 @@ func (docs documents) sorted() []db.Document {
 	})
 }
 
-// A tenant is one project, ready to serve. It never changes once built.
-type tenant struct {
+// A projectState is one project, ready to serve. It never changes once built.
+type projectState struct {
 	sources    documents // all that it was built from
 	stored     project.Project
 	settings   project.Settings
@@ -55,10 +55,10 @@ type activePolicy struct {
 // A fetcher returns a document that never changes.
 type fetcher func(db.Key) (db.Document, error)
 
-// build makes a tenant from the followed documents among docs.
-func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch fetcher) (*tenant, error) {
+// build makes a projectState from the followed documents among docs.
+func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch fetcher) (*projectState, error) {
 	key := wire.ProjectKey(d.config.Secret, id)
-	t := &tenant{
+	t := &projectState{
 		sources:   documents{},
 		cacheKey:  fmt.Sprint(id, "/", generation),
 		onSuspend: map[string]*gate.OnSuspend{},
@@ -102,7 +102,7 @@ func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch
 	return t, err
 }
 
-func (t *tenant) addProject(body []byte, upstreams []project.Upstream) error {
+func (t *projectState) addProject(body []byte, upstreams []project.Upstream) error {
 	if err := json.Unmarshal(body, &t.stored); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (t *tenant) addProject(body []byte, upstreams []project.Upstream) error {
 	return nil
 }
 
-func (t *tenant) addCatalog(body []byte, fetch fetcher) error {
+func (t *projectState) addCatalog(body []byte, fetch fetcher) error {
 	var catalog question.Catalog
 	if err := json.Unmarshal(body, &catalog); err != nil {
 		return err
@@ -156,7 +156,7 @@ func (t *tenant) addCatalog(body []byte, fetch fetcher) error {
 	return nil
 }
 
-func (t *tenant) addHistory(body []byte, fetch fetcher) error {
+func (t *projectState) addHistory(body []byte, fetch fetcher) error {
 	var history policy.History
 	if err := json.Unmarshal(body, &history); err != nil {
 		return err
@@ -176,7 +176,7 @@ func (t *tenant) addHistory(body []byte, fetch fetcher) error {
 // publishPolicies tells the bundle which suspended policies give way to the
 // default action. That is said of a name, so it holds for all of a question's
 // suspended policies, and one whose question has no name is left out instead.
-func (t *tenant) publishPolicies() {
+func (t *projectState) publishPolicies() {
 	names := make(map[string]string, len(t.bundle.Questions))
 	for name, q := range t.bundle.Questions {
 		names[q.QuestionID] = name
@@ -195,7 +195,7 @@ func (t *tenant) publishPolicies() {
 	}
 }
 
-func (t *tenant) read(fetch fetcher, key db.Key, v any) error {
+func (t *projectState) read(fetch fetcher, key db.Key, v any) error {
 	doc, err := fetch(key)
 	if err != nil {
 		return fmt.Errorf("fetching %s %s: %w", key.Kind, key.ID, err)
@@ -206,7 +206,7 @@ func (t *tenant) read(fetch fetcher, key db.Key, v any) error {
 
 // addShadow sets a question's candidate, unless the operator has taken its
 // upstream away from the project. The project's document has been read by now.
-func (t *tenant) addShadow(id string, s question.Shadow) {
+func (t *projectState) addShadow(id string, s question.Shadow) {
 	name := *cmp.Or(s.Upstream, &t.project.Upstream)
 	if s.Model == nil || !slices.ContainsFunc(t.available, func(u project.Upstream) bool { return u.Name == name }) {
 		return

@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-// A cable carries TCP connections to a server of the test, and can cut them.
-type cable struct {
+// A tcpProxy carries TCP connections to a server of the test, and can cut them.
+type tcpProxy struct {
 	address string
 
 	mu     sync.Mutex
@@ -16,11 +16,11 @@ type cable struct {
 	conns  []net.Conn
 }
 
-func newCable(t *testing.T, target string) *cable {
+func newTCPProxy(t *testing.T, target string) *tcpProxy {
 	t.Helper()
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	c := &cable{address: ln.Addr().String(), target: target}
+	c := &tcpProxy{address: ln.Addr().String(), target: target}
 	var carriers sync.WaitGroup
 	accepting := make(chan struct{})
 	go func() {
@@ -43,7 +43,7 @@ func newCable(t *testing.T, target string) *cable {
 	return c
 }
 
-func (c *cable) connect(near net.Conn) net.Conn {
+func (c *tcpProxy) connect(near net.Conn) net.Conn {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	far, err := net.Dial("tcp", c.target)
@@ -55,13 +55,13 @@ func (c *cable) connect(near net.Conn) net.Conn {
 }
 
 // plug sends new connections to another server, or with "" to none.
-func (c *cable) plug(target string) {
+func (c *tcpProxy) plug(target string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.target = target
 }
 
-func (c *cable) cut() {
+func (c *tcpProxy) cut() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, conn := range c.conns {

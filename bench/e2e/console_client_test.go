@@ -10,8 +10,8 @@ import (
 	"golang.org/x/net/html"
 )
 
-// A visitor uses the console as a browser without JavaScript would.
-type visitor struct {
+// A consoleClient uses the console as a browser without JavaScript would.
+type consoleClient struct {
 	t      *testing.T
 	url    string
 	client http.Client
@@ -19,34 +19,34 @@ type visitor struct {
 }
 
 type webPage struct {
-	*visitor
+	*consoleClient
 	status  int
 	address *url.URL
 	header  http.Header
 	root    *html.Node
 }
 
-func logIn(t *testing.T, gateway, key string) *visitor {
+func logIn(t *testing.T, gateway, key string) *consoleClient {
 	t.Helper()
-	v := newVisitor(t, gateway)
+	v := newConsoleClient(t, gateway)
 	v.get("").submit("login", "key", key).shows("Log out")
 	return v
 }
 
-func newVisitor(t *testing.T, gateway string) *visitor {
+func newConsoleClient(t *testing.T, gateway string) *consoleClient {
 	t.Helper()
 	jar, err := cookiejar.New(nil)
 	check(t, err)
-	return &visitor{t: t, url: gateway, client: http.Client{Jar: jar}, header: http.Header{}}
+	return &consoleClient{t: t, url: gateway, client: http.Client{Jar: jar}, header: http.Header{}}
 }
 
-func (v *visitor) get(path string) *webPage {
+func (v *consoleClient) get(path string) *webPage {
 	v.t.Helper()
 	return v.send(http.MethodGet, "/console"+path, nil)
 }
 
 // send waits, as a browser does, for a page that asks to be refreshed.
-func (v *visitor) send(method, path string, form url.Values) *webPage {
+func (v *consoleClient) send(method, path string, form url.Values) *webPage {
 	v.t.Helper()
 	request, err := http.NewRequestWithContext(v.t.Context(), method, v.url+path, strings.NewReader(form.Encode()))
 	check(v.t, err)
