@@ -10,11 +10,11 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -56,7 +56,7 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 	holds := func(want string) {
 		t.Helper()
 		var got string
-		err := errors.Join(rollup.Refresh(ctx, d), d.QueryRow(ctx, `SELECT toString((
+		err := errors.Join(store.New(d).RefreshRollups(ctx), d.QueryRow(ctx, `SELECT toString((
 			(SELECT arraySort(groupArray(concat(external_ref, '=', label))) FROM labeled_decisions),
 			(SELECT count() FROM outcomes), (SELECT sum(decisions) FROM decisions_hourly)))`).Scan(&got))
 		if err != nil || got != want {

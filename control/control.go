@@ -12,7 +12,6 @@ import (
 	"github.com/fasthttp/router"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
@@ -31,6 +30,7 @@ import (
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
 
@@ -97,9 +97,8 @@ func Open(c Config) (*Plane, error) {
 	watcher.Register()
 	queue := &review.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Ingest: intake, Audit: trail, Alerts: alerts, Log: c.Log}
 	queue.Register()
-	jobs.Whenever("rollups", rollupInterval,
-		func(ctx context.Context) (bool, error) { return rollup.Stale(ctx, c.DB) },
-		func(ctx context.Context) error { return rollup.Refresh(ctx, c.DB) })
+	tables := store.New(c.DB)
+	jobs.Whenever("rollups", rollupInterval, tables.RollupsAreStale, tables.RefreshRollups)
 	p.services = &services.Services{
 		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
 		Ingest:    intake,

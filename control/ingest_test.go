@@ -11,8 +11,8 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -239,7 +239,7 @@ func TestOrderDoesNotMatter(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 7))
 	records, outcomes, reports := drawHistory(random)
 	views := func(g gateway) []string {
-		if err := rollup.Refresh(t.Context(), g.config.DB); err != nil {
+		if err := store.New(g.config.DB).RefreshRollups(t.Context()); err != nil {
 			t.Fatal(err)
 		}
 		return []string{
@@ -261,7 +261,7 @@ func TestOrderDoesNotMatter(t *testing.T) {
 		for _, batch := range scatter(random, outcomes) {
 			sends = append(sends, func() { g.addOutcomes(batch...).is(200) })
 		}
-		sends = append(sends, func() { _ = rollup.Refresh(t.Context(), g.config.DB) }, func() {
+		sends = append(sends, func() { _ = store.New(g.config.DB).RefreshRollups(t.Context()) }, func() {
 			for _, batch := range [][]item{reports[:10], reports[:30], reports[20:]} { // in order for each decision
 				g.reportActions(batch...).is(200)
 			}

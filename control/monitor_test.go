@@ -15,6 +15,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -193,7 +194,7 @@ func checksWithNoPolicy(g gateway) {
 	reports[drift.Latency].is(200, "stats.p50_ms=160", "stats.reference_p50_ms=100")
 	reports[drift.UpstreamErrors].is(200, "question_id=absent", "stats.share=0.05")
 
-	busy, err := drift.Busy(g.t.Context(), g.config.DB, g.project().ID, []string{moved.ID()}, time.Now())
+	busy, err := drift.Busy(g.t.Context(), store.New(g.config.DB), g.project().ID, []string{moved.ID()}, time.Now())
 	equal(g.t, "the groups for the hourly run", fmt.Sprint(busy, err), fmt.Sprintf("[{%s zev-1} {%s zev-1}] <nil>", moved.ID(), steady.ID()))
 }
 

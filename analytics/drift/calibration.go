@@ -6,7 +6,6 @@ import (
 
 	"trimset.dev/trimset/analytics/calibrate"
 	"trimset.dev/trimset/analytics/sample"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -18,14 +17,14 @@ const (
 	mostCalibrated = 20_000
 )
 
-func checkCalibration(ctx context.Context, d *db.DB, g *Group, r *Report) error {
+func checkCalibration(ctx context.Context, st *store.Store, g *Group, r *Report) error {
 	if g.Active == nil {
 		return nil
 	}
 	spec := g.Spec
 	spec.WindowDays, spec.MaxItems, spec.Pool = calibrationDays, mostCalibrated, false
 	_, known := g.Active.baseline()
-	items, err := sample.LoadAfter(ctx, store.New(d), spec, known)
+	items, err := sample.LoadAfter(ctx, st, spec, known)
 	if err != nil {
 		return err
 	}

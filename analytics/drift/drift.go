@@ -10,10 +10,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -60,7 +61,7 @@ func (a *Active) baseline() (from time.Time, known store.Cutoff) {
 // groupChecks fill in a report, or leave it without stats when they do not apply.
 var groupChecks = []struct {
 	kind Kind
-	run  func(context.Context, *db.DB, *Group, *Report) error
+	run  func(context.Context, *store.Store, *Group, *Report) error
 }{
 	{ProbabilityDrift, checkProbabilities},
 	{EscalationRate, checkEscalation},
@@ -75,15 +76,21 @@ func (g *Group) newReport(kind Kind) *Report {
 	return r
 }
 
+// Busy returns the groups with traffic in the last two days, which leaves a day for the alerts of one that has gone
+// quiet to resolve. It leaves out the questions that an agent makes up for a few calls, and most models that answer as few.
+func Busy(ctx context.Context, st *store.Store, project uuid.UUID, known []string, now time.Time) ([]store.GroupID, error) {
+	return st.BusyGroups(ctx, store.BusyQuery{Project: project, Known: known, From: now.Add(-2 * day), Least: 100, QuietModels: 10, Limit: 500})
+}
+
 // Check runs a group's checks of some kinds. It returns the reports of those that apply, and
 // the kinds of those that do not. One check's failure does not hold up the rest.
-func Check(ctx context.Context, d *db.DB, g *Group, kinds ...Kind) (reports []*Report, idle []Kind, failures error) {
+func Check(ctx context.Context, st *store.Store, g *Group, kinds ...Kind) (reports []*Report, idle []Kind, failures error) {
 	for _, check := range groupChecks {
 		if !slices.Contains(kinds, check.kind) {
 			continue
 		}
 		r := g.newReport(check.kind)
-		switch err := check.run(ctx, d, g, r); {
+		switch err := check.run(ctx, st, g, r); {
 		case err != nil:
 			failures = errors.Join(failures, fmt.Errorf("checking %s of %s with %q: %w", check.kind, r.QuestionID, g.Model, err))
 		case r.Stats == nil:

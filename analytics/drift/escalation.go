@@ -1,11 +1,12 @@
 package drift
 
 import (
+	"cmp"
 	"context"
 	"math"
 
 	"trimset.dev/trimset/analytics/stats"
-	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -14,48 +15,26 @@ const (
 	leastEscalable = 500
 )
 
-// checkEscalation reads rows, since the rollups do not tell one policy's verdicts from another's.
-func checkEscalation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
+func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) error {
 	if g.Active == nil {
 		return nil
 	}
-	policy, today := g.Active.Policy, stretch{from: g.Now.Add(-day), to: g.Now}
-	values := []string{""} // a segment's value stands after its index
-	if policy.Segments != nil {
-		for _, segment := range policy.Segments.Values {
-			values = append(values, segment.Value)
-		}
-	}
-	var rows []struct {
-		Place     uint64 `ch:"place"` // 0 or 1 for the rest
-		Decided   uint64 `ch:"decided"`
-		Escalated uint64 `ch:"escalated"`
-	}
-	err := d.Select(ctx, &rows, `
-		SELECT indexOf($7, if($6 = '', '', normalizeUTF8NFC(tag_values[indexOf(tag_keys, $6)]))) AS place,
-			count() AS decided, countIf(if(verdict != '', verdict, action_taken) = 'ESCALATE') AS escalated
-		FROM decision_rows
-		WHERE `+ofGroup+` AND `+today.condition()+` AND (policy_fingerprint = $4 OR policy_fingerprint = '' AND policy_version = $5)
-			AND NOT audit AND verdict_reason = '' AND action_source IN ('policy', '') AND (verdict != '' OR action_taken != '')
-		GROUP BY place`,
-		g.Project, g.Question.ID(), g.Model, policy.Fingerprint, policy.Version, g.Tag, values)
+	policy, today := g.Active.Policy, g.span(g.Now.Add(-day), g.Now)
+	rows, err := st.Escalations(ctx, today, policy, g.Tag)
 	if err != nil {
 		return err
 	}
 	// Each part is the whole, or a segment.
-	expected := []float64{policy.Metrics.Tune.Escalated}
+	expected, rest := []float64{policy.Metrics.Tune.Escalated}, 1
 	if policy.Segments != nil {
+		rest += len(policy.Segments.Values)
 		for _, segment := range policy.Metrics.Tune.Segments {
 			expected = append(expected, 1-segment.Automated)
 		}
 	}
-	decided, escalated := make([]int, len(values)+1), make([]int, len(values)+1)
+	decided, escalated := make([]int, rest+1), make([]int, rest+1)
 	for _, row := range rows {
-		part := int(row.Place) - 1
-		if part <= 0 {
-			part = len(values)
-		}
-		for _, i := range []int{0, part} {
+		for _, i := range []int{0, cmp.Or(int(row.Segment), rest)} {
 			decided[i] += int(row.Decided)
 			escalated[i] += int(row.Escalated)
 		}
@@ -66,7 +45,7 @@ func checkEscalation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
 	if r.tooFew(decided[0], leastEscalable, "decisions by this policy in 24 hours") {
 		return nil
 	}
-	r.Windows = &Windows{span(g.Active.Grounds.Window.From, g.Active.Grounds.Window.To, policy.Metrics.Tune.N), span(today.from, today.to, decided[0])}
+	r.Windows = &Windows{window(g.Active.Grounds.Window.From, g.Active.Grounds.Window.To, policy.Metrics.Tune.N), window(today.From, today.To, decided[0])}
 	for i, want := range expected {
 		n, stat := decided[i], statOf(i)
 		if n < leastEscalable {

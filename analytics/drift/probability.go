@@ -6,16 +6,15 @@ import (
 
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/analytics/violation"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
 
 // leastReference is the fewest answers that give ten bins their edges.
 const leastReference = 100
 
-func checkProbabilities(ctx context.Context, d *db.DB, g *Group, r *Report) error {
-	before, now, against := g.stretches()
-	n, err := now.count(ctx, d, g)
+func checkProbabilities(ctx context.Context, st *store.Store, g *Group, r *Report) error {
+	before, now, against := g.spans()
+	n, err := st.CountSpan(ctx, now)
 	if err != nil {
 		return err
 	}
@@ -24,11 +23,11 @@ func checkProbabilities(ctx context.Context, d *db.DB, g *Group, r *Report) erro
 	if r.tooFew(n, g.Limits.MinN, "new decisions in 24 hours") {
 		return nil
 	}
-	reference, err := g.reference(ctx, d, before)
+	reference, err := g.reference(ctx, st, before)
 	if err != nil || r.tooFew(len(reference.Scalars), leastReference, "decisions in "+against) {
 		return err
 	}
-	items, err := now.draw(ctx, d, g)
+	items, err := g.draw(ctx, st, now)
 	if err != nil {
 		return err
 	}
@@ -36,7 +35,7 @@ func checkProbabilities(ctx context.Context, d *db.DB, g *Group, r *Report) erro
 	if r.tooFew(len(current.Scalars), 1, "valid answers") {
 		return nil
 	}
-	r.Windows = &Windows{span(before.from, before.to, len(reference.Scalars)), span(now.from, now.to, len(current.Scalars))}
+	r.Windows = &Windows{window(before.From, before.To, len(reference.Scalars)), window(now.From, now.To, len(current.Scalars))}
 	r.Stats["predicted_error"], r.Stats["reference_predicted_error"] = current.PredictedError, reference.PredictedError
 
 	c, what := g.compare(r, 0, reference, current)
@@ -81,28 +80,30 @@ func (g *Group) compare(r *Report, part int, reference, current *Reading) (c shi
 	return c, what
 }
 
-// stretches returns the reference and the last 24 hours, which share no decision, and a name for the first.
-func (g *Group) stretches() (reference, current stretch, name string) {
+// spans returns the reference and the last 24 hours, which share no decision, and a name for the first.
+func (g *Group) spans() (reference, current store.Span, name string) {
 	start := g.Now.Add(-day)
-	if g.Active == nil {
-		known := store.Cutoff{Through: start, StoredBy: g.Now.Add(day)}
-		return stretch{start.Add(-week), start, known, true}, stretch{start, g.Now, known, false}, "the 7 days before"
+	from, known, name := start.Add(-week), store.Cutoff{Through: start, StoredBy: g.Now.Add(day)}, "the 7 days before"
+	if g.Active != nil {
+		from, known = g.Active.baseline()
+		name = "the policy's sample"
+		if !g.Active.Resumed.IsZero() {
+			name = "the 7 days before the resume"
+		}
 	}
-	if name = "the policy's sample"; !g.Active.Resumed.IsZero() {
-		name = "the 7 days before the resume"
-	}
-	from, known := g.Active.baseline()
-	return stretch{from, known.Through, known, true}, stretch{start, g.Now, known, false}, name
+	reference, current = g.span(from, known.Through), g.span(start, g.Now)
+	reference.Cutoff, reference.Known, current.Cutoff = known, true, known
+	return reference, current, name
 }
 
 // reference returns what the last 24 hours should resemble. For a policy that
 // is the sample it was learned from: its tuning window may also hold unlabelled
 // traffic that had already drifted, and of which the guarantee knows nothing.
-func (g *Group) reference(ctx context.Context, d *db.DB, s stretch) (*Reading, error) {
+func (g *Group) reference(ctx context.Context, st *store.Store, s store.Span) (*Reading, error) {
 	if g.Active != nil && g.Active.Resumed.IsZero() {
 		return g.Active.Learned, nil
 	}
-	items, err := s.draw(ctx, d, g)
+	items, err := g.draw(ctx, st, s)
 	if err != nil {
 		return nil, err
 	}

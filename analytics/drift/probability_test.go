@@ -49,7 +49,7 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 		}
 		g := &Group{Spec: sample.Spec{Group: store.Group{Project: project, Question: q, Model: c.model}, Now: now}, Limits: Limits{0.2, 0.01, 500}}
 		r := newReport(ProbabilityDrift, now)
-		if err := checkProbabilities(t.Context(), d, g, r); err != nil {
+		if err := checkProbabilities(t.Context(), store.New(d), g, r); err != nil {
 			t.Fatal(err)
 		}
 		if r.Triggered != c.triggered || r.Stats["psi"].(float64) > 0.05 || r.Stats["n"] != c.perDay || *r.Windows.Reference.N != shift.MaxSide {

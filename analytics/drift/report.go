@@ -88,6 +88,6 @@ func (r *Report) tooFew(have, need int, what string) bool {
 	return have < need
 }
 
-func span(from, to time.Time, n int) gate.Window {
+func window(from, to time.Time, n int) gate.Window {
 	return gate.Window{From: from.UTC(), To: to.UTC(), N: &n}
 }

@@ -2,13 +2,12 @@ package drift
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -35,13 +34,13 @@ type Day struct {
 }
 
 // Follow returns a group's trend.
-func Follow(ctx context.Context, d *db.DB, g *Group) (*Trend, error) {
+func Follow(ctx context.Context, st *store.Store, g *Group) (*Trend, error) {
 	first := g.Now.Truncate(day).Add(-(TrendDays - 1) * day)
-	answers, _, err := stretch{from: first, to: g.Now}.skim(ctx, d, g, trendAnswers, locate.Budget{Rows: 100_000, Runs: 4 * TrendDays})
+	answers, _, err := st.DrawSpan(ctx, g.span(first, g.Now), g.Tag, trendAnswers, locate.Budget{Rows: 100_000, Runs: 4 * TrendDays})
 	if err != nil {
-		return nil, fmt.Errorf("drawing the recent answers to %s: %w", g.Question.ID(), err)
+		return nil, err
 	}
-	var byDay [TrendDays][]answer
+	var byDay [TrendDays][]store.DrawnAnswer
 	for _, a := range answers {
 		i := a.TS.Sub(first) / day
 		byDay[i] = append(byDay[i], a)
@@ -53,7 +52,8 @@ func Follow(ctx context.Context, d *db.DB, g *Group) (*Trend, error) {
 	}
 	for i, answers := range byDay {
 		scalars := g.lens().readPart(g.items(answers)).Scalars
-		if t.Scalars = append(t.Scalars, scalars...); len(scalars) < leastDaily {
+		t.Scalars = append(t.Scalars, scalars...)
+		if len(scalars) < leastDaily {
 			continue
 		}
 		if reference == nil {

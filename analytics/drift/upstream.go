@@ -2,12 +2,11 @@ package drift
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -16,17 +15,10 @@ const (
 )
 
 // CheckUpstreams returns a report for each upstream that a project called in the last hour, by name.
-func CheckUpstreams(ctx context.Context, d *db.DB, project uuid.UUID, now time.Time) (map[string]*Report, error) {
-	var upstreams []struct {
-		Name   string `ch:"upstream"`
-		Calls  uint64 `ch:"made"`
-		Failed uint64 `ch:"lost"`
-	}
-	err := d.Select(ctx, &upstreams, `
-		SELECT upstream, sum(calls) AS made, sum(failed) AS lost FROM upstream_counts FINAL
-		WHERE project_id = ? AND ts > `+db.Instant(now.Add(-time.Hour))+` GROUP BY upstream HAVING made > 0`, project)
+func CheckUpstreams(ctx context.Context, st *store.Store, project uuid.UUID, now time.Time) (map[string]*Report, error) {
+	upstreams, err := st.UpstreamCalls(ctx, project, now.Add(-time.Hour))
 	if err != nil {
-		return nil, fmt.Errorf("counting failed calls: %w", err)
+		return nil, err
 	}
 	reports := make(map[string]*Report, len(upstreams))
 	for _, u := range upstreams {

@@ -9,17 +9,16 @@ import (
 
 	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
 
 // checkViolation advances the group's Watch, and then looks for a proof.
-func checkViolation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
+func checkViolation(ctx context.Context, st *store.Store, g *Group, r *Report) error {
 	if !g.certified() {
 		return nil
 	}
 	active := g.Active
-	alarms, err := active.Watch.Advance(ctx, store.New(d), g.Spec, active.Policy.PolicyID, active.InForce)
+	alarms, err := active.Watch.Advance(ctx, st, g.Spec, active.Policy.PolicyID, active.InForce)
 	if err != nil {
 		return err
 	}
@@ -31,24 +30,24 @@ func checkViolation(ctx context.Context, d *db.DB, g *Group, r *Report) error {
 	if alarms != nil {
 		describeAlarm(r, alarms[0], active.Policy.Guarantee)
 	}
-	if err := prove(ctx, d, g, r); err != nil || r.Unsafe {
+	if err := prove(ctx, st, g, r); err != nil || r.Unsafe {
 		return err
 	}
-	proof, err := g.prover(d).Tuned(ctx)
+	proof, err := g.prover(st).Tuned(ctx)
 	describeProof(g, r, proof)
 	return err
 }
 
 // Prove is the part of the check on violations that is worth running whenever
 // labels have come. It returns nil unless it finds a violation.
-func Prove(ctx context.Context, d *db.DB, g *Group) (*Report, error) {
+func Prove(ctx context.Context, st *store.Store, g *Group) (*Report, error) {
 	if !g.certified() {
 		return nil, nil
 	}
 	r := g.newReport(PolicyViolation)
 	promise := g.Active.Policy.Guarantee
 	r.Stats, r.Thresholds = Figures{}, Figures{"alpha": promise.Alpha, "delta": promise.Delta}
-	if err := prove(ctx, d, g, r); err != nil || !r.Triggered {
+	if err := prove(ctx, st, g, r); err != nil || !r.Triggered {
 		return nil, err
 	}
 	return r, nil
@@ -58,12 +57,12 @@ func (g *Group) certified() bool {
 	return g.Active != nil && g.Active.Policy.Guarantee.Status == gate.Certified
 }
 
-func (g *Group) prover(d *db.DB) violation.Prover {
-	return violation.Prover{Store: store.New(d), Group: g.Group, Policy: g.Active.Policy, Grounds: g.Active.Grounds}
+func (g *Group) prover(st *store.Store) violation.Prover {
+	return violation.Prover{Store: st, Group: g.Group, Policy: g.Active.Policy, Grounds: g.Active.Grounds}
 }
 
-func prove(ctx context.Context, d *db.DB, g *Group, r *Report) error {
-	proof, err := g.prover(d).Newest(ctx, g.Now, g.Active.Since)
+func prove(ctx context.Context, st *store.Store, g *Group, r *Report) error {
+	proof, err := g.prover(st).Newest(ctx, g.Now, g.Active.Since)
 	describeProof(g, r, proof)
 	return err
 }
@@ -80,7 +79,7 @@ func describeProof(g *Group, r *Report, proof *violation.Proof) {
 		r.Violated.To = g.Now
 	}
 	if !r.Violated.To.IsZero() {
-		r.Windows = &Windows{active.Grounds.Window, span(r.Violated.From, r.Violated.To, proof.N)}
+		r.Windows = &Windows{active.Grounds.Window, window(r.Violated.From, r.Violated.To, proof.N)}
 	}
 	r.Stats["proven"], r.Stats["proof_n"], r.Stats["proof_wrong"], r.Stats["p_value"] = true, proof.N, proof.Wrong, proof.PValue
 	r.say("A violation is proven: %s. The guarantee allows %.4g%%.", proof, 100*active.Policy.Guarantee.Alpha)

@@ -11,7 +11,6 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
@@ -109,7 +108,7 @@ func (s *Service) run(ctx context.Context, task *job.Task) (any, error) {
 	if err := store.New(s.DB).DeleteBatch(ctx, project, b.ID); err != nil || extent.Decisions == 0 {
 		return b, err
 	}
-	return b, rollup.Invalidate(ctx, s.DB, project, extent.First, extent.Last)
+	return b, store.New(s.DB).InvalidateRollups(ctx, project, extent.First, extent.Last)
 }
 
 // measure counts once for all attempts, since a later one finds less.

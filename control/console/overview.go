@@ -7,13 +7,13 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -41,7 +41,7 @@ var spans = []span{
 type overview struct {
 	Spans     []span
 	Span      span
-	All       rollup.Period
+	All       store.Period
 	Charts    []*chart.Chart
 	Groups    []groupRow
 	Alerts    page.List[alert.Alert]
@@ -75,10 +75,10 @@ func (c *Console) showOverview(v *pageRequest) (any, error) {
 	}
 	from := time.Now().Truncate(o.Span.step).Add(-time.Duration(o.Span.steps-1) * o.Span.step)
 
-	var steps []rollup.Period
+	var steps []store.Period
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
-		o.All, steps, err = rollup.Timeline(v.ctx, c.DB, v.project(), from, o.Span.step)
+		o.All, steps, err = store.New(c.DB).Timeline(v.ctx, v.project(), from, o.Span.step)
 		return err
 	})
 	reads.Go(func() (err error) {
@@ -143,7 +143,7 @@ func timeAxis(unit string, from time.Time, step time.Duration, steps int) chart.
 	return chart.Axis{Name: capital(unit) + " (UTC)", From: from.Add(-step / 2), To: from.Add(time.Duration(steps)*step - step/2)}
 }
 
-func trafficCharts(s span, from time.Time, steps []rollup.Period) []*chart.Chart {
+func trafficCharts(s span, from time.Time, steps []store.Period) []*chart.Chart {
 	var automated, escalated, ungated, shares, medians, tails, costs []chart.Point
 	for _, p := range steps {
 		bar := func(low, high float64) chart.Point {

@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/sink/store"
 )
 
 // everything is the longest page that a service gives.
@@ -21,7 +21,7 @@ var everything = page.Request{Limit: 1000}
 
 // A groupRow is a group's traffic, and its error beside its target.
 type groupRow struct {
-	rollup.Group
+	store.GroupCounts
 	Active *policy.View
 	Live   []liveError // from the last check, if that was of this policy
 }
@@ -35,7 +35,7 @@ type liveError struct {
 
 func (c *Console) groupRows(v *pageRequest, from time.Time) ([]groupRow, error) {
 	known, errKnown := c.Questions.Known(v.ctx, v.project(), func(question.Settings) bool { return true })
-	groups, errGroups := rollup.Busiest(v.ctx, c.DB, v.project(), known, from, busiestShown)
+	groups, errGroups := store.New(c.DB).Busiest(v.ctx, v.project(), known, from, busiestShown)
 	active, errActive := c.Policies.List(v.ctx, v.project(), policy.Filter{State: policy.Active}, everything)
 	checks, errChecks := c.Monitor.Reports(v.ctx, v.project(), monitor.Filter{Kind: drift.PolicyViolation}, page.Request{Limit: max(2*len(active.Items), 1)})
 	if err := errors.Join(errKnown, errGroups, errActive, errChecks); err != nil {
@@ -43,7 +43,7 @@ func (c *Console) groupRows(v *pageRequest, from time.Time) ([]groupRow, error) 
 	}
 	groupRows := make([]groupRow, len(groups))
 	for i, g := range groups {
-		s := groupRow{Group: g}
+		s := groupRow{GroupCounts: g}
 		if j := slices.IndexFunc(active.Items, func(p policy.View) bool {
 			return p.Policy.QuestionID == g.QuestionID && p.Policy.ModelServed == g.Model
 		}); j >= 0 {

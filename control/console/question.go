@@ -112,7 +112,7 @@ func (c *Console) showQuestion(v *pageRequest) (any, error) {
 		return p, err
 	}
 
-	id := drift.GroupID{QuestionID: p.Question.ID, Model: p.Model}
+	id := store.GroupID{QuestionID: p.Question.ID, Model: p.Model}
 	var trend *drift.Trend
 	var reads errgroup.Group
 	reads.Go(func() (err error) {
@@ -138,7 +138,7 @@ func (c *Console) showQuestion(v *pageRequest) (any, error) {
 	return p, nil
 }
 
-func (c *Console) lastChecks(v *pageRequest, id drift.GroupID) (last []*drift.Report, err error) {
+func (c *Console) lastChecks(v *pageRequest, id store.GroupID) (last []*drift.Report, err error) {
 	reports, err := c.Monitor.Reports(v.ctx, v.project(), monitor.Filter{Question: id.QuestionID, ModelServed: id.Model}, page.Request{Limit: 2 * len(drift.Kinds)})
 	for _, kind := range drift.Kinds {
 		if i := slices.IndexFunc(reports.Items, func(r *drift.Report) bool { return r.Kind == kind }); i >= 0 {

@@ -11,13 +11,13 @@ import (
 	"github.com/goccy/go-json"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
 
@@ -128,10 +128,10 @@ func (s *Eraser) measure(ctx context.Context, task *job.Task, t tombstone.Tombst
 // forgetRollups has as little as it can counted afresh, since the rollups also
 // count unlabelled decisions that have expired.
 func (s *Eraser) forgetRollups(ctx context.Context, t tombstone.Tombstone, e tombstone.Extent) error {
-	recount := func(from, to time.Time) error { return rollup.Invalidate(ctx, s.DB, t.Project, from, to) }
+	recount := func(from, to time.Time) error { return store.New(s.DB).InvalidateRollups(ctx, t.Project, from, to) }
 	switch {
 	case t.Whole():
-		return errors.Join(rollup.Expire(ctx, s.DB, t.Project, t.At), recount(time.Unix(0, 0), time.Now().Add(time.Hour)))
+		return errors.Join(store.New(s.DB).ExpireRollups(ctx, t.Project, t.At), recount(time.Unix(0, 0), time.Now().Add(time.Hour)))
 	case t.Range != nil:
 		return recount(t.Range.From, t.Range.To.Add(-time.Microsecond))
 	case e.Decisions > 0 && e.Minutes == nil:

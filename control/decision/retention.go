@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
@@ -65,7 +64,7 @@ func (r *retention) apply(ctx context.Context) error {
 		store.New(r.DB).PurgeHeld(ctx, r.Project, r.ago(heldDays)),
 		r.staleQuestions(ctx),
 		r.Rows(ctx, "drift_report_rows", r.older("created_at", max(days, reportDays))),
-		rollup.Expire(ctx, r.DB, r.Project, r.ago(days)),
+		store.New(r.DB).ExpireRollups(ctx, r.Project, r.ago(days)),
 		r.DB.Expire(ctx, tombstone.Kind, r.Project, r.today.Add(-maxAge)),
 	)
 }

@@ -15,6 +15,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 // A group is what the checks need, with what it takes to act on them.
@@ -29,7 +30,7 @@ type storedWatch struct {
 	violation.Watch
 }
 
-func (s *Service) group(ctx context.Context, project uuid.UUID, id drift.GroupID) (*group, error) {
+func (s *Service) group(ctx context.Context, project uuid.UUID, id store.GroupID) (*group, error) {
 	found, err := s.Questions.Find(ctx, project, id.QuestionID)
 	if err != nil {
 		return nil, fmt.Errorf("finding %s to check it: %w", id.QuestionID, err)
@@ -76,7 +77,7 @@ func (s *Service) saveWatch(ctx context.Context, g *group) (err error) {
 func (s *Service) checkGroup(ctx context.Context, a change.Actor, g *group, kinds ...drift.Kind) ([]*drift.Report, error) {
 	var idle []drift.Kind
 	reports, failures := background.Run(func() (reports []*drift.Report, failures error) {
-		reports, idle, failures = drift.Check(ctx, s.DB, &g.Group, kinds...)
+		reports, idle, failures = drift.Check(ctx, s.tables, &g.Group, kinds...)
 		return reports, failures
 	})
 	failures = errors.Join(failures, s.act(ctx, a, g, reports...))

@@ -86,7 +86,7 @@ func (s *Service) heedProject(ctx context.Context, a change.Actor) error {
 }
 
 func (s *Service) heedGroup(ctx context.Context, a change.Actor, h *policy.History, awaitsReviews bool) error {
-	g, err := s.group(ctx, a.Project, drift.GroupID{QuestionID: h.QuestionID, Model: h.ModelServed})
+	g, err := s.group(ctx, a.Project, store.GroupID{QuestionID: h.QuestionID, Model: h.ModelServed})
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (s *Service) heedGroup(ctx context.Context, a change.Actor, h *policy.Histo
 		_, err := s.checkGroup(ctx, a, g, drift.PolicyViolation)
 		return err
 	}
-	r, err := background.Run(func() (*drift.Report, error) { return drift.Prove(ctx, s.DB, &g.Group) })
+	r, err := background.Run(func() (*drift.Report, error) { return drift.Prove(ctx, s.tables, &g.Group) })
 	if r == nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -38,21 +39,18 @@ type Service struct {
 	Changed   change.Hook
 	Log       *zap.Logger
 
-	labels labelWatch
+	tables    *store.Store
+	labels    labelWatch
+	toldStamp atomic.Uint64 // of the sightings whose upgrades this gateway knows to be told
 }
 
 // Register adds the job and the periodic tasks to Jobs. It comes before any other use.
 func (s *Service) Register() {
-	s.labels.store = store.New(s.DB)
+	s.tables = store.New(s.DB)
+	s.labels.store = s.tables
 	s.Jobs.Handle(checkJob, s.runCheck)
 	s.Jobs.Every("checks", time.Hour, s.checkAll)
-	s.Jobs.Whenever("upgrades", upgradeInterval, func(ctx context.Context) (bool, error) {
-		upgrades, err := drift.Upgrades(ctx, s.DB, change.Now())
-		return len(upgrades) > 0, err
-	}, func(ctx context.Context) error {
-		_, err := s.reportUpgrades(ctx, func(*drift.Upgrade) bool { return true })
-		return err
-	})
+	s.Jobs.Whenever("upgrades", upgradeInterval, s.upgradesDue, s.tellUpgrades)
 	s.Jobs.Whenever("new_labels", labelInterval, s.labels.due, s.heedNewLabels)
 	s.Policies.Observe(s.policyMoved)
 }
@@ -84,18 +82,18 @@ func (s *Service) checkProject(ctx context.Context, a change.Actor) error {
 }
 
 // groups returns those with a policy, whose labels may come long after their traffic, and the busy ones.
-func (s *Service) groups(ctx context.Context, project uuid.UUID) ([]drift.GroupID, error) {
+func (s *Service) groups(ctx context.Context, project uuid.UUID) ([]store.GroupID, error) {
 	histories, errGoverned := s.Policies.Governed(ctx, project)
 	known, errKnown := s.known(ctx, project)
 	if err := errors.Join(errGoverned, errKnown); err != nil {
 		return nil, err
 	}
-	governed := make([]drift.GroupID, len(histories))
+	governed := make([]store.GroupID, len(histories))
 	for i, h := range histories {
-		governed[i] = drift.GroupID{QuestionID: h.QuestionID, Model: h.ModelServed}
+		governed[i] = store.GroupID{QuestionID: h.QuestionID, Model: h.ModelServed}
 	}
-	busy, err := drift.Busy(ctx, s.DB, project, known, time.Now())
-	return append(governed, slices.DeleteFunc(busy, func(id drift.GroupID) bool { return slices.Contains(governed, id) })...), err
+	busy, err := drift.Busy(ctx, s.tables, project, known, time.Now())
+	return append(governed, slices.DeleteFunc(busy, func(id store.GroupID) bool { return slices.Contains(governed, id) })...), err
 }
 
 func (s *Service) known(ctx context.Context, project uuid.UUID) ([]string, error) {
@@ -103,7 +101,7 @@ func (s *Service) known(ctx context.Context, project uuid.UUID) ([]string, error
 }
 
 func (s *Service) checkUpstreams(ctx context.Context, project uuid.UUID) (reports []*drift.Report, failures error) {
-	byName, err := drift.CheckUpstreams(ctx, s.DB, project, change.Now())
+	byName, err := drift.CheckUpstreams(ctx, s.tables, project, change.Now())
 	if err != nil {
 		return nil, err
 	}

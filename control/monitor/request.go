@@ -11,9 +11,9 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/sink/store"
 )
 
 const checkJob = "drift_check"
@@ -21,11 +21,6 @@ const checkJob = "drift_check"
 // A CheckRequest asks for a group's checks now.
 type CheckRequest struct {
 	ModelServed string `json:"model_served"`
-}
-
-type checkOrder struct {
-	QuestionID string `json:"question_id"`
-	Model      string `json:"model_served"`
 }
 
 type checkResult struct {
@@ -41,7 +36,7 @@ func (s *Service) StartCheck(ctx context.Context, a change.Actor, ref string, r 
 	if err := s.Questions.CheckModel(ctx, a.Project, found.Question, r.ModelServed); err != nil {
 		return job.Job{}, err
 	}
-	order := checkOrder{found.Question.ID(), r.ModelServed}
+	order := store.GroupID{QuestionID: found.Question.ID(), Model: r.ModelServed}
 	j, err := s.Jobs.Start(ctx, a, checkJob, order)
 	if err != nil {
 		return job.Job{}, err
@@ -50,15 +45,15 @@ func (s *Service) StartCheck(ctx context.Context, a change.Actor, ref string, r 
 }
 
 func (s *Service) runCheck(ctx context.Context, task *job.Task) (any, error) {
-	var order checkOrder
+	var order store.GroupID
 	if err := json.Unmarshal(task.Params, &order); err != nil {
 		return nil, fmt.Errorf("reading the parameters of job %d: %w", task.ID, err)
 	}
 	// Whoever asks now means the decisions up to now.
-	if err := rollup.Refresh(ctx, s.DB); err != nil {
+	if err := s.tables.RefreshRollups(ctx); err != nil {
 		return nil, err
 	}
-	g, err := s.group(ctx, task.Actor.Project, drift.GroupID(order))
+	g, err := s.group(ctx, task.Actor.Project, order)
 	if err != nil {
 		return nil, err
 	}
@@ -73,21 +68,10 @@ func (s *Service) runCheck(ctx context.Context, task *job.Task) (any, error) {
 }
 
 // Trend returns the recent answers of a model to a question, day by day.
-func (s *Service) Trend(ctx context.Context, project uuid.UUID, id drift.GroupID) (*drift.Trend, error) {
+func (s *Service) Trend(ctx context.Context, project uuid.UUID, id store.GroupID) (*drift.Trend, error) {
 	g, err := s.group(ctx, project, id)
 	if err != nil {
 		return nil, err
 	}
-	return drift.Follow(ctx, s.DB, &g.Group)
-}
-
-// checkUpgrade returns at least one report.
-func (s *Service) checkUpgrade(ctx context.Context, g *drift.Group) ([]*drift.Report, error) {
-	reports, err := s.reportUpgrades(ctx, func(u *drift.Upgrade) bool { return u.Project == g.Project && u.Served == g.Model })
-	reports = slices.DeleteFunc(reports, func(r *drift.Report) bool { return r.QuestionID != g.Question.ID() })
-	if err != nil || len(reports) > 0 {
-		return reports, err
-	}
-	reports = append(reports, drift.NoUpgrade(g))
-	return reports, s.store(ctx, g.Project, reports)
+	return drift.Follow(ctx, s.tables, &g.Group)
 }

@@ -5,48 +5,81 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/sink/store"
 )
 
-// reportUpgrades returns the reports on the wanted upgrades, and raises an alert for each that is new.
-func (s *Service) reportUpgrades(ctx context.Context, wanted func(*drift.Upgrade) bool) (reports []*drift.Report, failures error) {
-	upgrades, failures := drift.Upgrades(ctx, s.DB, change.Now())
-	for _, u := range upgrades {
-		if wanted(&u) {
-			some, err := s.reportUpgrade(ctx, &u)
-			reports, failures = append(reports, some...), errors.Join(failures, err)
-		}
+// upgradesDue reports whether there is an upgrade that this gateway may not have told.
+// While no model meets a new question it reads next to nothing.
+func (s *Service) upgradesDue(ctx context.Context) (bool, error) {
+	stamp, err := s.tables.SightingStamp(ctx)
+	if err != nil || stamp == s.toldStamp.Load() {
+		return false, err
 	}
-	return reports, failures
+	upgrades, err := drift.Upgrades(ctx, s.tables, change.Now())
+	if err == nil && len(upgrades) == 0 {
+		s.toldStamp.Store(stamp)
+	}
+	return len(upgrades) > 0, err
 }
 
-func (s *Service) reportUpgrade(ctx context.Context, u *drift.Upgrade) ([]*drift.Report, error) {
-	known, err := s.known(ctx, u.Project)
+func (s *Service) tellUpgrades(ctx context.Context) error {
+	stamp, err := s.tables.SightingStamp(ctx)
+	if err != nil {
+		return err
+	}
+	upgrades, failures := drift.Upgrades(ctx, s.tables, change.Now())
+	for project, upgrades := range upgrades {
+		_, err := s.reportUpgrades(ctx, project, upgrades)
+		failures = errors.Join(failures, err)
+	}
+	if failures == nil {
+		s.toldStamp.Store(stamp)
+	}
+	return failures
+}
+
+// checkUpgrade returns at least one report.
+func (s *Service) checkUpgrade(ctx context.Context, g *drift.Group) ([]*drift.Report, error) {
+	upgrades, err := drift.Upgrades(ctx, s.tables, change.Now())
 	if err != nil {
 		return nil, err
 	}
-	reports, err := u.Reports(ctx, s.DB, known)
-	if err != nil {
+	reports, err := s.reportUpgrades(ctx, g.Project, slices.DeleteFunc(upgrades[g.Project], func(u store.Upgrade) bool { return u.Served != g.Model }))
+	reports = slices.DeleteFunc(reports, func(r *drift.Report) bool { return r.QuestionID != g.Question.ID() })
+	if err != nil || len(reports) > 0 {
+		return reports, err
+	}
+	reports = append(reports, drift.NoUpgrade(g))
+	return reports, s.store(ctx, g.Project, reports)
+}
+
+// reportUpgrades takes a project's upgrades, the oldest first. It returns their reports, and raises an alert for each that is new.
+func (s *Service) reportUpgrades(ctx context.Context, project uuid.UUID, upgrades []store.Upgrade) (reports []*drift.Report, failures error) {
+	if len(upgrades) == 0 {
+		return nil, nil
+	}
+	known, errKnown := s.known(ctx, project)
+	told, errTold := s.tables.TriggeredReports(ctx, project, string(drift.SilentUpgrade), upgrades[0].Seen)
+	if err := errors.Join(errKnown, errTold); err != nil {
 		return nil, err
 	}
-	stored, err := s.storedSince(ctx, u.Project, drift.SilentUpgrade, u.Since)
-	if err != nil {
-		return nil, err
-	}
-	for _, r := range reports {
-		if slices.Contains(stored, r.ID) {
+	for _, u := range upgrades {
+		r := drift.ReportUpgrade(u, known)
+		reports = append(reports, r)
+		if slices.Contains(told, r.ID) {
 			continue
 		}
 		// The report goes last, since it marks the upgrade as told.
-		topic := alert.Topic{Project: u.Project, Kind: alert.Kind(r.Kind), QuestionID: r.QuestionID, Subject: r.ModelServed}
-		if err := s.tell(ctx, topic, r, ""); err != nil {
-			return nil, err
+		err := s.tell(ctx, alert.Topic{Project: project, Kind: alert.Kind(r.Kind), QuestionID: r.QuestionID, Subject: r.ModelServed}, r, "")
+		if err == nil {
+			err = s.store(ctx, project, []*drift.Report{r})
 		}
-		if err := s.store(ctx, u.Project, []*drift.Report{r}); err != nil {
-			return nil, err
-		}
+		failures = errors.Join(failures, err)
 	}
-	return reports, nil
+	return reports, failures
 }

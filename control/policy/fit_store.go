@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -13,15 +12,11 @@ import (
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
-const (
-	// fitKind is the kind of the documents that hold a storedFit. Each is written
-	// once, under its question's id, a slash and its own id.
-	fitKind = "fit"
-	// keepUnused is how long a fit stays that no policy uses and a newer one has replaced.
-	keepUnused = 30 * day
-)
+// keepUnused is how long a fit stays that no policy uses and a newer one has replaced.
+const keepUnused = 30 * day
 
 type storedFit struct {
 	Schema     string    `json:"schema"`
@@ -35,7 +30,7 @@ type storedFit struct {
 func (s *Learner) store(ctx context.Context, project uuid.UUID, f *Fit) (*Fit, error) {
 	body, err := json.Marshal(&storedFit{"stored_fit/1", f.windowDays, f.since, *f, f.curve})
 	if err == nil {
-		_, err = s.DB.Swap(ctx, db.Document{Key: db.Key{Kind: fitKind, Project: project, ID: f.QuestionID + "/" + f.ID.String()}, Body: body})
+		_, err = s.DB.Swap(ctx, db.Document{Key: store.FitKey(project, f.QuestionID, f.ID), Body: body})
 	}
 	if errors.Is(err, db.ErrConflict) {
 		return s.Fit(ctx, project, f.ID)
@@ -48,7 +43,7 @@ func (s *Learner) store(ctx context.Context, project uuid.UUID, f *Fit) (*Fit, e
 
 // Fit returns one of a project's fits.
 func (s *Learner) Fit(ctx context.Context, project, id uuid.UUID) (*Fit, error) {
-	fits, err := s.fits(ctx, project, page.Request{}, "endsWith(id, ?)", id.String())
+	fits, err := s.fits(ctx, store.FitQuery{Project: project, ID: id.String(), Limit: 1})
 	if err != nil {
 		return nil, err
 	}
@@ -91,32 +86,22 @@ func (s *Learner) choose(ctx context.Context, g *group, id *uuid.UUID) (*Fit, er
 }
 
 func (s *Learner) fitsOf(ctx context.Context, project uuid.UUID, questionID, model string, r page.Request) ([]*Fit, error) {
-	return s.fits(ctx, project, r, "startsWith(id, ?) AND ? IN ('', JSONExtractString(body, 'fit', 'model_served'))", questionID, model)
+	q := store.FitQuery{Project: project, QuestionID: questionID, Model: model, Limit: r.Limit + 1}
+	if r.After != nil {
+		q.Before, q.BeforeID = r.After.Time, r.After.ID
+	}
+	return s.fits(ctx, q)
 }
 
-// fits returns those after a position that meet a condition, and one more than the limit.
-func (s *Learner) fits(ctx context.Context, project uuid.UUID, r page.Request, condition string, args ...any) ([]*Fit, error) {
-	afterMicros, afterID := int64(math.MaxInt64), ""
-	if r.After != nil {
-		afterMicros, afterID = r.After.Time.UnixMicro(), r.After.ID
-	}
-	var rows []struct {
-		Body string `ch:"text"`
-	}
-	err := s.DB.Select(ctx, &rows, `
-		WITH (toUnixTimestamp64Micro(parseDateTime64BestEffortOrZero(JSONExtractString(text, 'fit', 'created_at'), 6, 'UTC')), right(id, 36)) AS position
-		SELECT text FROM (
-			SELECT id, argMin(body, _block_number) AS text FROM documents
-			WHERE `+condition+` AND kind = ? AND project_id = ? GROUP BY id)
-		WHERE position < (?, ?) ORDER BY position DESC LIMIT ?`,
-		append(args, fitKind, project, afterMicros, afterID, r.Limit+1)...)
+func (s *Learner) fits(ctx context.Context, q store.FitQuery) ([]*Fit, error) {
+	bodies, err := store.New(s.DB).Fits(ctx, q)
 	if err != nil {
-		return nil, fmt.Errorf("reading fits: %w", err)
+		return nil, err
 	}
-	fits := make([]*Fit, len(rows))
-	for i, row := range rows {
+	fits := make([]*Fit, len(bodies))
+	for i, body := range bodies {
 		var stored storedFit
-		if err := json.Unmarshal([]byte(row.Body), &stored); err != nil {
+		if err := json.Unmarshal([]byte(body), &stored); err != nil {
 			return nil, fmt.Errorf("reading a stored fit: %w", err)
 		}
 		stored.Fit.windowDays, stored.Fit.since, stored.Fit.curve = stored.WindowDays, stored.Since, stored.Curve
@@ -125,14 +110,6 @@ func (s *Learner) fits(ctx context.Context, project uuid.UUID, r page.Request, c
 	return fits, nil
 }
 
-// removeOldFits keeps each group's newest fit, and every fit that a policy uses.
 func (s *Learner) removeOldFits(ctx context.Context) error {
-	const isFit = "kind = '" + fitKind + "'"
-	_, err := s.DB.Purge(ctx, "documents", isFit+" AND written_at < "+db.Instant(time.Now().Add(-keepUnused))+`
-		AND (project_id, right(id, 36)) NOT IN (
-			SELECT project_id, JSONExtractString(body, 'fit_id') FROM documents WHERE kind = 'policy')
-		AND (project_id, id) NOT IN (
-			SELECT project_id, argMax(id, written_at) FROM documents WHERE `+isFit+`
-			GROUP BY project_id, JSONExtractString(body, 'fit', 'question_id'), JSONExtractString(body, 'fit', 'model_served'))`)
-	return err
+	return store.New(s.DB).PurgeFits(ctx, time.Now().Add(-keepUnused))
 }

@@ -12,7 +12,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -20,6 +20,8 @@ const (
 
 	// recent is how lately a model must have answered a question for them to be refitted.
 	recent = 7 * day
+	// maxRefitModels is how many of a question's models are, the busiest first.
+	maxRefitModels = 100
 )
 
 // A RefitRequest asks for a group's next refit now. Its series stays valid however often it looks.
@@ -29,8 +31,8 @@ type RefitRequest struct {
 
 // A refitOrder is the parameters of a job that refits one group, or with none a whole project.
 type refitOrder struct {
-	Due   time.Time  `json:"due"`
-	Group *busyGroup `json:"group,omitempty"`
+	Due   time.Time      `json:"due"`
+	Group *store.GroupID `json:"group,omitempty"`
 }
 
 // id is the same for every job and attempt that has this order.
@@ -54,7 +56,7 @@ func (s *Learner) StartRefit(ctx context.Context, a change.Actor, ref string, r 
 	if err := s.check(ctx, a, g, g.settings.Target); err != nil {
 		return job.Job{}, err
 	}
-	return s.start(ctx, a, refitJob, refitOrder{change.Now(), &busyGroup{g.Question.ID(), g.model}})
+	return s.start(ctx, a, refitJob, refitOrder{change.Now(), &store.GroupID{QuestionID: g.Question.ID(), Model: g.model}})
 }
 
 func (s *Learner) runRefit(ctx context.Context, a change.Actor, o refitOrder) (any, error) {
@@ -79,7 +81,7 @@ func (s *Learner) runRefit(ctx context.Context, a change.Actor, o refitOrder) (a
 	return done, failures
 }
 
-func (s *Learner) refitGroup(ctx context.Context, a change.Actor, o refitOrder, busy busyGroup) (result, error) {
+func (s *Learner) refitGroup(ctx context.Context, a change.Actor, o refitOrder, busy store.GroupID) (result, error) {
 	g, err := s.group(ctx, a.Project, busy.QuestionID, busy.Model)
 	if err != nil {
 		return result{}, err
@@ -92,26 +94,11 @@ func (s *Learner) refitGroup(ctx context.Context, a change.Actor, o refitOrder, 
 	return s.refit(ctx, a, g, order, o.id("policy", g))
 }
 
-type busyGroup struct {
-	QuestionID string `ch:"id" json:"question_id"`
-	Model      string `ch:"model_served" json:"model_served"`
-}
-
-// busyGroups returns the groups that have a target and recent traffic, up to 100 for a question.
-func (s *Learner) busyGroups(ctx context.Context, project uuid.UUID) (groups []busyGroup, err error) {
+// busyGroups returns the groups that have a target and recent traffic.
+func (s *Learner) busyGroups(ctx context.Context, project uuid.UUID) ([]store.GroupID, error) {
 	ids, err := s.Questions.Known(ctx, project, hasTarget)
 	if err != nil {
 		return nil, err
 	}
-	err = s.DB.Select(db.WithList(ctx, "targeted", ids), &groups, `
-		SELECT id, model_served FROM (
-			SELECT DISTINCT question_id, family_id, model_served FROM decision_rows
-			WHERE project_id = ? AND ts >= `+db.Instant(time.Now().Add(-recent))+` AND empty(shadow_of)
-				AND (question_id IN targeted OR family_id IN targeted))
-		ARRAY JOIN [question_id, family_id] AS id
-		WHERE id IN targeted GROUP BY id, model_served ORDER BY id, model_served LIMIT 100 BY id`, project)
-	if err != nil {
-		return nil, fmt.Errorf("finding the groups to refit: %w", err)
-	}
-	return groups, nil
+	return store.New(s.DB).AnsweredGroups(ctx, project, ids, time.Now().Add(-recent), maxRefitModels)
 }

@@ -183,6 +183,3 @@ func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, arg
 	}
 	return db.WithList(ctx, "minutes", minutes), args, nil
 }
-
-// micros takes the zero time, and any other before 1970, for 1970.
-func micros(t time.Time) int64 { return max(0, t.UnixMicro()) }

@@ -1,4 +1,4 @@
-package rollup
+package store
 
 import (
 	"context"
@@ -63,8 +63,8 @@ const rebuildQuery = `
 	GROUP BY start
 	SETTINGS join_use_nulls = 0, do_not_merge_across_partitions_select_final = 1`
 
-// rebuild replaces the marked slices of a project, with nothing if need be.
-func rebuild(ctx context.Context, d *db.DB, project uuid.UUID, marks []mark) error {
+// rebuildSlices replaces the marked slices of a project, with nothing if need be.
+func rebuildSlices(ctx context.Context, d *db.DB, project uuid.UUID, marks []mark) error {
 	var all, undeleted, thinned []uint32
 	for _, m := range marks {
 		all = append(all, m.Slice)

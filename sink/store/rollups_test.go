@@ -1,4 +1,4 @@
-package rollup_test
+package store
 
 import (
 	"sync"
@@ -7,18 +7,15 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/analytics/rollup"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 )
 
-func TestMain(m *testing.M) { chtest.Main(m) }
-
 var noon = time.Date(2026, 3, 1, 12, 0, 0, 0, time.UTC)
 
-// A scene is one project. Its nth decision is n seconds after noon, and has a
+// A rollupScene is one project. Its nth decision is n seconds after noon, and has a
 // UUIDv7 of that time when n is even.
-type scene struct {
+type rollupScene struct {
 	*testing.T
 	db      *db.DB
 	project uuid.UUID
@@ -33,33 +30,33 @@ const insertDecisions = `
 		if(number < 100, number + 1, nan), if(number < 100, 0.1, nan), 3, -1, 1
 	FROM numbers(?, ?)`
 
-func (s scene) must(err error) {
+func (s rollupScene) must(err error) {
 	s.Helper()
 	if err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s scene) decide(first, n int) {
+func (s rollupScene) decide(first, n int) {
 	s.Helper()
 	s.must(s.db.Exec(s.Context(), insertDecisions, s.project, first, n))
 }
 
-func (s scene) report(nth, audit int) {
+func (s rollupScene) report(nth, audit int) {
 	s.Helper()
 	s.must(s.db.Exec(s.Context(), `INSERT INTO action_rows (project_id, decision_id, action_taken, audit)
 		SELECT ?, `+nthID+`, 'ESCALATE', ? FROM numbers(?, 1)`, s.project, audit, nth))
 }
 
-func (s scene) remove(condition string) {
+func (s rollupScene) remove(condition string) {
 	s.Helper()
 	s.must(s.db.Exec(s.Context(), "DELETE FROM decision_rows WHERE project_id = ? AND "+condition, s.project))
 }
 
 // expect refreshes, and checks aggregates over the project's rollups.
-func (s scene) expect(aggregates, want string) {
+func (s rollupScene) expect(aggregates, want string) {
 	s.Helper()
-	s.must(rollup.Refresh(s.Context(), s.db))
+	s.must(New(s.db).RefreshRollups(s.Context()))
 	var got string
 	s.must(s.db.QueryRow(s.Context(), "SELECT toString(tuple("+aggregates+")) FROM decisions_hourly WHERE project_id = ?", s.project).Scan(&got))
 	if got != "("+want+")" {
@@ -69,14 +66,14 @@ func (s scene) expect(aggregates, want string) {
 
 func TestRollups(t *testing.T) {
 	d := chtest.DB(t)
-	for name, play := range map[string]func(scene){
-		"repeats count once": func(s scene) {
+	for name, play := range map[string]func(rollupScene){
+		"repeats count once": func(s rollupScene) {
 			s.decide(0, 4000)
 			s.decide(50, 100)
 			s.expect("count(), sum(decisions), sum(escalated), sum(input_tokens), sum(cached_tokens), sum(cost_usd)", "4,4000,1000,12000,NULL,10")
 			s.expect("quantileExactWeightedArray(0.99)(latency_ms_buckets, latency_ms_counts), min(latency_ms_p50), count(latency_ms_p99)", "99,49,2")
 		},
-		"reports change counted rows": func(s scene) {
+		"reports change counted rows": func(s rollupScene) {
 			s.decide(0, 1000)
 			s.expect("sum(audited)", "0")
 			s.report(2, 1)
@@ -85,16 +82,16 @@ func TestRollups(t *testing.T) {
 			s.report(901, -1)
 			s.expect("sum(audited)", "1")
 		},
-		"a deletion empties a slice and spares the next": func(s scene) {
+		"a deletion empties a slice and spares the next": func(s rollupScene) {
 			s.decide(0, 600)
 			s.expect("sum(decisions)", "600")
 			s.remove("true")
-			s.must(rollup.Invalidate(s.Context(), d, s.project, noon.Add(time.Minute), noon.Add(time.Minute)))
+			s.must(New(d).InvalidateRollups(s.Context(), s.project, noon.Add(time.Minute), noon.Add(time.Minute)))
 			s.expect("sum(decisions)", "300")
-			s.must(rollup.Invalidate(s.Context(), d, s.project, time.Time{}, noon.AddDate(5000, 0, 0)))
+			s.must(New(d).InvalidateRollups(s.Context(), s.project, time.Time{}, noon.AddDate(5000, 0, 0)))
 			s.expect("count()", "0")
 		},
-		"counts outlive their rows until they expire": func(s scene) {
+		"counts outlive their rows until they expire": func(s rollupScene) {
 			s.decide(0, 100)
 			s.decide(300, 10)
 			s.expect("sum(decisions)", "110")
@@ -104,10 +101,10 @@ func TestRollups(t *testing.T) {
 			s.expect("sum(decisions)", "116")
 			s.decide(100, 6)
 			s.expect("sum(decisions)", "117")
-			s.must(rollup.Expire(s.Context(), d, s.project, noon.Add(9*time.Minute)))
+			s.must(New(d).ExpireRollups(s.Context(), s.project, noon.Add(9*time.Minute)))
 			s.expect("sum(decisions)", "11")
 		},
-		"refreshes race with a slow insert": func(s scene) {
+		"refreshes race with a slow insert": func(s rollupScene) {
 			inserted := make(chan struct{})
 			var wg sync.WaitGroup
 			for range 2 {
@@ -118,7 +115,7 @@ func TestRollups(t *testing.T) {
 							return
 						default:
 						}
-						if err := rollup.Refresh(s.Context(), d); err != nil {
+						if err := New(d).RefreshRollups(s.Context()); err != nil {
 							s.Error(err)
 							return
 						}
@@ -134,7 +131,7 @@ func TestRollups(t *testing.T) {
 			s.must(err)
 			s.expect("sum(decisions)", "3")
 		},
-		"nothing is rebuilt when nothing changed": func(s scene) {
+		"nothing is rebuilt when nothing changed": func(s rollupScene) {
 			s.decide(0, 1)
 			var built [2]time.Time
 			for i := range built {
@@ -146,6 +143,6 @@ func TestRollups(t *testing.T) {
 			}
 		},
 	} {
-		t.Run(name, func(t *testing.T) { play(scene{t, d, uuid.New()}) })
+		t.Run(name, func(t *testing.T) { play(rollupScene{t, d, uuid.New()}) })
 	}
 }

@@ -1,12 +1,4 @@
-// Package rollup keeps the counts behind the view decisions_hourly.
-//
-// Storing a decision or an action report marks its slice of five minutes, and
-// Refresh rebuilds the marked slices from the deduplicated rows. The server
-// stores a block's mark after its rows, so a rebuild sees what it was asked for.
-//
-// Rows that vanish without a call to Invalidate are taken to have expired.
-// Their slice keeps its counts, and from then on only adds the rows that arrive.
-package rollup
+package store
 
 import (
 	"context"
@@ -22,9 +14,9 @@ import (
 
 const (
 	sliceSeconds = 5 * 60
-	// maxPerRefresh keeps a backlog from holding up the newest slices for long.
-	maxPerRefresh = 50_000
-	maxPerQuery   = 1000
+	// slicesPerRefresh keeps a backlog from holding up the newest slices for long.
+	slicesPerRefresh = 50_000
+	slicesPerQuery   = 1000
 )
 
 // A mark is the sum of a stale slice's marks.
@@ -35,34 +27,39 @@ type mark struct {
 	Deleted uint64    `ch:"deleted_sum"`
 }
 
-// Refresh rebuilds the stale slices, newest first. With none, it costs one
-// query of a table that is all but empty. It may fail or run twice at once
-// without harm: the slices concerned stay stale.
-func Refresh(ctx context.Context, d *db.DB) error {
-	return onEachShard(ctx, d, func(shard *db.DB) error { return refresh(ctx, shard) })
+// RefreshRollups rebuilds the stale slices of five minutes from the deduplicated
+// rows, newest first. It may fail or run twice at once without harm: the slices
+// concerned stay stale.
+//
+// Storing a decision or an action report marks its slice as stale. The server
+// stores a block's mark after its rows, so a rebuild sees what it was asked for.
+// Rows that vanish without a call to InvalidateRollups are taken to have expired.
+// Their slice keeps its counts, and from then on only adds the rows that arrive.
+func (s *Store) RefreshRollups(ctx context.Context) error {
+	return s.onEachShard(ctx, func(shard *db.DB) error { return refreshShard(ctx, shard) })
 }
 
-// Stale reports whether Refresh has anything to do.
-func Stale(ctx context.Context, d *db.DB) (stale bool, err error) {
-	err = d.QueryRow(ctx, "SELECT toBool(sum(written) != 0 OR sum(deleted) != 0) FROM rollup_marks").Scan(&stale)
+// RollupsAreStale reports whether RefreshRollups has anything to do.
+func (s *Store) RollupsAreStale(ctx context.Context) (stale bool, err error) {
+	err = s.db.QueryRow(ctx, "SELECT toBool(sum(written) != 0 OR sum(deleted) != 0) FROM rollup_marks").Scan(&stale)
 	return stale, err
 }
 
 // onEachShard goes on past a shard that fails. Each counts its own rows, and readers add the counts up.
-func onEachShard(ctx context.Context, d *db.DB, do func(shard *db.DB) error) error {
-	shards, failures := d.Shards(ctx)
+func (s *Store) onEachShard(ctx context.Context, do func(shard *db.DB) error) error {
+	shards, failures := s.db.Shards(ctx)
 	for _, shard := range shards {
 		failures = errors.Join(failures, do(shard))
 	}
 	return failures
 }
 
-func refresh(ctx context.Context, d *db.DB) error {
+func refreshShard(ctx context.Context, d *db.DB) error {
 	var marks []mark
 	err := d.Select(ctx, &marks, `
 		SELECT project_id, toUInt32(slice) AS start, sum(written) AS written_sum, sum(deleted) AS deleted_sum
 		FROM rollup_marks GROUP BY project_id, slice HAVING written_sum != 0 OR deleted_sum != 0
-		ORDER BY slice DESC LIMIT ?`, maxPerRefresh)
+		ORDER BY slice DESC LIMIT ?`, slicesPerRefresh)
 	if err != nil {
 		return fmt.Errorf("finding stale rollups: %w", err)
 	}
@@ -71,11 +68,11 @@ func refresh(ctx context.Context, d *db.DB) error {
 		byProject[m.Project] = append(byProject[m.Project], m)
 	}
 	for project, marks := range byProject {
-		for some := range slices.Chunk(marks, maxPerQuery) {
-			if err := rebuild(ctx, d, project, some); err != nil {
+		for some := range slices.Chunk(marks, slicesPerQuery) {
+			if err := rebuildSlices(ctx, d, project, some); err != nil {
 				return fmt.Errorf("rebuilding rollups: %w", err)
 			}
-			if err := settle(ctx, d, some); err != nil {
+			if err := cancelMarks(ctx, d, some); err != nil {
 				return fmt.Errorf("clearing the marks of rollups: %w", err)
 			}
 		}
@@ -83,8 +80,8 @@ func refresh(ctx context.Context, d *db.DB) error {
 	return nil
 }
 
-// settle cancels marks. The sums wrap around.
-func settle(ctx context.Context, d *db.DB, marks []mark) error {
+// cancelMarks relies on sums that wrap around.
+func cancelMarks(ctx context.Context, d *db.DB, marks []mark) error {
 	batch, err := d.PrepareBatch(ctx, "INSERT INTO rollup_marks (project_id, slice, written, deleted)")
 	if err != nil {
 		return err
@@ -98,11 +95,11 @@ func settle(ctx context.Context, d *db.DB, marks []mark) error {
 	return batch.Send()
 }
 
-// Invalidate has the next Refresh count afresh the slices that touch the span
+// InvalidateRollups has the next refresh count afresh the slices that touch the span
 // from one time to another, both included. Call it after deleting rows. Such a
 // slice also loses the counts of its expired rows, so keep the span tight.
-func Invalidate(ctx context.Context, d *db.DB, project uuid.UUID, from, to time.Time) error {
-	err := onEachShard(ctx, d, func(shard *db.DB) error {
+func (s *Store) InvalidateRollups(ctx context.Context, project uuid.UUID, from, to time.Time) error {
+	err := s.onEachShard(ctx, func(shard *db.DB) error {
 		// A slice that is being built for the first time enters the second table before it leaves the first.
 		for _, table := range []string{"rollup_marks", "rollup_slices"} {
 			err := shard.Exec(ctx, `
@@ -122,8 +119,8 @@ func Invalidate(ctx context.Context, d *db.DB, project uuid.UUID, from, to time.
 	return nil
 }
 
-// Expire drops the slices that are wholly before a time.
-func Expire(ctx context.Context, d *db.DB, project uuid.UUID, before time.Time) error {
-	_, err := d.Purge(ctx, "rollup_slices", fmt.Sprintf("project_id = '%s' AND toInt64(slice) <= %d", project, before.Unix()-sliceSeconds))
+// ExpireRollups drops the slices that are wholly before a time.
+func (s *Store) ExpireRollups(ctx context.Context, project uuid.UUID, before time.Time) error {
+	_, err := s.db.Purge(ctx, "rollup_slices", fmt.Sprintf("project_id = '%s' AND toInt64(slice) <= %d", project, before.Unix()-sliceSeconds))
 	return err
 }
