@@ -48,35 +48,35 @@ func (m *keyMemo) hashOf(key []byte) [sha256.Size]byte {
 	return m.hash
 }
 
-// authenticate finds the caller's key, which is borrowed from the request, and
-// its project. The project may be known even when the call is refused.
-func (c *caller) authenticate() (key []byte, project *Project, refusal *failure) {
+// authenticate finds the project of the caller's key. It may be known even
+// when the call is refused.
+func (c *caller) authenticate() (project *Project, refusal *failure) {
 	p := c.proxy
-	inPath := false
-	if key = c.header(headerKey); len(key) == 0 {
+	key, inPath := c.header(headerKey), false
+	if len(key) == 0 {
 		key, inPath = c.pathKey, len(c.pathKey) > 0
 	}
 	if len(key) == 0 {
 		if key = bearer(c.header(fasthttp.HeaderAuthorization)); !apikey.Resembles(key) {
-			return nil, nil, failNoKey
+			return nil, failNoKey
 		}
 	}
 	scope, ok := apikey.ScopeOf(key)
 	if !ok {
-		return nil, nil, failBadKey
+		return nil, failBadKey
 	}
 	switch project, err := p.directory.Project(c.lastKey.hashOf(key)); {
 	case errors.Is(err, ErrUnknownKey):
-		return nil, nil, failBadKey
+		return nil, failBadKey
 	case err != nil:
-		return nil, nil, failUnavailable
+		return nil, failUnavailable
 	case scope == apikey.Review:
-		return key, project, failReviewKey
+		return project, failReviewKey
 	case inPath && scope != apikey.Proxy:
-		return key, project, failKeyInPath
+		return project, failKeyInPath
 	case p.upstreams[project.Upstream] == nil:
-		return key, project, failNoUpstream
+		return project, failNoUpstream
 	default:
-		return key, project, nil
+		return project, nil
 	}
 }

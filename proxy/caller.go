@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	// Bounds on how long, and for how many bytes, Close waits for a sender.
 	lingerTime  = 5 * time.Second
 	lingerBytes = 256 << 20
+	// maxAhead is how much of the next request is read to learn whether a hang-up follows it.
+	maxAhead = 16 << 10
 )
 
 // A caller is a connection to the server, as fasthttp is given it.
@@ -67,7 +70,7 @@ func (c *caller) serve(config *tls.Config) {
 		c.release()
 		c.socket.Close()
 	}()
-	c.Conn, c.share.Budget = c.socket, &c.memory.bodies
+	c.Conn = c.socket
 	conn := net.Conn(c)
 	if config != nil {
 		c.Conn, conn = tls.Server(c.socket, config), secureCaller{c}
@@ -110,16 +113,18 @@ func (c *caller) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// watch fails if the caller has hung up. One that has sent more is taken to be there.
+// watch fails if the caller has hung up.
 func (c *caller) watch() error {
-	if len(c.ahead) > 0 {
-		return nil
-	}
-	next := make([]byte, 1)
-	n, err := c.socket.Poll(c.Conn, next)
-	c.ahead = next[:n]
-	if err != nil {
-		return upstream.ErrCallerGone
+	for len(c.ahead) < maxAhead {
+		c.ahead = slices.Grow(c.ahead, 64)
+		n, err := c.socket.Poll(c.Conn, c.ahead[len(c.ahead):cap(c.ahead)])
+		c.ahead = c.ahead[:len(c.ahead)+n]
+		if err != nil {
+			return upstream.ErrCallerGone
+		}
+		if n == 0 {
+			break
+		}
 	}
 	return nil
 }

@@ -92,6 +92,7 @@ func TestACallIsGivenUpWithItsCaller(t *testing.T) {
 		}
 		fmt.Fprint(conn, rawCall("1.1", "Hold: 1\r\n"))
 		<-held
+		fmt.Fprint(conn, rawCall("1.1", "")) // which must not hide the hang-up
 		conn.Close()
 		select {
 		case <-givenUp:
@@ -133,4 +134,15 @@ func TestARequestSentDuringASlowCallIsServed(t *testing.T) {
 	close(release)
 	replies, _ := io.ReadAll(conn)
 	equal(t, "verdicts", strings.Count(string(replies), "SELECT:billing"), 2)
+}
+
+func TestAReplyDoesNotWaitForThePipelinedCall(t *testing.T) {
+	model, held, release := holding(t, answering(teamReply))
+	h := newHarness(t, model).start()
+	defer close(release)
+	conn := h.dial()
+	fmt.Fprint(conn, rawCall("1.1", "")+rawCall("1.1", "Hold: 1\r\n"))
+	<-held
+	_ = conn.SetReadDeadline(time.Now().Add(30 * time.Second))
+	equal(t, "status", h.statusOf(bufio.NewReader(conn)), 200)
 }

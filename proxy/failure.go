@@ -68,7 +68,7 @@ func upstreamFailure(err error) *failure {
 
 // refuseCall answers a route that is not relayed, unless the key is at fault too.
 func (c *caller) refuseCall(ctx *fasthttp.RequestCtx) {
-	_, project, refusal := c.authenticate()
+	project, refusal := c.authenticate()
 	c.fail(ctx, project, cmp.Or(refusal, failNotRelayed))
 }
 

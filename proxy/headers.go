@@ -51,7 +51,7 @@ func namedByConnection(fields []field) (named map[string]bool) {
 
 // filterRequestHeaders writes the headers that go on to the model, and reads
 // those that trimset needs.
-func (c *call) filterRequestHeaders(key []byte) {
+func (c *call) filterRequestHeaders() {
 	c.encoding, c.mediaType, c.bodyVerdicts = nil, nil, false
 	c.fields = c.fields[:0]
 	named := namedByConnection(c.from.fields)
@@ -82,7 +82,7 @@ func (c *call) filterRequestHeaders(key []byte) {
 		case headerVerdicts:
 			c.bodyVerdicts = bytes.EqualFold(f.value, []byte("body"))
 		}
-		if !endsHere(borrow(f.name), named) && !bytes.Contains(f.value, key) && !bytes.EqualFold(f.name, key) {
+		if !endsHere(borrow(f.name), named) && !apikey.Within(f.value) {
 			c.fields = append(c.fields, f)
 		}
 	}
@@ -97,6 +97,18 @@ func (c *call) addRequestHeaders(fields []field, operatorsKey bool) {
 	if operatorsKey && c.model.Key != "" {
 		h.Add(fasthttp.HeaderAuthorization, "Bearer "+c.model.Key)
 	}
+}
+
+// appendQuery appends the query of a request's target, less any parameter that holds a key.
+func appendQuery(dst, target []byte) []byte {
+	_, query, found := bytes.Cut(target, []byte("?"))
+	if !found {
+		return dst
+	}
+	if apikey.Within(query) {
+		query = bytes.Join(slices.DeleteFunc(bytes.Split(query, []byte("&")), apikey.Within), []byte("&"))
+	}
+	return append(append(dst, '?'), query...)
 }
 
 func isConsoleCookie(cookie []byte) bool {

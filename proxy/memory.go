@@ -21,13 +21,19 @@ type memory struct {
 	bodies                       budget.Budget
 	requestCeiling, replyCeiling int64
 
+	keyless        budget.Budget // the console's forms, and whatever strangers send
+	keylessCeiling int64
+
 	// Scratch space is held only while a processor works, so it is worth waiting for.
 	scratch     *semaphore.Weighted
 	scratchSize int64
 }
 
 func newMemory(total int64) *memory {
-	return &memory{requestCeiling: total / 4, replyCeiling: total / 8 * 3, scratch: semaphore.NewWeighted(total / 8), scratchSize: total / 8}
+	return &memory{
+		requestCeiling: total / 4, replyCeiling: total / 3, keylessCeiling: total / 32,
+		scratch: semaphore.NewWeighted(total / 8), scratchSize: total / 8,
+	}
 }
 
 // takeScratch waits, no longer than the call may, for the space to decode and read content of some size.

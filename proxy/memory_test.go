@@ -110,3 +110,16 @@ func TestNoCallWaitsForScratchSpacePastItsTimeout(t *testing.T) {
 	h.ask(gzipped(twoMiBRequest), "Content-Encoding", "gzip")
 	h.records(3)
 }
+
+func TestBodiesWithNoKeyTakeNoRoomFromCalls(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.limits.BodyBytes = 12 << 20
+	h.start()
+	body := strings.Repeat(" ", 1<<20)
+	for full := false; !full; { // until they have filled what they may
+		fmt.Fprintf(h.dial(), "POST /nowhere HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s", len(body), body[1:])
+		full = h.send("POST /nowhere", body, "X-Trimset-Key", unknownKey).status == 503
+	}
+	equal(t, "with a key", h.send("POST /nowhere", body, "X-Trimset-Key", adminKey).status, 404)
+	h.ask(twoMiBRequest)
+}

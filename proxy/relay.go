@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 	"time"
@@ -63,17 +62,18 @@ func newCall(p *Proxy) *call {
 
 // relay serves a request that is for a model.
 func (c *caller) relay(ctx *fasthttp.RequestCtx) {
-	key, project, refusal := c.authenticate()
+	project, refusal := c.authenticate()
 	err := budget.ErrNoRoom
 	if refusal == nil && !c.spare {
 		if c.call == nil {
 			c.call = c.proxy.calls.Get().(*call)
 		}
+		c.share.Budget, c.share.Ceiling = &c.memory.bodies, c.memory.requestCeiling
 		c.call.body, err = c.readBody(ctx, c.call.body, project.MaxBody)
 	}
 	switch {
 	case err == nil:
-		c.call.begin(c, ctx, project, key)
+		c.call.begin(c, ctx, project)
 		refusal = c.call.forward(ctx)
 	case refusal != nil:
 	case errors.Is(err, errNotSentYet):
@@ -89,7 +89,7 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 	}
 }
 
-func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project, key []byte) {
+func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project) {
 	c.from, c.memory, c.project, c.model = from, from.memory, project, c.upstreams[project.Upstream]
 	c.requestRead, c.unreadable, c.unheard = !ctx.IsPost(), "", false
 	c.text, c.rewritten, c.verdicts = c.text[:0], c.rewritten[:0], c.verdicts[:0]
@@ -102,12 +102,9 @@ func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project, k
 	}
 	c.out.Begin(borrow(ctx.Method()))
 	c.out.Request.SetBodyRaw(c.body)
-	c.out.Target = append(c.out.Target[:0], from.path...)
-	if i := bytes.IndexByte(ctx.RequestURI(), '?'); i >= 0 {
-		c.out.Target = append(c.out.Target, ctx.RequestURI()[i:]...)
-	}
+	c.out.Target = appendQuery(append(c.out.Target[:0], from.path...), ctx.RequestURI())
 	c.out.Reply, c.out.Share = &ctx.Response.Header, &from.share
-	c.filterRequestHeaders(key)
+	c.filterRequestHeaders()
 }
 
 // forward calls the model and makes its reply ctx's, or says why not. A POST is first gated and recorded.
@@ -148,7 +145,8 @@ func (c *call) forward(ctx *fasthttp.RequestCtx) *failure {
 		ctx.Response.SetBodyRaw(c.rewritten)
 	}
 	took := time.Since(start)
-	_ = c.from.socket.SetWriteDeadline(start.Add(took + c.from.Limits.ReadTimeout))
+	// A deadline also has fasthttp send the reply now, and not with that to a pipelined request.
+	_ = ctx.SetWriteDeadline(start.Add(took + c.from.Limits.ReadTimeout))
 	c.meter.upstream.observe(latency)
 	c.meter.added.observe(took - latency)
 	return nil

@@ -142,3 +142,12 @@ func TestHTTPS(t *testing.T) {
 	equal(t, "action", h.ask(teamRequest).header.Get("X-Trimset-Action"), "SELECT:billing")
 	equal(t, "oversized", h.send("POST /", strings.Repeat(" ", 9<<20), "X-Trimset-Key", proxyKey).status, 413)
 }
+
+func TestNoKeyReachesTheModel(t *testing.T) {
+	h := newHarness(t, answering(teamReply)).start()
+	h.send("POST /p/"+proxyKey+"/?a=_&key="+adminKey+"&b", teamRequest,
+		"Authorization", ingestKey, "Api-Key", adminKey, "Referer", "http://a_b/p/"+reviewKey+"/x", "X-Kept", "tsp_")
+	got := h.lastReceived()
+	got.header.Del("Content-Length")
+	equal(t, "request", fmt.Sprint(got.target, got.header), "POST /?a=_&bmap[X-Kept:[tsp_]]")
+}

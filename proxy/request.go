@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/valyala/fasthttp"
 
@@ -41,7 +40,6 @@ func (c *caller) answer(ctx *fasthttp.RequestCtx) {
 		}
 	}()
 	c.unread = true
-	_ = c.socket.SetWriteDeadline(time.Time{})
 	if err := c.readFields(&ctx.Request.Header); err != nil {
 		c.refuseUnread(ctx, err)
 		return
@@ -102,7 +100,6 @@ func (c *caller) readBody(ctx *fasthttp.RequestCtx, buf []byte, limit int) ([]by
 	case !ctx.Request.IsBodyStream():
 		length = 0
 	}
-	c.share.Ceiling = c.memory.requestCeiling
 	body, err := c.share.Read(buf, ctx.RequestBodyStream(), length, limit)
 	c.unread = err != nil
 	if c.unread && !errors.Is(err, budget.ErrTooLarge) && !errors.Is(err, budget.ErrNoRoom) {

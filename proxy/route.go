@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/internal/budget"
+	"trimset.dev/trimset/proxy/upstream"
 )
 
 const openAIPath, modelsPath, healthPath, metricsPath = "/v1/decisions", "/v1/models", "/health", "/metrics"
@@ -81,6 +82,7 @@ func (c *caller) route(ctx *fasthttp.RequestCtx, serve fasthttp.RequestHandler) 
 	body, err := []byte(nil), budget.ErrNoRoom
 	// A supervisor would kill a gateway that is merely busy, and an operator must see why it is.
 	if !c.spare || string(c.path) == healthPath || string(c.path) == metricsPath {
+		c.chooseBudget(ctx.Request.Header.ContentLength())
 		body, err = c.readBody(ctx, nil, maxRouteBody)
 	}
 	switch {
@@ -95,6 +97,16 @@ func (c *caller) route(ctx *fasthttp.RequestCtx, serve fasthttp.RequestHandler) 
 	case errors.Is(err, budget.ErrNoRoom):
 		c.proxy.meter.failures.add(failOverloaded.code)
 		c.Overloaded(ctx)
+	}
+}
+
+// chooseBudget keeps bodies that come with no known key from the room that calls need.
+func (c *caller) chooseBudget(length int) {
+	c.share.Budget, c.share.Ceiling = &c.memory.keyless, c.memory.keylessCeiling
+	if length > budget.FreeBytes || length == upstream.Chunked {
+		if project, _ := c.authenticate(); project != nil {
+			c.share.Budget, c.share.Ceiling = &c.memory.bodies, c.memory.requestCeiling
+		}
 	}
 }
 

@@ -3,6 +3,7 @@
 package apikey
 
 import (
+	"bytes"
 	"crypto/rand"
 	"math/big"
 	"strings"
@@ -53,6 +54,21 @@ func ScopeOf(key []byte) (Scope, bool) {
 func Resembles(text []byte) bool {
 	_, ok := scopeOfPrefix(text)
 	return ok
+}
+
+// Within reports whether a key stands anywhere in text.
+func Within(text []byte) bool {
+	for len(text) >= prefixLen+secretLen {
+		start := bytes.IndexByte(text[prefixLen-1:len(text)-secretLen], '_')
+		if start < 0 {
+			break
+		}
+		if _, ok := ScopeOf(text[start:][:prefixLen+secretLen]); ok {
+			return true
+		}
+		text = text[start+1:]
+	}
+	return false
 }
 
 func scopeOfPrefix(text []byte) (Scope, bool) {

@@ -104,10 +104,10 @@ func (c *Client) Do(call *Call) error {
 
 	first := int(c.next.Add(1) % uint32(len(c.replicas)))
 	call.untried = append(append(call.untried[:0], c.replicas[first:]...), c.replicas[:first]...)
-	for answered := false; ; {
+	for answered, byWell := false, false; ; {
 		r := call.takeLeastBusy()
-		if answered && r.down.Load() {
-			return nil // the refusal in hand is better than a wait for one that is failing
+		if byWell && r.down() {
+			return nil // a working replica's refusal is better than a wait for one that is failing
 		}
 		last := len(call.untried) == 0
 		dialTime := time.Until(call.Deadline)
@@ -123,7 +123,7 @@ func (c *Client) Do(call *Call) error {
 		case unreached && last && answered:
 			return nil // an earlier replica's refusal says more than this failure
 		case err == nil && turnedAway(call.Reply.StatusCode()):
-			answered = true
+			answered, byWell = true, byWell || !r.down()
 		case !unreached:
 			return err
 		}
@@ -138,7 +138,7 @@ func (c *Client) Do(call *Call) error {
 // is set aside comes after all the others.
 func (c *Call) takeLeastBusy() *replica {
 	load := func(r *replica) int64 {
-		if r.down.Load() {
+		if r.down() {
 			return r.busy.Load() + 1<<32
 		}
 		return r.busy.Load()

@@ -113,11 +113,11 @@ func (c *conn) readReply(r *bufio.Reader) (err error) {
 	switch {
 	case head.StatusCode() == http.StatusNoContent, head.StatusCode() == http.StatusNotModified:
 		length = 0
-	case length == chunked:
+	case length == Chunked:
 		// A response of its own takes the trailer, which would else join the headers.
 		chunks := &fasthttp.Response{StreamBody: true}
 		defer chunks.Reset()
-		chunks.Header.SetContentLength(chunked)
+		chunks.Header.SetContentLength(Chunked)
 		if chunks.ReadBody(r, 0) != nil {
 			return c.broken()
 		}
@@ -130,8 +130,8 @@ func (c *conn) readReply(r *bufio.Reader) (err error) {
 	return err
 }
 
-// chunked is fasthttp's content length for a body that comes in chunks.
-const chunked = -1
+// Chunked is fasthttp's content length for a body that comes in chunks.
+const Chunked = -1
 
 func (c *conn) broken() error {
 	if c.readErr != nil {

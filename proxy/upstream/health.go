@@ -21,10 +21,12 @@ const (
 
 // health is how a replica's last calls went.
 type health struct {
-	failures atomic.Int32 // in a row
-	down     atomic.Bool  // it is set aside, and being probed
-	wait     atomic.Int64 // the last one before a probe
+	failures atomic.Int32              // in a row
+	outage   atomic.Pointer[time.Time] // when it was set aside; nil while it is not
+	wait     atomic.Int64              // the last one before a probe
 }
+
+func (h *health) down() bool { return h.outage.Load() != nil }
 
 // note takes the outcome of a call, and sets the replica aside if that is due.
 func (c *Client) note(r *replica, call *Call, err error) {
@@ -36,6 +38,7 @@ func (c *Client) note(r *replica, call *Call, err error) {
 		if r.failures.Load() > 0 {
 			r.failures.Store(0)
 			r.wait.Store(0)
+			r.outage.Store(nil)
 		}
 		return
 	case unreached, errors.Is(err, os.ErrDeadlineExceeded):
@@ -43,15 +46,16 @@ func (c *Client) note(r *replica, call *Call, err error) {
 	default: // A caller that gave up counts too: it may never wait long enough for a timeout.
 		r.failures.Add(1)
 	}
-	if r.failures.Load() >= maxFailures && r.down.CompareAndSwap(false, true) {
+	outage := new(time.Now())
+	if r.failures.Load() >= maxFailures && r.outage.CompareAndSwap(nil, outage) {
 		c.Report(r.addr, errSetAside)
-		c.probes.Go(func() { r.awaitRecovery(c.open) })
+		c.probes.Go(func() { r.awaitRecovery(c.open, outage) })
 	}
 }
 
 // awaitRecovery brings the replica back once it passes a probe. Its failures
 // still count, so the next one sets it aside again, and for longer.
-func (r *replica) awaitRecovery(ctx context.Context) {
+func (r *replica) awaitRecovery(ctx context.Context, outage *time.Time) {
 	for {
 		wait := min(max(2*time.Duration(r.wait.Load()), probeWait), maxProbeWait)
 		r.wait.Store(int64(wait))
@@ -60,8 +64,8 @@ func (r *replica) awaitRecovery(ctx context.Context) {
 			return
 		case <-time.After(wait):
 		}
-		if r.failures.Load() == 0 || r.probe(ctx) {
-			r.down.Store(false)
+		if r.outage.Load() != outage || r.probe(ctx) {
+			r.outage.CompareAndSwap(outage, nil)
 			return
 		}
 	}

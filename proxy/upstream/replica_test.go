@@ -113,3 +113,25 @@ func TestTheLeastBusyReplicaIsChosen(t *testing.T) {
 	slow.Wait()
 	expect(t, "calls to the busy one", min(a.calls.Load(), b.calls.Load()), 1)
 }
+
+func TestWhenAllAreSetAsideTheFirstToServeIsBack(t *testing.T) {
+	for _, code := range []int{500, 503} {
+		var well atomic.Bool
+		recovering := started(t, func(w http.ResponseWriter, r *http.Request) {
+			if !well.Load() || r.Method == http.MethodGet { // so no probe brings it back
+				w.WriteHeader(code)
+			}
+		})
+		c := clientOf(t, "A_URL="+started(t, status(code)).URL+","+recovering.URL)
+		for range 8 {
+			post(c, "x")
+		}
+		well.Store(true)
+		post(c, "x")
+		for range 6 {
+			if got := post(c, "x"); got != "200 " {
+				t.Errorf("after %d from both, got %s", code, got)
+			}
+		}
+	}
+}
