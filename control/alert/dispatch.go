@@ -12,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -71,21 +72,14 @@ func (g *agenda) refresh(ctx context.Context, d *db.DB) error {
 	if err != nil || stamp == g.stamp {
 		return err
 	}
-	rows, err := d.Query(ctx, `
-		SELECT project_id, id, argMax(JSONExtractRaw(body, 'outboxes'), (version, bitNot(_block_number))) AS outboxes
-		FROM documents WHERE kind = ? GROUP BY project_id, id
-		HAVING arrayExists(o -> JSONHas(o.2, 'queue'), JSONExtractKeysAndValuesRaw(outboxes))`, threadKind)
+	threads, err := store.New(d).Outboxes(ctx, threadKind)
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
 	byChannel := map[string][]errand{}
-	for rows.Next() {
-		key, text, outboxes := db.Key{Kind: threadKind}, "", map[string]*outbox{}
-		if err := rows.Scan(&key.Project, &key.ID, &text); err != nil {
-			return err
-		}
-		if err := json.Unmarshal([]byte(text), &outboxes); err != nil {
+	for key, text := range threads {
+		var outboxes map[string]*outbox
+		if err := json.Unmarshal(text, &outboxes); err != nil {
 			return err
 		}
 		for name, o := range outboxes {
@@ -93,9 +87,6 @@ func (g *agenda) refresh(ctx context.Context, d *db.DB) error {
 				byChannel[name] = append(byChannel[name], errand{key, due})
 			}
 		}
-	}
-	if err := rows.Err(); err != nil {
-		return err
 	}
 	// A failure makes a notice due later, so one that a channel always refuses blocks no other topic.
 	for _, errands := range byChannel {

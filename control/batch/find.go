@@ -45,12 +45,12 @@ func (s *Service) named(ctx context.Context, project uuid.UUID, name string) (Ba
 		return Batch{}, err
 	}
 	batches = slices.DeleteFunc(batches, Batch.Void)
-	standing := slices.DeleteFunc(slices.Clone(batches), func(b Batch) bool { return b.State == Withdrawn })
-	switch n := len(standing); {
+	kept := slices.DeleteFunc(slices.Clone(batches), func(b Batch) bool { return b.State == Withdrawn })
+	switch n := len(kept); {
 	case n > 1:
-		return Batch{}, problem.NameTaken.Errorf("%d batches are named %q; give the id of one, which for the newest is %s", n, name, standing[n-1].ID)
+		return Batch{}, problem.NameTaken.Errorf("%d batches are named %q; give the id of one, which for the newest is %s", n, name, kept[n-1].ID)
 	case n == 1:
-		return standing[0], nil
+		return kept[0], nil
 	case len(batches) > 0:
 		return batches[len(batches)-1], nil
 	}

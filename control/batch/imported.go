@@ -20,6 +20,7 @@ const MaxPrefixes = 10_000
 
 const (
 	stepRows    = 20_000
+	stepBytes   = 8 << 20
 	stepTimeout = time.Minute
 )
 
@@ -54,11 +55,11 @@ func (r *importReader) Read(p []byte) (int, error) {
 }
 
 func (r *importReader) step(ctx context.Context) error {
-	found, err := r.store.ImportedDecisions(ctx, r.in, r.last, stepRows)
+	found, err := r.store.ImportedDecisions(ctx, r.in, r.last, store.Limit{Rows: stepRows, Bytes: stepBytes})
 	if err != nil {
 		return err
 	}
-	r.done = len(found) < stepRows
+	r.done = len(found) == 0
 	lines := json.NewEncoder(&r.lines)
 	for _, d := range found {
 		if err := lines.Encode(d); err != nil {

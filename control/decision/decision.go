@@ -5,9 +5,7 @@ package decision
 
 import (
 	"context"
-	"database/sql"
-	"errors"
-	"fmt"
+	"math"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
@@ -18,9 +16,12 @@ import (
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
+
+// maxHistory bounds the outcomes that are shown with a decision.
+const maxHistory = 1000
 
 // A Service reads decisions.
 type Service struct {
@@ -41,51 +42,39 @@ type Detail struct {
 // Get returns a decision. If that has a raw state, the read is in the audit
 // log before Get returns.
 func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detail, error) {
-	t := tables{s.DB, a.Project}
-	where, args := locate.Promptly(a.Project, id)
-	found, err := t.decisions(ctx, everything, condition{where, args})
-	if err == nil && len(found) == 0 {
-		located, where, args := locate.ByID(ctx, a.Project, []uuid.UUID{id})
-		found, err = t.decisions(located, everything, condition{where, args})
-	}
+	tables := store.New(s.DB)
+	found, err := tables.Decisions(ctx, a.Project, id)
 	if err != nil {
 		return nil, err
 	}
 	if len(found) == 0 {
 		return nil, problem.NotFound.Errorf("this project has no decision %s; one made through the proxy takes a second or two to appear", id)
 	}
-	d := found[0]
-	detail := &Detail{Record: &d.Record}
-	var outcomes errgroup.Group
-	outcomes.Go(func() error { return t.attachOutcomes(ctx, found, maxHistory) })
-	detail.RawState, err = t.rawState(ctx, d)
-	if err := errors.Join(err, t.applyReports(ctx, found), outcomes.Wait()); err != nil {
+	found = found[:1]
+	detail := &Detail{Record: &found[0].Record, OutcomeHistory: []*wire.Outcome{}}
+	var reads errgroup.Group
+	reads.Go(func() error {
+		states, err := tables.RawStates(ctx, a.Project, found, math.MaxInt)
+		if err == nil {
+			detail.RawState = states[0]
+		}
+		return err
+	})
+	reads.Go(func() error { return tables.ApplyReports(ctx, a.Project, found) })
+	reads.Go(func() error {
+		outcomes, err := tables.OutcomesOf(ctx, a.Project, found, maxHistory)
+		if err == nil && outcomes[0] != nil {
+			detail.Outcome, detail.OutcomeHistory = outcomes[0][0], outcomes[0]
+		}
+		return err
+	})
+	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
-	detail.Outcome = d.outcome()
-	detail.OutcomeHistory = append([]*wire.Outcome{}, d.outcomes...)
 	if detail.RawState != nil {
 		if err := s.Audit.Record(ctx, change.Change{Actor: a, Action: "raw_state.read", Target: id.String()}); err != nil {
 			return nil, err
 		}
 	}
 	return detail, nil
-}
-
-// rawState returns the state of d's call, or nil.
-func (t tables) rawState(ctx context.Context, d *stored) (json.RawMessage, error) {
-	if d.RequestID == nil {
-		return nil, nil
-	}
-	var state string
-	err := t.db.QueryRow(ctx, `
-		SELECT state FROM raw_states WHERE project_id = ? AND ts = fromUnixTimestamp64Micro(?) AND request_id = ? LIMIT 1`,
-		t.project, d.TS.UnixMicro(), *d.RequestID).Scan(&state)
-	switch {
-	case errors.Is(err, sql.ErrNoRows):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("reading a raw state: %w", err)
-	}
-	return json.RawMessage(state), nil
 }

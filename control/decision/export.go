@@ -9,17 +9,36 @@ import (
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
 // stepTimeout bounds the wait for each step of an export. The whole has no bound.
 const stepTimeout = time.Minute
 
+// An export holds two steps at most. The first is short, so that the reply begins soon.
+var (
+	firstStep = store.Limit{Rows: 1000, Bytes: 8 << 20}
+	laterStep = store.Limit{Rows: 30_000, Bytes: 8 << 20}
+)
+
 type export struct {
-	walk   *walk
-	unread []*stored
-	line   bytes.Buffer
+	tables    *store.Store
+	project   uuid.UUID
+	selection Selection
+
+	unread  []exportLine
+	next    *store.DecisionKey // nil once all have been fetched
+	ahead   []*store.Decision  // fetched, and with no reports or outcomes yet
+	text    bytes.Buffer
+	encoder *json.Encoder
+}
+
+type exportLine struct {
+	Record  *wire.Record  `json:"record"`
+	Outcome *wire.Outcome `json:"outcome"`
 }
 
 // Export returns the selected decisions as JSON lines of {record, outcome},
@@ -27,54 +46,68 @@ type export struct {
 // Export itself. The reader fetches more as it is read, and between reads holds
 // no connection or goroutine: to stop it, drop it.
 func (s *Service) Export(ctx context.Context, project uuid.UUID, sel Selection) (io.Reader, error) {
-	w, err := s.walk(ctx, project, sel)
+	if err := s.resolve(ctx, project, &sel); err != nil {
+		return nil, err
+	}
+	e := &export{tables: store.New(s.DB), project: project, selection: sel}
+	e.encoder = json.NewEncoder(&e.text)
+	first, next, err := e.tables.DecisionsBefore(ctx, project, sel, nil, firstStep)
 	if err != nil {
 		return nil, err
 	}
-	e := &export{walk: w}
-	if err := e.fetch(ctx, maxStep/10); err != nil {
-		return nil, err
-	}
-	return e, nil
+	e.next = next
+	return e, e.complete(ctx, first)
 }
 
-func (e *export) Read(p []byte) (n int, err error) {
-	for n < len(p) && err == nil {
-		if e.line.Len() == 0 {
-			err = e.advance()
+func (e *export) Read(p []byte) (int, error) {
+	for e.text.Len() < len(p) {
+		if len(e.unread) > 0 {
+			if err := e.encoder.Encode(&e.unread[0]); err != nil {
+				return 0, err
+			}
+			e.unread[0], e.unread = exportLine{}, e.unread[1:]
+			continue
 		}
-		n += copy(p[n:], e.line.Next(len(p)-n))
-	}
-	return n, err
-}
-
-// advance writes the next line, or else fetches more decisions.
-func (e *export) advance() error {
-	if len(e.unread) == 0 {
-		if e.walk.done {
-			return io.EOF
+		if e.text.Len() > 0 || e.next == nil && e.ahead == nil {
+			break
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
-		defer cancel()
 		// A lost connection is an io.EOF too, which the wrapping keeps from passing for the end.
-		if err := e.fetch(ctx, maxStep); err != nil {
-			return fmt.Errorf("exporting decisions: %w", err)
+		if err := e.step(); err != nil {
+			return 0, fmt.Errorf("exporting decisions: %w", err)
 		}
-		return nil
 	}
-	d := e.unread[0]
-	e.unread[0], e.unread = nil, e.unread[1:]
-	return json.NewEncoder(&e.line).Encode(struct {
-		Record  *wire.Record  `json:"record"`
-		Outcome *wire.Outcome `json:"outcome"`
-	}{&d.Record, d.outcome()})
+	return e.text.Read(p)
 }
 
-func (e *export) fetch(ctx context.Context, n int) error {
-	found, err := e.walk.step(ctx, n)
-	if err != nil || len(found) == 0 {
+// step completes the decisions that were fetched last time, while it fetches more.
+func (e *export) step() error {
+	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
+	defer cancel()
+	fetched := e.ahead
+	e.ahead = nil
+	var reads errgroup.Group
+	reads.Go(func() error { return e.complete(ctx, fetched) })
+	if e.next != nil {
+		reads.Go(func() (err error) {
+			e.ahead, e.next, err = e.tables.DecisionsBefore(ctx, e.project, e.selection, e.next, laterStep)
+			return err
+		})
+	}
+	return reads.Wait()
+}
+
+// complete makes decisions the unread lines, with their reports and outcomes.
+func (e *export) complete(ctx context.Context, decisions []*store.Decision) error {
+	if err := e.tables.ApplyReports(ctx, e.project, decisions); err != nil {
 		return err
 	}
-	e.unread = found
-	return e.walk.attachOutcomes(ctx, found, 1)
+	outcomes, err := e.tables.OutcomesOf(ctx, e.project, decisions, 1)
+	e.unread = make([]exportLine, len(outcomes))
+	for i, history := range outcomes {
+		e.unread[i].Record = &decisions[i].Record
+		if len(history) > 0 {
+			e.unread[i].Outcome = history[0]
+		}
+	}
+	return err
 }

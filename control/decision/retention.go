@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
+
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
@@ -32,9 +32,7 @@ func (s *Eraser) retain(ctx context.Context) error {
 	for _, p := range projects {
 		view, err := p.View(s.Projects.Upstreams)
 		if err == nil {
-			// By whole days, so that a table is rewritten once a day at most.
-			r := retention{tombstone.Purger{DB: s.DB, Project: p.ID}, view.Settings, time.Now().Truncate(day)}
-			err = r.apply(ctx)
+			err = s.retainProject(ctx, p.ID, view.Settings)
 		}
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("applying the retention of project %s: %w", p.Name, err))
@@ -43,49 +41,24 @@ func (s *Eraser) retain(ctx context.Context) error {
 	return failures
 }
 
-type retention struct {
-	tombstone.Purger
-	settings project.Settings
-	today    time.Time
-}
-
-func (r *retention) ago(days int) time.Time { return r.today.Add(-time.Duration(days) * day) }
-
-func (r *retention) older(column string, days int) string {
-	return column + " < " + db.Instant(r.ago(days))
-}
-
-func (r *retention) apply(ctx context.Context) error {
-	days := r.settings.RetentionDays
-	return errors.Join(
-		r.Rows(ctx, "raw_states", r.older("ts", min(days, r.settings.Privacy.RawStateRetentionDays))),
-		r.LabeledDecisions(ctx, r.older("ts", days)),
-		r.unlabeled(ctx),
-		store.New(r.DB).PurgeHeld(ctx, r.Project, r.ago(heldDays)),
-		r.staleQuestions(ctx),
-		r.Rows(ctx, "drift_report_rows", r.older("created_at", max(days, reportDays))),
-		store.New(r.DB).ExpireRollups(ctx, r.Project, r.ago(days)),
-		r.DB.Expire(ctx, tombstone.Kind, r.Project, r.today.Add(-maxAge)),
+func (s *Eraser) retainProject(ctx context.Context, id uuid.UUID, settings project.Settings) error {
+	// By whole days, so that a table is rewritten once a day at most.
+	today := time.Now().Truncate(day)
+	ago := func(days int) time.Time { return today.Add(-time.Duration(days) * day) }
+	tables, days := store.New(s.DB), settings.RetentionDays
+	err := errors.Join(
+		tables.PurgeRawStates(ctx, id, ago(min(days, settings.Privacy.RawStateRetentionDays))),
+		tables.PurgeDecisions(ctx, id, ago(days)),
 	)
-}
-
-// unlabeled removes the decisions that have the shorter retention. The rollups go on counting them.
-func (r *retention) unlabeled(ctx context.Context) error {
-	days := r.settings.UnlabeledRetentionDays
-	if days >= r.settings.RetentionDays {
-		return nil
+	if settings.UnlabeledRetentionDays < days {
+		// The rollups go on counting these.
+		err = errors.Join(err, tables.PurgeUnlabeled(ctx, id, ago(settings.UnlabeledRetentionDays)))
 	}
-	return store.New(r.DB).PurgeUnlabeled(ctx, r.Project, r.ago(days))
-}
-
-// staleQuestions removes the questions whose decisions have all gone, unless they were named or set up.
-func (r *retention) staleQuestions(ctx context.Context) error {
-	old := r.From("question_sightings", r.older("first_seen", r.settings.UnlabeledRetentionDays))
-	// Only the first shard has the documents, so the ids go into the condition.
-	var kept []string
-	err := r.DB.QueryRow(ctx, "SELECT groupArray(id)"+r.From("documents", "kind = '"+question.DefinitionKey(r.Project, "").Kind+"'")).Scan(&kept)
-	if err != nil {
-		return fmt.Errorf("listing the questions that were set up: %w", err)
-	}
-	return r.Questions(ctx, "question_id IN (SELECT question_id"+old+") AND question_id NOT IN ('"+strings.Join(kept, "','")+"')")
+	return errors.Join(err,
+		tables.PurgeHeld(ctx, id, ago(heldDays)),
+		tables.PurgeQuestions(ctx, id, ago(settings.UnlabeledRetentionDays), question.DefinitionKey(id, "").Kind),
+		tables.PurgeDriftReports(ctx, id, ago(max(days, reportDays))),
+		tables.ExpireRollups(ctx, id, ago(days)),
+		s.DB.Expire(ctx, tombstone.Kind, id, today.Add(-maxAge)),
+	)
 }

@@ -17,6 +17,7 @@ import (
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -48,12 +49,11 @@ func (s *Service) Find(ctx context.Context, project uuid.UUID, ref string) (Foun
 }
 
 func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog, ref string) (f Found, err error) {
-	t := traffic{s.DB, project}
 	id := ref
 	if !idPattern.MatchString(ref) {
 		f.AskedAs = ref
 		if id = catalog.holder(ref); id == "" && ref != "" && utf8.RuneCountInString(ref) <= wire.MaxNameLen {
-			if id, err = t.newest(ctx, "question_name", ref); err != nil {
+			if id, err = store.New(s.DB).NewestAskedAs(ctx, project, ref); err != nil {
 				return f, err
 			}
 		}
@@ -67,7 +67,7 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 	}
 	f.Entry = catalog.Entries[id]
 	if f.AskedAs == "" {
-		sightings, err := t.sightings(ctx, f.Question)
+		sightings, err := store.New(s.DB).Sightings(ctx, project, f.Question)
 		if err != nil {
 			return f, err
 		}
@@ -81,10 +81,16 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 
 // Definitions returns the questions among ids that the project has asked.
 func (s *Service) Definitions(ctx context.Context, project uuid.UUID, ids []string) (map[string]*wire.Question, error) {
-	if len(ids) == 0 {
-		return map[string]*wire.Question{}, nil
+	return store.New(s.DB).Definitions(ctx, project, ids...)
+}
+
+func firstKey(sightings []store.Sighting) string {
+	for _, s := range sightings {
+		if s.Key != "" {
+			return s.Key
+		}
 	}
-	return traffic{s.DB, project}.definitions(ctx, ids...)
+	return ""
 }
 
 // IsID reports whether text has the form of a question's id, which no name has.
@@ -92,7 +98,7 @@ func IsID(text string) bool { return idPattern.MatchString(text) }
 
 // ModelsServed returns the first models that answered q, up to 100.
 func (s *Service) ModelsServed(ctx context.Context, project uuid.UUID, q *wire.Question) ([]string, error) {
-	sightings, err := traffic{s.DB, project}.sightings(ctx, q)
+	sightings, err := store.New(s.DB).Sightings(ctx, project, q)
 	var models []string
 	for _, seen := range sightings[q.ID()] {
 		if !slices.Contains(models, seen.ModelServed) {
@@ -114,7 +120,7 @@ func (s *Service) definition(ctx context.Context, project uuid.UUID, id string) 
 	if !errors.Is(err, db.ErrNotFound) {
 		return nil, fmt.Errorf("reading the definition of %s: %w", id, err)
 	}
-	asked, err := traffic{s.DB, project}.definitions(ctx, id)
+	asked, err := store.New(s.DB).Definitions(ctx, project, id)
 	if err != nil || asked[id] != nil {
 		return asked[id], err
 	}
@@ -127,11 +133,10 @@ func (s *Service) definition(ctx context.Context, project uuid.UUID, id string) 
 
 // newestMember returns the last question of a family to appear, or nil.
 func (s *Service) newestMember(ctx context.Context, project uuid.UUID, familyID string) (*wire.Question, error) {
-	t := traffic{s.DB, project}
-	id, err := t.newest(ctx, "family_id", familyID)
+	id, err := store.New(s.DB).NewestMember(ctx, project, familyID)
 	if err != nil || id == "" {
 		return nil, err
 	}
-	asked, err := t.definitions(ctx, id)
+	asked, err := store.New(s.DB).Definitions(ctx, project, id)
 	return asked[id], err
 }

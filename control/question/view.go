@@ -1,6 +1,7 @@
 package question
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -53,29 +55,42 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, r page.Request) (
 	if err != nil {
 		return list, err
 	}
-	t := traffic{s.DB, project}
-	rows, err := t.list(ctx, slices.Collect(maps.Keys(catalog.Entries)), r)
+	seen, err := store.New(s.DB).ListQuestions(ctx, project, slices.Collect(maps.Keys(catalog.Entries)), (*store.Cursor)(r.After), r.Limit+1)
 	if err != nil {
 		return list, err
 	}
-	cut := page.Of(rows, r, func(l listed) page.Position { return page.Position{Time: l.Seen, ID: l.ID} })
+	position := func(q store.SeenQuestion) page.Position { return page.Position{Time: q.FirstSeen, ID: q.ID} }
+	cut := page.Of(seen, r, position)
 	ids := make([]string, len(cut.Items))
-	for i, row := range cut.Items {
-		ids[i] = row.ID
+	for i, q := range cut.Items {
+		ids[i] = q.ID
 	}
-	asked, err := t.definitions(ctx, ids...)
+	sizes, err := store.New(s.DB).DefinitionSizes(ctx, project, ids)
+	if err != nil {
+		return list, err
+	}
+	// A family has no row, and so no size until its definition has been read.
+	families := map[string]*wire.Question{}
+	cut.Fit(func(i int) uint64 {
+		id := ids[i]
+		if sizes[id] == 0 && err == nil {
+			if families[id], err = s.definition(ctx, project, id); families[id] != nil {
+				return uint64(len(families[id].Definition()))
+			}
+		}
+		return sizes[id]
+	}, position)
+	if err != nil {
+		return list, err
+	}
+	ids = ids[:len(cut.Items)]
+	asked, err := s.Definitions(ctx, project, ids)
 	if err != nil {
 		return list, err
 	}
 	var questions []*wire.Question
 	for _, id := range ids {
-		q := asked[id]
-		if q == nil {
-			if q, err = s.definition(ctx, project, id); err != nil {
-				return list, err
-			}
-		}
-		if q != nil {
+		if q := cmp.Or(asked[id], families[id]); q != nil {
 			questions = append(questions, q)
 		}
 	}
@@ -93,28 +108,27 @@ func (s *Service) view(ctx context.Context, project uuid.UUID, catalog *Catalog,
 }
 
 func (s *Service) views(ctx context.Context, project uuid.UUID, catalog *Catalog, questions []*wire.Question) ([]View, error) {
-	t := traffic{s.DB, project}
-	sightings, err := t.sightings(ctx, questions...)
+	sightings, err := store.New(s.DB).Sightings(ctx, project, questions...)
 	if err != nil {
 		return nil, err
 	}
-	wordings, err := t.neighbours(ctx, slices.Collect(maps.Keys(sightings)))
+	wordings, err := store.New(s.DB).Neighbours(ctx, project, slices.Collect(maps.Keys(sightings)))
 	if err != nil {
 		return nil, err
 	}
 	views := make([]View, len(questions))
 	for i, q := range questions {
 		entry, key := catalog.Entries[q.ID()], firstKey(sightings[q.ID()])
-		around, asked := wordings[wording{key, q.ID()}]
+		around, asked := wordings[store.Wording{Key: key, QuestionID: q.ID()}]
 		v := View{
 			ID: q.ID(), Name: orNull(entry.Name), Pinned: entry.Name != "", AskedAs: orNull(key),
-			Type: q.Type(), Definition: q, Models: []Model{}, PreviousID: orNull(around.previous),
+			Type: q.Type(), Definition: q, Models: []Model{}, PreviousID: orNull(around.Previous),
 		}
-		if !v.Pinned && asked && around.next == "" && catalog.holder(key) == "" {
+		if !v.Pinned && asked && around.Next == "" && catalog.holder(key) == "" {
 			v.Name = &key
 		}
 		for _, seen := range sightings[q.ID()] {
-			v.Models = append(v.Models, Model{seen.ModelRequested, seen.ModelServed, seen.Seen.UTC()})
+			v.Models = append(v.Models, Model{seen.ModelRequested, seen.ModelServed, seen.At.UTC()})
 			v.FirstSeen = &v.Models[0].FirstSeen
 		}
 		if v.Settings, err = entry.Settings(q); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/google/uuid"
@@ -14,6 +15,9 @@ import (
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
 )
+
+// maxCounted is how far an alert counts the items that wait, unless the capacity is greater.
+const maxCounted = 20_000
 
 // overloads lists the questions that may have an alert, so that one is resolved
 // even when its question has lost its settings.
@@ -59,14 +63,18 @@ func (q *queue) overloaded(ctx context.Context) (events []alert.Event, err error
 		}
 		one := *q
 		one.question = id
-		waiting, err := one.waiting(ctx, maxRanked)
+		waiting, err := one.waiting(ctx, max(maxCounted, *r.CapacityPerDay))
 		if err != nil {
 			return nil, err
 		}
 		if waiting > *r.CapacityPerDay {
+			count := strconv.Itoa(waiting)
+			if waiting > maxCounted {
+				count = "At least " + count
+			}
 			events = append(events, alert.Event{
 				Topic:   topic(q.project, id),
-				Summary: fmt.Sprintf("%d items of %s wait for review, and its capacity is %d a day", waiting, cmp.Or(r.name, id), *r.CapacityPerDay),
+				Summary: fmt.Sprintf("%s items of %s wait for review, and its capacity is %d a day", count, cmp.Or(r.name, id), *r.CapacityPerDay),
 			})
 		}
 	}

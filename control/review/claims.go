@@ -71,14 +71,14 @@ func (c *claims) permit(a change.Actor, h Handle) error {
 }
 
 // amend lets edit change the claims that are in force, and returns the result.
-// edit may run several times. A gateway's own calls take turns, so that only
+// edit may run several times. A gateway's own calls go one at a time, so that only
 // gateways race for the swap.
 func (s *Service) amend(ctx context.Context, project uuid.UUID, edit func(c *claims, now time.Time) error) (claims, error) {
-	found, _ := s.turns.LoadOrStore(project, make(chan struct{}, 1))
-	turn := found.(chan struct{})
+	found, _ := s.locks.LoadOrStore(project, make(chan struct{}, 1))
+	lock := found.(chan struct{})
 	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
+	case lock <- struct{}{}:
+		defer func() { <-lock }()
 	case <-ctx.Done():
 		return claims{}, ctx.Err()
 	}

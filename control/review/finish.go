@@ -60,7 +60,7 @@ func (s *Service) giveBack(ctx context.Context, a change.Actor, h Handle, also f
 func (i *Item) finished() error {
 	switch i.State {
 	case Labeled:
-		return problem.IllegalTransition.Errorf("this item already has the label %.200s", i.stored.Label)
+		return problem.IllegalTransition.Errorf("this item already has the label %.200s", i.Label.JSON())
 	case Closed:
 		return problem.IllegalTransition.Errorf("this item is closed: its decision has an outcome, or is too old to review")
 	default:

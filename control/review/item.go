@@ -3,12 +3,12 @@ package review
 import (
 	"context"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/store"
@@ -24,6 +24,11 @@ const (
 	Claimed State = "claimed"
 	Labeled State = "labeled" // through the queue
 	Closed  State = "closed"  // by any other outcome, or by its age
+)
+
+var (
+	open     = []State{Queued, Claimed}
+	anyState = []State{Queued, Claimed, Labeled, Closed}
 )
 
 // An Item is a decision as a reviewer sees it.
@@ -46,9 +51,8 @@ type Item struct {
 	LeaseUntil    *time.Time        `json:"lease_until"`
 	RawState      json.RawMessage   `json:"raw_state,omitempty"`
 
-	ts      time.Time
-	request uuid.UUID
-	stored  store.ReviewItem
+	decision *store.Decision
+	stored   store.ReviewItem
 }
 
 // item returns one item, or a problem if the decision is not in the queue.
@@ -65,24 +69,19 @@ func (q *queue) item(ctx context.Context, id uuid.UUID) (*Item, error) {
 
 // items returns the items among ids, in the order of the queue.
 func (q *queue) items(ctx context.Context, ids []uuid.UUID) ([]*Item, error) {
-	decisions, err := q.store.ReviewDecisions(ctx, q.project, ids)
-	if len(decisions) == 0 {
-		return nil, err
-	}
-	found, err := q.store.ReviewItems(ctx, q.stored(), decisions)
+	found, err := q.store.ReviewItems(ctx, q.stored(), ids)
 	if err != nil {
 		return nil, err
 	}
-	return q.complete(ctx, found, decisions)
+	return q.describe(ctx, found)
 }
 
-// describe returns the items that a search found, less any that were deleted since.
-func (q *queue) describe(ctx context.Context, found []store.ReviewItem) ([]*Item, error) {
-	decisions, err := q.store.ReviewDecisions(ctx, q.project, idsOf(found))
-	if err != nil {
-		return nil, err
+func questionsOf(found []store.ReviewItem) []string {
+	ids := make([]string, len(found))
+	for i, s := range found {
+		ids[i] = s.QuestionID
 	}
-	return q.complete(ctx, found, decisions)
+	return ids
 }
 
 func idsOf(found []store.ReviewItem) []uuid.UUID {
@@ -93,17 +92,23 @@ func idsOf(found []store.ReviewItem) []uuid.UUID {
 	return ids
 }
 
-// complete joins what was found to its decisions and their definitions.
-func (q *queue) complete(ctx context.Context, found []store.ReviewItem, decisions []store.ReviewDecision) ([]*Item, error) {
-	byID := make(map[uuid.UUID]store.ReviewDecision, len(decisions))
-	var asked []string
-	for _, d := range decisions {
-		byID[d.ID] = d
-		asked = append(asked, d.QuestionID)
-	}
-	slices.Sort(asked)
-	definitions, err := q.questions.Definitions(ctx, q.project, slices.Compact(asked))
-	if err != nil {
+// describe joins what was found to its decisions and their definitions. It leaves out any that were deleted since.
+func (q *queue) describe(ctx context.Context, found []store.ReviewItem) ([]*Item, error) {
+	var definitions map[string]*wire.Question
+	byID := make(map[uuid.UUID]*store.Decision, len(found))
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		definitions, err = q.store.Definitions(ctx, q.project, questionsOf(found)...)
+		return err
+	})
+	reads.Go(func() error {
+		decisions, err := q.store.Decisions(ctx, q.project, idsOf(found)...)
+		for _, d := range decisions {
+			byID[d.DecisionID] = d
+		}
+		return err
+	})
+	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
 	items := make([]*Item, 0, len(found))
@@ -113,21 +118,16 @@ func (q *queue) complete(ctx context.Context, found []store.ReviewItem, decision
 			continue
 		}
 		item := &Item{
-			ID: d.ID, DecisionID: d.ID, QuestionID: d.QuestionID, QuestionName: d.AskedAs,
-			Definition: definitions[d.QuestionID], OptionsVary: s.OptionsVary, ModelServed: d.ModelServed, Tags: d.Tags,
-			ExternalRef: d.Ref, Link: link(q.ruleFor(d.QuestionID, d.FamilyID).LinkTemplate, d.Ref),
-			State: State(s.State), Audit: s.Audit, Priority: s.Priority(), ts: d.TS, request: d.RequestID, stored: s,
+			ID: s.ID, DecisionID: s.ID, QuestionID: d.QuestionID, QuestionName: d.QuestionName, Definition: definitions[d.QuestionID],
+			ModelServed: d.ModelServed, Probabilities: d.Probabilities, Tags: d.Tags,
+			ExternalRef: d.ExternalRef, Link: link(q.ruleFor(d.QuestionID, d.FamilyID).LinkTemplate, d.ExternalRef),
+			State: State(s.State), Label: s.Label, Audit: s.Audit, Priority: s.Priority(), decision: d, stored: s,
 		}
-		if len(d.Probabilities) > 0 {
-			item.Probabilities = d.Probabilities
+		if asked := item.Definition; asked != nil && asked.FamilyID() != "" {
+			_, item.OptionsVary = q.rules[asked.FamilyID()]
 		}
 		if item.State == Claimed {
 			item.LeaseUntil = new(q.claims.Held[s.ID].Until)
-		}
-		if item.State == Labeled {
-			if err := item.Label.UnmarshalJSON([]byte(s.Label)); err != nil {
-				return nil, err
-			}
 		}
 		items = append(items, item)
 	}

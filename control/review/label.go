@@ -71,7 +71,7 @@ func (i *Item) CorrectableBy(r Reviewer) error {
 	case i.State != Labeled:
 		return problem.IllegalTransition.Errorf("this item has no label to correct")
 	case i.stored.Reviewer != r.KeyID && r.Scope != apikey.Admin:
-		return problem.IllegalTransition.Errorf("this item already has the label %.200s; only the key that gave it, or an admin key, can correct it", i.stored.Label)
+		return problem.IllegalTransition.Errorf("this item already has the label %.200s; only the key that gave it, or an admin key, can correct it", i.Label.JSON())
 	case i.stored.Overtaken:
 		return problem.IllegalTransition.Errorf("a later outcome has replaced this item's label; only another outcome can correct that")
 	case i.stored.Reviews >= maxLabels:

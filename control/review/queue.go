@@ -12,21 +12,28 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
+const (
+	// maxOverdue is how many of a project's newest decisions are searched even
+	// though they are past every deadline.
+	maxOverdue = 2_000_000
+	day        = 24 * time.Hour
+)
+
 // A queue is one project's items, by its settings and claims at one moment.
 type queue struct {
-	store     *store.Store
-	questions *question.Service
-	project   uuid.UUID
-	question  string // the id of the only question or family that is searched, or ""
-	now       time.Time
-	rules     map[string]rule // by the id of a question or a family; under "" for all others
-	claims    claims
+	store    *store.Store
+	project  uuid.UUID
+	question string // the id of the only question or family that is searched, or ""
+	now      time.Time
+	rules    map[string]rule // by the id of a question or a family; under "" for all others
+	claims   claims
 }
 
 // A rule is what a question's settings say about review.
@@ -75,6 +82,41 @@ func (q *queue) stored() store.ReviewQueue {
 	}
 }
 
+// search returns the first items in any of some states that follow a position, which may be nil:
+// n or more, if there are so many. It is of the decisions that are within a deadline, or among
+// the newest maxOverdue, so its cost does not grow with the project's history.
+func (q *queue) search(ctx context.Context, states []State, after *page.Position, n int) ([]store.ReviewItem, error) {
+	var deadline, longest int
+	for _, r := range q.rules {
+		deadline = max(deadline, r.DeadlineDays)
+		longest = max(longest, r.days.Audit, r.days.Escalation)
+	}
+	ago := func(days int) time.Time { return q.now.Add(-time.Duration(days) * day) }
+	since, err := q.store.ReviewHorizon(ctx, q.project, ago(deadline), ago(longest), maxOverdue)
+	if err != nil {
+		return nil, err
+	}
+	f := store.ReviewSearch{Question: q.question, Since: since}
+	for _, state := range states {
+		f.States = append(f.States, string(state))
+	}
+	if after != nil {
+		f.After = &store.ReviewItem{Rank: after.Time.UnixMicro(), Tiebreak: after.ID}
+	}
+	return q.store.SearchReview(ctx, q.stored(), f, n)
+}
+
+// position has the rank where other lists have a time.
+func position(i store.ReviewItem) page.Position {
+	return page.Position{Time: time.UnixMicro(i.Rank), ID: i.Tiebreak}
+}
+
+// waiting counts the items that are open. Once it has found more than enough, it may stop.
+func (q *queue) waiting(ctx context.Context, enough int) (int, error) {
+	found, err := q.search(ctx, open, nil, enough+1)
+	return len(found), err
+}
+
 // ruleFor prefers a question's own settings to its family's, as the gate does.
 func (q *queue) ruleFor(questionID, familyID string) rule {
 	if r, ok := q.rules[questionID]; ok {
@@ -88,7 +130,7 @@ func (q *queue) ruleFor(questionID, familyID string) rule {
 
 // queue returns a project's queue, narrowed to a question unless ref is empty.
 func (s *Service) queue(ctx context.Context, project uuid.UUID, ref string) (*queue, error) {
-	q := &queue{store: store.New(s.DB), questions: s.Questions, project: project, now: change.Now()}
+	q := &queue{store: store.New(s.DB), project: project, now: change.Now()}
 	if ref != "" {
 		found, err := s.Questions.Find(ctx, project, ref)
 		if err != nil {

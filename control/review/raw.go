@@ -2,14 +2,11 @@ package review
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/goccy/go-json"
-	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/control/internal/change"
-	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -19,27 +16,12 @@ const (
 	auditWriters = 4
 )
 
-// ofItems ends a query on the raw states of some items. It takes the project,
-// and the context from withCalls.
-const ofItems = ` FROM raw_states
-	WHERE project_id = ? AND toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND request_id IN requests`
-
-func withCalls(ctx context.Context, items []*Item) context.Context {
-	var seconds []uint32
-	var requests []uuid.UUID
-	for _, item := range items {
-		if item.request != uuid.Nil {
-			seconds, requests = append(seconds, uint32(item.ts.Unix())), append(requests, item.request)
-		}
+func decisionsOf(items []*Item) []*store.Decision {
+	decisions := make([]*store.Decision, len(items))
+	for i, item := range items {
+		decisions[i] = item.decision
 	}
-	return db.WithList(db.WithList(ctx, "seconds", seconds), "requests", requests)
-}
-
-func (s *Service) hasRawStates(ctx context.Context, project uuid.UUID, items []*Item) (stored bool, err error) {
-	if err := s.DB.QueryRow(withCalls(ctx, items), "SELECT toBool(count())"+ofItems, project).Scan(&stored); err != nil {
-		return false, fmt.Errorf("looking for raw states: %w", err)
-	}
-	return stored, nil
+	return decisions
 }
 
 // reveal gives items their raw states, each once its read is in the audit log.
@@ -47,20 +29,18 @@ func (s *Service) reveal(ctx context.Context, a change.Actor, items []*Item) err
 	if len(items) == 0 {
 		return nil
 	}
-	var states map[uuid.UUID]string
-	err := s.DB.QueryRow(withCalls(ctx, items), `
-		SELECT mapFromArrays(groupArray(request_id), groupArray(state))`+ofItems+" AND length(state) <= ?", a.Project, maxStateBytes).Scan(&states)
+	states, err := store.New(s.DB).RawStates(ctx, a.Project, decisionsOf(items), maxStateBytes)
 	if err != nil {
-		return fmt.Errorf("reading raw states: %w", err)
+		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(auditWriters)
-	for _, item := range items {
-		if state, ok := states[item.request]; ok {
+	for i, item := range items {
+		if states[i] != nil {
 			group.Go(func() error {
 				err := s.Audit.Record(ctx, change.Change{Actor: a, Action: "raw_state.read", Target: item.DecisionID.String()})
 				if err == nil {
-					item.RawState = json.RawMessage(state)
+					item.RawState = states[i]
 				}
 				return err
 			})

@@ -40,7 +40,7 @@ type Service struct {
 	Alerts    *alert.Service
 	Log       *zap.Logger
 
-	turns    sync.Map // by project, a channel that holds a value while its claims are being changed
+	locks    sync.Map // by project, a channel that holds a value while its claims are being changed
 	searches singleflight.Group
 }
 
@@ -56,32 +56,42 @@ type Filter struct {
 // List returns a page of items, in the order in which they are handed out. With
 // rawStates, a page that shows any is cut to the size of the largest claim.
 func (s *Service) List(ctx context.Context, a change.Actor, f Filter, rawStates bool, r page.Request) (list page.List[*Item], err error) {
-	if !slices.Contains([]State{"", Queued, Claimed, Labeled, Closed}, f.State) {
+	states := anyState
+	if f.State != "" {
+		states = []State{f.State}
+	}
+	if !slices.Contains(anyState, states[0]) {
 		return list, problem.Malformed.Errorf("state must be queued, claimed, labeled or closed")
 	}
 	q, err := s.queue(ctx, a.Project, f.Question)
 	if err != nil {
 		return list, err
 	}
-	found, err := q.search(ctx, f.State, r.After, r.Limit+1)
+	found, err := q.search(ctx, states, r.After, r.Limit+1)
 	if err != nil {
 		return list, err
 	}
 	cut := page.Of(found, r, position)
-	items, err := q.describe(ctx, cut.Items)
-	if err != nil || !rawStates {
-		return page.List[*Item]{Items: items, NextCursor: cut.NextCursor}, err
+	sizes, err := q.store.DefinitionSizes(ctx, a.Project, questionsOf(cut.Items))
+	if err != nil {
+		return list, err
 	}
-	if len(items) > maxCount {
-		switch stored, err := s.hasRawStates(ctx, a.Project, items); {
-		case err != nil:
-			return list, err
-		case stored:
-			short := page.Of(items, page.Request{Limit: maxCount}, func(i *Item) page.Position { return position(i.stored) })
-			items, cut.NextCursor = short.Items, short.NextCursor
-		}
+	cut.Fit(func(i int) uint64 { return sizes[cut.Items[i].QuestionID] }, position)
+	list.NextCursor = cut.NextCursor
+	if list.Items, err = q.describe(ctx, cut.Items); err != nil || !rawStates {
+		return list, err
 	}
-	return page.List[*Item]{Items: items, NextCursor: cut.NextCursor}, s.reveal(ctx, a, items)
+	stateSizes, err := q.store.RawStateSizes(ctx, a.Project, decisionsOf(list.Items))
+	if err != nil {
+		return list, err
+	}
+	itemPosition := func(i *Item) page.Position { return position(i.stored) }
+	if slices.ContainsFunc(stateSizes, func(size uint64) bool { return size > 0 }) {
+		short := page.Of(list.Items, page.Request{Limit: maxCount}, itemPosition)
+		list.Items, list.NextCursor = short.Items, cmp.Or(short.NextCursor, list.NextCursor)
+	}
+	list.Fit(func(i int) uint64 { return sizes[list.Items[i].QuestionID] + min(stateSizes[i], maxStateBytes) }, itemPosition)
+	return list, s.reveal(ctx, a, list.Items)
 }
 
 // Get returns an item, with its raw state if that is asked for and stored.
@@ -115,9 +125,9 @@ func (s *Service) StateOf(ctx context.Context, project uuid.UUID, r *wire.Record
 	if err != nil || !r.Audit && !q.takesEscalations() {
 		return nil, err
 	}
-	items, err := q.items(ctx, []uuid.UUID{r.DecisionID})
+	items, err := q.store.ReviewItems(ctx, q.stored(), []uuid.UUID{r.DecisionID})
 	if len(items) == 0 {
 		return nil, err
 	}
-	return new(string(items[0].State)), nil
+	return &items[0].State, nil
 }

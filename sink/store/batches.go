@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-
-	"trimset.dev/trimset/sink/tombstone"
 )
 
 // A BatchExtent is what the tables hold of a batch. Its decisions have its id as their request_id.
@@ -36,7 +34,7 @@ func (s *Store) MeasureBatch(ctx context.Context, project, batch uuid.UUID) (e B
 // DeleteBatch removes the outcomes and the decisions of a batch, whose id must
 // not be zero. Whatever names one of those decisions by its id goes too.
 func (s *Store) DeleteBatch(ctx context.Context, project, batch uuid.UUID) error {
-	p := tombstone.Purger{DB: s.db, Project: project}
+	p := s.purger(project)
 	if err := p.Decisions(ctx, fmt.Sprintf("request_id = '%s'", batch)); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
@@ -40,29 +39,26 @@ type ImportedOutcome struct {
 	ObservedAt time.Time `ch:"observed_at" json:"observed_at"`
 }
 
-// ImportedDecisions returns the n oldest that come after a given one. The zero one is before all.
-func (s *Store) ImportedDecisions(ctx context.Context, in Imports, after ImportedDecision, n int) ([]ImportedDecision, error) {
-	// Times are kept within the years that ClickHouse can compare.
-	const lastMicro = 7258118400e6
-	micros := func(t *time.Time, unbounded int64) int64 {
-		if t == nil {
-			return unbounded
-		}
-		return min(max(t.UnixMicro(), 0), lastMicro)
-	}
+// ImportedDecisions returns the oldest that come after a given one. The zero one is before all.
+func (s *Store) ImportedDecisions(ctx context.Context, in Imports, after ImportedDecision, limit Limit) ([]ImportedDecision, error) {
 	var found []ImportedDecision
 	err := s.db.Select(ctx, &found, `
-		SELECT decision_id, ts, question_id, probabilities, external_ref FROM decision_rows
-		WHERE project_id = @project AND model_requested = 'import' AND format = 'direct'
-			AND model_served = @model AND (question_id = @question OR family_id = @question)
-			AND ts >= fromUnixTimestamp64Micro(toInt64(@from)) AND ts < fromUnixTimestamp64Micro(toInt64(@to))
-			AND (toUnixTimestamp64Micro(ts), decision_id) > (@after_ts, toUUID(@after_id))
-		ORDER BY ts, decision_id
-		LIMIT 1 BY ts, decision_id
-		LIMIT @n`,
-		clickhouse.Named("project", in.Project), clickhouse.Named("model", in.ModelServed), clickhouse.Named("question", in.Question),
-		clickhouse.Named("from", max(micros(in.From, 0), after.TS.UnixMicro())), clickhouse.Named("to", micros(in.To, lastMicro)),
-		clickhouse.Named("after_ts", after.TS.UnixMicro()), clickhouse.Named("after_id", after.ID), clickhouse.Named("n", n))
+		SELECT * FROM (
+			SELECT decision_id, ts, question_id, probabilities, external_ref FROM decision_rows
+			WHERE project_id = @project AND model_requested = 'import' AND format = 'direct'
+				AND model_served = @model AND (question_id = @question OR family_id = @question)
+				AND ts >= fromUnixTimestamp64Micro(toInt64(@from)) AND ts < fromUnixTimestamp64Micro(toInt64(@to))
+				AND (toUnixTimestamp64Micro(ts), decision_id) > (@after_ts, toUUID(@after_id))
+			ORDER BY ts, decision_id
+			LIMIT 1 BY ts, decision_id
+			LIMIT @n)
+		QUALIFY sum(8 * length(probabilities)) OVER (ORDER BY ts, decision_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < @max_bytes
+		ORDER BY ts, decision_id`,
+		params{
+			"project": in.Project, "model": in.ModelServed, "question": in.Question,
+			"from": max(microsOr(in.From, 0), after.TS.UnixMicro()), "to": microsOr(in.To, endOfTime),
+			"after_ts": after.TS.UnixMicro(), "after_id": after.ID, "n": limit.Rows, "max_bytes": limit.Bytes,
+		}.args()...)
 	if err == nil && len(found) > 0 {
 		err = s.attachImportedOutcomes(ctx, in.Project, found)
 	}

@@ -2,15 +2,44 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
+	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-	"github.com/ClickHouse/clickhouse-go/v2/ext"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
+
+// A NewOutcome is an outcome to be stored.
+type NewOutcome struct {
+	Address
+	ID             string // of the outcomes that share one, the first is kept; it may be empty
+	Label          wire.Label
+	Source         string
+	ObservedAt     time.Time
+	KeyID, BatchID uuid.UUID
+}
+
+// AddOutcomes stores outcomes, whether or not their decisions have arrived.
+func (s *Store) AddOutcomes(ctx context.Context, project uuid.UUID, outcomes []NewOutcome) error {
+	unnamed := "r" + rand.Text()
+	rows := make([][]any, len(outcomes))
+	for i, o := range outcomes {
+		key := "i" + o.ID
+		if o.ID == "" {
+			key = fmt.Sprint(unnamed, i)
+		}
+		rows[i] = []any{project, key, o.DecisionID, o.Ref, o.QuestionID, o.QuestionName, o.Label.JSON(), o.Source, o.ObservedAt, o.KeyID, o.BatchID}
+	}
+	const insert = `INSERT INTO outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, question_name,
+		label_json, source, observed_at, key_id, batch_id)`
+	if err := s.insertRows(ctx, insert, rows...); err != nil {
+		return fmt.Errorf("storing outcomes: %w", err)
+	}
+	return nil
+}
 
 // TakenOutcomeIDs returns those of some outcome ids that a stored outcome has.
 func (s *Store) TakenOutcomeIDs(ctx context.Context, project uuid.UUID, ids []string) (taken []string, err error) {
@@ -27,99 +56,4 @@ func (s *Store) TakenOutcomeIDs(ctx context.Context, project uuid.UUID, ids []st
 		return nil, fmt.Errorf("looking for repeated outcomes: %w", err)
 	}
 	return taken, nil
-}
-
-// A Subject is a decision whose outcomes are wanted.
-type Subject struct {
-	QuestionID string // its own, which a label must fit
-	Primary    Target // itself, unless it is a shadow
-}
-
-// Outcomes returns, for each subject, up to n of the outcomes that name it and
-// fit it. The first gives its label, and each outranks the next.
-func (s *Store) Outcomes(ctx context.Context, project uuid.UUID, subjects []Subject, n int) ([][]*wire.Outcome, error) {
-	found, err := s.outcomes(ctx, project, subjects, n)
-	if err != nil {
-		return nil, fmt.Errorf("reading outcomes: %w", err)
-	}
-	return found, nil
-}
-
-func (s *Store) outcomes(ctx context.Context, project uuid.UUID, subjects []Subject, n int) ([][]*wire.Outcome, error) {
-	found := make([][]*wire.Outcome, len(subjects))
-	// Most decisions have no outcome, and the join takes far longer to plan than this does to run.
-	keys, err := s.outcomeKeys(ctx, project, subjects)
-	if err != nil || len(keys) == 0 {
-		return found, err
-	}
-	ctx, err = withSubjects(db.WithList(ctx, "keys", keys), project, subjects)
-	if err != nil {
-		return nil, err
-	}
-	in := ofKeys("keys", "question_ids")
-	in.ofPrimary, in.onlyLabeled = true, true
-	rows, err := s.db.Query(ctx, `
-		SELECT place, label_json, label_source, label_observed_at, label_outcome_id, label_question
-		FROM (`+matches("SELECT * FROM subjects", in)+`)
-		ORDER BY `+byPrecedence+` LIMIT @n BY place SETTINGS `+labelSettings,
-		clickhouse.Named("project", project), clickhouse.Named("n", n))
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-
-	for rows.Next() {
-		var place uint32
-		var label string
-		o := &wire.Outcome{Schema: wire.OutcomeSchema}
-		if err := rows.Scan(&place, &label, &o.Source, &o.ObservedAt, &o.OutcomeID, &o.Question); err != nil {
-			return nil, err
-		}
-		if err := o.Label.UnmarshalJSON([]byte(label)); err != nil {
-			return nil, err
-		}
-		if primary := subjects[place].Primary; o.Question == "" {
-			o.DecisionID = new(primary.ID)
-		} else {
-			o.ExternalRef = primary.Ref
-		}
-		found[place] = append(found[place], o)
-	}
-	return found, rows.Err()
-}
-
-// outcomeKeys returns the keys of the outcomes that have the id or the reference of a subject.
-func (s *Store) outcomeKeys(ctx context.Context, project uuid.UUID, subjects []Subject) (keys []string, err error) {
-	var ids []uuid.UUID
-	var refs []string
-	for _, subject := range subjects {
-		ids = append(ids, subject.Primary.ID)
-		if ref := subject.Primary.Ref; ref != "" {
-			refs = append(refs, ref)
-		}
-	}
-	ctx = db.WithList(db.WithList(ctx, "ids", ids), "refs", refs)
-	err = s.db.QueryRow(ctx, "SELECT groupArray(outcome_key) FROM "+namedBy("ids", "refs"), clickhouse.Named("project", project)).Scan(&keys)
-	return keys, err
-}
-
-// withSubjects sends the table subjects and the list question_ids beside a query.
-func withSubjects(ctx context.Context, project uuid.UUID, subjects []Subject) (context.Context, error) {
-	table, err := ext.NewTable("subjects",
-		ext.Column("place", "UInt32"), ext.Column("project_id", "UUID"), ext.Column("question_id", "String"),
-		ext.Column("primary_decision_id", "UUID"), ext.Column("primary_external_ref", "String"), ext.Column("primary_question_id", "String"),
-		ext.Column("primary_family_id", "String"), ext.Column("primary_question_name", "String"))
-	if err != nil {
-		return nil, err
-	}
-	questions := make([]string, len(subjects))
-	for i, s := range subjects {
-		p := s.Primary
-		if err := table.Append(uint32(i), project, s.QuestionID, p.ID, p.Ref, p.QuestionID, p.FamilyID, p.AskedAs); err != nil {
-			return nil, err
-		}
-		questions[i] = s.QuestionID
-	}
-	ctx = db.WithList(ctx, "question_ids", questions)
-	return clickhouse.Context(ctx, clickhouse.WithExternalTable(table)), nil
 }

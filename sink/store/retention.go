@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,60 +13,83 @@ import (
 	"trimset.dev/trimset/sink/tombstone"
 )
 
-// namings are the columns of an outcome and of a decision that must be equal, in one pair at
-// least, for a reference to name that decision. A deletion takes a condition and no join,
-// so it cannot build on matches, and a test holds the two equal. It never asks whether a
-// label fits, since one that does not may yet, when a family's options come to vary.
-var namings = []struct{ outcome, decision string }{
-	{"question_id", "question_id"},
-	{"question_id", "family_id"},
-	{"question_name", "question_name"},
+// A deletion takes a condition, with no join and no parameters, and each shard runs it by itself.
+// So these spell out how an outcome names a decision, and a test holds them equal to the join.
+// They never ask whether a label fits, since one that does not may yet, when a family's options come to vary.
+const (
+	// The arguments are a time, and then the project's outcome_rows and action_rows.
+	unlabeledDecisions = `ts < %[1]s AND NOT audit
+		AND if(empty(shadow_of), decision_id, shadow_of) GLOBAL NOT IN (SELECT decision_id %[3]s AND audit = 1)
+		AND if(empty(shadow_of), decision_id, shadow_of) GLOBAL NOT IN (SELECT decision_id %[2]s AND external_ref = '')
+		AND (external_ref, question_id) GLOBAL NOT IN (SELECT external_ref, question_id %[2]s AND external_ref != '' AND question_id != '')
+		AND (external_ref, family_id) GLOBAL NOT IN (SELECT external_ref, question_id %[2]s AND external_ref != '' AND question_id != '')
+		AND (external_ref, question_name) GLOBAL NOT IN (SELECT external_ref, question_name %[2]s AND external_ref != '' AND question_name != '')`
+
+	// The arguments are a slice of outcomes or reports, its rows, and the project's decision_rows.
+	heldByID = `%[1]s AND decision_id NOT IN (SELECT decision_id %[3]s AND decision_id GLOBAL IN (SELECT decision_id %[2]s))`
+
+	// The arguments are a slice of outcomes, its rows, and the project's decision_refs.
+	heldByRef = `%[1]s
+		AND (external_ref, question_id) NOT IN (
+			SELECT external_ref, question_id %[3]s AND question_id != '' AND external_ref GLOBAL IN (SELECT external_ref %[2]s))
+		AND (external_ref, question_id) NOT IN (
+			SELECT external_ref, family_id %[3]s AND family_id != '' AND external_ref GLOBAL IN (SELECT external_ref %[2]s))
+		AND (external_ref, question_name) NOT IN (
+			SELECT external_ref, question_name %[3]s AND question_name != '' AND external_ref GLOBAL IN (SELECT external_ref %[2]s))`
+
+	// The arguments are a time, the project's question_sightings, and the ids to keep.
+	staleQuestions = `question_id IN (SELECT question_id %[2]s AND first_seen < %[1]s) AND question_id NOT IN ('%[3]s')`
+)
+
+func (s *Store) purger(project uuid.UUID) *tombstone.Purger {
+	return &tombstone.Purger{DB: s.db, Project: project}
+}
+
+// PurgeRawStates removes the raw states before a time.
+func (s *Store) PurgeRawStates(ctx context.Context, project uuid.UUID, before time.Time) error {
+	return s.purger(project).Rows(ctx, "raw_states", "ts < "+db.Instant(before))
+}
+
+// PurgeDriftReports removes the drift reports before a time.
+func (s *Store) PurgeDriftReports(ctx context.Context, project uuid.UUID, before time.Time) error {
+	return s.purger(project).Rows(ctx, "drift_report_rows", "created_at < "+db.Instant(before))
+}
+
+// PurgeDecisions removes the decisions before a time, with the outcomes and reports that name no others.
+func (s *Store) PurgeDecisions(ctx context.Context, project uuid.UUID, before time.Time) error {
+	return s.purger(project).LabeledDecisions(ctx, "ts < "+db.Instant(before))
 }
 
 // PurgeUnlabeled removes the decisions before a time that were not audited and
 // that no outcome names. A shadow stays as long as its primary does.
 func (s *Store) PurgeUnlabeled(ctx context.Context, project uuid.UUID, before time.Time) error {
-	const primary = "if(empty(shadow_of), decision_id, shadow_of)"
-	p := tombstone.Purger{DB: s.db, Project: project}
-	conditions := []string{
-		"ts < " + db.Instant(before),
-		"NOT audit",
-		primary + " GLOBAL NOT IN (SELECT decision_id" + p.From("action_rows", "audit = 1") + ")",
-		primary + " GLOBAL NOT IN (SELECT decision_id" + p.From("outcome_rows", "external_ref = ''") + ")",
-	}
-	for _, by := range namings {
-		named := "SELECT external_ref, " + by.outcome + p.From("outcome_rows", "external_ref != '' AND "+by.outcome+" != ''")
-		conditions = append(conditions, "(external_ref, "+by.decision+") GLOBAL NOT IN ("+named+")")
-	}
-	return p.Decisions(ctx, strings.Join(conditions, " AND "))
+	p := s.purger(project)
+	return p.Decisions(ctx, fmt.Sprintf(unlabeledDecisions, db.Instant(before), p.From("outcome_rows", "true"), p.From("action_rows", "true")))
 }
 
 // PurgeHeld removes the outcomes and action reports that were received before a time and name no decision.
 func (s *Store) PurgeHeld(ctx context.Context, project uuid.UUID, before time.Time) error {
-	p := &tombstone.Purger{DB: s.db, Project: project}
-	old := "received_at < " + db.Instant(before)
+	p := s.purger(project)
+	purge := func(table, old, held, decisions string) error {
+		return p.Slices(ctx, table, "received_at", old+db.Instant(before), func(slice string) error {
+			return p.Rows(ctx, table, fmt.Sprintf(held, slice, p.From(table, slice), p.From(decisions, "true")))
+		})
+	}
 	return errors.Join(
-		purgeHeldByID(ctx, p, "outcome_rows", "external_ref = '' AND "+old),
-		purgeHeldByRef(ctx, p, "external_ref != '' AND "+old),
-		purgeHeldByID(ctx, p, "action_rows", old),
+		purge("outcome_rows", "external_ref = '' AND received_at < ", heldByID, "decision_rows"),
+		purge("outcome_rows", "external_ref != '' AND received_at < ", heldByRef, "decision_refs"),
+		purge("action_rows", "received_at < ", heldByID, "decision_rows"),
 	)
 }
 
-func purgeHeldByID(ctx context.Context, p *tombstone.Purger, table, condition string) error {
-	return p.Slices(ctx, table, "received_at", condition, func(slice string) error {
-		waiting := "decision_id GLOBAL IN (SELECT decision_id" + p.From(table, slice) + ")"
-		return p.Rows(ctx, table, slice+" AND decision_id NOT IN (SELECT decision_id"+p.From("decision_rows", waiting)+")")
-	})
-}
-
-func purgeHeldByRef(ctx context.Context, p *tombstone.Purger, condition string) error {
-	return p.Slices(ctx, "outcome_rows", "received_at", condition, func(slice string) error {
-		waiting := "external_ref GLOBAL IN (SELECT external_ref" + p.From("outcome_rows", slice) + ")"
-		held := []string{slice}
-		for _, by := range namings {
-			asked := "SELECT external_ref, " + by.decision + p.From("decision_refs", by.decision+" != '' AND "+waiting)
-			held = append(held, "(external_ref, "+by.outcome+") NOT IN ("+asked+")")
-		}
-		return p.Rows(ctx, "outcome_rows", strings.Join(held, " AND "))
-	})
+// PurgeQuestions removes the questions that were first seen before a time and have no
+// decision left, unless a document of the given kind has the id of one.
+func (s *Store) PurgeQuestions(ctx context.Context, project uuid.UUID, before time.Time, keptKind string) error {
+	// Only the first shard has the documents, so the ids go into the condition.
+	var kept []string
+	if err := s.db.QueryRow(ctx, "SELECT groupArray(id) FROM documents WHERE kind = ? AND project_id = ?", keptKind, project).Scan(&kept); err != nil {
+		return fmt.Errorf("listing the questions that were set up: %w", err)
+	}
+	p := s.purger(project)
+	return p.Questions(ctx, fmt.Sprintf(staleQuestions, db.Instant(before), p.From("question_sightings", "true"), strings.Join(kept, "','")))
 }

@@ -3,16 +3,14 @@ package store
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/wire"
 )
 
 // reviewPrefix and a decision's id begin the id of each outcome that its review gives.
@@ -39,18 +37,32 @@ type ReviewDays struct{ Audit, Escalation int }
 
 // A ReviewItem is what the queue makes of one decision. Items are handed out by falling Rank and Tiebreak.
 type ReviewItem struct {
-	ID          uuid.UUID `ch:"decision_id"`
-	Audit       bool      `ch:"is_audit"`
-	Rank        int64     `ch:"rank"`
-	Tiebreak    string    `ch:"tiebreak"` // greater for an older decision
-	State       string    `ch:"state"`    // queued, claimed, labeled or closed
-	OptionsVary bool      `ch:"varies"`
+	Target
+	Audit    bool
+	Rank     int64
+	Tiebreak string // greater for an older decision
+	State    string // queued, claimed, labeled or closed
 
-	Reviews    uint64    `ch:"reviews"` // labels given through the queue; the rest is of the last
-	Label      string    `ch:"label"`   // as JSON
-	Reviewer   uuid.UUID `ch:"reviewer"`
-	ReviewedAt time.Time `ch:"reviewed_at"`
-	Overtaken  bool      `ch:"overtaken"` // by an outcome from elsewhere
+	Reviews    uint64 // labels given through the queue; the rest is of the last
+	Label      wire.Label
+	Reviewer   uuid.UUID
+	ReviewedAt time.Time
+	Overtaken  bool // by an outcome from elsewhere
+
+	lapsed bool
+}
+
+// Priority is Rank as people read it: the uncertainty for an escalation, 3 less the uncertainty for an audit, and 4 less after a skip.
+func (i ReviewItem) Priority() float64 {
+	const uncertaintyBits = 1<<62 - 1
+	priority := math.Float64frombits(uint64(i.Rank & uncertaintyBits))
+	if i.Audit {
+		priority = 3 - math.Float64frombits(uint64(^i.Rank&uncertaintyBits))
+	}
+	if i.Rank < 0 {
+		priority -= 4
+	}
+	return math.Round(priority*1e14) / 1e14 // so that 1 - 0.55 reads as 0.45
 }
 
 // A ReviewSearch picks items whose time is not up.
@@ -59,164 +71,115 @@ type ReviewSearch struct {
 	Since    time.Time
 	After    *ReviewItem // of which only Rank and Tiebreak are read
 	States   []string
-	Ranked   int // how many items, from the top, have their states looked up
 }
 
-// searchQuery returns the query of the items that f picks, with its arguments.
-func (s *Store) searchQuery(ctx context.Context, q ReviewQueue, f ReviewSearch) (query string, args []any, err error) {
-	in := reviewScope{
-		table:     "decision_rows",
-		decisions: "ts >= fromUnixTimestamp64Micro(@since)",
-		// A report follows its decision, by clocks that may differ.
-		reports: "received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR",
-		items:   "NOT lapsed",
-		labels:  ofQuestion(),
-	}
-	args = []any{
-		clickhouse.Named("since", f.Since.UnixMicro()), clickhouse.Named("question", f.Question),
-		clickhouse.Named("states", f.States), clickhouse.Named("ranked", f.Ranked),
-	}
-	if !slices.ContainsFunc(slices.Collect(maps.Values(q.Days)), func(d ReviewDays) bool { return d.Escalation > 0 }) {
-		listed, err := locate.AuditsAreListed(ctx, s.db, q.Project)
-		if err != nil {
-			return "", nil, err
-		}
-		if listed {
-			in.table = "decision_audits"
-		}
-	}
-	if f.Question != "" {
-		in.decisions += " AND (question_id = @question OR family_id = @question)"
-	}
-	if f.After != nil {
-		in.items += " AND (rank, tiebreak) < (@rank, @tiebreak)"
-		args = append(args, clickhouse.Named("rank", f.After.Rank), clickhouse.Named("tiebreak", f.After.Tiebreak))
-	}
-	if slices.Equal(f.States, []string{"claimed"}) {
-		in.items += " AND decision_id IN held"
-	}
-	in.labels.questions = "project_id = @project AND question_id IN (SELECT question_id FROM " + in.table + " WHERE project_id = @project AND " + in.decisions + ")"
-	return reviewItems(in) + " HAVING has(@states, state)", args, nil
-}
+// maxRanked is how many items, from the top, one search looks up the outcomes of.
+const maxRanked = 250_000
 
-// SearchReview returns the first n items that a search picks.
+// SearchReview returns the first items that a search picks: n or more, unless there are no more among the first maxRanked.
 func (s *Store) SearchReview(ctx context.Context, q ReviewQueue, f ReviewSearch, n int) (found []ReviewItem, err error) {
-	query, args, err := s.searchQuery(ctx, q, f)
+	// Ranking costs much the same however many are asked for, so each step is far longer than the last.
+	const firstStep, growth = 1000, 12
+	sources, err := s.reviewSources(ctx, q, f)
 	if err != nil {
 		return nil, err
 	}
-	err = s.readReview(ctx, q, &found, query+" ORDER BY rank DESC, tiebreak DESC LIMIT @n", append(args, clickhouse.Named("n", n)))
-	return found, err
-}
-
-// CountReview counts the items that a search picks.
-func (s *Store) CountReview(ctx context.Context, q ReviewQueue, f ReviewSearch) (int, error) {
-	var count []struct {
-		N uint64 `ch:"n"`
-	}
-	query, args, err := s.searchQuery(ctx, q, f)
-	if err != nil {
-		return 0, err
-	}
-	if err := s.readReview(ctx, q, &count, "SELECT count() AS n FROM ("+query+")", args); err != nil {
-		return 0, err
-	}
-	return int(count[0].N), nil
-}
-
-// ReviewItems returns those of some decisions that are items, in order. Every table is read through an index.
-func (s *Store) ReviewItems(ctx context.Context, q ReviewQueue, decisions []ReviewDecision) (found []ReviewItem, err error) {
-	var ids []uuid.UUID
-	var seconds []uint32
-	var refs, questions []string
-	for _, d := range decisions {
-		ids = append(ids, d.ID)
-		seconds = append(seconds, uint32(d.TS.Unix()))
-		questions = append(questions, d.QuestionID)
-		if d.Ref != nil {
-			refs = append(refs, *d.Ref)
+	for step, left := max(firstStep, 2*n), maxRanked; len(found) < n && left > 0 && len(sources) > 0; {
+		step = min(step, left)
+		items, err := s.rankReview(ctx, q, f, sources[0], step)
+		if err == nil {
+			err = s.setStates(ctx, q, items)
 		}
-	}
-	ctx = db.WithList(db.WithList(ctx, "ids", ids), "seconds", seconds)
-	ctx = db.WithList(db.WithList(ctx, "refs", refs), "question_ids", questions)
-	query := reviewItems(reviewScope{
-		table:     "decision_rows",
-		decisions: "toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND decision_id IN ids",
-		reports:   "decision_id IN ids",
-		items:     "true",
-		labels:    ofFew("ids", "refs", "question_ids"),
-	})
-	err = s.readReview(ctx, q, &found, query+" ORDER BY rank DESC, tiebreak DESC", []any{clickhouse.Named("ranked", math.MaxInt32)})
-	return found, err
-}
-
-// readReview gives a query that is built on reviewItems all that it names.
-func (s *Store) readReview(ctx context.Context, q ReviewQueue, dest any, query string, args []any) error {
-	const maxQueryBytes = 1 << 20 // has room for the days of a full catalog
-
-	ids := slices.Sorted(maps.Keys(q.Days)) // the defaults come first
-	auditDays, escalationDays := make([]int, len(ids)), make([]int, len(ids))
-	for i, id := range ids {
-		auditDays[i], escalationDays[i] = q.Days[id].Audit, q.Days[id].Escalation
-	}
-	ctx = db.WithList(db.WithList(ctx, "held", q.Held), "skipped", q.Skipped)
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_query_size": maxQueryBytes}))
-	err := s.db.Select(ctx, dest, query+" SETTINGS "+labelSettings, append(args,
-		clickhouse.Named("project", q.Project),
-		clickhouse.Named("now", q.Now.UnixMicro()),
-		clickhouse.Named("rule_ids", ids),
-		clickhouse.Named("audit_days", auditDays),
-		clickhouse.Named("escalation_days", escalationDays),
-	)...)
-	if err != nil {
-		return fmt.Errorf("reading the review queue: %w", err)
-	}
-	return nil
-}
-
-// A ReviewDecision is what a reviewer is shown of a decision.
-type ReviewDecision struct {
-	ID            uuid.UUID         `ch:"decision_id"`
-	TS            time.Time         `ch:"ts"`
-	RequestID     uuid.UUID         `ch:"request_id"`
-	QuestionID    string            `ch:"question_id"`
-	FamilyID      string            `ch:"family_id"`
-	AskedAs       *string           `ch:"name"`
-	ModelServed   string            `ch:"model_served"`
-	Probabilities []float64         `ch:"probabilities"`
-	Tags          map[string]string `ch:"tags"`
-	Ref           *string           `ch:"ref"`
-}
-
-// ReviewDecisions returns the decisions that have some ids.
-func (s *Store) ReviewDecisions(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (found []ReviewDecision, err error) {
-	if len(ids) == 0 {
-		return nil, nil
-	}
-	ctx, located, args := locate.ByID(ctx, project, ids)
-	err = s.db.Select(ctx, &found, `
-		SELECT decision_id, ts, request_id, question_id, family_id, model_served, probabilities,
-			nullIf(CAST(question_name, 'String'), '') AS name, nullIf(external_ref, '') AS ref,
-			CAST(mapFromArrays(tag_keys, tag_values), 'Map(String, String)') AS tags
-		FROM decision_rows FINAL WHERE `+located+` SETTINGS do_not_merge_across_partitions_select_final = 1`, args...)
-	if err != nil {
-		return nil, fmt.Errorf("reading the decisions of review items: %w", err)
+		if err != nil {
+			return nil, err
+		}
+		if len(items) < step {
+			sources = sources[1:]
+		} else {
+			step *= growth
+		}
+		if len(items) > 0 {
+			f.After = new(items[len(items)-1])
+		}
+		left -= len(items)
+		items = slices.CompactFunc(items, sameDecision)
+		found = append(found, slices.DeleteFunc(items, func(i ReviewItem) bool { return !slices.Contains(f.States, i.State) })...)
 	}
 	return found, nil
 }
 
+// ReviewItems returns those of some decisions that are items, in order. Every table is read through an index.
+func (s *Store) ReviewItems(ctx context.Context, q ReviewQueue, ids []uuid.UUID) ([]ReviewItem, error) {
+	items, err := s.rankReview(withIDs(ctx, ids), q, ReviewSearch{}, reviewSource{ByID: true}, math.MaxInt32)
+	if err != nil {
+		return nil, err
+	}
+	items = slices.CompactFunc(items, sameDecision)
+	return items, s.setStates(ctx, q, items)
+}
+
+// sameDecision finds a decision that was stored twice, and has two rows until a merge.
+func sameDecision(a, b ReviewItem) bool { return a.Tiebreak == b.Tiebreak }
+
+// setStates fills in what the outcomes and the claims say of some items.
+func (s *Store) setStates(ctx context.Context, q ReviewQueue, items []ReviewItem) error {
+	subjects := make([]Subject, len(items))
+	for i, item := range items {
+		subjects[i] = Subject{item.QuestionID, item.Target}
+	}
+	m, err := s.newMatcher(ctx, q.Project, subjects, 1)
+	if err != nil {
+		return err
+	}
+	held := make(map[uuid.UUID]bool, len(q.Held))
+	for _, id := range q.Held {
+		held[id] = true
+	}
+	for i := range items {
+		items[i].setState(m.match(subjects[i], math.MaxInt, 1), held[items[i].ID])
+	}
+	return nil
+}
+
+func (i *ReviewItem) setState(outcomes []*storedOutcome, held bool) {
+	for place, o := range outcomes {
+		if id, ok := strings.CutPrefix(o.OutcomeID, reviewPrefix); !ok || !strings.HasPrefix(id, i.ID.String()) {
+			continue
+		}
+		if i.Reviews == 0 {
+			i.Overtaken = place > 0
+		}
+		if o.ObservedAt.After(i.ReviewedAt) {
+			i.Label, i.Reviewer, i.ReviewedAt = o.Label, o.keyID, o.ObservedAt
+		}
+		i.Reviews++
+	}
+	switch {
+	case i.Reviews > 0:
+		i.State = "labeled"
+	case i.lapsed || len(outcomes) > 0:
+		i.State = "closed"
+	case held:
+		i.State = "claimed"
+	default:
+		i.State = "queued"
+	}
+}
+
 // ReviewHorizon returns the time of the oldest decision to search: back to due, or further
-// until there are n, but never before oldest. It reports whether n or more are within due.
-func (s *Store) ReviewHorizon(ctx context.Context, project uuid.UUID, due, oldest time.Time, n uint64) (since time.Time, busy bool, err error) {
-	const after = " FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?)"
+// until there are n, but never before oldest.
+func (s *Store) ReviewHorizon(ctx context.Context, project uuid.UUID, due, oldest time.Time, n uint64) (time.Time, error) {
 	var within uint64 // which the index counts
-	err = s.db.QueryRow(ctx, "SELECT count()"+after, project, due.UnixMicro()).Scan(&within)
+	err := s.db.QueryRow(ctx, "SELECT count() FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?)",
+		project, due.UnixMicro()).Scan(&within)
 	nth := due
 	if err == nil && within < n {
-		err = s.db.QueryRow(ctx, "SELECT min(ts) FROM (SELECT ts"+after+" ORDER BY ts DESC LIMIT ?)", project, oldest.UnixMicro(), n).Scan(&nth)
+		err = s.db.QueryRow(ctx, `
+			SELECT min(ts) FROM (SELECT ts FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?) ORDER BY ts DESC LIMIT ?)`,
+			project, oldest.UnixMicro(), n).Scan(&nth)
 	}
 	if err != nil {
-		return since, false, fmt.Errorf("bounding the review queue: %w", err)
+		return time.Time{}, fmt.Errorf("bounding the review queue: %w", err)
 	}
-	return time.UnixMicro(max(oldest.UnixMicro(), min(due.UnixMicro(), nth.UnixMicro()))), within >= n, nil
+	return time.UnixMicro(max(oldest.UnixMicro(), min(due.UnixMicro(), nth.UnixMicro()))), nil
 }

@@ -18,9 +18,9 @@ const (
 )
 
 // A committer lets one project's concurrent requests share an insert, whose cost
-// is mostly fixed. Whoever gets the turn stores all that are waiting.
+// is mostly fixed. Whoever gets the lock stores all that are waiting.
 type committer[T any] struct {
-	turn chan struct{} // holds a value while someone is storing
+	lock chan struct{} // holds a value while someone is storing
 
 	reading  atomic.Int32  // requests that will be here shortly
 	caughtUp chan struct{} // signalled when that falls to 0
@@ -41,7 +41,7 @@ type commit[T any] struct {
 type committers[T any] struct{ byProject sync.Map }
 
 func (c *committers[T]) of(project uuid.UUID) *committer[T] {
-	found, _ := c.byProject.LoadOrStore(project, &committer[T]{turn: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1)})
+	found, _ := c.byProject.LoadOrStore(project, &committer[T]{lock: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1)})
 	return found.(*committer[T])
 }
 
@@ -88,14 +88,14 @@ func (c *committer[T]) commit(ctx context.Context, items []T, arrived func(), st
 			c.waiting = slices.DeleteFunc(c.waiting, func(w *commit[T]) bool { return w == mine })
 			c.mu.Unlock()
 			return 0, ctx.Err()
-		case c.turn <- struct{}{}:
+		case c.lock <- struct{}{}:
 			c.lead(mine, store)
 		}
 	}
 }
 
 func (c *committer[T]) lead(mine *commit[T], store func([]*commit[T]) error) {
-	defer func() { <-c.turn }()
+	defer func() { <-c.lock }()
 	select {
 	case <-mine.done: // the last leader has just stored it
 		return

@@ -130,10 +130,13 @@ func (s *Writer) findVarying(ctx context.Context, project uuid.UUID, outcomes []
 	return err
 }
 
+func (o *outcome) address(named namedQuestion) store.Address {
+	return store.Address{DecisionID: o.decisionID, Ref: o.ref, QuestionID: named.id, QuestionName: named.name}
+}
+
 // targets returns the decisions that o names.
 func (k *knowledge) targets(o *outcome) []store.Target {
-	named := k.named[o.question]
-	address := store.Address{DecisionID: o.decisionID, Ref: o.ref, QuestionID: named.id, QuestionName: named.name}
+	address := o.address(k.named[o.question])
 	return slices.DeleteFunc(slices.Concat(k.byID[o.decisionID], k.byRef[o.ref]), func(t store.Target) bool { return !address.Names(t) })
 }
 

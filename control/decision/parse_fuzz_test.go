@@ -31,7 +31,7 @@ func FuzzItems(f *testing.F) {
 			}
 		}
 		m = strict.Open("", data)
-		if r := readReport(m); m.Close() == nil && (r.action == "" || r.source == "") {
+		if r := readReport(m); m.Close() == nil && (r.Action == "" || r.Source == "") {
 			t.Fatalf("the report is %+v", r)
 		}
 		m = strict.Open("", data)

@@ -1,0 +1,62 @@
+package decision
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/store"
+	"trimset.dev/trimset/sink/tombstone"
+)
+
+// storeRecords stores the calls that are neither there yet nor deleted, and takes
+// the others out of their requests. Two gateways at once may both keep one; the
+// views still show it once.
+func (s *Writer) storeRecords(ctx context.Context, project uuid.UUID, group []*commit[row.Call]) error {
+	var keys []store.DecisionKey
+	for _, sent := range group {
+		for i := range sent.items {
+			keys = append(keys, keyOf(&sent.items[i]))
+		}
+	}
+	seen, err := store.New(s.db).StoredKeys(ctx, project, keys)
+	if err != nil {
+		return err
+	}
+	return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
+		var fresh []row.Call
+		for _, sent := range group {
+			sent.items = slices.DeleteFunc(sent.items, func(c row.Call) bool {
+				key := keyOf(&c)
+				repeat := seen[key]
+				seen[key] = true
+				return repeat || gone.Covers(c.ExternalRef, c.Time)
+			})
+			fresh = append(fresh, sent.items...)
+		}
+		return sink.Insert(ctx, s.db, fresh)
+	})
+}
+
+func keyOf(c *row.Call) store.DecisionKey {
+	return store.DecisionKey{Micros: c.Time.UnixMicro(), ID: c.Decisions[0].ID}
+}
+
+func (s *Writer) storeOutcomes(ctx context.Context, project uuid.UUID, group []*commit[outcome]) error {
+	return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
+		var kept []store.NewOutcome
+		for _, sent := range group {
+			for _, o := range sent.items {
+				if !gone.CoversOutcome(o.ref, o.observedAt) {
+					kept = append(kept, store.NewOutcome{
+						Address: o.address(o.named), ID: o.id, Label: o.label, Source: o.source, ObservedAt: o.observedAt, KeyID: o.keyID, BatchID: o.batchID,
+					})
+				}
+			}
+		}
+		return store.New(s.db).AddOutcomes(ctx, project, kept)
+	})
+}

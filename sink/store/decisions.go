@@ -1,0 +1,222 @@
+package store
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/wire"
+)
+
+// A Decision is a record as it was first stored, until an action report is applied.
+type Decision struct {
+	wire.Record
+	FamilyID string
+	Top      string // the likeliest answer, as JSON
+	Bytes    uint64 // of the members that have no small limit
+
+	values recordValues
+}
+
+// recordValues is what a Record's members point to, so that one allocation holds them all.
+type recordValues struct {
+	request, shadowOf                                  uuid.UUID
+	name, ref, verdict, reason, guarantee, fingerprint string
+	action, source, hash, hashAlg, role                string
+	format                                             wire.Format
+	latency, cost, scalar                              float64
+	version                                            uint32
+}
+
+func (d *Decision) target() Target {
+	return Target{ID: d.DecisionID, Ref: d.values.ref, QuestionID: d.QuestionID, FamilyID: d.FamilyID, AskedAs: d.values.name}
+}
+
+// A DecisionKey is the identity of a decision, by which decisions are sorted too.
+type DecisionKey struct {
+	Micros int64
+	ID     uuid.UUID
+}
+
+// A Selection picks decisions by what never changes in them. A zero member picks all.
+type Selection struct {
+	Question    string // the id of a question or a family
+	ModelServed string
+	ExternalRef string
+	RequestID   *uuid.UUID
+	From, To    *time.Time // From is included and To is not
+}
+
+const (
+	decisionColumns = `decision_id, ts, request_id, shadow_of, question_id, family_id, question_name, external_ref,
+		type, format, model_requested, model_served, probabilities, top_json, latency_ms, cost_usd,
+		verdict, verdict_reason, scalar, guarantee_status, policy_version, policy_fingerprint,
+		action_taken, action_source, audit, tag_keys, tag_values, state_hash,
+		8 * length(probabilities) + length(top_json) + length(verdict) + length(action_taken) + byteSize(tag_values) AS bytes`
+
+	inSelection = `(@question = '' OR question_id = @question OR family_id = @question) AND (@model = '' OR model_served = @model)
+		AND (@any_request OR request_id = @request) AND (@ref = '' OR external_ref = @ref)`
+
+	// FINAL cannot stop early when it reads backwards, so the keys are found
+	// without it. A key may then come from a repeat that lost, and not be selected.
+	decisionsBefore = `
+		SELECT toBool(` + inSelection + `), ` + decisionColumns + `
+		FROM decision_rows FINAL
+		WHERE project_id = @project AND (ts, decision_id) IN (
+			SELECT ts, decision_id FROM decision_rows
+			WHERE project_id = @project AND ` + inSelection + `
+				AND ts >= fromUnixTimestamp64Micro(toInt64(@from)) AND ts < fromUnixTimestamp64Micro(toInt64(@to))
+				AND (ts < fromUnixTimestamp64Micro(toInt64(@before)) OR decision_id < toUUID(@before_id))
+				AND (@ref = '' OR (ts, decision_id) IN (SELECT ts, decision_id FROM decision_refs WHERE project_id = @project AND external_ref = @ref))
+			ORDER BY ts DESC, decision_id DESC LIMIT @n)
+		QUALIFY sum(bytes) OVER (ORDER BY ts DESC, decision_id DESC ROWS UNBOUNDED PRECEDING) < @max_bytes + bytes
+		ORDER BY ts DESC, decision_id DESC
+		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`
+
+	decisionsByID = `
+		SELECT true, ` + decisionColumns + ` FROM decision_rows FINAL WHERE ` + hasID + ` ORDER BY ts DESC
+		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`
+
+	decisionInItsSecond = `
+		SELECT true, ` + decisionColumns + ` FROM decision_rows FINAL
+		PREWHERE project_id = @project AND decision_id = @id AND ts >= toDateTime(@second) AND ts < toDateTime(@second + 1)
+		ORDER BY ts DESC
+		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`
+)
+
+// A Limit bounds a read. It ends with the row that reaches either number.
+type Limit struct{ Rows, Bytes int }
+
+// DecisionsBefore passes over the newest decisions that sort before a key, or before
+// none if that is nil. It returns the selected ones, and the last key that it passed: nil at the end.
+func (s *Store) DecisionsBefore(ctx context.Context, project uuid.UUID, sel Selection, before *DecisionKey, limit Limit) ([]*Decision, *DecisionKey, error) {
+	if before == nil {
+		before = &DecisionKey{Micros: endOfTime}
+	}
+	var request uuid.UUID
+	if sel.RequestID != nil {
+		request = *sel.RequestID
+	}
+	micros := min(max(before.Micros, 0), endOfTime)
+	return s.readDecisions(ctx, decisionsBefore, params{
+		"project": project, "question": sel.Question, "model": sel.ModelServed, "ref": sel.ExternalRef,
+		"any_request": sel.RequestID == nil, "request": request,
+		"from": microsOr(sel.From, 0), "to": min(microsOr(sel.To, endOfTime), micros+1), "before": micros, "before_id": before.ID,
+		"n": limit.Rows, "max_bytes": limit.Bytes,
+	})
+}
+
+// Decisions returns the decisions that have some ids, newest first.
+func (s *Store) Decisions(ctx context.Context, project uuid.UUID, ids ...uuid.UUID) (found []*Decision, err error) {
+	if len(ids) == 1 {
+		found, _, err = s.readDecisions(ctx, decisionInItsSecond, params{"project": project, "id": ids[0], "second": secondOf(ids[0])})
+	}
+	if err == nil && len(found) < len(ids) {
+		found, _, err = s.readDecisions(withIDs(ctx, ids), decisionsByID, params{"project": project})
+	}
+	return found, err
+}
+
+// readDecisions takes a query of whether a row is wanted and its decisionColumns. It also returns the last row's key.
+func (s *Store) readDecisions(ctx context.Context, query string, p params) (found []*Decision, last *DecisionKey, err error) {
+	var (
+		wanted, some bool
+		d            Decision
+		keys, values []string
+	)
+	v := &d.values
+	dest := []any{
+		&wanted, &d.DecisionID, &d.TS, &v.request, &v.shadowOf, &d.QuestionID, &d.FamilyID, &v.name, &v.ref,
+		(*string)(&d.Type), (*string)(&v.format), &d.ModelRequested, &d.ModelServed, &d.Probabilities, &d.Top, &v.latency, &v.cost,
+		&v.verdict, &v.reason, &v.scalar, &v.guarantee, &v.version, &v.fingerprint,
+		&v.action, &v.source, &d.Audit, &keys, &values, &v.hash, &d.Bytes,
+	}
+	err = s.eachRow(ctx, query, p, dest, func() error {
+		some = true
+		if wanted {
+			found = append(found, d.completed(keys, values))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, nil, fmt.Errorf("reading decisions: %w", err)
+	}
+	if some {
+		last = &DecisionKey{d.TS.UnixMicro(), d.DecisionID}
+	}
+	return found, last, nil
+}
+
+// completed returns a copy of a scanned row, with nil for the values that stand for null.
+func (d Decision) completed(tagKeys, tagValues []string) *Decision {
+	v := &d.values
+	v.role = "primary"
+	if v.shadowOf != uuid.Nil {
+		v.role = "shadow"
+	}
+	if v.hash != "" {
+		v.hash, v.hashAlg = hex.EncodeToString([]byte(v.hash)), wire.StateHashAlg
+	}
+	d.Schema, d.Format, d.Role = wire.RecordSchema, unlessZero(&v.format), &v.role
+	d.RequestID, d.ShadowOf = unlessZero(&v.request), unlessZero(&v.shadowOf)
+	d.QuestionName, d.ExternalRef = unlessZero(&v.name), unlessZero(&v.ref)
+	d.LatencyMS, d.CostUSD, d.Scalar = unlessNaN(&v.latency), unlessNaN(&v.cost), unlessNaN(&v.scalar)
+	d.Verdict, d.VerdictReason, d.GuaranteeStatus = unlessZero(&v.verdict), unlessZero(&v.reason), unlessZero(&v.guarantee)
+	d.PolicyVersion, d.PolicyFingerprint = unlessZero(&v.version), unlessZero(&v.fingerprint)
+	d.ActionTaken, d.ActionSource = unlessZero(&v.action), unlessZero(&v.source)
+	d.StateHash, d.StateHashAlg = unlessZero(&v.hash), unlessZero(&v.hashAlg)
+	if len(d.Probabilities) == 0 {
+		d.Probabilities, d.Refusal = nil, true
+	}
+	d.Tags = make(map[string]string, len(tagKeys))
+	for i, key := range tagKeys {
+		d.Tags[key] = tagValues[i]
+	}
+	return &d
+}
+
+func unlessZero[T comparable](p *T) *T {
+	var zero T
+	if *p == zero {
+		return nil
+	}
+	return p
+}
+
+func unlessNaN(p *float64) *float64 {
+	if math.IsNaN(*p) {
+		return nil
+	}
+	return p
+}
+
+// StoredKeys returns those of some keys that a stored decision has.
+func (s *Store) StoredKeys(ctx context.Context, project uuid.UUID, keys []DecisionKey) (map[DecisionKey]bool, error) {
+	ids, seconds := make([]uuid.UUID, len(keys)), make([]uint32, len(keys))
+	for i, key := range keys {
+		ids[i], seconds[i] = key.ID, uint32(key.Micros/1e6)
+	}
+	slices.Sort(seconds)
+	ctx = db.WithList(db.WithList(ctx, "ids", ids), "seconds", slices.Compact(seconds))
+	stored := make(map[DecisionKey]bool, len(keys))
+	var key DecisionKey
+	// The primary key serves toDateTime(ts), and does not serve toUnixTimestamp(ts).
+	err := s.eachRow(ctx, `
+		SELECT toUnixTimestamp64Micro(ts), decision_id FROM decision_rows
+		WHERE project_id = @project AND toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND decision_id IN ids
+		SETTINGS use_skip_indexes = 0`,
+		params{"project": project}, []any{&key.Micros, &key.ID}, func() error {
+			stored[key] = true
+			return nil
+		})
+	if err != nil {
+		return nil, fmt.Errorf("looking for repeated records: %w", err)
+	}
+	return stored, nil
+}
