@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -23,7 +24,8 @@ const (
 	historyDays = 30
 	// busyQuestion has half of a history's decisions and all of its labels. Three others share the rest.
 	busyQuestion = "route0"
-	historyChunk = 1_000_000
+	// historyChunk is the rows of one insert, and so of one part.
+	historyChunk = 2_500_000
 )
 
 // A history is synthetic decisions, spread evenly over the last days and written
@@ -88,6 +90,9 @@ const made = `
 func (h *history) write(ctx context.Context, from, to int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2)
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
+		"min_insert_block_size_rows": historyChunk, "min_insert_block_size_bytes": 0, "max_insert_threads": 1, "max_threads": 1,
+	}))
 	for ; from < to; from += historyChunk {
 		args := []any{
 			clickhouse.Named("project", h.project), clickhouse.Named("questions", h.questions), clickhouse.Named("model", traffic.Model),
@@ -117,6 +122,41 @@ func (h *history) write(ctx context.Context, from, to int) error {
 		}
 	}
 	return group.Wait()
+}
+
+// fill writes the history unless it is there. It activates a policy a week before the end, so that
+// the checks have something new to look at.
+func (h *history) fill(ctx context.Context) error {
+	var kept uint64
+	if err := h.tables.QueryRow(ctx, "SELECT count() FROM decision_rows").Scan(&kept); err != nil || kept > 0 {
+		return cmp.Or(err, h.settle(ctx))
+	}
+	// Merging the history's parts would take longer than writing them. Small parts are still merged.
+	err := cmp.Or(h.tables.Exec(ctx, "ALTER TABLE decision_rows MODIFY SETTING max_bytes_to_merge_at_max_space_in_pool = 200000000"),
+		h.tables.Exec(ctx, "ALTER TABLE decision_refs MODIFY SETTING max_bytes_to_merge_at_max_space_in_pool = 50000000"))
+	learned := h.rows / historyDays * (historyDays - 7)
+	if err := cmp.Or(err, h.write(ctx, 0, learned)); err != nil {
+		return err
+	}
+	view, err := h.compile(ctx)
+	if err == nil {
+		view, err = h.api.Enact(ctx, view)
+	}
+	if err != nil {
+		return fmt.Errorf("making the first policy: %w", err)
+	}
+	return cmp.Or(json.Unmarshal(view, &struct{ Policy any }{&h.policy}), h.write(ctx, learned, h.rows), h.settle(ctx))
+}
+
+func (h *history) describe(ctx context.Context) error {
+	var decisions, labels, parts, own, all uint64
+	err := h.tables.QueryRow(ctx, `
+		SELECT sumIf(rows, table = 'decision_rows'), sumIf(rows, table = 'outcome_rows'), countIf(table = 'decision_rows'),
+			sumIf(bytes_on_disk, table = 'decision_rows'), sum(bytes_on_disk)
+		FROM system.parts WHERE active AND database = currentDatabase()`).Scan(&decisions, &labels, &parts, &own, &all)
+	fmt.Printf("%d decisions with %d labels, in %d parts, take %.0f bytes each in their own table, and %.0f in all tables\n",
+		decisions, labels, parts, float64(own)/float64(decisions), float64(all)/float64(decisions))
+	return err
 }
 
 // settle waits until the rollups are built and no merge is running.

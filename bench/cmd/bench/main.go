@@ -45,7 +45,7 @@ func main() {
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak")
 	flag.IntVar(&o.rows, "rows", 100_000_000, "decisions for scale, of which one in a hundred gets a label")
 	flag.StringVar(&o.keep, "keep", "", "a folder in which scale leaves its data, or finds that of an earlier run")
-	flag.StringVar(&o.only, "only", "", "for table, some of "+trialNames()+", with commas between; for scale, a part of the names to time")
+	flag.StringVar(&o.only, "only", "", "for table, some of "+trialNames()+", with commas between; for scale, parts of the names to time, likewise")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -25,11 +26,37 @@ import (
 // scaleKey is fixed, so that a folder that was kept can be measured again.
 var scaleKey = "tsa_" + strings.Repeat("0", 32)
 
-// A probe is one thing to time. It is given the number of its run.
+const (
+	scaleRuns = 5
+	batchSize = 1000
+	busyPath  = "/v1/admin/questions/" + busyQuestion
+)
+
+// A probe measures one line of the table.
 type probe struct {
-	name string
-	runs int
-	run  func(i int) error
+	name, target string
+	measure      func(*history, context.Context) (string, error)
+}
+
+// probes that change the history come after those that would notice.
+var probes = []probe{
+	{"All drift checks of one question", "1 s", (*history).timeDrift},
+	{"A compile, of a label for each 100 decisions", "5 s", (*history).timeCompile},
+	{"The slowest console page", "0.5 s", (*history).timeConsole},
+	{"One decision by id", "30 ms", timeEach("/v1/admin/decisions/", false)},
+	{"One labelled audit by id", "", timeEach("/v1/admin/decisions/", true)},
+	{"One review item by id", "", timeEach("/v1/review/items/", true)},
+	{"A page of decisions", "", timeGet("/v1/admin/decisions?question=" + busyQuestion)},
+	{"A page of decisions with outcome=wrong", "", timeGet("/v1/admin/decisions?outcome=wrong")},
+	{"Export", "200,000 rows/s", (*history).timeExport},
+	{"The review queue with queue_escalated", "2 times", timeQueue(`{"queue_escalated":true}`)},
+	{"The review queue of escalations alone", "2 times", timeQueue(`{"queue_escalated":true,"queue_audit":false}`)},
+	{"A sample with labels: all", "2 times", (*history).timeAllLabels},
+	{"1,000 outcomes, by id and by reference", "", (*history).timeOutcomes},
+	{"The log API, one client", "50,000 records/s", (*history).timeLog},
+	{"Mistake: 27,000 decisions share a reference", "", (*history).shareReference},
+	{"Mistake: 300 wordings of 900 KB", "", (*history).askAtLength},
+	{"Mistake: 114,000 models", "", (*history).renameModel},
 }
 
 // benchScale times the API and the console on a large history, with all cores and no other load.
@@ -51,125 +78,135 @@ func benchScale(ctx context.Context, o options) (err error) {
 		return err
 	}
 	defer h.tables.Close()
+	began := time.Now()
 	if err := h.fill(ctx); err != nil {
 		return err
 	}
 	if err := h.describe(ctx); err != nil {
 		return err
 	}
-	probes, err := h.probes(ctx, g)
-	if err != nil {
-		return err
-	}
-	fmt.Printf("\n%-40s %10s %10s\n", "", "median, ms", "longest")
+	const layout = "%-46s %-18s %s\n"
+	fmt.Printf("Setting up took %v\n\n"+layout, time.Since(began).Round(time.Second), "", "Target", "Measured")
 	for _, p := range probes {
-		if strings.Contains(p.name, o.only) {
-			err = errors.Join(err, p.time())
+		if !slices.ContainsFunc(strings.Split(o.only, ","), func(part string) bool { return strings.Contains(p.name, part) }) {
+			continue
 		}
+		figure, failure := p.measure(h, ctx)
+		if failure != nil {
+			figure, err = "failed", errors.Join(err, fmt.Errorf("%s: %w", p.name, failure))
+		}
+		fmt.Printf(layout, p.name, p.target, figure)
 	}
 	return errors.Join(err, g.Stop())
 }
 
-func (p probe) time() error {
-	var millis []float64
-	for i := range p.runs {
+// millis is a time, as the table prints it.
+type millis float64
+
+func (m millis) String() string { return fmt.Sprintf("%.0f ms", float64(m)) }
+
+// timed returns the median time of some runs, each of which is given its number.
+func timed(runs int, run func(i int) error) (millis, error) {
+	times := make([]float64, runs)
+	for i := range times {
 		start := time.Now()
-		if err := p.run(i); err != nil {
-			return fmt.Errorf("%s: %w", p.name, err)
+		if err := run(i); err != nil {
+			return 0, err
 		}
-		millis = append(millis, time.Since(start).Seconds()*1000)
+		times[i] = time.Since(start).Seconds() * 1000
 	}
-	fmt.Printf("%-40s %10.0f %10.0f\n", p.name, median(millis), slices.Max(millis))
-	return nil
+	return millis(median(times)), nil
 }
 
-// fill activates a policy a week before the end, so that the checks have something new to look at.
-func (h *history) fill(ctx context.Context) error {
-	var kept uint64
-	if err := h.tables.QueryRow(ctx, "SELECT count() FROM decision_rows").Scan(&kept); err != nil || kept > 0 {
-		return cmp.Or(err, h.settle(ctx))
-	}
-	// Merges wait until the end, so that they rewrite each row once or twice and not over and over.
-	if err := h.tables.Exec(ctx, "SYSTEM STOP MERGES decision_rows"); err != nil {
-		return err
-	}
-	learned := h.rows / historyDays * (historyDays - 7)
-	if err := h.write(ctx, 0, learned); err != nil {
-		return err
-	}
-	view, err := h.compile(ctx)
-	if err == nil {
-		view, err = h.api.Enact(ctx, view)
-	}
-	if err != nil {
-		return fmt.Errorf("making the first policy: %w", err)
-	}
-	return cmp.Or(json.Unmarshal(view, &struct{ Policy any }{&h.policy}), h.write(ctx, learned, h.rows),
-		h.tables.Exec(ctx, "SYSTEM START MERGES decision_rows"), h.settle(ctx))
+func (h *history) get(ctx context.Context, path string) (millis, error) {
+	return timed(scaleRuns, func(int) error { return h.api.API(ctx, http.MethodGet, path, nil, nil) })
 }
 
-func (h *history) describe(ctx context.Context) error {
-	var decisions, labels, parts, own, all uint64
-	err := h.tables.QueryRow(ctx, `
-		SELECT sumIf(rows, table = 'decision_rows'), sumIf(rows, table = 'outcome_rows'), countIf(table = 'decision_rows'),
-			sumIf(bytes_on_disk, table = 'decision_rows'), sum(bytes_on_disk)
-		FROM system.parts WHERE active AND database = currentDatabase()`).Scan(&decisions, &labels, &parts, &own, &all)
-	fmt.Printf("%d decisions with %d labels, in %d parts, take %.0f bytes each in their own table, and %.0f in all tables\n",
-		decisions, labels, parts, float64(own)/float64(decisions), float64(all)/float64(decisions))
-	return err
+func timeGet(path string) func(*history, context.Context) (string, error) {
+	return func(h *history, ctx context.Context) (string, error) {
+		took, err := h.get(ctx, path)
+		return took.String(), err
+	}
 }
 
-func (h *history) probes(ctx context.Context, g *rig.Gateway) ([]probe, error) {
-	const runs, batch = 5, 1000
-	var ids []uuid.UUID
-	var refs, tops []string
-	// From the last week, at random, and not labelled yet. They are labelled right, or the policy would be suspended.
-	err := h.tables.QueryRow(ctx, `
-		SELECT groupArray(decision_id), groupArray(external_ref), groupArray(JSONExtractString(top_json)) FROM (
-			SELECT decision_id, external_ref, top_json FROM decision_rows WHERE ts > now() - INTERVAL 7 DAY AND question_name = ? AND NOT audit
-			ORDER BY sipHash64(decision_id) LIMIT ?)`, busyQuestion, runs*batch).Scan(&ids, &refs, &tops)
-	if err != nil {
-		return nil, err
+// A drawn decision is one of the busy question's, from the last week.
+type drawn struct {
+	ID  uuid.UUID `ch:"decision_id"`
+	Ref string    `ch:"external_ref"`
+	Top string    `ch:"top"`
+}
+
+func (h *history) draw(ctx context.Context, audited bool, n int) (some []drawn, err error) {
+	err = h.tables.Select(ctx, &some, `
+		SELECT decision_id, external_ref, JSONExtractString(top_json) AS top FROM decision_rows
+		WHERE ts > now() - INTERVAL 7 DAY AND question_name = ? AND audit = ? ORDER BY sipHash64(ts) LIMIT ?`, busyQuestion, audited, n)
+	if err == nil && len(some) < n {
+		err = fmt.Errorf("the last week has only %d such decisions", len(some))
 	}
-	get := func(path string) error { return g.API(ctx, http.MethodGet, path, nil, nil) }
-	report := func(run int, name func(*wire.Outcome, int)) error {
-		outcomes := make([]wire.Outcome, batch)
-		for i := range outcomes {
-			outcomes[i] = wire.Outcome{Schema: wire.OutcomeSchema, Label: wire.StringLabel(tops[run*batch+i]), Source: "downstream", ObservedAt: time.Now()}
-			name(&outcomes[i], run*batch+i)
+	return some, err
+}
+
+func timeEach(path string, audited bool) func(*history, context.Context) (string, error) {
+	return func(h *history, ctx context.Context) (string, error) {
+		some, err := h.draw(ctx, audited, 51)
+		if err != nil {
+			return "", err
 		}
-		receipt, err := rig.Post[struct{ Matched int }](ctx, h.api, "/v1/outcomes", map[string]any{"outcomes": outcomes})
-		if err == nil && receipt.Matched != batch {
-			err = fmt.Errorf("only %d outcomes matched", receipt.Matched)
-		}
+		took, err := timed(len(some), func(i int) error { return h.api.API(ctx, http.MethodGet, path+some[i].ID.String(), nil, nil) })
+		return took.String(), err
+	}
+}
+
+func (h *history) runJob(ctx context.Context, runs int, path string) (millis, error) {
+	return timed(runs, func(int) error {
+		_, err := rig.RunJob[json.RawMessage](ctx, h.api, path, map[string]any{"model_served": traffic.Model})
 		return err
+	})
+}
+
+func (h *history) timeDrift(ctx context.Context) (string, error) {
+	first, errFirst := h.runJob(ctx, 1, busyPath+"/drift-checks")
+	later, errLater := h.runJob(ctx, 3, busyPath+"/drift-checks")
+	return fmt.Sprintf("%v; the first took %v", later, first), cmp.Or(errFirst, errLater)
+}
+
+func (h *history) timeCompile(ctx context.Context) (string, error) {
+	took, err := timed(3, func(int) error {
+		_, err := h.compile(ctx)
+		return err
+	})
+	return took.String(), err
+}
+
+func (h *history) timeConsole(ctx context.Context) (string, error) {
+	fetch, errLogin := logIn(h.api)
+	some, errDraw := h.draw(ctx, true, 1)
+	if err := cmp.Or(errLogin, errDraw); err != nil {
+		return "", err
 	}
-	probes := []probe{
-		{"one decision by id", runs, func(i int) error { return get("/v1/admin/decisions/" + ids[i].String()) }},
-		{"a page of decisions", runs, func(int) error { return get("/v1/admin/decisions?question=" + busyQuestion) }},
-		{"1,000 outcomes by id", runs, func(i int) error { return report(i, func(o *wire.Outcome, n int) { o.DecisionID = &ids[n] }) }},
-		{"1,000 outcomes by reference", runs, func(i int) error {
-			return report(i, func(o *wire.Outcome, n int) { o.ExternalRef, o.Question = refs[n], busyQuestion })
-		}},
-		{"a drift check", 3, func(int) error {
-			_, err := rig.RunJob[json.RawMessage](ctx, h.api, "/v1/admin/questions/"+busyQuestion+"/drift-checks", map[string]any{"model_served": traffic.Model})
-			return err
-		}},
-		{"a compile", 3, func(int) error { _, err := h.compile(ctx); return err }},
-	}
-	visit, err := logIn(g)
-	question := "/questions/" + busyQuestion
-	for _, page := range []string{
+	const question = "/questions/" + busyQuestion
+	pages := []string{
 		"", "/questions", question, question + "/policy", question + "/labels", question + "/settings",
-		"/policies", "/decisions", "/decisions/" + ids[0].String(), "/review", "/batches", "/alerts", "/settings", "/audit",
-	} {
-		probes = append(probes, probe{fmt.Sprintf("/console%.32s", page), runs, func(int) error { return visit(page) }})
+		"/policies", "/decisions", "/decisions/" + some[0].ID.String(), "/review", "/batches", "/alerts", "/settings", "/audit",
 	}
-	return probes, err
+	times := map[string]millis{}
+	for _, page := range pages {
+		took, err := timed(scaleRuns, func(int) error { return fetch(page) })
+		if err != nil {
+			return "", err
+		}
+		times[page] = took
+	}
+	slices.SortFunc(pages, func(a, b string) int { return cmp.Compare(times[b], times[a]) })
+	var slowest []string
+	for _, page := range pages[:4] {
+		slowest = append(slowest, fmt.Sprintf("%v /console%.24s", times[page], page))
+	}
+	return strings.Join(slowest, ", "), nil
 }
 
 // logIn returns a function that fetches a page of the console.
-func logIn(g *rig.Gateway) (visit func(page string) error, err error) {
+func logIn(g *rig.Gateway) (fetch func(page string) error, err error) {
 	jar, _ := cookiejar.New(nil) // It fails only for options.
 	browser := &http.Client{Jar: jar}
 	read := func(response *http.Response, err error) error {
@@ -185,4 +222,93 @@ func logIn(g *rig.Gateway) (visit func(page string) error, err error) {
 	}
 	err = read(browser.PostForm(g.URL+"/console/login", url.Values{"do": {"login"}, "key": {g.AdminKey}})) //nolint:bodyclose // read closes it
 	return func(page string) error { return read(browser.Get(g.URL + "/console" + page)) }, err            //nolint:bodyclose // read closes it
+}
+
+// send makes a request whose body is encoded already, and copies the reply to w as it comes.
+func (h *history) send(ctx context.Context, method, path string, body []byte, w io.Writer) error {
+	request, err := http.NewRequestWithContext(ctx, method, h.api.URL+path, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+h.api.AdminKey)
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("%s answered %s", path, response.Status)
+	}
+	_, err = io.Copy(w, response.Body)
+	return err
+}
+
+type lineCount int
+
+func (n *lineCount) Write(p []byte) (int, error) {
+	*n += lineCount(bytes.Count(p, []byte("\n")))
+	return len(p), nil
+}
+
+// timeExport reads about a million decisions from the middle of the history.
+func (h *history) timeExport(ctx context.Context) (string, error) {
+	from := h.start.Add(historyDays / 2 * day).UTC()
+	to := from.Add(historyDays * day / time.Duration(h.rows/1e6))
+	var lines lineCount
+	took, err := timed(1, func(int) error {
+		return h.send(ctx, http.MethodGet, "/v1/admin/exports/decisions?from="+from.Format(time.RFC3339)+"&to="+to.Format(time.RFC3339), nil, &lines)
+	})
+	return fmt.Sprintf("%.0f rows/s, over %d", float64(lines)/float64(took)*1000, lines), err
+}
+
+// compare measures with a setting of some questions at its default, and then at a value.
+func (h *history) compare(ctx context.Context, questions []string, setting, value string, measure func() (millis, error)) (string, error) {
+	set := func(value string) (err error) {
+		for _, q := range questions {
+			patch := map[string]any{"settings": map[string]any{setting: json.RawMessage(value)}}
+			err = errors.Join(err, h.api.API(ctx, http.MethodPatch, "/v1/admin/questions/"+q, patch, nil))
+		}
+		return err
+	}
+	without, err := measure()
+	if err := cmp.Or(err, set(value)); err != nil {
+		return "", err
+	}
+	with, err := measure()
+	return fmt.Sprintf("%.1f times: %v against %v", with/without, with, without), errors.Join(err, set("null"))
+}
+
+func timeQueue(review string) func(*history, context.Context) (string, error) {
+	return func(h *history, ctx context.Context) (string, error) {
+		return h.compare(ctx, h.questions, "review", review, func() (millis, error) { return h.get(ctx, "/v1/review/items?state=queued") })
+	}
+}
+
+func (h *history) timeAllLabels(ctx context.Context) (string, error) {
+	return h.compare(ctx, h.questions[:1], "labels", `"all"`, func() (millis, error) { return h.runJob(ctx, 1, busyPath+"/fits") })
+}
+
+// timeOutcomes labels decisions right, or the policy would be suspended.
+func (h *history) timeOutcomes(ctx context.Context) (string, error) {
+	some, err := h.draw(ctx, false, scaleRuns*batchSize)
+	if err != nil {
+		return "", err
+	}
+	report := func(name func(*wire.Outcome, drawn)) (millis, error) {
+		return timed(scaleRuns, func(run int) error {
+			outcomes := make([]wire.Outcome, batchSize)
+			for i, d := range some[run*batchSize:][:batchSize] {
+				outcomes[i] = wire.Outcome{Schema: wire.OutcomeSchema, Label: wire.StringLabel(d.Top), Source: "downstream", ObservedAt: time.Now()}
+				name(&outcomes[i], d)
+			}
+			receipt, err := rig.Post[struct{ Matched int }](ctx, h.api, "/v1/outcomes", map[string]any{"outcomes": outcomes})
+			if err == nil && receipt.Matched != batchSize {
+				err = fmt.Errorf("only %d outcomes matched", receipt.Matched)
+			}
+			return err
+		})
+	}
+	byID, errID := report(func(o *wire.Outcome, d drawn) { o.DecisionID = &d.ID })
+	byRef, errRef := report(func(o *wire.Outcome, d drawn) { o.ExternalRef, o.Question = d.Ref, busyQuestion })
+	return fmt.Sprintf("%v, %v", byID, byRef), cmp.Or(errID, errRef)
 }
