@@ -1,81 +1,78 @@
 package sink
 
 import (
+	"math"
+	"time"
+
+	"github.com/ClickHouse/ch-go/proto"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/row"
 )
 
-// The types of the columns, as ClickHouse spells them.
-const (
-	typeUUID   = "UUID"
-	typeTime   = "DateTime64(6, 'UTC')"
-	typeString = "String"
-	typeWord   = "LowCardinality(String)"
-	typeFloat  = "Float64"
-	typeInt    = "Int64"
-)
-
-// Each of these adds a field to t and returns its column.
-
-func (t *table) plain(name, typ string) *plain {
-	c := new(plain)
-	t.fields = append(t.fields, field{name, typ, c})
+// column adds c to t, and returns it.
+func column[C proto.Column](t *table, name string, c C) C {
+	t.fields = append(t.fields, field{name, c})
 	return c
 }
 
-func (t *table) dictionary(name string) *dictionary {
-	c := new(dictionary)
-	t.fields = append(t.fields, field{name, typeWord, c})
-	return c
+func newTimes() *proto.ColDateTime64 {
+	return new(proto.ColDateTime64).WithPrecision(proto.PrecisionMicro).WithLocation(time.UTC)
 }
 
-func (t *table) array(name, itemType string, items column) *ends {
-	c := array{new(ends), items}
-	t.fields = append(t.fields, field{name, "Array(" + itemType + ")", c})
-	return c.ends
+// orNaN and orMinusOne return what the views turn into NULL.
+
+func orNaN(f row.Optional[float64]) float64 {
+	if !f.Valid {
+		return math.NaN()
+	}
+	return f.Value
+}
+
+func orMinusOne(n row.Optional[uint32]) int64 {
+	if !n.Valid {
+		return -1
+	}
+	return int64(n.Value)
 }
 
 func decisionRows() *table {
 	t := &table{name: "decision_rows", idColumn: "decision_id"}
 	t.id = func(r *row.Record, i int) uuid.UUID { return r.Call.Decisions[i].ID }
 	var (
-		probabilities, tagValues plain
-		tagKeys                  dictionary
-
-		project           = t.plain("project_id", typeUUID)
-		ts                = t.plain("ts", typeTime)
-		id                = t.plain("decision_id", typeUUID)
-		request           = t.plain("request_id", typeUUID)
-		question          = t.dictionary("question_id")
-		family            = t.dictionary("family_id")
-		name              = t.dictionary("question_name")
-		typ               = t.dictionary("type")
-		format            = t.dictionary("format")
-		modelRequested    = t.dictionary("model_requested")
-		modelServed       = t.dictionary("model_served")
-		probabilityEnds   = t.array("probabilities", typeFloat, &probabilities)
-		top               = t.dictionary("top_json")
-		topProbability    = t.plain("top_probability", typeFloat)
-		latency           = t.plain("latency_ms", typeFloat)
-		cost              = t.plain("cost_usd", typeFloat)
-		inputTokens       = t.plain("input_tokens", typeInt)
-		cachedTokens      = t.plain("cached_tokens", typeInt)
-		outputTokens      = t.plain("output_tokens", typeInt)
-		verdict           = t.dictionary("verdict")
-		verdictReason     = t.dictionary("verdict_reason")
-		scalar            = t.plain("scalar", typeFloat)
-		guaranteeStatus   = t.dictionary("guarantee_status")
-		policyVersion     = t.plain("policy_version", "UInt32")
-		policyFingerprint = t.dictionary("policy_fingerprint")
-		audit             = t.plain("audit", "Bool")
-		actionTaken       = t.dictionary("action_taken")
-		actionSource      = t.dictionary("action_source")
-		externalRef       = t.plain("external_ref", typeString)
-		tagKeyEnds        = t.array("tag_keys", typeWord, &tagKeys)
-		tagValueEnds      = t.array("tag_values", typeString, &tagValues)
-		stateHash         = t.plain("state_hash", typeString)
-		shadowOf          = t.plain("shadow_of", typeUUID)
+		project           = column(t, "project_id", new(proto.ColUUID))
+		ts                = column(t, "ts", newTimes())
+		id                = column(t, "decision_id", new(proto.ColUUID))
+		request           = column(t, "request_id", new(proto.ColUUID))
+		question          = column(t, "question_id", newDictionary())
+		family            = column(t, "family_id", newDictionary())
+		name              = column(t, "question_name", newDictionary())
+		typ               = column(t, "type", newDictionary())
+		format            = column(t, "format", newDictionary())
+		modelRequested    = column(t, "model_requested", newDictionary())
+		modelServed       = column(t, "model_served", newDictionary())
+		probabilities     = column(t, "probabilities", new(proto.ColFloat64).Array())
+		top               = column(t, "top_json", newDictionary())
+		topProbability    = column(t, "top_probability", new(proto.ColFloat64))
+		latency           = column(t, "latency_ms", new(proto.ColFloat64))
+		cost              = column(t, "cost_usd", new(proto.ColFloat64))
+		inputTokens       = column(t, "input_tokens", new(proto.ColInt64))
+		cachedTokens      = column(t, "cached_tokens", new(proto.ColInt64))
+		outputTokens      = column(t, "output_tokens", new(proto.ColInt64))
+		verdict           = column(t, "verdict", newDictionary())
+		verdictReason     = column(t, "verdict_reason", newDictionary())
+		scalar            = column(t, "scalar", new(proto.ColFloat64))
+		guaranteeStatus   = column(t, "guarantee_status", newDictionary())
+		policyVersion     = column(t, "policy_version", new(proto.ColUInt32))
+		policyFingerprint = column(t, "policy_fingerprint", newDictionary())
+		audit             = column(t, "audit", new(proto.ColBool))
+		actionTaken       = column(t, "action_taken", newDictionary())
+		actionSource      = column(t, "action_source", newDictionary())
+		externalRef       = column(t, "external_ref", new(proto.ColStr))
+		tagKeys           = column(t, "tag_keys", new(proto.ColStr).LowCardinality().Array())
+		tagValues         = column(t, "tag_values", new(proto.ColStr).Array())
+		stateHash         = column(t, "state_hash", new(proto.ColStr))
+		shadowOf          = column(t, "shadow_of", new(proto.ColUUID))
 	)
 	t.count = func(r *row.Record) int {
 		if r.Kind != row.KindCall {
@@ -83,52 +80,50 @@ func decisionRows() *table {
 		}
 		return len(r.Call.Decisions)
 	}
+	var keys, values []string
 	t.addRow = func(r *row.Record, i int) {
 		c, d, q := &r.Call, &r.Call.Decisions[i], &r.Derived[i]
-		project.addUUID(&c.Project)
-		ts.addInt64(c.Time.UnixMicro())
-		id.addUUID(&d.ID)
-		request.addUUID(&c.RequestID)
-		question.add(q.QuestionID)
-		family.add(q.FamilyID)
-		name.add(d.QuestionName)
-		typ.add(string(q.Type))
-		format.add(string(c.Format))
-		modelRequested.add(c.ModelRequested)
-		modelServed.add(c.ModelServed)
-		probabilityEnds.add(len(d.Probabilities))
-		for _, p := range d.Probabilities {
-			probabilities.addFloat(p)
-		}
-		top.add(q.TopJSON)
-		topProbability.addFloatOrNaN(q.TopProbability)
-		latency.addFloatOrNaN(c.LatencyMS)
-		cost.addFloatOrNaN(d.CostUSD)
-		inputTokens.addCountOrMinus(d.InputTokens)
-		cachedTokens.addCountOrMinus(d.CachedTokens)
-		outputTokens.addCountOrMinus(d.OutputTokens)
-		verdict.add(d.Verdict)
-		verdictReason.add(d.VerdictReason)
-		scalar.addFloatOrNaN(d.Scalar)
-		guaranteeStatus.add(d.GuaranteeStatus)
-		policyVersion.addUint32(d.PolicyVersion)
-		policyFingerprint.add(d.PolicyFingerprint)
-		audit.addBool(d.Audit)
-		actionTaken.add(d.ActionTaken)
-		actionSource.add(d.ActionSource)
-		externalRef.addString(c.ExternalRef)
-		tagKeyEnds.add(len(c.Tags))
-		tagValueEnds.add(len(c.Tags))
+		project.Append(c.Project)
+		ts.AppendRaw(proto.DateTime64(c.Time.UnixMicro()))
+		id.Append(d.ID)
+		request.Append(c.RequestID)
+		question.Append(q.QuestionID)
+		family.Append(q.FamilyID)
+		name.Append(d.QuestionName)
+		typ.Append(string(q.Type))
+		format.Append(string(c.Format))
+		modelRequested.Append(c.ModelRequested)
+		modelServed.Append(c.ModelServed)
+		probabilities.Append(d.Probabilities)
+		top.Append(q.TopJSON)
+		topProbability.Append(orNaN(q.TopProbability))
+		latency.Append(orNaN(c.LatencyMS))
+		cost.Append(orNaN(d.CostUSD))
+		inputTokens.Append(orMinusOne(d.InputTokens))
+		cachedTokens.Append(orMinusOne(d.CachedTokens))
+		outputTokens.Append(orMinusOne(d.OutputTokens))
+		verdict.Append(d.Verdict)
+		verdictReason.Append(d.VerdictReason)
+		scalar.Append(orNaN(d.Scalar))
+		guaranteeStatus.Append(d.GuaranteeStatus)
+		policyVersion.Append(d.PolicyVersion)
+		policyFingerprint.Append(d.PolicyFingerprint)
+		audit.Append(d.Audit)
+		actionTaken.Append(d.ActionTaken)
+		actionSource.Append(d.ActionSource)
+		externalRef.Append(c.ExternalRef)
+		keys, values = keys[:0], values[:0]
 		for _, tag := range c.Tags {
-			tagKeys.add(tag.Key)
-			tagValues.addString(tag.Value)
+			keys, values = append(keys, tag.Key), append(values, tag.Value)
 		}
+		tagKeys.Append(keys)
+		tagValues.Append(values)
 		if c.StateHash.Valid {
-			stateHash.addBytes(c.StateHash.Value[:])
+			stateHash.AppendBytes(c.StateHash.Value[:])
 		} else {
-			stateHash.addBytes(nil)
+			stateHash.AppendBytes(nil)
 		}
-		shadowOf.addUUID(&d.ShadowOf)
+		shadowOf.Append(d.ShadowOf)
 	}
 	return t
 }
@@ -146,20 +141,20 @@ func oneRowFor(kind row.Kind) func(*row.Record) int {
 func questionRows() *table {
 	t := &table{name: "question_rows"}
 	var (
-		project    = t.plain("project_id", typeUUID)
-		question   = t.plain("question_id", typeString)
-		family     = t.plain("family_id", typeString)
-		typ        = t.dictionary("type")
-		definition = t.plain("definition", typeString)
+		project    = column(t, "project_id", new(proto.ColUUID))
+		question   = column(t, "question_id", new(proto.ColStr))
+		family     = column(t, "family_id", new(proto.ColStr))
+		typ        = column(t, "type", newDictionary())
+		definition = column(t, "definition", new(proto.ColStr))
 	)
 	t.count = oneRowFor(row.KindDefinition)
 	t.addRow = func(r *row.Record, _ int) {
 		d := &r.Definition
-		project.addUUID(&d.Project)
-		question.addString(d.QuestionID)
-		family.addString(d.FamilyID)
-		typ.add(string(d.Type))
-		definition.addString(d.JSON)
+		project.Append(d.Project)
+		question.Append(d.QuestionID)
+		family.Append(d.FamilyID)
+		typ.Append(string(d.Type))
+		definition.Append(d.JSON)
 	}
 	return t
 }
@@ -168,11 +163,11 @@ func rawStates() *table {
 	t := &table{name: "raw_states", idColumn: "request_id"}
 	t.id = func(r *row.Record, _ int) uuid.UUID { return r.Call.RequestID }
 	var (
-		project     = t.plain("project_id", typeUUID)
-		ts          = t.plain("ts", typeTime)
-		request     = t.plain("request_id", typeUUID)
-		externalRef = t.plain("external_ref", typeString)
-		state       = t.plain("state", typeString)
+		project     = column(t, "project_id", new(proto.ColUUID))
+		ts          = column(t, "ts", newTimes())
+		request     = column(t, "request_id", new(proto.ColUUID))
+		externalRef = column(t, "external_ref", new(proto.ColStr))
+		state       = column(t, "state", new(proto.ColStr))
 	)
 	t.count = func(r *row.Record) int {
 		if r.Kind != row.KindCall || r.Call.RawState == nil {
@@ -182,11 +177,11 @@ func rawStates() *table {
 	}
 	t.addRow = func(r *row.Record, _ int) {
 		c := &r.Call
-		project.addUUID(&c.Project)
-		ts.addInt64(c.Time.UnixMicro())
-		request.addUUID(&c.RequestID)
-		externalRef.addString(c.ExternalRef)
-		state.addBytes(c.RawState)
+		project.Append(c.Project)
+		ts.AppendRaw(proto.DateTime64(c.Time.UnixMicro()))
+		request.Append(c.RequestID)
+		externalRef.Append(c.ExternalRef)
+		state.AppendBytes(c.RawState)
 	}
 	return t
 }
@@ -194,22 +189,22 @@ func rawStates() *table {
 func upstreamCounts() *table {
 	t := &table{name: "upstream_counts"}
 	var (
-		project  = t.plain("project_id", typeUUID)
-		ts       = t.plain("ts", typeTime)
-		id       = t.plain("count_id", typeUUID)
-		upstream = t.dictionary("upstream")
-		calls    = t.plain("calls", "UInt32")
-		failed   = t.plain("failed", "UInt32")
+		project  = column(t, "project_id", new(proto.ColUUID))
+		ts       = column(t, "ts", newTimes())
+		id       = column(t, "count_id", new(proto.ColUUID))
+		upstream = column(t, "upstream", newDictionary())
+		calls    = column(t, "calls", new(proto.ColUInt32))
+		failed   = column(t, "failed", new(proto.ColUInt32))
 	)
 	t.count = oneRowFor(row.KindCount)
 	t.addRow = func(r *row.Record, _ int) {
 		c := &r.Count
-		project.addUUID(&c.Project)
-		ts.addInt64(c.Time.UnixMicro())
-		id.addUUID(&c.ID)
-		upstream.add(c.Upstream)
-		calls.addUint32(c.Calls)
-		failed.addUint32(c.Failed)
+		project.Append(c.Project)
+		ts.AppendRaw(proto.DateTime64(c.Time.UnixMicro()))
+		id.Append(c.ID)
+		upstream.Append(c.Upstream)
+		calls.Append(c.Calls)
+		failed.Append(c.Failed)
 	}
 	return t
 }

@@ -3,6 +3,8 @@ package sink_test
 import (
 	"encoding/binary"
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -30,22 +32,34 @@ func BenchmarkRecord(b *testing.B) {
 }
 
 // BenchmarkRecordAndDeliver reports the gateway's whole cost for a row, in
-// batches of the size that 40,000 calls/s make.
+// batches of the size that 40,000 rows/s make.
 func BenchmarkRecordAndDeliver(b *testing.B) {
-	d := chtest.DB(b)
-	s, c := open(b, sink.Config{DB: d}), call("")
-	verdicts := []string{"SELECT:sales", "ESCALATE", "SELECT:billing"}
-	b.ReportAllocs()
-	start := cpu()
-	for i := 1; b.Loop(); i++ {
-		next := &c.Decisions[0]
-		binary.BigEndian.PutUint64(next.ID[8:], uint64(i))
-		next.Verdict, next.ActionTaken = verdicts[i%3], verdicts[i%3]
-		if s.Record(&c); i%20_000 == 0 {
+	for _, questions := range []int{1, 20} {
+		b.Run(fmt.Sprint(questions, " questions"), func(b *testing.B) {
+			d := chtest.DB(b)
+			s, c := open(b, sink.Config{DB: d}), call("")
+			c.Decisions = slices.Repeat(c.Decisions, questions)
+			for i := range c.Decisions {
+				next, name := &c.Decisions[i], fmt.Sprint("team", i)
+				next.Question, next.QuestionName, next.PolicyFingerprint = question(name), name, fmt.Sprintf("%071d", i)
+			}
+			verdicts := []string{"SELECT:sales", "ESCALATE", "SELECT:billing"}
+			b.ReportAllocs()
+			start, rows := cpu(), 0
+			for b.Loop() {
+				for i := range c.Decisions {
+					rows++
+					next, verdict := &c.Decisions[i], verdicts[rand.IntN(len(verdicts))]
+					binary.BigEndian.PutUint64(next.ID[8:], uint64(rows))
+					next.Verdict, next.ActionTaken = verdict, verdict
+				}
+				if s.Record(&c); rows%20_000 == 0 {
+					drain(b, s)
+				}
+			}
 			drain(b, s)
-		}
+			b.ReportMetric(float64(cpu()-start)/float64(rows), "cpu-ns/row")
+			expect(b, d, "count()", "decision_rows", fmt.Sprint(rows))
+		})
 	}
-	drain(b, s)
-	b.ReportMetric(float64(cpu()-start)/float64(b.N), "cpu-ns/row")
-	expect(b, d, "count()", "decision_rows", fmt.Sprint(b.N))
 }

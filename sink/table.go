@@ -1,10 +1,10 @@
 package sink
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
@@ -22,6 +22,7 @@ type table struct {
 	count   func(r *row.Record) int    // how many rows r has for this table
 	addRow  func(r *row.Record, i int) // adds the ith of them to the columns
 	sources []source                   // of each row gathered
+	buffer  proto.Buffer               // for one column at a time
 
 	// What tells a row from others of its project and time. Unset for a table
 	// that ignores tokens.
@@ -30,8 +31,8 @@ type table struct {
 }
 
 type field struct {
-	name, typ string
-	column
+	name string
+	proto.Column
 }
 
 // A source is where a row came from, so that it can be gathered again.
@@ -47,7 +48,7 @@ func (t *table) add(r *row.Record, from source) {
 
 func (t *table) reset() {
 	for _, f := range t.fields {
-		f.reset()
+		f.Reset()
 	}
 	clear(t.sources)
 	t.sources = t.sources[:0]
@@ -64,21 +65,22 @@ func (t *table) insert(ctx context.Context, d *db.DB, token string, pace *pacer)
 	return nil
 }
 
+// send has the driver's columns decode ours in bulk. Their own appends box or
+// reflect on each value of a LowCardinality or an Array.
 func (t *table) send(ctx context.Context, d *db.DB, pace *pacer) error {
-	var encoded net.Buffers
 	names := make([]string, len(t.fields))
 	for i, f := range t.fields {
-		names[i], encoded = f.name, f.native(encoded)
+		names[i] = f.name
 	}
 	batch, err := d.PrepareBatch(ctx, "INSERT INTO "+t.name+" ("+strings.Join(names, ", ")+")")
 	if err != nil {
 		return err
 	}
+	var encoded bytes.Reader
 	in := proto.NewReader(&encoded)
 	for i, c := range batch.Columns() {
-		if f := t.fields[i]; string(c.Type()) != f.typ {
-			err = fmt.Errorf("column %s is %s, and this trimset writes %s", f.name, c.Type(), f.typ)
-		} else {
+		if err = t.fields[i].encode(&t.buffer, string(c.Type())); err == nil {
+			encoded.Reset(t.buffer.Buf)
 			err = c.Decode(in, len(t.sources))
 		}
 		if err != nil {
@@ -87,6 +89,21 @@ func (t *table) send(ctx context.Context, d *db.DB, pace *pacer) error {
 		pace.step()
 	}
 	return batch.Send()
+}
+
+// encode replaces what buf holds with f, for a column of the given type.
+func (f field) encode(buf *proto.Buffer, typ string) error {
+	if string(f.Type()) != typ {
+		return fmt.Errorf("column %s is %s, and this trimset writes %s", f.name, typ, f.Type())
+	}
+	if p, ok := f.Column.(proto.Preparable); ok {
+		if err := p.Prepare(); err != nil {
+			return err
+		}
+	}
+	buf.Reset()
+	f.EncodeColumn(buf)
+	return nil
 }
 
 // tables sorts records into the tables that they are for.
@@ -154,7 +171,13 @@ func (ts *tables) only(t *table, sources []source) error {
 	return nil
 }
 
+// maxKept bounds the size of a column that is kept between batches.
+const maxKept = 8 << 20
+
 func (ts *tables) reset() {
+	if slices.ContainsFunc(ts.all, func(t *table) bool { return cap(t.buffer.Buf) > maxKept }) {
+		*ts = *newTables()
+	}
 	for _, t := range ts.all {
 		t.reset()
 	}
