@@ -31,30 +31,42 @@ const thinnedQuery = `
 
 // rebuildQuery writes the slices $2. Those in $3 keep their groups and add the
 // rows stored since. A latency's bucket is its first 8 bits, so within 1% of it.
+//
+// A busy slice is counted many times over, so the work for each row is kept small:
+// buckets become arrays only after they are counted, and the set of the slice's
+// ids is made only in a project that has action reports.
 const rebuildQuery = `
 	INSERT INTO rollup_slices (project_id, slice, counted_through, groups)
 	WITH kept AS (
 		SELECT toUInt32(slice) AS start, counted_through, groups FROM rollup_slices FINAL WHERE project_id = $1 AND start IN $3)
 	SELECT $1, start, max(through), groupArrayArray(part) FROM (
-		SELECT start, max(stored) AS through, [(
+		SELECT start, max(newest) AS through, [(
 			toString(question_id), toString(family_id), toString(model_served), shadow, toString(verdict), toString(verdict_reason),
-			count(),
-			countIf(if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit)),
-			countIf(multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict) = 'ESCALATE'),
-			sum(nullIf(input_tokens, -1)), sum(nullIf(cached_tokens, -1)), sum(nullIf(output_tokens, -1)),
-			sum(accurateCastOrNull(round(cost_usd * 1e15), 'Int128')),
-			(sumMapIf([bucket], [toUInt64(1)], NOT isNaN(latency_ms)) AS latencies).1, latencies.2)] AS part
+			sum(decisions), sum(audited), sum(escalated), sum(input), sum(cached), sum(output), sum(cost),
+			(sumMapIf([bucket], [decisions], NOT isNaN(bucket)) AS latencies).1, latencies.2)] AS part
 		FROM (
-			SELECT *, toUInt32(toStartOfFiveMinutes(ts)) AS start, bitNot(seniority) AS stored, toBool(notEmpty(shadow_of)) AS shadow,
-				reinterpretAsFloat32(bitAnd(reinterpretAsUInt32(toFloat32(latency_ms)), 0xFFFF0000)) AS bucket
-			FROM decision_rows FINAL WHERE project_id = $1 AND start IN $2
-		) AS r
-		LEFT ANY JOIN (
-			SELECT decision_id, action_taken, audit FROM action_rows FINAL WHERE project_id = $1 AND decision_id IN (
-				SELECT decision_id FROM decision_rows WHERE project_id = $1 AND toUInt32(toStartOfFiveMinutes(ts)) IN $2)
-		) AS a ON r.decision_id = a.decision_id
-		LEFT ANY JOIN (SELECT start AS kept_start, counted_through FROM kept) AS k ON start = kept_start
-		WHERE stored > counted_through
+			SELECT start, question_id, family_id, model_served, shadow, verdict, verdict_reason, bucket,
+				max(stored) AS newest, count() AS decisions,
+				countIf(if(a.reported AND a.audit >= 0, a.audit = 1, r.audit)) AS audited,
+				countIf(if(a.reported, a.escalates, r.action_taken = 'ESCALATE' OR r.action_taken = '' AND verdict = 'ESCALATE')) AS escalated,
+				sumOrNullIf(input_tokens, input_tokens != -1) AS input,
+				sumOrNullIf(cached_tokens, cached_tokens != -1) AS cached,
+				sumOrNullIf(output_tokens, output_tokens != -1) AS output,
+				sum(accurateCastOrNull(round(cost_usd * 1e15), 'Int128')) AS cost
+			FROM (
+				SELECT *, toUInt32(toStartOfFiveMinutes(ts)) AS start, bitNot(seniority) AS stored, toBool(notEmpty(shadow_of)) AS shadow,
+					reinterpretAsFloat32(bitAnd(reinterpretAsUInt32(toFloat32(latency_ms)), 0xFFFF0000)) AS bucket
+				FROM decision_rows FINAL WHERE project_id = $1 AND start IN $2
+			) AS r
+			LEFT ANY JOIN (
+				SELECT decision_id, action_taken != '' AS reported, action_taken = 'ESCALATE' AS escalates, audit
+				FROM action_rows FINAL WHERE project_id = $1 AND decision_id IN (
+					SELECT decision_id FROM decision_rows WHERE project_id = $1 AND toUInt32(toStartOfFiveMinutes(ts)) IN $2
+						AND EXISTS (SELECT 1 FROM action_rows WHERE project_id = $1))
+			) AS a ON r.decision_id = a.decision_id
+			LEFT ANY JOIN (SELECT start AS kept_start, counted_through FROM kept) AS k ON start = kept_start
+			WHERE stored > counted_through
+			GROUP BY start, question_id, family_id, model_served, shadow, verdict, verdict_reason, bucket)
 		GROUP BY start, question_id, family_id, model_served, shadow, verdict, verdict_reason
 		UNION ALL
 		SELECT start, counted_through, groups FROM kept
