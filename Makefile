@@ -8,7 +8,7 @@ TYPESCRIPT := sdk/typescript
 # The race detector needs a C compiler, so it is on only where there is one.
 RACE ?= $(if $(shell command -v cc),-race)
 # The packages that are tested with it. RACES=./... takes in all, and far longer.
-RACES ?= ./proxy/... ./sink ./sink/spool ./gate ./sdk/go ./control/alert/...
+RACES ?= ./proxy/... ./sink/... ./gate ./sdk/go ./control/alert/...
 # Everything else is built without cgo, so the linter and the tests share what they compile.
 export CGO_ENABLED := 0
 FUZZTIME ?= 10s
