@@ -27,9 +27,9 @@ func (s *series) add(micros, nginx float64) {
 	s.ratios = append(s.ratios, micros/nginx)
 }
 
-func (s *series) line(name, target, more string) line {
-	detail := fmt.Sprintf("%.2f to %.2f, %.1f µs; %s", slices.Min(s.ratios), slices.Max(s.ratios), median(s.micros), more)
-	return line{name, fmt.Sprintf("%.2f", median(s.ratios)), target, detail}
+func (s *series) line(name string, ratio float64, target, more string) line {
+	detail := fmt.Sprintf("%.2f to %.2f, median %.2f or %.1f µs; %s", slices.Min(s.ratios), slices.Max(s.ratios), median(s.ratios), median(s.micros), more)
+	return line{name, fmt.Sprintf("%.2f", ratio), target, detail}
 }
 
 // cost returns the measurement of the CPU that the gateway and the database take for a call.
@@ -43,6 +43,7 @@ func cost(gatewayTarget, databaseTarget string) func(*stage, context.Context, op
 		replies := warmUp.replies
 		var nginx []float64
 		var gateway, database series
+		var databaseTotal, nginxTotal float64
 		for range o.rounds {
 			h, err := s.race(ctx, o.duration)
 			if err != nil {
@@ -52,6 +53,8 @@ func cost(gatewayTarget, databaseTarget string) func(*stage, context.Context, op
 			nginx = append(nginx, h.nginx)
 			gateway.add(h.gateway, h.nginx)
 			database.add(h.database, h.nginx)
+			databaseTotal += h.database * float64(h.replies)
+			nginxTotal += h.nginx * float64(h.replies)
 			fmt.Fprintf(os.Stderr, "  nginx %.1f µs, trimset %.1f µs, ClickHouse %.1f µs, %.0f calls/s\n",
 				h.nginx, h.gateway, h.database, float64(h.replies)/o.duration.Seconds())
 		}
@@ -60,8 +63,9 @@ func cost(gatewayTarget, databaseTarget string) func(*stage, context.Context, op
 			return nil, err
 		}
 		return []line{
-			gateway.line(s.shape.name, gatewayTarget, fmt.Sprintf("nginx %.1f µs", median(nginx))),
-			database.line("  ClickHouse's share", databaseTarget, fmt.Sprintf("%d rows for %d replies", rows, replies)),
+			gateway.line(s.shape.name, median(gateway.ratios), gatewayTarget, fmt.Sprintf("nginx %.1f µs", median(nginx))),
+			// A median would leave out the merges and rollups that come in only some rounds.
+			database.line("  ClickHouse's share", databaseTotal/nginxTotal, databaseTarget, fmt.Sprintf("%d rows for %d replies", rows, replies)),
 		}, nil
 	}
 }
