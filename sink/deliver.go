@@ -22,6 +22,10 @@ const (
 	// batchInterval trades how soon SQL sees a decision against the parts that
 	// ClickHouse has to merge. A full segment does not wait for it.
 	batchInterval = 500 * time.Millisecond
+	// An insert costs ClickHouse as much as 10,000 rows do. Once busyBytes wait
+	// that CPU is worth more than the delay, and a batch grows for busyInterval more.
+	busyBytes    = 1 << 20
+	busyInterval = time.Second
 
 	insertTimeout = time.Minute
 	firstRetry    = 50 * time.Millisecond
@@ -41,6 +45,9 @@ func (s *Sink) Run(ctx context.Context) {
 		if !s.spool.Backlog() {
 			s.oldest.Store(0)
 			s.spool.Wait(ctx, batchInterval)
+			if s.spool.Pending() > busyBytes {
+				s.spool.Wait(ctx, busyInterval)
+			}
 		}
 	}
 }

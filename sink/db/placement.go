@@ -23,7 +23,7 @@ type statement struct {
 	local bool   // it runs in each node's local database
 	key   string // that picks a row's shard
 	verb  string // what it does to table
-	table string // or view, unless it is a materialized one
+	table string // or view; empty if a Distributed table has nothing to match, as for a materialized view or a setting
 }
 
 // The verbs that change what an earlier statement created.
@@ -55,7 +55,7 @@ func parseStatement(sql string) statement {
 		panic("a statement of a migration has no placement: " + sql)
 	}
 	s := statement{sql: sql, first: place[1] != "", local: place[2] != "", key: place[3]}
-	if m := subject.FindStringSubmatch(sql); m != nil {
+	if m := subject.FindStringSubmatch(sql); m != nil && !strings.Contains(sql, " MODIFY SETTING ") {
 		s.verb, s.table = m[1], m[2]
 	}
 	return s

@@ -14,9 +14,10 @@ import (
 // takes in a page that it will write again. They are the reserve, on which it
 // lives while the disk is stalled.
 const (
-	reserveTime = time.Second // of the latest traffic, up to a segment
+	reserveTime = time.Second // of the latest traffic
 	minReserve  = 64 << 10
-	refills     = 8 // while one reserve's worth is written
+	maxReserve  = 8 << 20
+	refills     = 8 // in reserveTime, or more if half the reserve goes sooner
 )
 
 // keepReserve has a goroutine of its own, so that it never waits behind a sync.
@@ -30,8 +31,7 @@ func (s *Spool) keepReserve() {
 		case <-s.refill:
 		case <-tick.C:
 			s.mu.Lock()
-			s.reserve = min(max(s.recent, minReserve), s.segmentSize)
-			s.recent = 0
+			s.rate, s.recent = max(s.recent, minReserve), 0
 			s.mu.Unlock()
 		}
 		if err := s.makeSpare(); err != nil {
@@ -45,7 +45,8 @@ func (s *Spool) keepReserve() {
 func (s *Spool) spendLocked(size int64) {
 	s.recent += size
 	s.spent += size
-	if s.spent >= s.reserve/refills {
+	s.rate = max(s.rate, s.recent)
+	if s.spent >= min(s.rate/refills, maxReserve/2) {
 		signal(s.refill)
 	}
 }
@@ -54,9 +55,8 @@ func (s *Spool) spendLocked(size int64) {
 // some of it out. The spare needs one too, as it may become active at any time.
 func (s *Spool) fillReserve() {
 	s.mu.Lock()
-	s.reserve = min(max(s.reserve, s.recent), s.segmentSize)
 	s.spent = 0
-	active, spare, reserve := s.active, s.spare, s.reserve
+	active, spare, reserve := s.active, s.spare, min(s.rate, maxReserve)
 	var end int64
 	if active != nil {
 		end = active.end

@@ -28,7 +28,7 @@ const (
 
 	lockName   = "spool.lock"
 	minLimit   = 256 << 10
-	maxSegment = 8 << 20
+	maxSegment = 16 << 20
 )
 
 // ErrLocked means that another process has the spool open.
@@ -66,9 +66,9 @@ type Spool struct {
 	seq     uint64     // of the newest segment
 	used    int64      // bytes of files, including one being made
 	pending int64      // bytes of records not yet freed
-	reserve int64      // bytes to keep ready for Append
+	rate    int64      // bytes appended in the last reserveTime, or in this one if that is more
+	recent  int64      // bytes appended in this one
 	spent   int64      // bytes appended since the reserve was filled
-	recent  int64      // and since it was sized
 	fault   error      // why no segment can be made; keepReserve tries again
 	dropped int        // since it was last logged
 	closed  bool
@@ -83,7 +83,7 @@ func Open(dir string, limit int64, log *zap.Logger) (*Spool, error) {
 		segmentSize: min(limit/8, maxSegment) &^ (pageSize - 1),
 		log:         log,
 		lock:        flock.New(filepath.Join(dir, lockName)),
-		reserve:     minReserve,
+		rate:        minReserve,
 		refill:      make(chan struct{}, 1),
 		advanced:    make(chan struct{}, 1),
 		sealed:      make(chan struct{}, 1),
