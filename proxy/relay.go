@@ -164,7 +164,7 @@ func (c *call) failed(err error) *failure {
 
 func (c *call) release() {
 	c.from, c.out.Reply, c.out.Share = nil, nil, nil
-	if max(cap(c.body), cap(c.out.ReplyBody), cap(c.decoded)/2, cap(c.text), cap(c.rewritten)) <= smallBytes {
+	if max(cap(c.body), cap(c.out.ReplyBody), cap(c.decoded)/2, cap(c.text), cap(c.rewritten), wire.Size(c.asked)) <= smallBytes {
 		c.calls.Put(c)
 	}
 }
