@@ -15,13 +15,17 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// stepTimeout bounds the wait for each step of an export. The whole has no bound.
-const stepTimeout = time.Minute
+const (
+	// stepTimeout bounds the wait for each step of an export. The whole has no bound.
+	stepTimeout = time.Minute
+	// maxText is about how much is encoded before it is read.
+	maxText = 48 << 20
+)
 
 // An export holds two steps at most. The first is short, so that the reply begins soon.
 var (
 	firstStep = store.Limit{Rows: 1000, Bytes: 8 << 20}
-	laterStep = store.Limit{Rows: 30_000, Bytes: 8 << 20}
+	laterStep = store.Limit{Rows: 50_000, Bytes: 16 << 20}
 )
 
 type export struct {
@@ -60,26 +64,30 @@ func (s *Service) Export(ctx context.Context, project uuid.UUID, sel Selection) 
 }
 
 func (e *export) Read(p []byte) (int, error) {
-	for e.text.Len() < len(p) {
+	for e.text.Len() == 0 && (len(e.unread) > 0 || e.ahead != nil || e.next != nil) {
+		advance := e.step
 		if len(e.unread) > 0 {
-			if err := e.encoder.Encode(&e.unread[0]); err != nil {
-				return 0, err
-			}
-			e.unread[0], e.unread = exportLine{}, e.unread[1:]
-			continue
-		}
-		if e.text.Len() > 0 || e.next == nil && e.ahead == nil {
-			break
+			advance = e.encode
 		}
 		// A lost connection is an io.EOF too, which the wrapping keeps from passing for the end.
-		if err := e.step(); err != nil {
+		if err := advance(); err != nil {
 			return 0, fmt.Errorf("exporting decisions: %w", err)
 		}
 	}
 	return e.text.Read(p)
 }
 
-// step completes the decisions that were fetched last time, while it fetches more.
+func (e *export) encode() error {
+	for len(e.unread) > 0 && e.text.Len() < maxText {
+		if err := e.encoder.Encode(&e.unread[0]); err != nil {
+			return err
+		}
+		e.unread[0], e.unread = exportLine{}, e.unread[1:]
+	}
+	return nil
+}
+
+// step encodes the decisions that were fetched last time, while it fetches more.
 func (e *export) step() error {
 	ctx, cancel := context.WithTimeout(context.Background(), stepTimeout)
 	defer cancel()
@@ -96,12 +104,15 @@ func (e *export) step() error {
 	return reads.Wait()
 }
 
-// complete makes decisions the unread lines, with their reports and outcomes.
+// complete gives decisions their reports and outcomes, and encodes the first of them.
 func (e *export) complete(ctx context.Context, decisions []*store.Decision) error {
 	if err := e.tables.ApplyReports(ctx, e.project, decisions); err != nil {
 		return err
 	}
 	outcomes, err := e.tables.OutcomesOf(ctx, e.project, decisions, 1)
+	if err != nil {
+		return err
+	}
 	e.unread = make([]exportLine, len(outcomes))
 	for i, history := range outcomes {
 		e.unread[i].Record = &decisions[i].Record
@@ -109,5 +120,5 @@ func (e *export) complete(ctx context.Context, decisions []*store.Decision) erro
 			e.unread[i].Outcome = history[0]
 		}
 	}
-	return err
+	return e.encode()
 }

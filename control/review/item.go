@@ -8,7 +8,6 @@ import (
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
-	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/store"
@@ -69,11 +68,19 @@ func (q *queue) item(ctx context.Context, id uuid.UUID) (*Item, error) {
 
 // items returns the items among ids, in the order of the queue.
 func (q *queue) items(ctx context.Context, ids []uuid.UUID) ([]*Item, error) {
-	found, err := q.store.ReviewItems(ctx, q.stored(), ids)
+	decisions, err := q.store.Decisions(ctx, q.project, ids...)
 	if err != nil {
 		return nil, err
 	}
-	return q.describe(ctx, found)
+	records := make([]*wire.Record, len(decisions))
+	for i, d := range decisions {
+		records[i] = &d.Record
+	}
+	found, err := q.store.ReviewItems(ctx, q.stored(), records...)
+	if err != nil {
+		return nil, err
+	}
+	return q.describe(ctx, found, decisions)
 }
 
 func questionsOf(found []store.ReviewItem) []string {
@@ -93,23 +100,14 @@ func idsOf(found []store.ReviewItem) []uuid.UUID {
 }
 
 // describe joins what was found to its decisions and their definitions. It leaves out any that were deleted since.
-func (q *queue) describe(ctx context.Context, found []store.ReviewItem) ([]*Item, error) {
-	var definitions map[string]*wire.Question
-	byID := make(map[uuid.UUID]*store.Decision, len(found))
-	var reads errgroup.Group
-	reads.Go(func() (err error) {
-		definitions, err = q.store.Definitions(ctx, q.project, questionsOf(found)...)
-		return err
-	})
-	reads.Go(func() error {
-		decisions, err := q.store.Decisions(ctx, q.project, idsOf(found)...)
-		for _, d := range decisions {
-			byID[d.DecisionID] = d
-		}
-		return err
-	})
-	if err := reads.Wait(); err != nil {
+func (q *queue) describe(ctx context.Context, found []store.ReviewItem, decisions []*store.Decision) ([]*Item, error) {
+	definitions, err := q.store.Definitions(ctx, q.project, questionsOf(found)...)
+	if err != nil {
 		return nil, err
+	}
+	byID := make(map[uuid.UUID]*store.Decision, len(decisions))
+	for _, d := range decisions {
+		byID[d.DecisionID] = d
 	}
 	items := make([]*Item, 0, len(found))
 	for _, s := range found {

@@ -78,7 +78,11 @@ func (s *Service) List(ctx context.Context, a change.Actor, f Filter, rawStates 
 	}
 	cut.Fit(func(i int) uint64 { return sizes[cut.Items[i].QuestionID] }, position)
 	list.NextCursor = cut.NextCursor
-	if list.Items, err = q.describe(ctx, cut.Items); err != nil || !rawStates {
+	decisions, err := q.store.Decisions(ctx, a.Project, idsOf(cut.Items)...)
+	if err != nil {
+		return list, err
+	}
+	if list.Items, err = q.describe(ctx, cut.Items, decisions); err != nil || !rawStates {
 		return list, err
 	}
 	stateSizes, err := q.store.RawStateSizes(ctx, a.Project, decisionsOf(list.Items))
@@ -125,7 +129,7 @@ func (s *Service) StateOf(ctx context.Context, project uuid.UUID, r *wire.Record
 	if err != nil || !r.Audit && !q.takesEscalations() {
 		return nil, err
 	}
-	items, err := q.store.ReviewItems(ctx, q.stored(), []uuid.UUID{r.DecisionID})
+	items, err := q.store.ReviewItems(ctx, q.stored(), r)
 	if len(items) == 0 {
 		return nil, err
 	}

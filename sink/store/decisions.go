@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -19,7 +17,7 @@ type Decision struct {
 	wire.Record
 	FamilyID string
 	Top      string // the likeliest answer, as JSON
-	Bytes    uint64 // of the members that have no small limit
+	Bytes    uint64 // of its row
 
 	values recordValues
 }
@@ -54,11 +52,11 @@ type Selection struct {
 }
 
 const (
-	decisionColumns = `decision_id, ts, request_id, shadow_of, question_id, family_id, question_name, external_ref,
-		type, format, model_requested, model_served, probabilities, top_json, latency_ms, cost_usd,
-		verdict, verdict_reason, scalar, guarantee_status, policy_version, policy_fingerprint,
-		action_taken, action_source, audit, tag_keys, tag_values, state_hash,
-		8 * length(probabilities) + length(top_json) + length(verdict) + length(action_taken) + byteSize(tag_values) AS bytes`
+	// The driver takes several times longer to scan so many columns than decodeDecision does to read them as one.
+	decisionRow = `formatRow('RowBinary', decision_id, ts, request_id, shadow_of, question_id, family_id, question_name, external_ref,
+		type, format, model_requested, model_served, top_json, latency_ms, cost_usd, scalar,
+		verdict, verdict_reason, guarantee_status, policy_version, policy_fingerprint, action_taken, action_source, audit,
+		lower(hex(state_hash)), probabilities, arrayZip(tag_keys, tag_values)) AS encoded`
 
 	inSelection = `(@question = '' OR question_id = @question OR family_id = @question) AND (@model = '' OR model_served = @model)
 		AND (@any_request OR request_id = @request) AND (@ref = '' OR external_ref = @ref)`
@@ -66,7 +64,7 @@ const (
 	// FINAL cannot stop early when it reads backwards, so the keys are found
 	// without it. A key may then come from a repeat that lost, and not be selected.
 	decisionsBefore = `
-		SELECT toBool(` + inSelection + `), ` + decisionColumns + `
+		SELECT toBool(` + inSelection + `), ` + decisionRow + `
 		FROM decision_rows FINAL
 		WHERE project_id = @project AND (ts, decision_id) IN (
 			SELECT ts, decision_id FROM decision_rows
@@ -75,16 +73,16 @@ const (
 				AND (ts < fromUnixTimestamp64Micro(toInt64(@before)) OR decision_id < toUUID(@before_id))
 				AND (@ref = '' OR (ts, decision_id) IN (SELECT ts, decision_id FROM decision_refs WHERE project_id = @project AND external_ref = @ref))
 			ORDER BY ts DESC, decision_id DESC LIMIT @n)
-		QUALIFY sum(bytes) OVER (ORDER BY ts DESC, decision_id DESC ROWS UNBOUNDED PRECEDING) < @max_bytes + bytes
+		QUALIFY sum(length(encoded)) OVER (ORDER BY ts DESC, decision_id DESC ROWS UNBOUNDED PRECEDING) < @max_bytes + length(encoded)
 		ORDER BY ts DESC, decision_id DESC
-		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`
+		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0, max_block_size = 4096`
 
 	decisionsByID = `
-		SELECT true, ` + decisionColumns + ` FROM decision_rows FINAL WHERE ` + hasID + ` ORDER BY ts DESC
+		SELECT true, ` + decisionRow + ` FROM decision_rows FINAL WHERE ` + hasID + ` ORDER BY ts DESC
 		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`
 
 	decisionInItsSecond = `
-		SELECT true, ` + decisionColumns + ` FROM decision_rows FINAL
+		SELECT true, ` + decisionRow + ` FROM decision_rows FINAL
 		PREWHERE project_id = @project AND decision_id = @id AND ts >= toDateTime(@second) AND ts < toDateTime(@second + 1)
 		ORDER BY ts DESC
 		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0`
@@ -123,77 +121,25 @@ func (s *Store) Decisions(ctx context.Context, project uuid.UUID, ids ...uuid.UU
 	return found, err
 }
 
-// readDecisions takes a query of whether a row is wanted and its decisionColumns. It also returns the last row's key.
+// readDecisions takes a query of whether a row is wanted and its decisionRow. It also returns the last row's key.
 func (s *Store) readDecisions(ctx context.Context, query string, p params) (found []*Decision, last *DecisionKey, err error) {
-	var (
-		wanted, some bool
-		d            Decision
-		keys, values []string
-	)
-	v := &d.values
-	dest := []any{
-		&wanted, &d.DecisionID, &d.TS, &v.request, &v.shadowOf, &d.QuestionID, &d.FamilyID, &v.name, &v.ref,
-		(*string)(&d.Type), (*string)(&v.format), &d.ModelRequested, &d.ModelServed, &d.Probabilities, &d.Top, &v.latency, &v.cost,
-		&v.verdict, &v.reason, &v.scalar, &v.guarantee, &v.version, &v.fingerprint,
-		&v.action, &v.source, &d.Audit, &keys, &values, &v.hash, &d.Bytes,
-	}
-	err = s.eachRow(ctx, query, p, dest, func() error {
-		some = true
+	var wanted bool
+	var encoded string
+	var d *Decision
+	err = s.eachRow(ctx, query, p, []any{&wanted, &encoded}, func() error {
+		d = decodeDecision(encoded)
 		if wanted {
-			found = append(found, d.completed(keys, values))
+			found = append(found, d)
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading decisions: %w", err)
 	}
-	if some {
+	if d != nil {
 		last = &DecisionKey{d.TS.UnixMicro(), d.DecisionID}
 	}
 	return found, last, nil
-}
-
-// completed returns a copy of a scanned row, with nil for the values that stand for null.
-func (d Decision) completed(tagKeys, tagValues []string) *Decision {
-	v := &d.values
-	v.role = "primary"
-	if v.shadowOf != uuid.Nil {
-		v.role = "shadow"
-	}
-	if v.hash != "" {
-		v.hash, v.hashAlg = hex.EncodeToString([]byte(v.hash)), wire.StateHashAlg
-	}
-	d.Schema, d.Format, d.Role = wire.RecordSchema, unlessZero(&v.format), &v.role
-	d.RequestID, d.ShadowOf = unlessZero(&v.request), unlessZero(&v.shadowOf)
-	d.QuestionName, d.ExternalRef = unlessZero(&v.name), unlessZero(&v.ref)
-	d.LatencyMS, d.CostUSD, d.Scalar = unlessNaN(&v.latency), unlessNaN(&v.cost), unlessNaN(&v.scalar)
-	d.Verdict, d.VerdictReason, d.GuaranteeStatus = unlessZero(&v.verdict), unlessZero(&v.reason), unlessZero(&v.guarantee)
-	d.PolicyVersion, d.PolicyFingerprint = unlessZero(&v.version), unlessZero(&v.fingerprint)
-	d.ActionTaken, d.ActionSource = unlessZero(&v.action), unlessZero(&v.source)
-	d.StateHash, d.StateHashAlg = unlessZero(&v.hash), unlessZero(&v.hashAlg)
-	if len(d.Probabilities) == 0 {
-		d.Probabilities, d.Refusal = nil, true
-	}
-	d.Tags = make(map[string]string, len(tagKeys))
-	for i, key := range tagKeys {
-		d.Tags[key] = tagValues[i]
-	}
-	return &d
-}
-
-func unlessZero[T comparable](p *T) *T {
-	var zero T
-	if *p == zero {
-		return nil
-	}
-	return p
-}
-
-func unlessNaN(p *float64) *float64 {
-	if math.IsNaN(*p) {
-		return nil
-	}
-	return p
 }
 
 // StoredKeys returns those of some keys that a stored decision has.

@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
 
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
@@ -140,18 +139,22 @@ func (s *Store) outcomeKeys(ctx context.Context, project uuid.UUID, subjects []S
 	if len(subjects) == 0 {
 		return nil, nil
 	}
-	ids := make([]uuid.UUID, len(subjects))
-	var refs []string
+	ids := make(list[uuid.UUID], len(subjects))
+	var refs list[string]
 	for i, subject := range subjects {
 		ids[i] = subject.Primary.ID
 		if ref := subject.Primary.Ref; ref != "" {
 			refs = append(refs, ref)
 		}
 	}
-	err = s.db.QueryRow(db.WithList(db.WithList(ctx, "ids", ids), "refs", refs), `
-		SELECT groupArray(outcome_key) FROM outcome_rows
-		WHERE project_id = ? AND (decision_id IN ids OR external_ref != '' AND external_ref IN refs)
-		SETTINGS use_skip_indexes = ?`, project, len(subjects) <= mostFiltered).Scan(&keys)
+	var key string
+	err = s.eachRow(ctx, `
+		SELECT outcome_key FROM outcome_rows WHERE project_id = @project AND (decision_id IN ids OR external_ref IN refs)
+		SETTINGS use_skip_indexes = @filtered`,
+		params{"project": project, "ids": ids, "refs": refs, "filtered": len(subjects) <= mostFiltered}, []any{&key}, func() error {
+			keys = append(keys, key)
+			return nil
+		})
 	return keys, err
 }
 
@@ -159,13 +162,13 @@ func (s *Store) readOutcomes(ctx context.Context, project uuid.UUID, keys []stri
 	var scanned storedOutcome
 	var label string
 	a := &scanned.address
-	return s.eachRow(db.WithList(ctx, "keys", keys), `
+	return s.eachRow(ctx, `
 		SELECT decision_id, external_ref, question_id, question_name, label_json, cityHash64(JSONExtractRaw(label_json)),
 			source, observed_at, key_id, if(startsWith(outcome_key, 'i'), substring(outcome_key, 2), '') AS id
 		FROM outcome_rows FINAL WHERE project_id = @project AND outcome_key IN keys
 		ORDER BY source != 'rule' DESC, observed_at DESC, id DESC, label_json DESC, source DESC
 		LIMIT @n BY decision_id, external_ref, question_id, question_name, label_json, if(startsWith(id, @review), id, '')`,
-		params{"project": project, "n": n, "review": reviewPrefix},
+		params{"project": project, "keys": list[string](keys), "n": n, "review": reviewPrefix},
 		[]any{
 			&a.DecisionID, &a.Ref, &a.QuestionID, &a.QuestionName, &label, &scanned.labelHash,
 			&scanned.Source, &scanned.ObservedAt, &scanned.keyID, &scanned.OutcomeID,
@@ -191,14 +194,14 @@ func (s *Store) readAnswerLists(ctx context.Context, project uuid.UUID, subjects
 		asked[subject.QuestionID] = true
 	}
 	var id string
-	var list answerList
-	return s.eachRow(db.WithList(ctx, "ids", slices.Collect(maps.Keys(asked))), `
+	var answers answerList
+	return s.eachRow(ctx, `
 		SELECT question_id, label_hashes, toBool(family_id GLOBAL IN (
 			SELECT arrayJoin(JSONExtractKeys(argMax(body, (version, bitNot(_block_number))), 'entries'))
 			FROM documents WHERE kind = 'question_catalog' AND project_id = @project))
 		FROM question_rows WHERE project_id = @project AND question_id IN ids`,
-		params{"project": project}, []any{&id, &list.hashes, &list.optionsVary}, func() error {
-			m.answers[id] = list
+		params{"project": project, "ids": list[string](slices.Collect(maps.Keys(asked)))}, []any{&id, &answers.hashes, &answers.optionsVary}, func() error {
+			m.answers[id] = answers
 			return nil
 		})
 }

@@ -17,9 +17,9 @@ func (s *Store) Definitions(ctx context.Context, project uuid.UUID, ids ...strin
 		return questions, nil
 	}
 	var definition string
-	err := s.eachRow(db.WithList(ctx, "ids", ids),
+	err := s.eachRow(ctx,
 		"SELECT definition FROM question_rows WHERE project_id = @project AND question_id IN ids LIMIT 1 BY question_id",
-		params{"project": project}, []any{&definition}, func() error {
+		params{"project": project, "ids": list[string](ids)}, []any{&definition}, func() error {
 			q, err := wire.ParseQuestion([]byte(definition))
 			if err == nil {
 				questions[q.ID()] = q

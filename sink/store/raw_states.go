@@ -6,22 +6,20 @@ import (
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
-
-	"trimset.dev/trimset/sink/db"
 )
 
-// ofCalls holds for the raw states that withCalls has named.
-const ofCalls = "project_id = @project AND toDateTime(ts) IN (SELECT toDateTime(value) FROM seconds) AND request_id IN requests"
+// ofCalls holds for the raw states that callsOf names.
+const ofCalls = "project_id = @project AND toDateTime(ts) IN @seconds AND request_id IN @requests"
 
-func withCalls(ctx context.Context, decisions []*Decision) context.Context {
-	var seconds []uint32
+func callsOf(project uuid.UUID, decisions []*Decision) params {
+	var seconds []int64
 	var requests []uuid.UUID
 	for _, d := range decisions {
 		if d.RequestID != nil {
-			seconds, requests = append(seconds, uint32(d.TS.Unix())), append(requests, *d.RequestID)
+			seconds, requests = append(seconds, d.TS.Unix()), append(requests, *d.RequestID)
 		}
 	}
-	return db.WithList(db.WithList(ctx, "seconds", seconds), "requests", requests)
+	return params{"project": project, "seconds": seconds, "requests": requests}
 }
 
 // RawStates returns the state of each decision's call, or nil if that has none of up to maxBytes.
@@ -29,8 +27,10 @@ func (s *Store) RawStates(ctx context.Context, project uuid.UUID, decisions []*D
 	byCall := map[uuid.UUID]json.RawMessage{}
 	var request uuid.UUID
 	var state string
-	err := s.eachRow(withCalls(ctx, decisions), "SELECT request_id, state FROM raw_states WHERE "+ofCalls+" AND length(state) <= @max_bytes",
-		params{"project": project, "max_bytes": maxBytes}, []any{&request, &state}, func() error {
+	p := callsOf(project, decisions)
+	p["max_bytes"] = maxBytes
+	err := s.eachRow(ctx, "SELECT request_id, state FROM raw_states WHERE "+ofCalls+" AND length(state) <= @max_bytes",
+		p, []any{&request, &state}, func() error {
 			byCall[request] = json.RawMessage(state)
 			return nil
 		})
@@ -47,8 +47,8 @@ func (s *Store) RawStates(ctx context.Context, project uuid.UUID, decisions []*D
 // RawStateSizes returns the bytes in the state of each decision's call, or 0 if that has none.
 func (s *Store) RawStateSizes(ctx context.Context, project uuid.UUID, decisions []*Decision) ([]uint64, error) {
 	var byCall map[uuid.UUID]uint64
-	err := s.db.QueryRow(withCalls(ctx, decisions), "SELECT mapFromArrays(groupArray(request_id), groupArray(length(state))) FROM raw_states WHERE "+ofCalls,
-		params{"project": project}.args()...).Scan(&byCall)
+	err := s.db.QueryRow(ctx, "SELECT mapFromArrays(groupArray(request_id), groupArray(length(state))) FROM raw_states WHERE "+ofCalls,
+		callsOf(project, decisions).args()...).Scan(&byCall)
 	if err != nil {
 		return nil, fmt.Errorf("measuring raw states: %w", err)
 	}

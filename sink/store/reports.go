@@ -6,8 +6,6 @@ import (
 	"fmt"
 
 	"github.com/google/uuid"
-
-	"trimset.dev/trimset/sink/db"
 )
 
 // An ActionReport says what the application did about a decision. An empty member was not given.
@@ -37,16 +35,16 @@ func (s *Store) ApplyReports(ctx context.Context, project uuid.UUID, decisions [
 	if len(decisions) == 0 {
 		return nil
 	}
-	ids := make([]uuid.UUID, len(decisions))
+	ids := make(list[uuid.UUID], len(decisions))
 	for i, d := range decisions {
 		ids[i] = d.DecisionID
 	}
 	reports := map[uuid.UUID]*ActionReport{}
 	var r ActionReport
-	err := s.eachRow(db.WithList(ctx, "ids", ids), `
+	err := s.eachRow(ctx, `
 		SELECT decision_id, action_taken, action_source, policy_fingerprint, policy_version, audit
 		FROM action_rows FINAL WHERE project_id = @project AND decision_id IN ids`,
-		params{"project": project}, []any{&r.DecisionID, &r.Action, &r.Source, &r.PolicyFingerprint, &r.PolicyVersion, &r.Audit},
+		params{"project": project, "ids": ids}, []any{&r.DecisionID, &r.Action, &r.Source, &r.PolicyFingerprint, &r.PolicyVersion, &r.Audit},
 		func() error {
 			reports[r.DecisionID] = new(r)
 			return nil

@@ -78,39 +78,50 @@ const maxRanked = 250_000
 
 // SearchReview returns the first items that a search picks: n or more, unless there are no more among the first maxRanked.
 func (s *Store) SearchReview(ctx context.Context, q ReviewQueue, f ReviewSearch, n int) (found []ReviewItem, err error) {
-	// Ranking costs much the same however many are asked for, so each step is far longer than the last.
-	const firstStep, growth = 1000, 12
+	// Ranking costs much the same however many are asked for, so a step that finds few is followed by a far longer one.
+	const shortestStep, growth = 1000, 12
 	sources, err := s.reviewSources(ctx, q, f)
 	if err != nil {
 		return nil, err
 	}
-	for step, left := max(firstStep, 2*n), maxRanked; len(found) < n && left > 0 && len(sources) > 0; {
+	step, left := max(shortestStep, 2*n), maxRanked
+	for len(found) < n && left > 0 && len(sources) > 0 {
 		step = min(step, left)
-		items, err := s.rankReview(ctx, q, f, sources[0], step)
+		from, err := s.narrow(ctx, q, f, sources[0], step)
+		if err != nil {
+			return nil, err
+		}
+		items, err := s.rankReview(ctx, q, f, from, step)
 		if err == nil {
 			err = s.setStates(ctx, q, items)
 		}
 		if err != nil {
 			return nil, err
 		}
-		if len(items) < step {
-			sources = sources[1:]
-		} else {
-			step *= growth
-		}
+		exhausted := len(items) < step && from.MaxTop == 0
 		if len(items) > 0 {
 			f.After = new(items[len(items)-1])
 		}
 		left -= len(items)
 		items = slices.CompactFunc(items, sameDecision)
-		found = append(found, slices.DeleteFunc(items, func(i ReviewItem) bool { return !slices.Contains(f.States, i.State) })...)
+		items = slices.DeleteFunc(items, func(i ReviewItem) bool { return !slices.Contains(f.States, i.State) })
+		found = append(found, items...)
+		wanted := 2 * (n - len(found))
+		if exhausted {
+			sources, step = sources[1:], max(shortestStep, wanted)
+		} else {
+			step = max(shortestStep, min(growth*step, wanted*step/max(1, len(items))))
+		}
 	}
 	return found, nil
 }
 
 // ReviewItems returns those of some decisions that are items, in order. Every table is read through an index.
-func (s *Store) ReviewItems(ctx context.Context, q ReviewQueue, ids []uuid.UUID) ([]ReviewItem, error) {
-	items, err := s.rankReview(withIDs(ctx, ids), q, ReviewSearch{}, reviewSource{ByID: true}, math.MaxInt32)
+func (s *Store) ReviewItems(ctx context.Context, q ReviewQueue, records ...*wire.Record) ([]ReviewItem, error) {
+	if len(records) == 0 {
+		return nil, nil
+	}
+	items, err := s.rankReview(ctx, q, ReviewSearch{}, reviewSource{Records: records}, math.MaxInt32)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,10 @@ import (
 	"text/template"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/locate"
+	"trimset.dev/trimset/wire"
 )
 
 // reviewRanking is the one definition of which decisions are in the queue, and in what order.
@@ -36,33 +37,37 @@ var reviewRanking = template.Must(template.New("").Parse(`
 			1 - top_probability)) AS uncertainty
 	SELECT decision_id, external_ref, question_id, family_id, question_name, toBool(audited),
 		toBool(toUnixTimestamp64Micro(ts) + toInt64(days) * 86400000000 <= @now) AS lapsed,
-		0x4000000000000000 * (audited - 2 * (decision_id IN skipped))
+		0x4000000000000000 * (audited - 2 * (decision_id IN @skipped))
 			+ bitXor(reinterpretAsInt64(uncertainty), audited * toInt64(0x3FFFFFFFFFFFFFFF)) AS rank,
 		concat(hex(bitNot(toUInt64(toUnixTimestamp64Micro(ts)))), toString(decision_id)) AS tiebreak
 	FROM {{if .Audits}} decision_audits {{else}} decision_rows {{end}} AS r
 	LEFT ANY JOIN (
 		SELECT decision_id, action_taken, audit FROM action_rows FINAL
 		WHERE project_id = @project AND
-			{{if .ByID}} decision_id IN ids {{else}} received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR {{end}}
+			{{if .Records}} decision_id IN @ids {{else}} received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR {{end}}
 	) AS a USING (decision_id)
+	{{if .MaxTop}} PREWHERE NOT (top_probability > @max_top) {{end}}
 	WHERE empty(shadow_of) AND days > 0 AND
-	{{if .ByID}} ` + hasID + `
+	{{if .Records}} project_id = @project AND toDateTime(ts) IN @seconds AND decision_id IN @ids
 	{{else}} project_id = @project AND ts >= fromUnixTimestamp64Micro(@since) AND NOT lapsed
 		AND (@question = '' OR question_id = @question OR family_id = @question)
-		AND (NOT @only_held OR decision_id IN held)
+		AND (NOT @only_held OR decision_id IN @held)
 		AND rank >= @floor AND (@from_top OR rank < @rank OR rank = @rank AND tiebreak < @tiebreak)
 	{{end}}
 	ORDER BY rank DESC, bitNot(toUnixTimestamp64Micro(ts)) DESC, toString(decision_id) DESC LIMIT @n
-	SETTINGS join_use_nulls = 0, join_algorithm = 'hash', query_plan_join_swap_table = 0`))
+	SETTINGS use_skip_indexes = 0, join_use_nulls = 0, join_algorithm = 'hash', query_plan_join_swap_table = 0`))
 
 // auditRank is the least rank of an audit that was not skipped. Any other item's is less.
 const auditRank = 1 << 62
 
 // A reviewSource is the rows that are ranked.
 type reviewSource struct {
-	ByID   bool // only those whose ids withIDs has sent
-	Audits bool // only the audits, which have a table of their own
-	floor  int64
+	Records []*wire.Record // only these, unless it is empty
+	Audits  bool           // only the audits, which have a table of their own
+	floor   int64
+
+	pastAudits bool    // no audit is left but those that were skipped
+	MaxTop     float64 // unless it is 0, only those whose likeliest answer is no likelier
 }
 
 // reviewSources returns the sources that a search goes through, the cheapest first. Each has every item down to its floor.
@@ -75,12 +80,35 @@ func (s *Store) reviewSources(ctx context.Context, q ReviewQueue, f ReviewSearch
 	case !slices.ContainsFunc(slices.Collect(maps.Values(q.Days)), func(d ReviewDays) bool { return d.Escalation > 0 }):
 		return []reviewSource{{Audits: true, floor: math.MinInt64}}, nil
 	}
-	return []reviewSource{{Audits: true, floor: auditRank}, all}, nil
+	return []reviewSource{{Audits: true, floor: auditRank}, {floor: math.MinInt64, pastAudits: true}}, nil
+}
+
+// narrow gives a source of escalations a floor, with about twice n items above it. Nearly all rows
+// are then passed over for one column. The floor is a guess from the newest hundredth of the
+// search's time, and a bad guess costs only another step.
+func (s *Store) narrow(ctx context.Context, q ReviewQueue, f ReviewSearch, from reviewSource, n int) (reviewSource, error) {
+	const (
+		share = 100
+		slack = 0.002 // a probability may exceed 1 by less, and still count as uncertain
+	)
+	if !from.pastAudits {
+		return from, nil
+	}
+	f.Since = q.Now.Add(-q.Now.Sub(f.Since) / share)
+	n = max(1, 2*n/share)
+	newest, err := s.rankReview(ctx, q, f, from, n)
+	if err != nil || len(newest) < n {
+		return from, err
+	}
+	if last := newest[n-1]; last.Rank >= 0 && !last.Audit && last.Priority() > slack {
+		from.floor, from.MaxTop = last.Rank, 1-last.Priority()+1e-9
+	}
+	return from, nil
 }
 
 // rankReview returns the first n items of a source that follow f.After, with no states.
 func (s *Store) rankReview(ctx context.Context, q ReviewQueue, f ReviewSearch, from reviewSource, n int) (items []ReviewItem, err error) {
-	const maxQueryBytes = 1 << 20 // has room for the days of a full catalog
+	const maxQueryBytes = 1 << 20 // has room for the days of a full catalog, and the claims
 
 	var query strings.Builder
 	if err := reviewRanking.Execute(&query, from); err != nil {
@@ -95,13 +123,18 @@ func (s *Store) rankReview(ctx context.Context, q ReviewQueue, f ReviewSearch, f
 	if f.After != nil {
 		after = *f.After
 	}
-	ctx = db.WithList(db.WithList(ctx, "held", q.Held), "skipped", q.Skipped)
+	var decisions []uuid.UUID
+	var seconds []int64
+	for _, r := range from.Records {
+		decisions, seconds = append(decisions, r.DecisionID), append(seconds, r.TS.Unix())
+	}
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_query_size": maxQueryBytes}))
 	err = s.eachRow(ctx, query.String(),
 		params{
 			"project": q.Project, "now": q.Now.UnixMicro(), "rule_ids": ids, "audit_days": auditDays, "escalation_days": escalationDays,
+			"held": q.Held, "skipped": q.Skipped, "ids": decisions, "seconds": seconds,
 			"since": f.Since.UnixMicro(), "question": f.Question, "only_held": slices.Equal(f.States, []string{"claimed"}),
-			"floor": from.floor, "from_top": f.After == nil, "rank": after.Rank, "tiebreak": after.Tiebreak, "n": n,
+			"floor": from.floor, "max_top": from.MaxTop, "from_top": f.After == nil, "rank": after.Rank, "tiebreak": after.Tiebreak, "n": n,
 		},
 		[]any{&item.ID, &item.Ref, &item.QuestionID, &item.FamilyID, &item.AskedAs, &item.Audit, &item.lapsed, &item.Rank, &item.Tiebreak},
 		func() error {

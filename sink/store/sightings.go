@@ -97,7 +97,7 @@ type Sighting struct {
 
 // Sightings returns, by id, the first 100 models that answered each question or family, oldest first.
 func (s *Store) Sightings(ctx context.Context, project uuid.UUID, questions ...*wire.Question) (map[string][]Sighting, error) {
-	var ids, families []string
+	var ids, families list[string]
 	for _, q := range questions {
 		if q.IsFamily() {
 			families = append(families, q.ID())
@@ -108,14 +108,14 @@ func (s *Store) Sightings(ctx context.Context, project uuid.UUID, questions ...*
 	byID := map[string][]Sighting{}
 	var id string
 	var seen Sighting
-	err := s.eachRow(db.WithList(db.WithList(ctx, "ids", ids), "families", families), `
+	err := s.eachRow(ctx, `
 		SELECT id, model_requested, model_served, min(first_seen) AS seen,
 			argMinIf(question_name, (first_seen, question_name), question_name != '')
 		FROM question_sightings ARRAY JOIN [question_id, family_id] AS id
 		WHERE project_id = @project AND (question_id IN ids OR @any_family AND family_id IN families) AND (id IN ids OR id IN families)
 		GROUP BY id, model_requested, model_served
 		ORDER BY seen, model_requested, model_served LIMIT 100 BY id`,
-		params{"project": project, "any_family": families != nil},
+		params{"project": project, "ids": ids, "families": families, "any_family": families != nil},
 		[]any{&id, &seen.ModelRequested, &seen.ModelServed, &seen.At, &seen.Key}, func() error {
 			byID[id] = append(byID[id], seen)
 			return nil

@@ -49,8 +49,8 @@ var probes = []probe{
 	{"A page of decisions", "", timeGet("/v1/admin/decisions?question=" + busyQuestion)},
 	{"A page of decisions with outcome=wrong", "", timeGet("/v1/admin/decisions?outcome=wrong")},
 	{"Export", "200,000 rows/s", (*history).timeExport},
-	{"The review queue with queue_escalated", "2 times", timeQueue(`{"queue_escalated":true}`)},
-	{"The review queue of escalations alone", "2 times", timeQueue(`{"queue_escalated":true,"queue_audit":false}`)},
+	{"The review queue with queue_escalated", "2 times", timeQueue("")},
+	{"The same queue, once no audit is waiting", "2 times", timeQueue(busyQuestion)},
 	{"A sample with labels: all", "2 times", (*history).timeAllLabels},
 	{"1,000 outcomes, by id and by reference", "", (*history).timeOutcomes},
 	{"The log API, one client", "50,000 records/s", (*history).timeLog},
@@ -255,10 +255,17 @@ func (h *history) timeExport(ctx context.Context) (string, error) {
 	from := h.start.Add(historyDays / 2 * day).UTC()
 	to := from.Add(historyDays * day / time.Duration(h.rows/1e6))
 	var lines lineCount
+	engine, errPID := h.api.EnginePID()
+	before, errBefore := cpuTimes(h.api.PID(), engine)
 	took, err := timed(1, func(int) error {
 		return h.send(ctx, http.MethodGet, "/v1/admin/exports/decisions?from="+from.Format(time.RFC3339)+"&to="+to.Format(time.RFC3339), nil, &lines)
 	})
-	return fmt.Sprintf("%.0f rows/s, over %d", float64(lines)/float64(took)*1000, lines), err
+	after, errAfter := cpuTimes(h.api.PID(), engine)
+	if err := cmp.Or(errPID, errBefore, err, errAfter); err != nil {
+		return "", err
+	}
+	each := func(i int) float64 { return (after[i] - before[i]).Seconds() * 1e6 / float64(lines) }
+	return fmt.Sprintf("%.0f rows/s; a row takes %.1f µs of the gateway's CPU and %.1f of the engine's", float64(lines)/float64(took)*1000, each(0), each(1)), nil
 }
 
 // compare measures with a setting of some questions at its default, and then at a value.
@@ -278,9 +285,11 @@ func (h *history) compare(ctx context.Context, questions []string, setting, valu
 	return fmt.Sprintf("%.1f times: %v against %v", with/without, with, without), errors.Join(err, set("null"))
 }
 
-func timeQueue(review string) func(*history, context.Context) (string, error) {
+func timeQueue(question string) func(*history, context.Context) (string, error) {
 	return func(h *history, ctx context.Context) (string, error) {
-		return h.compare(ctx, h.questions, "review", review, func() (millis, error) { return h.get(ctx, "/v1/review/items?state=queued") })
+		return h.compare(ctx, h.questions, "review", `{"queue_escalated":true}`, func() (millis, error) {
+			return h.get(ctx, "/v1/review/items?state=queued&question="+question)
+		})
 	}
 }
 
