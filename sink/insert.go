@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -12,8 +13,8 @@ import (
 
 // Insert stores calls and their questions with no spool between, and returns
 // once they are on the database's disk. After an error it may be repeated: the
-// views show a decision once.
-func Insert(ctx context.Context, d *db.DB, calls []row.Call) error {
+// views show a decision once. The questions whose ids are in stored are left out.
+func Insert(ctx context.Context, d *db.DB, calls []row.Call, stored ...string) error {
 	ts := newTables()
 	defined := map[definitionKey]bool{}
 	var record []byte // the free end of a buffer that earlier records share
@@ -27,7 +28,7 @@ func Insert(ctx context.Context, d *db.DB, calls []row.Call) error {
 		c := &calls[i]
 		for j := range c.Decisions {
 			q := c.Decisions[j].Question
-			if key := (definitionKey{project: c.Project, question: q.ID()}); !defined[key] {
+			if key := (definitionKey{project: c.Project, question: q.ID()}); !defined[key] && !slices.Contains(stored, q.ID()) {
 				defined[key] = true
 				if err := gather(row.AppendDefinition(record, c.Project, q)); err != nil {
 					return err

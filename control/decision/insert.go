@@ -2,9 +2,11 @@ package decision
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/row"
@@ -17,13 +19,26 @@ import (
 // views still show it once.
 func (s *Writer) storeRecords(ctx context.Context, project uuid.UUID, group []*commit[row.Call]) error {
 	var keys []store.DecisionKey
+	asked := map[string]bool{}
 	for _, sent := range group {
 		for i := range sent.items {
-			keys = append(keys, keyOf(&sent.items[i]))
+			c := &sent.items[i]
+			keys = append(keys, keyOf(c))
+			asked[c.Decisions[0].Question.ID()] = true
 		}
 	}
-	seen, err := store.New(s.db).StoredKeys(ctx, project, keys)
-	if err != nil {
+	var seen map[store.DecisionKey]bool
+	var defined map[string]uint64 // looking for a definition costs far less than storing it again
+	var reads errgroup.Group
+	reads.Go(func() (err error) {
+		seen, err = store.New(s.db).StoredKeys(ctx, project, keys)
+		return err
+	})
+	reads.Go(func() (err error) {
+		defined, err = store.New(s.db).DefinitionSizes(ctx, project, slices.Collect(maps.Keys(asked)))
+		return err
+	})
+	if err := reads.Wait(); err != nil {
 		return err
 	}
 	return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
@@ -37,7 +52,7 @@ func (s *Writer) storeRecords(ctx context.Context, project uuid.UUID, group []*c
 			})
 			fresh = append(fresh, sent.items...)
 		}
-		return sink.Insert(ctx, s.db, fresh)
+		return sink.Insert(ctx, s.db, fresh, slices.Collect(maps.Keys(defined))...)
 	})
 }
 

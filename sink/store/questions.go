@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
@@ -33,10 +32,15 @@ func (s *Store) Definitions(ctx context.Context, project uuid.UUID, ids ...strin
 }
 
 // DefinitionSizes returns the bytes in the definition of each of some questions that has been asked.
-func (s *Store) DefinitionSizes(ctx context.Context, project uuid.UUID, ids []string) (sizes map[string]uint64, err error) {
-	err = s.db.QueryRow(db.WithList(ctx, "ids", ids), `
-		SELECT mapFromArrays(groupArray(question_id), groupArray(length(definition))) FROM question_rows
-		WHERE project_id = ? AND question_id IN ids`, project).Scan(&sizes)
+func (s *Store) DefinitionSizes(ctx context.Context, project uuid.UUID, ids []string) (map[string]uint64, error) {
+	sizes := make(map[string]uint64, len(ids))
+	var id string
+	var size uint64
+	err := s.eachRow(ctx, "SELECT question_id, length(definition) FROM question_rows WHERE project_id = @project AND question_id IN ids",
+		params{"project": project, "ids": list[string](ids)}, []any{&id, &size}, func() error {
+			sizes[id] = size
+			return nil
+		})
 	if err != nil {
 		return nil, fmt.Errorf("measuring definitions: %w", err)
 	}

@@ -79,12 +79,12 @@ const maxRanked = 250_000
 // SearchReview returns the first items that a search picks: n or more, unless there are no more among the first maxRanked.
 func (s *Store) SearchReview(ctx context.Context, q ReviewQueue, f ReviewSearch, n int) (found []ReviewItem, err error) {
 	// Ranking costs much the same however many are asked for, so a step that finds few is followed by a far longer one.
-	const shortestStep, growth = 1000, 12
+	const shortestStep, growth = 200, 30
 	sources, err := s.reviewSources(ctx, q, f)
 	if err != nil {
 		return nil, err
 	}
-	step, left := max(shortestStep, 2*n), maxRanked
+	step, left := max(shortestStep, 3*n), maxRanked
 	for len(found) < n && left > 0 && len(sources) > 0 {
 		step = min(step, left)
 		from, err := s.narrow(ctx, q, f, sources[0], step)

@@ -53,7 +53,7 @@ var probes = []probe{
 	{"The same queue, once no audit is waiting", "2 times", timeQueue(busyQuestion)},
 	{"A sample with labels: all", "2 times", (*history).timeAllLabels},
 	{"1,000 outcomes, by id and by reference", "", (*history).timeOutcomes},
-	{"The log API, one client", "50,000 records/s", (*history).timeLog},
+	{"The log API, one client, batches of 1,000", "50,000 records/s", (*history).timeLog},
 	{"Mistake: 27,000 decisions share a reference", "", (*history).shareReference},
 	{"Mistake: 300 wordings of 900 KB", "", (*history).askAtLength},
 	{"Mistake: 114,000 models", "", (*history).renameModel},

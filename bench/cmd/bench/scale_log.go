@@ -11,11 +11,14 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/wire"
 )
+
+const manyInFlight = 16
 
 // newQuestion returns a yes-or-no question.
 func newQuestion(instructions string) (*wire.Question, error) {
@@ -48,8 +51,8 @@ func logBodies(q *wire.Question, n int, vary func(record map[string]any, i int))
 	return bodies, nil
 }
 
-// log sends n decisions on a new question, each batch once the last is answered. It returns the time that sending took.
-func (h *history) log(ctx context.Context, instructions string, n int, vary func(record map[string]any, i int)) (*wire.Question, millis, error) {
+// log sends n decisions on a new question, with so many batches in flight. It returns the time that sending took.
+func (h *history) log(ctx context.Context, instructions string, n, inFlight int, vary func(record map[string]any, i int)) (*wire.Question, millis, error) {
 	q, err := newQuestion(instructions)
 	if err != nil {
 		return nil, 0, err
@@ -59,24 +62,31 @@ func (h *history) log(ctx context.Context, instructions string, n int, vary func
 		return nil, 0, err
 	}
 	took, err := timed(1, func(int) error {
+		var requests errgroup.Group
+		requests.SetLimit(inFlight)
 		for _, body := range bodies {
-			if err := h.send(ctx, http.MethodPost, "/v1/decisions:log", body, io.Discard); err != nil {
-				return err
-			}
+			requests.Go(func() error { return h.send(ctx, http.MethodPost, "/v1/decisions:log", body, io.Discard) })
 		}
-		return nil
+		return requests.Wait()
 	})
 	return q, took, err
 }
 
 func (h *history) timeLog(ctx context.Context) (string, error) {
-	const records = 100 * batchSize
-	_, took, err := h.log(ctx, "Is it fraud?", records, func(r map[string]any, i int) { r["external_ref"] = fmt.Sprint("case-", i) })
-	return fmt.Sprintf("%.0f records/s, in batches of %d, one at a time", records/float64(took)*1000, batchSize), err
+	const records = 200 * batchSize
+	var figures []string
+	for _, inFlight := range []int{1, manyInFlight} {
+		_, took, err := h.log(ctx, "Is it fraud?", records, inFlight, func(r map[string]any, i int) { r["external_ref"] = fmt.Sprint("case-", inFlight, "-", i) })
+		if err != nil {
+			return "", err
+		}
+		figures = append(figures, fmt.Sprintf("%.0f records/s with %d in flight", records/float64(took)*1000, inFlight))
+	}
+	return strings.Join(figures, ", "), nil
 }
 
 func (h *history) shareReference(ctx context.Context) (string, error) {
-	q, _, err := h.log(ctx, "Is it shared?", 27_000, func(r map[string]any, _ int) { r["external_ref"] = "shared" })
+	q, _, err := h.log(ctx, "Is it shared?", 27_000, manyInFlight, func(r map[string]any, _ int) { r["external_ref"] = "shared" })
 	if err != nil {
 		return "", err
 	}
@@ -101,7 +111,7 @@ func (h *history) shareReference(ctx context.Context) (string, error) {
 
 func (h *history) askAtLength(ctx context.Context) (string, error) {
 	for i := range 300 {
-		if _, _, err := h.log(ctx, fmt.Sprint(i, strings.Repeat(" and so on", 90_000)), 1, func(map[string]any, int) {}); err != nil {
+		if _, _, err := h.log(ctx, fmt.Sprint(i, strings.Repeat(" and so on", 90_000)), 1, 1, func(map[string]any, int) {}); err != nil {
 			return "", err
 		}
 	}
@@ -112,7 +122,7 @@ func (h *history) askAtLength(ctx context.Context) (string, error) {
 
 func (h *history) renameModel(ctx context.Context) (string, error) {
 	const idle = time.Minute // in which every periodic task runs
-	_, _, errLog := h.log(ctx, "Which model?", 114_000, func(r map[string]any, i int) { r["model_served"] = fmt.Sprint("model-", i) })
+	_, _, errLog := h.log(ctx, "Which model?", 114_000, manyInFlight, func(r map[string]any, i int) { r["model_served"] = fmt.Sprint("model-", i) })
 	engine, errPID := h.api.EnginePID()
 	if err := cmp.Or(errLog, errPID, h.settle(ctx)); err != nil {
 		return "", err
