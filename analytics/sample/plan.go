@@ -252,10 +252,14 @@ func (p *plan) thin() {
 
 func (p *plan) parts() []part { return slices.Concat(p.imports, p.live) }
 
-// query returns the query for the plan's items.
+// query returns the query for the plan's items, over no more time than they span.
 func (p *plan) query() store.AnswerQuery {
 	q := p.base
 	q.Shares, q.OnlyLabeled, q.Few = p.shares, p.Labels == RandomLabels, p.items <= fewItems
+	if parts := p.parts(); len(parts) > 0 && !q.Shadow { // a shadow's time is not its primary's
+		q.From = slices.MinFunc(parts, func(a, b part) int { return a.First.Compare(b.First) }).First.Add(-time.Microsecond)
+		q.To = slices.MaxFunc(parts, func(a, b part) int { return a.Last.Compare(b.Last) }).Last
+	}
 	return q
 }
 

@@ -31,7 +31,7 @@ type Answer struct {
 // An AnswerLabel is an answer's label, and where it came from. One that the
 // query's DefaultLabel gave has nothing but its class.
 type AnswerLabel struct {
-	Class  int // as label_class of labeled
+	Class  int // as label_class of a labelJoin
 	Source string
 	KeyID  uuid.UUID
 	Batch  uuid.UUID
@@ -50,23 +50,29 @@ func (s *Store) Answers(ctx context.Context, q AnswerQuery, visit func(*Answer))
 }
 
 func (s *Store) answers(ctx context.Context, q AnswerQuery, visit func(*Answer)) error {
-	ctx, args, err := s.bind(ctx, q)
+	ctx, p, err := s.bind(ctx, q)
 	if err != nil {
 		return err
 	}
-	drawn := `
-		SELECT *, sipHash64(decision_id) AS id_hash FROM (` + q.selected() + `)
-		WHERE sipHash64(decision_id, 'sample') / exp2(64) <= transform(stratum, @strata, @shares, toFloat64(@share))`
-	scope := ofQuestion().withoutDefaultRule()
-	scope.key, scope.holdDecisions, scope.onlyLabeled = "id_hash", q.Few, q.OnlyLabeled && q.DefaultLabel.IsZero()
+	top := q.Share
+	for _, share := range q.Shares {
+		top = max(top, share)
+	}
+	p["top_share"] = top
+	labeled := labelJoin{
+		Decisions: `
+			SELECT *, sipHash64(decision_id) AS id_hash, sipHash64(kind, band, model_served, version) AS stratum FROM (` + q.selected() + `)
+			WHERE sipHash64(decision_id, 'sample') / exp2(64) <= transform(stratum, @strata, @shares, toFloat64(@share))`,
+		ByIDHash: true, NoDefaultRule: true, HoldDecisions: q.Few, OnlyLabeled: q.OnlyLabeled && q.DefaultLabel.IsZero(),
+	}
 	// Probabilities travel as bytes, because the driver reads an array by reflection.
 	rows, err := s.db.Query(ctx, `
 		WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
 		SELECT reinterpretAsString(probabilities), toInt16(class), label_source, label_key_id, label_batch_id, tag,
 			micros, kind, version, toBool(automated), toBool(blocked), batch, stratum, case_hash, sipHash64(decision_id, toUInt64(@seed)) / exp2(64)
-		FROM (`+labeled(drawn, scope)+`)
+		FROM (`+labeled.String()+`)
 		WHERE (class != -1 OR NOT @only_labeled) AND NOT (known AND toUnixTimestamp64Micro(label_received_at) <= @known_stored_by)
-		ORDER BY id_hash LIMIT @limit`+answerSettings, args...)
+		ORDER BY id_hash LIMIT @limit`+answerSettings, p.args()...)
 	if err != nil {
 		return err
 	}

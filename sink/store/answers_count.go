@@ -39,11 +39,12 @@ func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 		First   time.Time `ch:"first"`
 		Last    time.Time `ch:"last"`
 	}
-	ctx, args, err := s.bind(ctx, q)
+	ctx, p, err := s.bind(ctx, q)
 	if err == nil {
 		err = s.db.Select(ctx, &rows, `
-			SELECT stratum, kind, band, model_served, version, count() AS n, sum(length(probabilities)) AS size, min(ts) AS first, max(ts) AS last
-			FROM (`+q.selected()+`) GROUP BY ALL ORDER BY stratum`+answerSettings, args...)
+			SELECT sipHash64(kind, band, model_served, version) AS stratum, kind, band, model_served, version,
+				count() AS n, sum(n_probabilities) AS size, min(ts) AS first, max(ts) AS last
+			FROM (`+q.selected()+`) GROUP BY kind, band, model_served, version ORDER BY stratum`+answerSettings, p.args()...)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("counting the answers of %q to %s: %w", q.Model, q.Question.ID(), err)
@@ -59,35 +60,15 @@ func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 // would select, had it not been known.
 func (s *Store) KnownCases(ctx context.Context, q AnswerQuery, cases []uint64) (known []uint64, err error) {
 	q.LateLabels = true
-	ctx, args, err := s.bind(db.WithList(ctx, "cases", cases), q)
+	ctx, p, err := s.bind(db.WithList(ctx, "cases", cases), q)
 	if err == nil {
 		err = s.db.QueryRow(ctx, `
-			SELECT groupUniqArray(case_hash) FROM (`+q.selected()+`) WHERE known AND case_hash IN cases`+answerSettings, args...).Scan(&known)
+			SELECT groupUniqArray(case_hash) FROM (`+q.selected()+`) WHERE known AND case_hash IN cases`+answerSettings, p.args()...).Scan(&known)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("looking for cases of %s that came back: %w", q.Question.ID(), err)
 	}
 	return known, nil
-}
-
-// Volume is about how many live decisions a group has in a span of time.
-type Volume struct {
-	Decisions uint64 `ch:"decisions"`
-	Audits    uint64 `ch:"audits"`
-}
-
-// Volume counts from one time through another. It is far quicker than Strata,
-// since it counts a repeated row twice and reads no action reports.
-func (s *Store) Volume(ctx context.Context, g Group, from, to time.Time) (v Volume, err error) {
-	err = s.db.QueryRow(ctx, `
-		SELECT count() AS decisions, countIf(audit) AS audits FROM decision_rows
-		WHERE project_id = $1 AND (question_id = $2 OR family_id = $2) AND model_served = $3 AND model_requested != 'import'
-			AND ts > fromUnixTimestamp64Micro(toInt64($4)) AND ts <= fromUnixTimestamp64Micro(toInt64($5))`,
-		g.Project, g.Question.ID(), g.Model, micros(from), micros(to)).ScanStruct(&v)
-	if err != nil {
-		return v, fmt.Errorf("counting the decisions of %q on %s: %w", g.Model, g.Question.ID(), err)
-	}
-	return v, nil
 }
 
 // ShadowModels returns up to 100 models that have answered a question as candidates.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
@@ -77,13 +76,16 @@ type AnswerQuery struct {
 // and labels of every project, and hide when a row was stored.
 const (
 	// ofQuestionAndTime picks the rows of a question or a family. An id is never both.
-	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND notEmpty(probabilities)
+	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND probabilities.size0 > 0
 		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))
 		AND (@every_minute OR toUInt32(toStartOfMinute(ts)) IN minutes)`
 	primariesOfModel = ofQuestionAndTime + ` AND empty(shadow_of) AND (@any_model OR model_served = @model)`
 
+	// mayBeDrawn drops the rows that no stratum's share takes, before they are deduplicated and joined.
+	mayBeDrawn = `PREWHERE @top_share >= 1 OR sipHash64(decision_id, 'sample') / exp2(64) <= @top_share`
+
 	sharedColumns = `project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities,
-		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority`
+		probabilities.size0 AS n_probabilities, verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority`
 
 	// decisionsOfGroup has each decision once, with its action report applied as in
 	// decision_facts. With @listed the audits come from their own table, and the
@@ -94,7 +96,7 @@ const (
 			if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit) AS audited,
 			version != 0 OR r.policy_fingerprint != '' OR r.action_source = 'policy' OR a.under_policy AS gated,
 			multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict) AS action
-		SELECT project_id, decision_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, tag,
+		SELECT project_id, decision_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, n_probabilities, tag,
 			toUnixTimestamp64Micro(ts) AS micros,
 			if(a.policy_version != 0, a.policy_version, r.policy_version) AS version,
 			toUInt8(multiIf(imported, if(abs(stored_at - micros) < 600e6, 2, 1), audited, if(gated, 3, 4), gated, 6, 5)) AS kind,
@@ -103,14 +105,14 @@ const (
 			if(verdict != '', verdict, action) NOT IN ('', 'ESCALATE') AS automated,
 			if(external_ref = '', 0, sipHash64(external_ref)) AS case_hash,
 			micros <= if(audited, @known_audits_through, @known_through) AND stored_at <= @known_stored_by AS known,
-			roundDown(micros - 1, CAST(@bands, 'Array(Int64)')) AS band,
-			sipHash64(kind, band, model_served, version) AS stratum
+			roundDown(micros - 1, CAST(@bands, 'Array(Int64)')) AS band
 		FROM (
 			SELECT ` + sharedColumns + `, toUUID('00000000-0000-0000-0000-000000000000') AS request_id, '' AS tag
-			FROM decision_audits FINAL WHERE @listed AND ` + primariesOfModel + `
+			FROM decision_audits FINAL ` + mayBeDrawn + ` WHERE @listed AND ` + primariesOfModel + `
 			UNION ALL
 			SELECT ` + sharedColumns + `, request_id, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)])
-			FROM decision_rows FINAL WHERE (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + primariesOfModel + `
+			FROM decision_rows FINAL ` + mayBeDrawn + `
+			WHERE (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + primariesOfModel + `
 		) AS r
 		LEFT ANY JOIN (
 			SELECT decision_id, action_taken, audit, policy_version, policy_fingerprint != '' OR action_source = 'policy' AS under_policy
@@ -119,7 +121,7 @@ const (
 		WHERE has(@kinds, kind) AND (@late_labels OR NOT known)`
 
 	shadowsOfGroup = `
-		SELECT primaries.* EXCEPT (probabilities), answer AS probabilities
+		SELECT primaries.* EXCEPT (probabilities, n_probabilities), answer AS probabilities, length(answer) AS n_probabilities
 		FROM (` + decisionsOfGroup + `) AS primaries
 		INNER JOIN (
 			SELECT shadow_of, any(probabilities) AS answer FROM decision_rows FINAL
@@ -144,8 +146,8 @@ func (q AnswerQuery) selected() string {
 	return decisionsOfGroup
 }
 
-// bind returns the context and the arguments for a query that is built on selected.
-func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, args []any, err error) {
+// bind returns the context and the parameters for a query that is built on selected.
+func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, p params, err error) {
 	var listed bool // decision_audits has no tags
 	if !slices.Contains(q.Kinds, Gated) && q.Tag == "" {
 		if listed, err = locate.AuditsAreListed(ctx, s.db, q.Project); err != nil {
@@ -168,7 +170,7 @@ func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, arg
 	for id, share := range q.Shares {
 		strata, shares = append(strata, uint64(id)), append(shares, share)
 	}
-	named := map[string]any{
+	p = params{
 		"project": q.Project, "question": q.Question.ID(), "model": q.Model, "any_model": q.Shadow || q.Model == "",
 		"kinds": kinds, "listed": listed, "unaudited": slices.ContainsFunc(q.Kinds, func(k Kind) bool { return k != Audit && k != Marked }),
 		"from": micros(q.From), "to": micros(q.To), "every_minute": q.MinuteStride <= 1,
@@ -176,10 +178,7 @@ func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, arg
 		"known_stored_by": micros(q.Known.StoredBy), "late_labels": q.LateLabels,
 		"bands": slices.Compact(bands), "strata": strata, "shares": shares, "share": q.Share, "limit": cmp.Or(q.Limit, math.MaxInt32),
 		"default_label": q.DefaultLabel.JSON(), "default_through": micros(q.DefaultThrough), "only_labeled": q.OnlyLabeled,
-		"tag": q.Tag, "seed": q.Seed,
+		"top_share": 1, "tag": q.Tag, "seed": q.Seed,
 	}
-	for name, value := range named {
-		args = append(args, clickhouse.Named(name, value))
-	}
-	return db.WithList(ctx, "minutes", minutes), args, nil
+	return db.WithList(ctx, "minutes", minutes), p, nil
 }

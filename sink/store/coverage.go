@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/locate"
@@ -41,9 +40,7 @@ func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Questio
 		SELECT project_id, ts, decision_id, question_id, ifNull(family_id, '') AS family_id, ifNull(question_name, '') AS question_name,
 			ifNull(external_ref, '') AS external_ref, audit,
 			toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action
-		FROM decision_facts AS f WHERE project_id = @project AND f.` + idColumn(q) + ` = @question AND role = 'primary' AND ` + drawn
-	in := ofQuestion()
-	in.holdDecisions = true
+		FROM decision_facts AS f WHERE project_id = @project AND (f.question_id = @question OR f.family_id = @question) AND role = 'primary' AND ` + drawn
 	paths = []Path{}
 	err = s.db.Select(ctx, &paths, `
 		WITH toUInt64(@weight) AS weight, label_json != '' AS known
@@ -51,21 +48,12 @@ func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Questio
 			weight * countIf(ts <= now64(6) - toIntervalDay(@wait + if(audit, @review, 0))) AS matured,
 			weight * countIf(known) AS labeled, weight * countIf(known AND audit) AS audited_labeled,
 			round(quantileExactInclusiveOrNullIf(0.5)(dateDiff('millisecond', ts, label_observed_at), known) / 3.6e6, 2) AS median_delay_hours
-		FROM (`+labeled(decisions, in)+`)
+		FROM (`+labelJoin{Decisions: decisions, HoldDecisions: true}.String()+`)
 		GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT @n
 		SETTINGS use_skip_indexes = 0, `+labelSettings,
-		clickhouse.Named("project", project), clickhouse.Named("question", q.ID()), clickhouse.Named("weight", math.Round(1/share)),
-		clickhouse.Named("wait", waitDays), clickhouse.Named("review", reviewDays), clickhouse.Named("n", maxPaths))
+		params{"project": project, "question": q.ID(), "weight": math.Round(1 / share), "wait": waitDays, "review": reviewDays, "n": maxPaths}.args()...)
 	if err != nil {
 		return nil, 0, fmt.Errorf("counting the labels of %s: %w", q.ID(), err)
 	}
 	return paths, share, nil
-}
-
-// idColumn returns the column of a decision that has the id of q, a question or a family.
-func idColumn(q *wire.Question) string {
-	if q.IsFamily() {
-		return "family_id"
-	}
-	return "question_id"
 }

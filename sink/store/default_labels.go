@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
-
 	"trimset.dev/trimset/wire"
 )
 
@@ -19,14 +17,14 @@ func (s *Store) AddDefaultLabels(ctx context.Context, g Group, label wire.Label,
 		Group: g, Kinds: []Kind{DatedImport, UndatedImport, Audit, Marked, Ungated, Gated},
 		To: through, DefaultLabel: label, DefaultThrough: through,
 	}
-	ctx, args, err := s.bind(ctx, q)
+	ctx, p, err := s.bind(ctx, q)
 	if err == nil {
+		p["days"] = afterDays
 		err = s.db.Exec(ctx, `
 			INSERT INTO outcome_rows (project_id, outcome_key, decision_id, label_json, source, observed_at)
-			SELECT project_id, concat('`+defaultRulePrefix+`', toString(decision_id)), decision_id, @default_label, 'rule', ts + toIntervalDay(@days)
-			FROM (`+labeled(decisionsOfGroup, ofQuestion())+`)
-			WHERE label_class = -1 AND `+defaultApplies+` AND has(classes, `+defaultHash+`)`+answerSettings,
-			append(args, clickhouse.Named("days", afterDays))...)
+			SELECT project_id, concat('default_rule:', toString(decision_id)), decision_id, @default_label, 'rule', ts + toIntervalDay(@days)
+			FROM (`+labelJoin{Decisions: decisionsOfGroup}.String()+`)
+			WHERE label_class = -1 AND `+defaultApplies+` AND has(classes, `+defaultHash+`)`+answerSettings, p.args()...)
 	}
 	if err != nil {
 		return fmt.Errorf("applying the default rule of %s: %w", g.Question.ID(), err)

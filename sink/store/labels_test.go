@@ -54,7 +54,7 @@ var labelCases = map[string]labelCase{
 	"off the list": {"member", []sceneOutcome{{label: `"b"`}, {label: `"z"`, id: "varies", hour: 1}}, `"z" -2 downstream`},
 	"no option":    {"member", []sceneOutcome{{label: "1"}}, " -1 "},
 	"no question":  {"unknown", []sceneOutcome{{label: `"z"`}}, `"z" -2 downstream`},
-	"default rule": {"noul", []sceneOutcome{{label: "false", source: "rule", key: defaultRulePrefix + "x"}}, "false 0 rule"},
+	"default rule": {"noul", []sceneOutcome{{label: "false", source: "rule", key: "default_rule:x"}}, "false 0 rule"},
 }
 
 func caseID(name string) uuid.UUID { return uuid.NewSHA1(uuid.Nil, []byte(name)) }
@@ -126,7 +126,7 @@ func labeledFactsSource() string {
             SELECT project_id AS project, decision_id AS id, external_ref AS ref, question_id AS question, family_id AS family, question_name AS name
             FROM decision_refs WHERE NOT shadow AND external_ref GLOBAL IN (SELECT external_ref FROM outcome_rows WHERE external_ref != '')
         ) AS p ON f.project_id = p.project AND f.primary_id = p.id`
-	return labeled(decisions, labelScope{outcomes: "true", questions: "true", catalogs: "true", ofPrimary: true, onlyLabeled: true})
+	return labelJoin{Decisions: decisions, InView: true, OfPrimary: true, OnlyLabeled: true}.String()
 }
 
 // A migration never changes, so a change to the definition needs a new one that replaces the view.
@@ -149,17 +149,13 @@ func TestWhichOutcomeLabelsADecision(t *testing.T) {
 func testLabelQueries(t *testing.T, d *db.DB, project uuid.UUID) {
 	t.Helper()
 	const decisions = "SELECT * FROM decision_rows FINAL WHERE project_id = @project"
-	column := func(name string) string { return "(SELECT " + name + " FROM (" + decisions + "))" }
-	few := ofFew(column("decision_id"), column("external_ref"), column("question_id"))
-	held := few
-	held.holdDecisions = true
 
 	for name, c := range map[string]struct {
 		query string
 		want  func(name string, c labelCase) string // "" for no row
 	}{
-		"by index":       {labeled(decisions, few), func(_ string, c labelCase) string { return c.want }},
-		"decisions held": {labeled(decisions, held), func(_ string, c labelCase) string { return c.want }},
+		"outcomes held":  {labelJoin{Decisions: decisions, InView: true}.String(), func(_ string, c labelCase) string { return c.want }},
+		"decisions held": {labelJoin{Decisions: decisions, InView: true, HoldDecisions: true}.String(), func(_ string, c labelCase) string { return c.want }},
 		"in the view": {
 			// It has no classes.
 			"SELECT model_served, label_json, label_source, '' AS label_class FROM labeled_facts WHERE project_id = @project",
@@ -171,7 +167,7 @@ func testLabelQueries(t *testing.T, d *db.DB, project uuid.UUID) {
 			},
 		},
 		"of a question, without the default rule": {
-			labeled(decisions+" AND question_id = @question", ofQuestion().withoutDefaultRule()),
+			labelJoin{Decisions: decisions + " AND question_id = @question", NoDefaultRule: true}.String(),
 			func(name string, c labelCase) string {
 				switch {
 				case c.question != "noul":

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/wire"
@@ -35,18 +34,12 @@ type Pairs struct {
 // Pairs sums up the two models that were paired last on a question or a family in
 // [from, to), going back for up to n shadow answers. A refusal pairs with nothing, and no model with itself.
 func (s *Store) Pairs(ctx context.Context, project uuid.UUID, q *wire.Question, from, to time.Time, n uint64) (p Pairs, err error) {
-	asked := "project_id = @project AND " + idColumn(q) + " = @question AND ts >= fromUnixTimestamp64Micro(@from) AND ts < fromUnixTimestamp64Micro(@to)"
-	args := func() []any {
-		return []any{
-			clickhouse.Named("project", project), clickhouse.Named("question", q.ID()), clickhouse.Named("none", uuid.Nil),
-			clickhouse.Named("from", from.UnixMicro()), clickhouse.Named("to", to.UnixMicro()), clickhouse.Named("n", n),
-		}
-	}
+	in := params{"project": project, "question": q.ID(), "none": uuid.Nil, "from": micros(from), "to": micros(to), "n": n}
 	var answers uint64
 	var oldest time.Time
 	err = s.db.QueryRow(ctx, `
-		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+asked+` AND shadow_of != toUUID(@none) ORDER BY ts DESC LIMIT @n)`,
-		args()...).Scan(&answers, &oldest)
+		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+pairedRows+` AND shadow_of != toUUID(@none) ORDER BY ts DESC LIMIT @n)`,
+		in.args()...).Scan(&answers, &oldest)
 	if err != nil {
 		return p, fmt.Errorf("finding the candidate's answers to %s: %w", q.ID(), err)
 	}
@@ -54,17 +47,19 @@ func (s *Store) Pairs(ctx context.Context, project uuid.UUID, q *wire.Question, 
 		return p, nil
 	}
 	if answers == n {
-		from = oldest
+		in["from"] = micros(oldest)
 	}
-	if err := s.db.QueryRow(ctx, pairsQuery(asked), args()...).ScanStruct(&p); err != nil && !errors.Is(err, sql.ErrNoRows) {
+	if err := s.db.QueryRow(ctx, pairsQuery, in.args()...).ScanStruct(&p); err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return p, fmt.Errorf("comparing the candidate for %s: %w", q.ID(), err)
 	}
 	return p, nil
 }
 
-// pairsQuery takes the condition on both sides' rows. A label that was not on the list had no probability.
-func pairsQuery(asked string) string {
-	pairs := `
+const (
+	pairedRows = `project_id = @project AND (question_id = @question OR family_id = @question)
+		AND ts >= fromUnixTimestamp64Micro(@from) AND ts < fromUnixTimestamp64Micro(@to)`
+
+	pairedAnswers = `
 		SELECT s.project_id AS project_id, s.ts AS ts, s.decision_id AS decision_id, s.question_id AS question_id, p.type AS type,
 			p.decision_id AS primary_decision_id, p.external_ref AS primary_external_ref, p.question_id AS primary_question_id,
 			p.family_id AS primary_family_id, p.question_name AS primary_question_name,
@@ -72,13 +67,14 @@ func pairsQuery(asked string) string {
 			p.top_json AS primary_top, s.top_json AS candidate_top, p.probabilities AS primary_answer, s.probabilities AS candidate_answer,
 			p.latency_ms AS primary_latency, s.latency_ms AS candidate_latency, s.cost_usd - p.cost_usd AS extra_cost,
 			nullIf(p.verdict, '') != nullIf(s.verdict, '') AS flipped
-		FROM (SELECT * FROM decision_rows FINAL WHERE ` + asked + ` AND empty(shadow_of) AND notEmpty(probabilities)) AS p
-		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + asked + ` AND notEmpty(shadow_of) AND notEmpty(probabilities)) AS s
+		FROM (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND empty(shadow_of) AND notEmpty(probabilities)) AS p
+		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND notEmpty(shadow_of) AND notEmpty(probabilities)) AS s
 			ON p.decision_id = s.shadow_of
 		WHERE p.model_served != s.model_served`
-	in := ofQuestion()
-	in.ofPrimary, in.holdDecisions = true, true
-	return `
+)
+
+// In pairsQuery a label that was not on the list had no probability.
+var pairsQuery = `
 		WITH label_json != '' AS known, primary_top = label_json AS primary_right, candidate_top = label_json AS candidate_right,
 			answer -> -log(greatest(1e-6, multiIf(
 				type = 'noul', if(label_json = 'true', answer[1], 1 - answer[1]),
@@ -91,9 +87,8 @@ func pairsQuery(asked string) string {
 			avgOrNullIf(loss(primary_answer), known) AS primary_log_loss, avgOrNullIf(loss(candidate_answer), known) AS candidate_log_loss,
 			medianExactOrNullIf(candidate_latency, NOT isNaN(candidate_latency)) - medianExactOrNullIf(primary_latency, NOT isNaN(primary_latency)) AS latency_delta,
 			1000 * avgOrNullIf(extra_cost, NOT isNaN(extra_cost)) AS cost_delta
-		FROM (` + labeled(pairs, in) + `)
+		FROM (` + labelJoin{Decisions: pairedAnswers, OfPrimary: true, HoldDecisions: true}.String() + `)
 		GROUP BY primary_model, candidate_model
 		ORDER BY max(ts) DESC, n DESC
 		LIMIT 1
 		SETTINGS do_not_merge_across_partitions_select_final = 1, ` + labelSettings
-}

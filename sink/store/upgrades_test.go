@@ -1,27 +1,15 @@
 package store
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/chtest"
 )
-
-// A cost is what the server read for some queries.
-type cost struct{ rows, bytes uint64 }
-
-func (c *cost) of(ctx context.Context) context.Context {
-	return clickhouse.Context(ctx, clickhouse.WithProgress(func(p *clickhouse.Progress) {
-		c.rows += p.Rows
-		c.bytes += p.Bytes
-	}))
-}
 
 func TestANewModelInEveryReply(t *testing.T) {
 	const replies = 114_000

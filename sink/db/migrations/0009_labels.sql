@@ -38,24 +38,44 @@ AS SELECT
 FROM
 (
 WITH
-    o_label != '' AND (subject = id_subject OR o_question_id = sipHash64(primary_question_id) OR o_question_id = sipHash64(primary_family_id)
-        OR o_question_name = sipHash64(primary_question_name)) AS names_it,
-    toInt16(indexOf(classes, o_hash) - 1) AS listed_as,
-    names_it AND (listed_as >= 0 OR empty(classes) OR options_vary AND NOT o_level) AS fits
-SELECT d.* EXCEPT (subject, id_subject), classes, options_vary,
-    if(fits, toString(o_label), '') AS label_json,
-    toInt16(multiIf(NOT fits, -1, listed_as < 0, -2, listed_as)) AS label_class,
-    if(fits, toString(o_source), '') AS label_source,
-    if(fits, o_key, defaultValueOfTypeName('UUID')) AS label_key_id,
-    if(fits, o_batch, defaultValueOfTypeName('UUID')) AS label_batch_id,
-    if(fits, o_received, toDateTime64(0, 6, 'UTC')) AS label_received_at,
-    if(fits, o_observed, toDateTime64(0, 6, 'UTC')) AS label_observed_at,
-    if(fits, o_id, '') AS label_outcome_id,
-    if(fits, toString(o_question), '') AS label_question
-FROM (
-    SELECT *, sipHash64(primary_decision_id) AS id_subject,
-        arrayJoin(if(primary_external_ref = '', [id_subject], [id_subject, sipHash64(primary_external_ref, 'ref')])) AS subject
-    FROM (
+    project_outcomes AS (
+        SELECT * FROM outcome_rows FINAL WHERE true),
+    ref_outcomes AS (SELECT external_ref, question_id, question_name FROM outcome_rows WHERE true AND external_ref != ''),
+    answer_lists AS (
+        SELECT project_id AS q_project, question_id AS q_id, if(type = 'noul', arrayReverse(label_hashes), label_hashes) AS classes,
+            (project_id, family_id) GLOBAL IN (
+                SELECT project_id, arrayJoin(JSONExtractKeys(argMax(body, (version, bitNot(_block_number))), 'entries'))
+                FROM documents WHERE kind = 'question_catalog' AND true GROUP BY project_id) AS options_vary
+        FROM question_rows WHERE true),
+    outranked AS (
+        SELECT project_id, outcome_key FROM project_outcomes
+        WHERE external_ref GLOBAL IN (
+            SELECT any(external_ref) FROM ref_outcomes GROUP BY sipHash64(external_ref, question_id, question_name) HAVING count() > 4)
+        QUALIFY 1 < row_number() OVER (
+            PARTITION BY project_id, external_ref, question_id, question_name,
+                if(cityHash64(JSONExtractRaw(label_json)) GLOBAL IN (SELECT arrayJoin(classes) FROM answer_lists WHERE NOT options_vary),
+                    label_json, toString(match(label_json, '^[0-9]')))
+            ORDER BY source != 'rule' DESC, observed_at DESC, if(startsWith(outcome_key, 'i'), substring(outcome_key, 2), '') DESC, label_json DESC, source DESC)),
+    namings AS (SELECT DISTINCT arrayJoin([sipHash64(question_id), sipHash64(question_name, 'name')]) FROM ref_outcomes),
+    o AS (
+        SELECT project_id AS o_project, outcome_key AS o_key, label_json AS o_label, source AS o_source,
+            key_id AS o_key_id, batch_id AS o_batch_id, received_at AS o_received_at, observed_at AS o_observed_at,
+            arrayJoin(arrayFilter(subject -> subject != 0, [
+                if(external_ref = '', sipHash64(decision_id), 0),
+                if(external_ref != '' AND question_id != '', sipHash64(external_ref, question_id), 0),
+                if(external_ref != '' AND question_name != '', sipHash64(external_ref, question_name, 'name'), 0)])) AS o_subject
+        FROM project_outcomes WHERE external_ref = '' OR (project_id, outcome_key) GLOBAL NOT IN outranked),
+    d AS (
+        SELECT *, sipHash64(primary_decision_id) AS id_subject,
+            arrayJoin(arrayFilter(subject -> subject != 0, [
+                id_subject,
+                if(primary_external_ref != '' AND sipHash64(primary_question_id) GLOBAL IN namings,
+                    sipHash64(primary_external_ref, primary_question_id), 0),
+                if(primary_external_ref != '' AND primary_family_id != '' AND sipHash64(primary_family_id) GLOBAL IN namings,
+                    sipHash64(primary_external_ref, primary_family_id), 0),
+                if(primary_external_ref != '' AND primary_question_name != '' AND sipHash64(primary_question_name, 'name') GLOBAL IN namings,
+                    sipHash64(primary_external_ref, primary_question_name, 'name'), 0)])) AS subject
+        FROM (
         SELECT f.*, f.primary_id AS primary_decision_id,
             toString(if(f.role = 'primary', ifNull(f.external_ref, ''), p.ref)) AS primary_external_ref,
             toString(if(f.role = 'primary', f.question_id, p.question)) AS primary_question_id,
@@ -65,28 +85,22 @@ FROM (
         LEFT ANY JOIN (
             SELECT project_id AS project, decision_id AS id, external_ref AS ref, question_id AS question, family_id AS family, question_name AS name
             FROM decision_refs WHERE NOT shadow AND external_ref GLOBAL IN (SELECT external_ref FROM outcome_rows WHERE external_ref != '')
-        ) AS p ON f.project_id = p.project AND f.primary_id = p.id)
-) AS d
-INNER JOIN (
-    SELECT project_id AS o_project, if(external_ref = '', sipHash64(decision_id), sipHash64(external_ref, 'ref')) AS o_subject,
-        toUInt64(if(question_id = '', 0, sipHash64(question_id))) AS o_question_id, toUInt64(if(question_name = '', 0, sipHash64(question_name))) AS o_question_name,
-        if(question_name != '', question_name, question_id) AS o_question, match(label_json, '^[0-9]') AS o_level,
-        label_json AS o_label, cityHash64(JSONExtractRaw(label_json)) AS o_hash, source AS o_source, key_id AS o_key, batch_id AS o_batch,
-        received_at AS o_received, observed_at AS o_observed, if(startsWith(outcome_key, 'i'), substring(outcome_key, 2), '') AS o_id
-    FROM outcome_rows FINAL WHERE true
-) AS o ON project_id = o_project AND subject = o_subject
-LEFT ANY JOIN (
-    SELECT project_id AS q_project, question_id AS q_id, if(type = 'noul', arrayReverse(label_hashes), label_hashes) AS classes,
-        (project_id, family_id) GLOBAL IN (
-            SELECT project_id, known
-            FROM (
-                SELECT project_id, argMax(body, (version, bitNot(_block_number))) AS catalog
-                FROM documents WHERE kind = 'question_catalog' AND true GROUP BY project_id)
-            ARRAY JOIN JSONExtractKeys(catalog, 'entries') AS known) AS options_vary
-    FROM question_rows WHERE true
-) AS q ON project_id = q_project AND question_id = q_id
+        ) AS p ON f.project_id = p.project AND f.primary_id = p.id)),
+    toInt16(indexOf(classes, cityHash64(JSONExtractRaw(o_label))) - 1) AS listed_as,
+    o_label != '' AND (listed_as >= 0 OR empty(classes) OR options_vary AND NOT match(o_label, '^[0-9]')) AS fits
+SELECT d.* EXCEPT (subject, id_subject), classes, options_vary,
+    if(fits, toString(o_label), '') AS label_json,
+    toInt16(multiIf(NOT fits, -1, listed_as < 0, -2, listed_as)) AS label_class,
+    if(fits, toString(o_source), '') AS label_source,
+    if(fits, o_key_id, defaultValueOfTypeName('UUID')) AS label_key_id,
+    if(fits, o_batch_id, defaultValueOfTypeName('UUID')) AS label_batch_id,
+    if(fits, o_received_at, toDateTime64(0, 6, 'UTC')) AS label_received_at,
+    if(fits, o_observed_at, toDateTime64(0, 6, 'UTC')) AS label_observed_at
+FROM d INNER JOIN o ON project_id = o_project AND subject = o_subject
+LEFT ANY JOIN answer_lists ON project_id = q_project AND question_id = q_id
 WHERE fits
-ORDER BY ts, label_json != '' DESC, label_source != 'rule' DESC, label_observed_at DESC, label_outcome_id DESC, label_json DESC, label_source DESC
+ORDER BY ts, fits DESC, label_source != 'rule' DESC, label_observed_at DESC,
+    if(startsWith(o_key, 'i'), substring(o_key, 2), '') DESC, label_json DESC, label_source DESC
 LIMIT 1 BY project_id, ts, decision_id, question_id
 ) AS l
 LEFT ANY JOIN (SELECT project_id AS project, fingerprint, action, at_least, level FROM rule_claims) AS c
