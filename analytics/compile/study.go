@@ -47,7 +47,7 @@ func (s *study) level(segments []segment) float64 {
 
 // numberCases numbers the cases from 1. An item that stands alone keeps 0.
 func (s *study) numberCases() {
-	numbers := map[uint64]int32{}
+	numbers := make(map[uint64]int32, s.raw.Len())
 	caseOf, shared := make([]int32, s.raw.Len()), false
 	for i := range caseOf {
 		id := s.raw.Item(i).Case

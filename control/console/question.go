@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/analytics/drift"
-	"trimset.dev/trimset/analytics/shadow"
 	"trimset.dev/trimset/control/console/chart"
+	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/policy"
@@ -162,7 +162,7 @@ type labelsPage struct {
 	subject
 	Paths  []store.Path
 	Share  float64
-	Shadow *shadow.Report
+	Shadow *decision.ShadowReport
 }
 
 func (c *Console) showLabels(v *pageRequest) (any, error) {

@@ -50,7 +50,8 @@ func (s rollupScene) report(nth, audit int) {
 
 func (s rollupScene) remove(condition string) {
 	s.Helper()
-	s.must(s.db.Exec(s.Context(), "DELETE FROM decision_rows WHERE project_id = ? AND "+condition, s.project))
+	_, err := s.db.Purge(s.Context(), "decision_rows", "project_id = '"+s.project.String()+"' AND "+condition)
+	s.must(err)
 }
 
 // expect refreshes, and checks aggregates over the project's rollups.
