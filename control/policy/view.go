@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -157,7 +158,8 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, f Filter, r page.
 			return list, err
 		}
 	}
-	return list, nil
+	short := page.Of(list.Items, r, func(v View) page.Position { return page.Position{Time: v.Events[0].At, ID: v.Policy.PolicyID.String()} })
+	return page.List[View]{Items: short.Items, NextCursor: cmp.Or(short.NextCursor, cut.NextCursor)}, nil
 }
 
 func (s *Service) versions(ctx context.Context, project uuid.UUID, f Filter) ([]Version, error) {

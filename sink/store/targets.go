@@ -9,7 +9,6 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/locate"
 )
 
 // TargetsByID returns the decisions that have some ids, with only ID and QuestionID set.
@@ -17,8 +16,8 @@ func (s *Store) TargetsByID(ctx context.Context, project uuid.UUID, ids []uuid.U
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	ctx, located, args := locate.ByID(ctx, project, ids)
-	err = s.db.Select(ctx, &targets, "SELECT DISTINCT decision_id, question_id FROM decision_rows WHERE "+located+" SETTINGS use_skip_indexes = 0", args...)
+	err = s.db.Select(withIDs(ctx, ids), &targets, "SELECT DISTINCT decision_id, question_id FROM decision_rows WHERE "+hasID+" SETTINGS use_skip_indexes = 0",
+		params{"project": project}.args()...)
 	if err != nil {
 		return nil, fmt.Errorf("finding decisions by id: %w", err)
 	}
@@ -45,10 +44,9 @@ func (s *Store) Primaries(ctx context.Context, project uuid.UUID, ids []uuid.UUI
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	ctx, located, args := locate.ByID(ctx, project, ids)
-	err = s.db.Select(ctx, &targets, `
+	err = s.db.Select(withIDs(ctx, ids), &targets, `
 		SELECT decision_id, external_ref, question_id, family_id, question_name
-		FROM decision_rows FINAL WHERE empty(shadow_of) AND `+located, args...)
+		FROM decision_rows FINAL WHERE empty(shadow_of) AND `+hasID, params{"project": project}.args()...)
 	if err != nil {
 		return nil, fmt.Errorf("reading the primaries of shadow decisions: %w", err)
 	}
