@@ -8,12 +8,11 @@ import (
 
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/analytics/shift"
-	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/sink/store"
 )
 
 // checkBudget bounds a draw, when it holds enough of the group's answers.
-var checkBudget = locate.Budget{Rows: 1_000_000, Runs: 300}
+var checkBudget = store.Budget{Rows: 1_000_000, Runs: 300}
 
 // segmentedDraw leaves a segment with 1% of the traffic enough answers to be judged.
 const segmentedDraw = 50_000
@@ -39,7 +38,7 @@ func (g *Group) draw(ctx context.Context, st *store.Store, s store.Span) (*label
 	}
 	answers, thinned, err := st.DrawSpan(ctx, s, g.Tag, n, checkBudget)
 	if err == nil && thinned && len(answers) < n {
-		answers, _, err = st.DrawSpan(ctx, s, g.Tag, n, locate.Budget{})
+		answers, _, err = st.DrawSpan(ctx, s, g.Tag, n, store.Budget{})
 	}
 	return g.items(answers), err
 }

@@ -6,7 +6,6 @@ import (
 
 	"trimset.dev/trimset/analytics/shift"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -36,7 +35,7 @@ type Day struct {
 // Follow returns a group's trend.
 func Follow(ctx context.Context, st *store.Store, g *Group) (*Trend, error) {
 	first := g.Now.Truncate(day).Add(-(TrendDays - 1) * day)
-	answers, _, err := st.DrawSpan(ctx, g.span(first, g.Now), g.Tag, trendAnswers, locate.Budget{Rows: 100_000, Runs: 4 * TrendDays})
+	answers, _, err := st.DrawSpan(ctx, g.span(first, g.Now), g.Tag, trendAnswers, store.Budget{Rows: 100_000, Runs: 4 * TrendDays})
 	if err != nil {
 		return nil, err
 	}

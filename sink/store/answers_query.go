@@ -10,7 +10,6 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/wire"
 )
 
@@ -150,7 +149,7 @@ func (q AnswerQuery) selected() string {
 func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, p params, err error) {
 	var listed bool // decision_audits has no tags
 	if !slices.Contains(q.Kinds, Gated) && q.Tag == "" {
-		if listed, err = locate.AuditsAreListed(ctx, s.db, q.Project); err != nil {
+		if listed, err = s.auditsAreListed(ctx, q.Project); err != nil {
 			return ctx, nil, err
 		}
 	}

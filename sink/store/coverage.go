@@ -8,14 +8,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/wire"
 )
 
 // maxPaths bounds what Coverage returns, since a family may select any number of options.
 const maxPaths = 1000
 
-var coverageBudget = locate.Budget{Rows: 100_000, Runs: 30}
+var coverageBudget = Budget{Rows: 100_000, Runs: 30}
 
 // A Path is the decisions of one model that led to one action.
 type Path struct {
@@ -32,7 +31,7 @@ type Path struct {
 // busiest path first. A decision matures after waitDays, and an audit reviewDays later.
 // Of very many it reads only a share, and scales the counts up.
 func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Question, waitDays, reviewDays int) (paths []Path, share float64, err error) {
-	ctx, drawn, share, err := locate.Thin(ctx, s.db, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
+	ctx, drawn, share, err := s.thin(ctx, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
 	if err != nil {
 		return nil, 0, fmt.Errorf("drawing from the decisions of %s: %w", q.ID(), err)
 	}

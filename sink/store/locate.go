@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
@@ -28,3 +29,19 @@ func withIDs(ctx context.Context, ids []uuid.UUID) context.Context {
 }
 
 func secondOf(id uuid.UUID) uint32 { return uint32(binary.BigEndian.Uint64(id[:8]) >> 16 / 1000) }
+
+// auditsAreListed reports whether decision_audits has all of a project's audit
+// items. It lacks one that only an action report says is audited.
+func (s *Store) auditsAreListed(ctx context.Context, project uuid.UUID) (bool, error) {
+	var reported, unlisted uint64
+	err := s.db.QueryRow(ctx, "SELECT count() FROM (SELECT 1 FROM action_rows WHERE project_id = ? AND audit = 1 LIMIT 1)", project).Scan(&reported)
+	if err == nil && reported > 0 {
+		err = s.db.QueryRow(ctx, `
+			SELECT count() FROM action_rows
+			WHERE project_id = $1 AND audit = 1 AND decision_id NOT IN (SELECT decision_id FROM decision_audits WHERE project_id = $1)`, project).Scan(&unlisted)
+	}
+	if err != nil {
+		return false, fmt.Errorf("looking for reported audits: %w", err)
+	}
+	return unlisted == 0, nil
+}

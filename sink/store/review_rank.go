@@ -12,7 +12,6 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/locate"
 	"trimset.dev/trimset/wire"
 )
 
@@ -73,7 +72,7 @@ type reviewSource struct {
 // reviewSources returns the sources that a search goes through, the cheapest first. Each has every item down to its floor.
 func (s *Store) reviewSources(ctx context.Context, q ReviewQueue, f ReviewSearch) ([]reviewSource, error) {
 	all := reviewSource{floor: math.MinInt64}
-	listed, err := locate.AuditsAreListed(ctx, s.db, q.Project)
+	listed, err := s.auditsAreListed(ctx, q.Project)
 	switch {
 	case err != nil || !listed:
 		return []reviewSource{all}, err

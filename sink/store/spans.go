@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/locate"
 )
 
 // A Span is a group's primary answers from one time through another: those
@@ -50,10 +49,10 @@ type DrawnAnswer struct {
 
 // DrawSpan returns up to n of a span's answers at random, each with its value of a tag.
 // It reports whether it kept to some minutes, to stay within a budget. A zero budget is no bound.
-func (s *Store) DrawSpan(ctx context.Context, span Span, tag string, n int, b locate.Budget) (answers []DrawnAnswer, thinned bool, err error) {
+func (s *Store) DrawSpan(ctx context.Context, span Span, tag string, n int, b Budget) (answers []DrawnAnswer, thinned bool, err error) {
 	minutes, share := "true", 1.0
 	if b.Rows > 0 {
-		ctx, minutes, share, err = locate.Thin(ctx, s.db, span.Project, span.From, span.To, b)
+		ctx, minutes, share, err = s.thin(ctx, span.Project, span.From, span.To, b)
 	}
 	if err == nil {
 		p := span.params()

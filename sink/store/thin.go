@@ -1,8 +1,7 @@
-package locate
+package store
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -10,21 +9,6 @@ import (
 
 	"trimset.dev/trimset/sink/db"
 )
-
-// AuditsAreListed reports whether decision_audits has all of a project's audit
-// items. It lacks one that only an action report says is audited.
-func AuditsAreListed(ctx context.Context, d *db.DB, project uuid.UUID) (bool, error) {
-	const reported = "SELECT decision_id FROM action_rows WHERE project_id = $1 AND audit = 1"
-	var some, unlisted uint64
-	err := d.QueryRow(ctx, "SELECT count() FROM ("+reported+" LIMIT 1)", project).Scan(&some)
-	if err == nil && some > 0 {
-		err = d.QueryRow(ctx, "SELECT count() FROM ("+reported+" AND decision_id NOT IN (SELECT decision_id FROM decision_audits WHERE project_id = $1))", project).Scan(&unlisted)
-	}
-	if err != nil {
-		return false, fmt.Errorf("looking for reported audits: %w", err)
-	}
-	return unlisted == 0, nil
-}
 
 // granule is the index_granularity of decision_rows.
 const granule = 2048
@@ -35,16 +19,17 @@ type Budget struct {
 	Runs int    // the fewest runs of minutes that they come from, lest the draw rest on a few bursts
 }
 
-// Thin returns a condition that keeps a share of the decisions between two times,
+// thin returns a condition that keeps a share of the decisions between two times,
 // by whole minutes, which the primary key can find. Each has the same chance, and
 // the same span gives the same ones. The query must be made with the context that it returns.
-func Thin(ctx context.Context, d *db.DB, project uuid.UUID, from, to time.Time, b Budget) (_ context.Context, condition string, share float64, err error) {
+func (s *Store) thin(ctx context.Context, project uuid.UUID, from, to time.Time, b Budget) (_ context.Context, condition string, share float64, err error) {
 	var rows uint64
-	within := " FROM decision_rows WHERE project_id = ? AND ts BETWEEN " + db.Instant(from) + " AND " + db.Instant(to)
-	if err := d.QueryRow(ctx, "SELECT count()"+within, project).Scan(&rows); err != nil || rows <= 2*b.Rows {
+	const within = "project_id = @project AND ts BETWEEN fromUnixTimestamp64Micro(toInt64(@from)) AND fromUnixTimestamp64Micro(toInt64(@to))"
+	args := params{"project": project, "from": micros(from), "to": micros(to)}.args()
+	if err := s.db.QueryRow(ctx, "SELECT count() FROM decision_rows WHERE "+within, args...).Scan(&rows); err != nil || rows <= 2*b.Rows {
 		return ctx, "true", 1, err
 	}
-	if err := d.QueryRow(ctx, "SELECT ts"+within+" ORDER BY ts LIMIT 1", project).Scan(&from); err != nil {
+	if err := s.db.QueryRow(ctx, "SELECT ts FROM decision_rows WHERE "+within+" ORDER BY ts LIMIT 1", args...).Scan(&from); err != nil {
 		return ctx, "", 0, err
 	}
 	first := from.Unix() / 60
