@@ -149,7 +149,8 @@ func choose(menus []menu, t gate.Target) ([]choice, error) {
 	if escalated <= most {
 		return choices, nil
 	}
-	if choices, escalated, _ = chooseEach(menus, 0, t.Costs); escalated > most {
+	choices, escalated, _ = chooseEach(menus, 0, t.Costs)
+	if escalated > most {
 		least := math.Ceil(1000*float64(escalated)/float64(total)) / 1000
 		return nil, &InfeasibleError{Constraint: "max_escalation", Detail: fmt.Sprintf(
 			"the thresholds that meet the rest of the target escalate %s of cases or more, and the cap is %s; set max_escalation to %v, or loosen the rest",

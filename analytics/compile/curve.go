@@ -161,7 +161,8 @@ func (c *curve) cut(i int) cut {
 	threshold := c.edge(last)
 	if int(fired) < len(c.points) {
 		next := c.points[fired].scalar
-		if threshold = (last + next) / 2; threshold == min(last, next) { // no float lies between them
+		threshold = (last + next) / 2
+		if threshold == min(last, next) { // no float lies between them
 			threshold = max(last, next)
 		}
 	}

@@ -49,7 +49,8 @@ func (s *study) countValues() (v values) {
 		if name == "" {
 			continue
 		}
-		if v.of[i] = named[name]; v.of[i] == nil {
+		v.of[i] = named[name]
+		if v.of[i] == nil {
 			v.of[i] = &value{name: name}
 			named[name] = v.of[i]
 			v.largestFirst = append(v.largestFirst, v.of[i])
@@ -91,7 +92,8 @@ func (s *study) divide(own []string) []segment {
 	}
 	for _, v := range s.values.largestFirst {
 		var found bool
-		if v.segment, found = slices.BinarySearch(own, v.name); !found {
+		v.segment, found = slices.BinarySearch(own, v.name)
+		if !found {
 			v.segment = len(own)
 		}
 	}

@@ -117,7 +117,8 @@ func (l lens) readPart(items *labeled.Set) *Reading {
 	for i := range items.Len() {
 		answer, _ := items.At(i)
 		var valid bool
-		if p, valid = l.calibration.Append(p[:0], items.Type, answer); !valid {
+		p, valid = l.calibration.Append(p[:0], items.Type, answer)
+		if !valid {
 			continue
 		}
 		// Equal answers must tie, whether or not they were divided by their sum before.

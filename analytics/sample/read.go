@@ -10,14 +10,15 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
-// Read visits the answers of a query as items. Both are valid until visit returns.
-func Read(ctx context.Context, st *store.Store, q store.AnswerQuery, visit func(*store.Answer, labeled.Item)) error {
+// Read calls each for the answers of a query, also as items. Both are valid until each returns.
+func Read(ctx context.Context, st *store.Store, q store.AnswerQuery, each func(*store.Answer, labeled.Item)) error {
 	identity, normal := gate.Calibration{Method: gate.Identity}, map[string]string{}
 	var p []float64
 	return st.Answers(ctx, q, func(a *store.Answer) {
 		// The gate gives no verdict on an answer that it cannot divide by its sum.
 		var valid bool
-		if p, valid = identity.Append(p[:0], q.Question.Type(), a.Probabilities); !valid {
+		p, valid = identity.Append(p[:0], q.Question.Type(), a.Probabilities)
+		if !valid {
 			return
 		}
 		tag, seen := normal[a.Tag]
@@ -25,6 +26,6 @@ func Read(ctx context.Context, st *store.Store, q store.AnswerQuery, visit func(
 			tag = norm.NFC.String(a.Tag)
 			normal[a.Tag] = tag
 		}
-		visit(a, labeled.Item{P: p, Label: a.Label.Class, Case: a.Case, Tag: tag})
+		each(a, labeled.Item{P: p, Label: a.Label.Class, Case: a.Case, Tag: tag})
 	})
 }

@@ -32,10 +32,12 @@ func worstRun(list []observation, alpha float64) (n int, gain float64) {
 	var ratio, best float64
 	n = len(list)
 	for i, o := range list {
-		if sum.add(o); i+1 < len(list) && list[i+1].ts.Equal(o.ts) {
+		sum.add(o)
+		if i+1 < len(list) && list[i+1].ts.Equal(o.ts) {
 			continue
 		}
-		if ratio = sum.logRatio(alpha); ratio > best {
+		ratio = sum.logRatio(alpha)
+		if ratio > best {
 			n, best = i+1, ratio
 		}
 	}

@@ -113,7 +113,8 @@ func (p Prover) proveLive(ctx context.Context, spans []Span, level float64) (*Pr
 		return proof, err
 	}
 	p.shadow = true
-	if proof, err = p.prove(ctx, spans, level); proof != nil {
+	proof, err = p.prove(ctx, spans, level)
+	if proof != nil {
 		proof.Among += " that it shadowed"
 	}
 	return proof, err
@@ -128,7 +129,8 @@ func (p Prover) prove(ctx context.Context, spans []Span, level float64) (*Proof,
 			if err != nil || volume.Decisions == 0 {
 				return nil, err
 			}
-			if all, audits, err = p.read(ctx, span, volume, audits); err != nil {
+			all, audits, err = p.read(ctx, span, volume, audits)
+			if err != nil {
 				return nil, fmt.Errorf("trying the rules on the newest labels: %w", err)
 			}
 		}

@@ -93,7 +93,8 @@ func pValue(list []observation, alpha float64) (p float64, wrong int) {
 				kept.Add(c.items, c.wrong)
 			}
 		}
-		if wrong = int(kept.Wrong); wrong > 0 {
+		wrong = int(kept.Wrong)
+		if wrong > 0 {
 			e := kept.DesignEffect()
 			p = min(p, float64(test.penalty)*stats.BinomialAtLeast(kept.Wrong/e, float64(len(list))/e, alpha))
 		}
@@ -104,7 +105,8 @@ func pValue(list []observation, alpha float64) (p float64, wrong int) {
 type tally struct{ items, wrong int }
 
 func (t *tally) add(o observation) {
-	if t.items++; o.wrong {
+	t.items++
+	if o.wrong {
 		t.wrong++
 	}
 }

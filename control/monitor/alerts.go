@@ -68,7 +68,8 @@ func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary strin
 	switch {
 	case len(v.SuspendedBy) == 0:
 		for _, kind := range drift.Kinds {
-			if t.Kind = alert.Kind(kind); kind.Suspends() {
+			t.Kind = alert.Kind(kind)
+			if kind.Suspends() {
 				failures = errors.Join(failures, s.Alerts.Resolve(ctx, t))
 			}
 		}

@@ -42,7 +42,8 @@ func (s *Service) group(ctx context.Context, project uuid.UUID, id store.GroupID
 		return nil, err
 	}
 	g := &group{Group: drift.Group{Spec: spec, Limits: drift.Limits(settings.Drift)}, onSuspend: settings.OnSuspend}
-	if g.Active, err = s.Policies.Watched(ctx, project, h); g.Active == nil {
+	g.Active, err = s.Policies.Watched(ctx, project, h)
+	if g.Active == nil {
 		return g, err
 	}
 	g.Tag = violation.Tag(g.Active.Policy)
@@ -52,7 +53,8 @@ func (s *Service) group(ctx context.Context, project uuid.UUID, id store.GroupID
 func (s *Service) loadWatch(ctx context.Context, g *group) (err error) {
 	key := db.Key{Kind: "violation_watch", Project: g.Project, ID: g.Question.ID() + "/" + g.Model}
 	var stored storedWatch
-	switch g.watch, err = s.DB.Get(ctx, key); {
+	g.watch, err = s.DB.Get(ctx, key)
+	switch {
 	case errors.Is(err, db.ErrNotFound):
 		g.watch.Key, err = key, nil
 	case err == nil:
@@ -64,7 +66,8 @@ func (s *Service) loadWatch(ctx context.Context, g *group) (err error) {
 
 // saveWatch yields to a check that ran at the same time, and was fed the same items.
 func (s *Service) saveWatch(ctx context.Context, g *group) (err error) {
-	if g.watch.Body, err = json.Marshal(storedWatch{"violation_watch/1", *g.Active.Watch}); err == nil {
+	g.watch.Body, err = json.Marshal(storedWatch{"violation_watch/1", *g.Active.Watch})
+	if err == nil {
 		_, err = s.DB.Swap(ctx, g.watch)
 	}
 	if errors.Is(err, db.ErrConflict) {

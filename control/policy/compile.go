@@ -122,13 +122,17 @@ func (s *Learner) runCompile(ctx context.Context, a change.Actor, o compileOrder
 
 // compile stores a new fit even if no policy comes of it, so that the caller can simulate what could be had.
 func (s *Learner) compile(ctx context.Context, t *tuning, o compileOrder) (c Compiled, err error) {
-	if t.sample, err = s.load(ctx, t.group, o.Draw, &o.Target); err != nil {
+	t.sample, err = s.load(ctx, t.group, o.Draw, &o.Target)
+	if err != nil {
 		return c, err
 	}
 	if o.FitExists {
 		t.fit, err = s.Fit(ctx, t.project, o.FitID)
-	} else if t.fit, err = t.newFit(ctx, o.fitOrder, t.sample, &o.Target); err == nil {
-		t.fit, err = s.store(ctx, t.project, t.fit)
+	} else {
+		t.fit, err = t.newFit(ctx, o.fitOrder, t.sample, &o.Target)
+		if err == nil {
+			t.fit, err = s.store(ctx, t.project, t.fit)
+		}
 	}
 	if err != nil {
 		return c, err

@@ -129,7 +129,8 @@ func (s *Service) add(ctx context.Context, a change.Actor, f question.Found, p *
 		if err := cmp.Or(p.Seal(), p.Validate(), p.Fits(f.Question)); err != nil {
 			return problem.Invalid.Errorf("%v", err)
 		}
-		if stored, err = s.store(ctx, a.Project, p); err != nil {
+		stored, err = s.store(ctx, a.Project, p)
+		if err != nil {
 			return fmt.Errorf("storing policy %s: %w", p.PolicyID, err)
 		}
 		v.State, v.Events = Draft, []Event{{To: Draft, KeyID: a.KeyID, At: stored.CreatedAt}}

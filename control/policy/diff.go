@@ -56,7 +56,8 @@ func (s *Service) Diff(ctx context.Context, project, id uuid.UUID, against *uuid
 	d.Status.After = new(h.Versions[after.Version-1].GuaranteeStatus(after))
 	before := new(gate.Policy)
 	if against != nil {
-		if before, h, err = s.withHistory(ctx, project, *against); err != nil {
+		before, h, err = s.withHistory(ctx, project, *against)
+		if err != nil {
 			return Diff{}, err
 		}
 		d.Metrics.Before, d.Guarantee.Before = before.Metrics, &before.Guarantee

@@ -51,11 +51,11 @@ func (s *Service) Observe(o Observer) { s.observer = o }
 // which costs far less than having all but one of them lose a swap and retry.
 func (s *Service) update(ctx context.Context, project uuid.UUID, questionID, model string, edit func(*History) error) error {
 	stored, _ := s.writers.LoadOrStore(project, semaphore.NewWeighted(1))
-	turn := stored.(*semaphore.Weighted)
-	if err := turn.Acquire(ctx, 1); err != nil {
+	lock := stored.(*semaphore.Weighted)
+	if err := lock.Acquire(ctx, 1); err != nil {
 		return fmt.Errorf("waiting for other changes to policies: %w", err)
 	}
-	defer turn.Release(1)
+	defer lock.Release(1)
 	_, err := db.Update(ctx, s.DB, historyKey(project, questionID, model), func(h *History, _ bool) error {
 		h.Schema, h.QuestionID, h.ModelServed = "policy_history/1", questionID, model
 		return edit(h)
@@ -98,7 +98,8 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 	var toPin question.Found
 	admitted := h.Versions[p.Version-1].State == Approved
 	if t.Action == "activate" {
-		if toPin, err = s.Questions.Find(ctx, a.Project, p.QuestionID); err != nil {
+		toPin, err = s.Questions.Find(ctx, a.Project, p.QuestionID)
+		if err != nil {
 			return View{}, err
 		}
 		// This may take seconds, so it does not hold up the project's other writers.
@@ -157,7 +158,8 @@ func (s *Service) Rollback(ctx context.Context, a change.Actor, ref string, r Ro
 	}
 	var before, after Version
 	err = s.update(ctx, a.Project, found.Question.ID(), r.ModelServed, func(h *History) (err error) {
-		if before, after, err = h.rollBack(a.KeyID, r.Reason); err != nil {
+		before, after, err = h.rollBack(a.KeyID, r.Reason)
+		if err != nil {
 			return err
 		}
 		if after.PolicyID != p.PolicyID {

@@ -48,7 +48,8 @@ func (s *Learner) advanceSeries(ctx context.Context, a change.Actor, t *tuning, 
 		return err
 	}
 	o.Draw, t.sample, current.Batches = d, items, items.Batches
-	if t.fit, err = t.newFit(ctx, o, items, &t.target); err != nil {
+	t.fit, err = t.newFit(ctx, o, items, &t.target)
+	if err != nil {
 		return err
 	}
 	in := t.input()
@@ -81,10 +82,12 @@ func (s *Learner) retune(ctx context.Context, a change.Actor, t *tuning, o fitOr
 	if shifted {
 		o.Draw.WindowDays = min(o.Draw.WindowDays, shiftDays)
 	}
-	if t.sample, err = s.load(ctx, t.group, o.Draw, &t.target); err != nil {
+	t.sample, err = s.load(ctx, t.group, o.Draw, &t.target)
+	if err != nil {
 		return err
 	}
-	if t.fit, err = t.newFit(ctx, o, t.sample, &t.target); err != nil {
+	t.fit, err = t.newFit(ctx, o, t.sample, &t.target)
+	if err != nil {
 		return err
 	}
 	c, err := s.tune(ctx, *t)

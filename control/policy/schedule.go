@@ -17,12 +17,12 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
-// turnKind is the kind of the documents that hold a project's turn.
-const turnKind = "refit_turn"
+// checkpointKind is the kind of the documents that hold a project's checkpoint.
+const checkpointKind = "refit_turn"
 
-// A turn says how far a project's schedule has been followed. However many
+// A checkpoint says how far a project's schedule has been followed. However many
 // times were missed since then, they make one refit.
-type turn struct {
+type checkpoint struct {
 	Schema  string    `json:"schema"`
 	Through time.Time `json:"through"`
 }
@@ -30,12 +30,12 @@ type turn struct {
 // startDueRefits costs two small queries when nothing is due.
 func (s *Learner) startDueRefits(ctx context.Context) error {
 	projects, errProjects := project.List(ctx, s.DB)
-	turns, errTurns := s.DB.All(ctx, turnKind)
-	if err := errors.Join(errProjects, errTurns); err != nil {
+	checkpoints, errCheckpoints := s.DB.All(ctx, checkpointKind)
+	if err := errors.Join(errProjects, errCheckpoints); err != nil {
 		return err
 	}
-	byProject := make(map[uuid.UUID]db.Document, len(turns))
-	for _, doc := range turns {
+	byProject := make(map[uuid.UUID]db.Document, len(checkpoints))
+	for _, doc := range checkpoints {
 		byProject[doc.Project] = doc
 	}
 	var failures error
@@ -47,9 +47,9 @@ func (s *Learner) startDueRefits(ctx context.Context) error {
 	return failures
 }
 
-// startIfDue takes the document of the project's turn, which is zero before the first.
+// startIfDue takes the document of the project's checkpoint, which is zero before the first.
 func (s *Learner) startIfDue(ctx context.Context, p *project.Project, doc db.Document) error {
-	last := turn{Through: p.CreatedAt}
+	last := checkpoint{Through: p.CreatedAt}
 	if doc.Body != nil {
 		if err := json.Unmarshal(doc.Body, &last); err != nil {
 			return err
@@ -77,8 +77,9 @@ func (s *Learner) startIfDue(ctx context.Context, p *project.Project, doc db.Doc
 			return err
 		}
 	}
-	doc.Key = db.Key{Kind: turnKind, Project: p.ID}
-	if doc.Body, err = json.Marshal(turn{"refit_turn/1", now}); err == nil {
+	doc.Key = db.Key{Kind: checkpointKind, Project: p.ID}
+	doc.Body, err = json.Marshal(checkpoint{"refit_turn/1", now})
+	if err == nil {
 		_, err = s.DB.Swap(ctx, doc)
 	}
 	return err

@@ -84,7 +84,8 @@ func (s *Learner) series(ctx context.Context, g *group) (*series, error) {
 
 // save fails if another refit of the group has got in between, and the job is then tried again.
 func (s *Learner) save(ctx context.Context, next *series) (err error) {
-	if next.doc.Body, err = json.Marshal(next); err == nil {
+	next.doc.Body, err = json.Marshal(next)
+	if err == nil {
 		_, err = s.DB.Swap(ctx, next.doc)
 	}
 	return err

@@ -82,7 +82,8 @@ var errMoot = errors.New("it changes nothing")
 func (s *Service) Heed(ctx context.Context, a change.Actor, checked *drift.Active, r *drift.Report) (v *Version, err error) {
 	p := checked.Policy
 	err = s.amend(ctx, a, p, func(h *History, current *Version) (string, error) {
-		if v = nil; current.State != Active || !current.resumed().Equal(checked.Resumed) {
+		v = nil
+		if current.State != Active || !current.resumed().Equal(checked.Resumed) {
 			return "", errMoot
 		}
 		v = current

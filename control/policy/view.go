@@ -128,7 +128,8 @@ func (s *Service) Current(ctx context.Context, project uuid.UUID, questionID, mo
 		}
 		return nil, nil
 	}
-	if active, err = newest(Active); err != nil {
+	active, err = newest(Active)
+	if err != nil {
 		return nil, nil, err
 	}
 	proposed, err = newest(Proposed)
@@ -154,7 +155,8 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, f Filter, r page.
 	list = page.List[View]{Items: make([]View, len(cut.Items)), NextCursor: cut.NextCursor}
 	w := s.viewer(project)
 	for i, v := range cut.Items {
-		if list.Items[i], err = s.loadView(ctx, w, &v); err != nil {
+		list.Items[i], err = s.loadView(ctx, w, &v)
+		if err != nil {
 			return list, err
 		}
 	}

@@ -37,19 +37,19 @@ type AnswerLabel struct {
 	Batch  uuid.UUID
 }
 
-// Answers visits the answers that a query selects, in the order of a hash of
-// their ids. An answer is valid until visit returns.
-func (s *Store) Answers(ctx context.Context, q AnswerQuery, visit func(*Answer)) error {
+// Answers calls each for the answers that a query selects, in the order of a hash of
+// their ids. An answer is valid until each returns.
+func (s *Store) Answers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
 	if q.Shares != nil && len(q.Shares) == 0 {
 		return nil
 	}
-	if err := s.answers(ctx, q, visit); err != nil {
+	if err := s.answers(ctx, q, each); err != nil {
 		return fmt.Errorf("reading the answers of %q to %s: %w", q.Model, q.Question.ID(), err)
 	}
 	return nil
 }
 
-func (s *Store) answers(ctx context.Context, q AnswerQuery, visit func(*Answer)) error {
+func (s *Store) answers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
 	ctx, p, err := s.bind(ctx, q)
 	if err != nil {
 		return err
@@ -98,7 +98,7 @@ func (s *Store) answers(ctx context.Context, q AnswerQuery, visit func(*Answer))
 			a.Probabilities = append(a.Probabilities, math.Float64frombits(binary.LittleEndian.Uint64([]byte(b[:8]))))
 		}
 		a.Label.Class, a.TS, a.Version = int(class), time.UnixMicro(micros).UTC(), int(version)
-		visit(&a)
+		each(&a)
 	}
 	return rows.Err()
 }

@@ -149,7 +149,8 @@ func (q AnswerQuery) selected() string {
 func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, p params, err error) {
 	var listed bool // decision_audits has no tags
 	if !slices.Contains(q.Kinds, Gated) && q.Tag == "" {
-		if listed, err = s.auditsAreListed(ctx, q.Project); err != nil {
+		listed, err = s.auditsAreListed(ctx, q.Project)
+		if err != nil {
 			return ctx, nil, err
 		}
 	}

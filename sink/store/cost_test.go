@@ -139,3 +139,18 @@ func TestVolumeReadsOnlyWhatTheRollupsCannotTell(t *testing.T) {
 	s.must(New(s.db).ExpireRollups(t.Context(), g.Project, noon.Add(time.Hour)))
 	expect("with expired rollups", Volume{145_050, 2901}, n/4)
 }
+
+func TestAFilterOnTheLabelsReachesTheDecisionsIndex(t *testing.T) {
+	const n = 200_000
+	s := rollupScene{t, chtest.DB(t), uuid.New()}
+	s.decide(0, n)
+	s.must(s.db.Exec(t.Context(), `INSERT INTO outcome_rows (project_id, outcome_key, decision_id, label_json)
+		SELECT ?, toString(number), `+nthID+`, 'true' FROM numbers(100)`, s.project))
+	var spent cost
+	var found uint64
+	s.must(s.db.QueryRow(spent.of(t.Context()), "SELECT count() FROM labeled_decisions WHERE project_id = ? AND ts < toDateTime(?)",
+		s.project, noon.Unix()+50).Scan(&found))
+	if found != 50 || spent.rows > n/10 {
+		t.Errorf("found %d by reading %d rows", found, spent.rows)
+	}
+}
