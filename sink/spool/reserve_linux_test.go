@@ -49,6 +49,7 @@ func TestAppendDoesNotWaitForTheDisk(t *testing.T) {
 	skipWithoutReserve(t)
 	for name, scene := range map[string]func(*testing.T) (w *writer, read []string){
 		"while batches are synced and freed": func(t *testing.T) (w *writer, read []string) {
+			t.Helper()
 			w = &writer{spool: open(t, t.TempDir(), 8<<20)}
 			for range 12 {
 				w.write(t, 450*time.Millisecond)
@@ -57,6 +58,7 @@ func TestAppendDoesNotWaitForTheDisk(t *testing.T) {
 			return w, read
 		},
 		"while a sync hangs and segments fill up": func(t *testing.T) (w *writer, read []string) {
+			t.Helper()
 			resume, restore := spool.StallSyncs()
 			t.Cleanup(restore)
 			defer resume()

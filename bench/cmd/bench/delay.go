@@ -63,7 +63,7 @@ func (s *stage) measureBusyDisk(ctx context.Context, o options) ([]line, error) 
 		return nil, err
 	}
 	nginx, trimset := d.added(0.999)
-	detail := fmt.Sprintf("nginx %.1f ms; the slowest calls took %.1f and %.1f ms", nginx/1e3, slices.Max(d.trimset)/1e3, slices.Max(d.nginx)/1e3)
+	detail := fmt.Sprintf("nginx %.1f ms; on top of %.1f ms without a proxy", nginx/1e3, quantile(d.direct, 0.999)/1e3)
 	return []line{{"Added latency with the disk kept busy, p99.9, ms", fmt.Sprintf("%.1f", trimset/1e3), "5", detail}}, nil
 }
 
