@@ -77,7 +77,7 @@ const (
 	// ofQuestionAndTime picks the rows of a question or a family. An id is never both.
 	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND probabilities.size0 > 0
 		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))
-		AND (@every_minute OR toUInt32(toStartOfMinute(ts)) IN minutes)`
+		AND ` + inMinutes
 	primariesOfModel = ofQuestionAndTime + ` AND empty(shadow_of) AND (@any_model OR model_served = @model)`
 
 	// mayBeDrawn drops the rows that no stratum's share takes, before they are deduplicated and joined.

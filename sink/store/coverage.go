@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
@@ -31,17 +32,17 @@ type Path struct {
 // busiest path first. A decision matures after waitDays, and an audit reviewDays later.
 // Of very many it reads only a share, and scales the counts up.
 func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Question, waitDays, reviewDays int) (paths []Path, share float64, err error) {
-	ctx, drawn, share, err := s.thin(ctx, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
+	minutes, share, err := s.thin(ctx, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
 	if err != nil {
 		return nil, 0, fmt.Errorf("drawing from the decisions of %s: %w", q.ID(), err)
 	}
-	decisions := `
+	const decisions = `
 		SELECT project_id, ts, decision_id, question_id, ifNull(family_id, '') AS family_id, ifNull(question_name, '') AS question_name,
 			ifNull(external_ref, '') AS external_ref, audit,
 			toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action
-		FROM decision_facts AS f WHERE project_id = @project AND (f.question_id = @question OR f.family_id = @question) AND role = 'primary' AND ` + drawn
+		FROM decision_facts AS f WHERE project_id = @project AND (f.question_id = @question OR f.family_id = @question) AND role = 'primary' AND ` + inMinutes
 	paths = []Path{}
-	err = s.db.Select(ctx, &paths, `
+	err = s.db.Select(db.WithList(ctx, "minutes", minutes), &paths, `
 		WITH toUInt64(@weight) AS weight, label_json != '' AS known
 		SELECT model_served, action, weight * count() AS decisions,
 			weight * countIf(ts <= now64(6) - toIntervalDay(@wait + if(audit, @review, 0))) AS matured,
@@ -50,7 +51,10 @@ func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Questio
 		FROM (`+labelJoin{Decisions: decisions, HoldDecisions: true}.String()+`)
 		GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT @n
 		SETTINGS use_skip_indexes = 0, `+labelSettings,
-		params{"project": project, "question": q.ID(), "weight": math.Round(1 / share), "wait": waitDays, "review": reviewDays, "n": maxPaths}.args()...)
+		params{
+			"project": project, "question": q.ID(), "every_minute": share == 1, "weight": math.Round(1 / share),
+			"wait": waitDays, "review": reviewDays, "n": maxPaths,
+		}.args()...)
 	if err != nil {
 		return nil, 0, fmt.Errorf("counting the labels of %s: %w", q.ID(), err)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/db"
 )
 
 // A Span is a group's primary answers from one time through another: those
@@ -48,18 +49,15 @@ type DrawnAnswer struct {
 }
 
 // DrawSpan returns up to n of a span's answers at random, each with its value of a tag.
-// It reports whether it kept to some minutes, to stay within a budget. A zero budget is no bound.
+// It reports whether it kept to some minutes, to stay within a budget.
 func (s *Store) DrawSpan(ctx context.Context, span Span, tag string, n int, b Budget) (answers []DrawnAnswer, thinned bool, err error) {
-	minutes, share := "true", 1.0
-	if b.Rows > 0 {
-		ctx, minutes, share, err = s.thin(ctx, span.Project, span.From, span.To, b)
-	}
+	minutes, share, err := s.thin(ctx, span.Project, span.From, span.To, b)
 	if err == nil {
 		p := span.params()
-		p["tag"], p["n"] = tag, n
-		err = s.db.Select(ctx, &answers, `
+		p["tag"], p["n"], p["every_minute"] = tag, n, share == 1
+		err = s.db.Select(db.WithList(ctx, "minutes", minutes), &answers, `
 			SELECT ts, probabilities, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)]) AS tag
-			FROM `+rowsOfSpan+` AND `+minutes+`
+			FROM `+rowsOfSpan+` AND `+inMinutes+`
 			ORDER BY sipHash64(decision_id) LIMIT @n`, p.args()...)
 	}
 	if err != nil {
