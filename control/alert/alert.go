@@ -96,7 +96,8 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, status Status, r 
 	now := s.now()
 	for _, t := range threads {
 		for _, a := range t.Alerts {
-			if a = a.at(now); status == "" || a.Status == status {
+			a = a.at(now)
+			if status == "" || a.Status == status {
 				alerts = append(alerts, a)
 			}
 		}
@@ -122,7 +123,8 @@ func (s *Service) Acknowledge(ctx context.Context, a change.Actor, id uuid.UUID)
 		if alert == nil {
 			return unknown
 		}
-		if before = alert.at(now); before.Status == Open {
+		before = alert.at(now)
+		if before.Status == Open {
 			t.acknowledge(alert, now)
 		}
 		after = alert.at(now)

@@ -99,7 +99,8 @@ func (c *courier) claim(ctx context.Context, key db.Key) (claimed outbox, m chan
 		if due, ok := o.next(); !ok || due.After(now) {
 			return errNothingToDo
 		}
-		if book, err = c.rulebook(ctx, key.Project); err != nil {
+		book, err = c.rulebook(ctx, key.Project)
+		if err != nil {
 			return err
 		}
 		// The rule, or the project's right to the channel, may have gone since.
@@ -114,7 +115,8 @@ func (c *courier) claim(ctx context.Context, key db.Key) (claimed outbox, m chan
 	if err != nil {
 		return claimed, m, err
 	}
-	if claimed = *t.Outboxes[c.channel.Name]; len(claimed.Queue) == 0 {
+	claimed = *t.Outboxes[c.channel.Name]
+	if len(claimed.Queue) == 0 {
 		return claimed, m, errNothingToDo
 	}
 	m, err = claimed.Queue[0].message(key.Project, book.Project)

@@ -68,7 +68,8 @@ func (s *Service) covering(ctx context.Context, t Topic) ([]Rule, error) {
 	for _, r := range book.Rules {
 		applies := r.Kind == t.Kind
 		if applies && r.Question != nil {
-			if applies, err = s.names(ctx, *r.Question, t); err != nil {
+			applies, err = s.names(ctx, *r.Question, t)
+			if err != nil {
 				return nil, err
 			}
 		}

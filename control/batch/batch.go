@@ -109,7 +109,7 @@ func (s *Service) Open(ctx context.Context, a change.Actor, r OpenRequest) (Batc
 	return b, s.announce(ctx, a, "batch.open", b)
 }
 
-// Into runs insert, which stores rows that carry a batch's id, if the batch is
+// Into runs insert, which stores rows that have a batch's id, if the batch is
 // open to the actor. The zero id is no batch, and always is.
 //
 // A withdrawal marks the batch and then looks for rows. An insert stores its
@@ -128,7 +128,8 @@ func (s *Service) Into(ctx context.Context, a change.Actor, id uuid.UUID, insert
 		return b.refusal()
 	}
 	failure := insert() // which may have stored rows all the same
-	if b, err = s.get(ctx, a.Project, id); err != nil || b.State != Withdrawn {
+	b, err = s.get(ctx, a.Project, id)
+	if err != nil || b.State != Withdrawn {
 		return errors.Join(failure, err)
 	}
 	withdrawer := a
@@ -149,7 +150,8 @@ func (s *Service) Close(ctx context.Context, a change.Actor, id uuid.UUID) (Batc
 	if err != nil || b.State != Open {
 		return b, err
 	}
-	if b, err = s.counted(ctx, a.Project, b); err != nil {
+	b, err = s.counted(ctx, a.Project, b)
+	if err != nil {
 		return Batch{}, err
 	}
 	counts := b.Counts

@@ -63,7 +63,8 @@ func (s *Service) Withdraw(ctx context.Context, a change.Actor, idOrName string,
 	if err != nil {
 		return job.Job{}, err
 	}
-	if b, err = s.mark(ctx, a.Project, o, *b.Counts); err != nil {
+	b, err = s.mark(ctx, a.Project, o, *b.Counts)
+	if err != nil {
 		return job.Job{}, err
 	}
 	// The job may have to wait, or be cancelled. What rests on the batch must know of it now.
@@ -117,7 +118,8 @@ func (s *Service) measure(ctx context.Context, task *job.Task, id uuid.UUID) (e 
 		err = json.Unmarshal(task.Progress, &e)
 		return e, err
 	}
-	if e, err = store.New(s.DB).MeasureBatch(ctx, task.Actor.Project, id); err != nil {
+	e, err = store.New(s.DB).MeasureBatch(ctx, task.Actor.Project, id)
+	if err != nil {
 		return e, err
 	}
 	return e, task.Save(ctx, e)

@@ -119,7 +119,8 @@ func (s *Eraser) measure(ctx context.Context, task *job.Task, t tombstone.Tombst
 		err = json.Unmarshal(task.Progress, &e)
 		return e, err
 	}
-	if e, err = s.guard.Measure(ctx, t); err != nil {
+	e, err = s.guard.Measure(ctx, t)
+	if err != nil {
 		return e, err
 	}
 	return e, task.Save(ctx, e)

@@ -124,7 +124,8 @@ func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun 
 	}
 	var admitted []outcome
 	for _, o := range outcomes {
-		if o.named = known.named[o.question]; receipt.admit(b, &o, known) {
+		o.named = known.named[o.question]
+		if receipt.admit(b, &o, known) {
 			admitted = append(admitted, o)
 		}
 	}
@@ -144,7 +145,8 @@ func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun 
 func (r *OutcomeReceipt) admit(b list, o *outcome, known *knowledge) bool {
 	result := &r.Results[o.index]
 	ids, misfit := known.match(o)
-	switch result.DecisionIDs = append(result.DecisionIDs, ids...); {
+	result.DecisionIDs = append(result.DecisionIDs, ids...)
+	switch {
 	case known.taken[o.id]:
 		result.Status = Duplicate
 		return false

@@ -59,7 +59,8 @@ func readRecord(m *strict.Members, allowedTags []string) (r record) {
 	m.Take("audit", &d.Audit)
 
 	shadow := m.Word("role", "primary", "shadow") == "shadow"
-	if d.ShadowOf = takeID(m, "shadow_of"); shadow != (d.ShadowOf != uuid.Nil) {
+	d.ShadowOf = takeID(m, "shadow_of")
+	if shadow != (d.ShadowOf != uuid.Nil) {
 		m.Fail("shadow_of", "is required when role is shadow, and only then")
 	}
 	c.Decisions = []row.Decision{d}
@@ -93,7 +94,8 @@ func takeProbabilities(m *strict.Members, t wire.Type) (p []float64) {
 }
 
 func takeAmount(m *strict.Members, name string) (amount row.Optional[float64]) {
-	if amount.Valid = m.Take(name, &amount.Value); amount.Value < 0 {
+	amount.Valid = m.Take(name, &amount.Value)
+	if amount.Value < 0 {
 		m.Fail(name, "must be 0 or more")
 	}
 	return amount
@@ -124,7 +126,8 @@ func takeStateHash(m *strict.Members) (hash row.Optional[[32]byte]) {
 	if !m.Take("state_hash", &text) {
 		return hash
 	}
-	if hash.Value, hash.Valid = digest(text); !hash.Valid {
+	hash.Value, hash.Valid = digest(text)
+	if !hash.Valid {
 		m.Fail("state_hash", "must be 64 hex digits")
 	}
 	return hash

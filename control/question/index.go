@@ -36,7 +36,8 @@ func (s *Service) Names(ctx context.Context, project uuid.UUID, ids []string) (m
 	}
 	names, unpinned := map[string]string{}, []string(nil)
 	for _, id := range ids {
-		if names[id] = catalog.Entries[id].Name; names[id] == "" {
+		names[id] = catalog.Entries[id].Name
+		if names[id] == "" {
 			names[id], unpinned = id, append(unpinned, id)
 		}
 	}

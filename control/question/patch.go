@@ -42,20 +42,24 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, ref string, p Patch
 	var before, after Entry
 	catalog, err := s.updateCatalog(ctx, a.Project, func(c *Catalog) (err error) {
 		before = c.Entries[from.ID()]
-		if after.Set, err = p.applySettings(before.Set); err != nil {
+		after.Set, err = p.applySettings(before.Set)
+		if err != nil {
 			return err
 		}
-		if to, err = s.destination(ctx, a.Project, from, after); err != nil {
+		to, err = s.destination(ctx, a.Project, from, after)
+		if err != nil {
 			return err
 		}
 		delete(c.Entries, from.ID())
 		// What the destination had set stays, unless this sets it too.
 		if held := c.Entries[to.ID()].Set; held.Members != nil {
-			if after.Set, err = held.Patch("/settings", after.Set.Members, maxSettingsBytes); err != nil {
+			after.Set, err = held.Patch("/settings", after.Set.Members, maxSettingsBytes)
+			if err != nil {
 				return err
 			}
 		}
-		if after.Name, err = p.chooseName(c, to.ID(), before.Name, found.AskedAs); err != nil {
+		after.Name, err = p.chooseName(c, to.ID(), before.Name, found.AskedAs)
+		if err != nil {
 			return err
 		}
 		if err := s.admit(ctx, a, Found{Question: from, Entry: before}, to, &after); err != nil {

@@ -52,13 +52,16 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 	id := ref
 	if !idPattern.MatchString(ref) {
 		f.AskedAs = ref
-		if id = catalog.holder(ref); id == "" && ref != "" && utf8.RuneCountInString(ref) <= wire.MaxNameLen {
-			if id, err = store.New(s.DB).NewestAskedAs(ctx, project, ref); err != nil {
+		id = catalog.holder(ref)
+		if id == "" && ref != "" && utf8.RuneCountInString(ref) <= wire.MaxNameLen {
+			id, err = store.New(s.DB).NewestAskedAs(ctx, project, ref)
+			if err != nil {
 				return f, err
 			}
 		}
 	}
-	if f.Question, err = s.definition(ctx, project, id); err != nil {
+	f.Question, err = s.definition(ctx, project, id)
+	if err != nil {
 		return f, err
 	}
 	if f.Question == nil {

@@ -74,7 +74,8 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, r page.Request) (
 	cut.Fit(func(i int) uint64 {
 		id := ids[i]
 		if sizes[id] == 0 && err == nil {
-			if families[id], err = s.definition(ctx, project, id); families[id] != nil {
+			families[id], err = s.definition(ctx, project, id)
+			if families[id] != nil {
 				return uint64(len(families[id].Definition()))
 			}
 		}
@@ -131,7 +132,8 @@ func (s *Service) views(ctx context.Context, project uuid.UUID, catalog *Catalog
 			v.Models = append(v.Models, Model{seen.ModelRequested, seen.ModelServed, seen.At.UTC()})
 			v.FirstSeen = &v.Models[0].FirstSeen
 		}
-		if v.Settings, err = entry.Settings(q); err != nil {
+		v.Settings, err = entry.Settings(q)
+		if err != nil {
 			return nil, err
 		}
 		views[i] = v

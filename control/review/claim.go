@@ -42,7 +42,8 @@ func (s *Service) Claim(ctx context.Context, a change.Actor, r Request) ([]*Item
 		if err != nil {
 			return nil, err
 		}
-		if items = append(items, won...); lost == 0 {
+		items = append(items, won...)
+		if lost == 0 {
 			break
 		}
 	}

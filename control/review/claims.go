@@ -56,7 +56,8 @@ func (c *claims) take(ids []uuid.UUID, n int, l lease) (taken []uuid.UUID, err e
 
 // skip forgets the oldest skip when there are too many.
 func (c *claims) skip(id uuid.UUID, now time.Time) {
-	if c.Skipped[id] = now.Add(skipTerm); len(c.Skipped) > maxSkipped {
+	c.Skipped[id] = now.Add(skipTerm)
+	if len(c.Skipped) > maxSkipped {
 		delete(c.Skipped, slices.MinFunc(slices.Collect(maps.Keys(c.Skipped)), func(a, b uuid.UUID) int { return c.Skipped[a].Compare(c.Skipped[b]) }))
 	}
 }

@@ -44,7 +44,8 @@ func (s *Service) Label(ctx context.Context, r Reviewer, h Handle, label wire.La
 	if err := q.permitLabel(r, h, item); err != nil {
 		return nil, err
 	}
-	if item, err = s.addLabel(ctx, r, q, item, label); err != nil {
+	item, err = s.addLabel(ctx, r, q, item, label)
+	if err != nil {
 		return nil, err
 	}
 	s.forget(ctx, q, h.ID)

@@ -144,11 +144,13 @@ func (s *Service) queue(ctx context.Context, project uuid.UUID, ref string) (*qu
 	}
 	var err error
 	q.rules = make(map[string]rule, len(catalog.Entries)+1)
-	if q.rules[""], err = ruleOf(question.Entry{}); err != nil {
+	q.rules[""], err = ruleOf(question.Entry{})
+	if err != nil {
 		return nil, err
 	}
 	for id, entry := range catalog.Entries {
-		if q.rules[id], err = ruleOf(entry); err != nil {
+		q.rules[id], err = ruleOf(entry)
+		if err != nil {
 			return nil, fmt.Errorf("reading the settings of %s: %w", id, err)
 		}
 	}

@@ -82,7 +82,8 @@ func (s *Service) List(ctx context.Context, a change.Actor, f Filter, rawStates 
 	if err != nil {
 		return list, err
 	}
-	if list.Items, err = q.describe(ctx, cut.Items, decisions); err != nil || !rawStates {
+	list.Items, err = q.describe(ctx, cut.Items, decisions)
+	if err != nil || !rawStates {
 		return list, err
 	}
 	stateSizes, err := q.store.RawStateSizes(ctx, a.Project, decisionsOf(list.Items))

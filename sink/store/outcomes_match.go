@@ -103,7 +103,8 @@ func (m *matcher) match(subject Subject, byID, byRef int) (found []*storedOutcom
 		for _, o := range outcomes {
 			if o.address.Names(subject.Primary) && m.answers[subject.QuestionID].takes(o) {
 				found = append(found, o)
-				if n--; n == 0 {
+				n--
+				if n == 0 {
 					return
 				}
 			}

@@ -80,7 +80,7 @@ const maxRanked = 250_000
 func (s *Store) SearchReview(ctx context.Context, q ReviewQueue, f ReviewSearch, n int) (found []ReviewItem, err error) {
 	// Ranking costs much the same however many are asked for, so a step that finds few is followed by a far longer one.
 	const shortestStep, growth = 200, 30
-	sources, err := s.reviewSources(ctx, q, f)
+	sources, err := s.reviewSources(ctx, q)
 	if err != nil {
 		return nil, err
 	}

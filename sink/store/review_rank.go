@@ -70,7 +70,7 @@ type reviewSource struct {
 }
 
 // reviewSources returns the sources that a search goes through, the cheapest first. Each has every item down to its floor.
-func (s *Store) reviewSources(ctx context.Context, q ReviewQueue, f ReviewSearch) ([]reviewSource, error) {
+func (s *Store) reviewSources(ctx context.Context, q ReviewQueue) ([]reviewSource, error) {
 	all := reviewSource{floor: math.MinInt64}
 	listed, err := s.auditsAreListed(ctx, q.Project)
 	switch {
