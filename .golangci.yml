@@ -12,6 +12,7 @@ linters:
     - depguard
     - errname
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - intrange
@@ -25,6 +26,10 @@ linters:
     - unparam
     - usetesting
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - { pattern: '^db\.DB\.(Query|QueryRow|Select|Exec|PrepareBatch|AsyncInsert|Conn)$', msg: sink/store owns the queries }
     gocognit:
       min-complexity: 30
     nolintlint:
@@ -78,6 +83,15 @@ linters:
         control:
           files: ["${base-path}/control/**", "!$test"]
           deny: [{ pkg: trimset.dev/trimset/bench, desc: bench is the last layer }]
+        driver:
+          files: ["$all", "!${base-path}/sink/**", "!$test"]
+          deny: [{ pkg: github.com/ClickHouse, desc: sink/store owns the queries }]
+        api:
+          files: ["${base-path}/control/api/**", "!$test"]
+          deny: [{ pkg: trimset.dev/trimset/control/console, desc: the front ends share the services and not each other }]
+        console:
+          files: ["${base-path}/control/console/**", "!$test"]
+          deny: [{ pkg: trimset.dev/trimset/control/api, desc: the front ends share the services and not each other }]
         sdk:
           files: ["${base-path}/sdk/**", "!$test"]
           list-mode: lax
@@ -90,6 +104,9 @@ linters:
           deny: [{ pkg: trimset.dev/trimset, desc: any test must be able to import these }]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The benchmark writes its made-up history straight into the tables.
+      - { path: '^sink/|^bench/cmd/|_test\.go$', linters: [forbidigo] }
 
 formatters:
   enable: [gofumpt, goimports]

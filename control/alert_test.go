@@ -80,7 +80,7 @@ func TestAlertsAndTheirRules(t *testing.T) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { g.RunJobs(ctx) })
 	t.Cleanup(jobs.Wait)
-	eventually(t, "the channel hears", func() bool { return strings.Contains(latest(), "fraud is slow") })
+	chtest.Eventually(t, "the channel hears", func() bool { return strings.Contains(latest(), "fraud is slow") })
 	cancel()
 
 	acme.call("POST alerts/"+slow+"/acknowledge", "").is(404)

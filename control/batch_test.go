@@ -109,7 +109,7 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 	go func() { defer close(stopped); jobs.Run(running) }()
 	defer func() { stop(); <-stopped }()
 	await := func(id int64) {
-		eventually(t, "the job succeeds", func() bool { return g.call(fmt.Sprint("GET jobs/", id), "").get("status") == "succeeded" })
+		chtest.Eventually(t, "the job succeeds", func() bool { return g.call(fmt.Sprint("GET jobs/", id), "").get("status") == "succeeded" })
 	}
 	raced := uuid.MustParse(open("raced"))
 	var j job.Job

@@ -28,7 +28,7 @@ func TestKeysAcrossGateways(t *testing.T) {
 
 	b.run()
 	a.call("DELETE keys/"+made.get("key_id"), "").is(204)
-	eventually(t, "the other gateway refuses it", func() bool { return fresh.call("GET /v1/policies", "").StatusCode() == 401 })
+	chtest.Eventually(t, "the other gateway refuses it", func() bool { return fresh.call("GET /v1/policies", "").StatusCode() == 401 })
 }
 
 func TestARevokedKeyStaysRevokedUnderLoad(t *testing.T) {
@@ -102,7 +102,7 @@ func TestOutage(t *testing.T) {
 				g.call("POST keys", `{"scope":"proxy"}`).is(503, problem("unavailable"))
 			})
 			for _, g := range []gateway{g, restarted} {
-				eventually(t, "the outage shows", func() bool { return !g.Status().DatabaseUp })
+				chtest.Eventually(t, "the outage shows", func() bool { return !g.Status().DatabaseUp })
 				equal(t, "ready", g.Status().Ready, true)
 				equal(t, "verdict", g.verdict("fraud", q, 0.05), "ACCEPT v1")
 				g.call("GET /v1/policies", "").is(200, "etag="+etag)
@@ -112,7 +112,7 @@ func TestOutage(t *testing.T) {
 			}
 
 			c.end(server)
-			eventually(t, "the database is back", func() bool { return restarted.Status().DatabaseUp })
+			chtest.Eventually(t, "the database is back", func() bool { return restarted.Status().DatabaseUp })
 			restarted.as(apikey.New(apikey.Admin)).call("GET keys", "").is(401)
 		})
 	}
@@ -134,7 +134,7 @@ func TestSnapshotFile(t *testing.T) {
 	elsewhere := g.config
 	elsewhere.DB = chtest.DB(t)
 	moved := open(t, elsewhere, g.key).run()
-	eventually(t, "another database's keys are forgotten", func() bool { return moved.call("GET /v1/policies", "").StatusCode() == 401 })
+	chtest.Eventually(t, "another database's keys are forgotten", func() bool { return moved.call("GET /v1/policies", "").StatusCode() == 401 })
 
 	for _, damaged := range []string{"", string(text[:len(text)/2]), strings.Replace(string(text), "snapshot/1", "snapshot/2", 1)} {
 		c := g.config

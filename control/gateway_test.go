@@ -286,21 +286,6 @@ func equal[T comparable](tb testing.TB, what string, got, want T) {
 	}
 }
 
-func eventually(tb testing.TB, what string, holds func() bool) {
-	tb.Helper()
-	within(tb, 30*time.Second, what, holds)
-}
-
-// within looks less often the longer it may wait.
-func within(tb testing.TB, limit time.Duration, what string, holds func() bool) {
-	tb.Helper()
-	for deadline := time.Now().Add(limit); !holds(); time.Sleep(limit / 1000) {
-		if time.Now().After(deadline) {
-			tb.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func together(n int, do func(i int)) {
 	var wg sync.WaitGroup
 	for i := range n {

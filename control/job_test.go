@@ -46,7 +46,7 @@ func startJob(t *testing.T, r *job.Runner, kind string) (ended func() string) {
 		t.Fatalf("started %+v: %v", j, err)
 	}
 	return func() string {
-		eventually(t, "the job ends", func() bool {
+		chtest.Eventually(t, "the job ends", func() bool {
 			j, err = r.Get(t.Context(), a.Project, 1)
 			return err == nil && j.FinishedAt != nil
 		})
@@ -123,7 +123,7 @@ func TestJobs(t *testing.T) {
 		first := jobRunner(d, 2*time.Second, "deaf", handler)
 		first.Every("deaf task", time.Hour, func(ctx context.Context) error { _, err := handler(ctx, nil); return err })
 		stop, ended := background(t, first.Run), startJob(t, first, "deaf")
-		eventually(t, "both begin", func() bool { return calls.Load() == 2 })
+		chtest.Eventually(t, "both begin", func() bool { return calls.Load() == 2 })
 		stop()
 		background(t, jobRunner(d, time.Hour, "deaf", echo).Run)
 		equal(t, "the end", ended(), "succeeded: 7")
@@ -142,14 +142,14 @@ func TestJobs(t *testing.T) {
 		endless, slow := startJob(t, r, "endless"), startJob(t, r, "slow")
 		equal(t, "the end", slow(), "failed: the job passed its time limit of 50ms, and is not tried again; what it has already stored stays")
 		equal(t, "the end", endless(), "failed: the job passed its time limit of 1s, and is not tried again; it left a mess")
-		eventually(t, "the task has run", func() bool { return taskCalls.Load() > 0 })
+		chtest.Eventually(t, "the task has run", func() bool { return taskCalls.Load() > 0 })
 		equal(t, "the job or the task ran again on this gateway", max(calls.Load(), taskCalls.Load()) > 1, false)
 
 		var taken atomic.Bool
 		other := &job.Runner{DB: d, Log: zap.NewNop()}
 		other.Every("endless task", time.Hour, func(context.Context) error { taken.Store(true); return nil })
 		background(t, other.Run)
-		eventually(t, "another gateway gets the task", taken.Load)
+		chtest.Eventually(t, "another gateway gets the task", taken.Load)
 	})
 
 	t.Run("cancelling", func(t *testing.T) {
@@ -221,7 +221,7 @@ func TestJobs(t *testing.T) {
 			})
 			background(t, r.Run)
 		}
-		eventually(t, "both have run", func() bool { return often.Load() >= 5 && seldom.Load() > 0 })
+		chtest.Eventually(t, "both have run", func() bool { return often.Load() >= 5 && seldom.Load() > 0 })
 		equal(t, "overlaps", overlaps.Load(), 0)
 		equal(t, "runs of the hourly task", seldom.Load(), 1)
 	})

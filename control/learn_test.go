@@ -68,7 +68,7 @@ func (g gateway) teach(q *wire.Question, name string, age, n int) {
 func (g gateway) result(accepted reply) (ended reply) {
 	g.t.Helper()
 	id := accepted.is(202).get("job_id")
-	eventually(g.t, "the job ends", func() bool {
+	chtest.Eventually(g.t, "the job ends", func() bool {
 		ended = g.call("GET jobs/"+id, "")
 		return ended.get("finished_at") != "null"
 	})
@@ -187,7 +187,7 @@ func TestFitsSimulationsAndRefusals(t *testing.T) {
 	g.compiled("fraud", named, `"window_days":60`).is(200, "policy.metrics.tune.n="+unfitted)
 	g.result(g.call("POST questions/fraud/compile", zev(named, `"window_days":5`))).is(200, "result.not_enough_labels.have=0")
 
-	eventually(t, "the repeated job names the first policy", func() bool {
+	chtest.Eventually(t, "the repeated job names the first policy", func() bool {
 		return g.call(fmt.Sprint("GET jobs/", again.ID), "").get("result.policy_id") == first.get("policy.policy_id")
 	})
 	g.call("GET policies", "").is(200, "items.#=4")
@@ -282,7 +282,7 @@ func TestScheduledWork(t *testing.T) {
 	background(t, g.peer().RunJobs)
 
 	const refitJob = "GET jobs/6"
-	eventually(t, "the refit ends", func() bool { return g.call(refitJob, "").get("status") == "succeeded" })
+	chtest.Eventually(t, "the refit ends", func() bool { return g.call(refitJob, "").get("status") == "succeeded" })
 	g.call(refitJob, "").is(200, "kind=refit", "result.policy_ids.#=2")
 	g.call("GET jobs/7", "").is(404)
 	for name, count := range map[string]string{"active": "1", "proposed": "1", "idle": "0", "aimless": "0", "fraud": "0"} {
@@ -294,7 +294,7 @@ func TestScheduledWork(t *testing.T) {
 		"items.0.guarantee_status=none", "items.0.policy.guarantee.reason=adaptive_under_shift",
 		"items.0.policy.metrics.tune.n=500", "items.1.policy.metrics.tune.n=1000")
 
-	eventually(t, "the default rule labels", func() bool { return strings.Contains(g.table("labeled_decisions", "label_source"), "rule") })
-	eventually(t, "the unused fit goes", func() bool { return g.call("GET fits/"+unused[0], "").StatusCode() == 404 })
+	chtest.Eventually(t, "the default rule labels", func() bool { return strings.Contains(g.table("labeled_decisions", "label_source"), "rule") })
+	chtest.Eventually(t, "the unused fit goes", func() bool { return g.call("GET fits/"+unused[0], "").StatusCode() == 404 })
 	g.call("GET questions/active/fits", "").is(200, "items.#=2", "items.0.fit_id="+unused[1])
 }

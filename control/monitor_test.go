@@ -15,6 +15,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
@@ -205,7 +206,7 @@ func aNewModelIsReportedOnce(g gateway) {
 		recordOf(toolQuestion, "tool", "model_requested", "other", "model_served", "other-1"),
 		recordOf(fraudQuestion, "fraud"),
 	).is(200)
-	eventually(g.t, "the alert opens unasked", func() bool { return g.openAlerts()["silent_upgrade"] != "" })
+	chtest.Eventually(g.t, "the alert opens unasked", func() bool { return g.openAlerts()["silent_upgrade"] != "" })
 	g.expectTriggered("fraud", drift.SilentUpgrade)[drift.SilentUpgrade].is(200, "stats.previous_model_served=zev-0")
 	g.call("GET drift-reports?kind=silent_upgrade", "").is(200, "items.#=1", "items.0.model_served=zev-1")
 }

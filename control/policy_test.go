@@ -117,7 +117,7 @@ func TestConcurrentActivationsLeaveOneActive(t *testing.T) {
 	}
 	version := a.call("GET policies?state=active", "").is(200, "items.#=1").get("items.0.policy.version")
 	for _, g := range gateways {
-		eventually(t, "each gateway serves it", func() bool { return g.verdict("fraud", q, 0) == "ACCEPT v"+version })
+		chtest.Eventually(t, "each gateway serves it", func() bool { return g.verdict("fraud", q, 0) == "ACCEPT v"+version })
 	}
 	equal(t, "ETags", gateways[0].project().Gate.ETag(), gateways[1].project().Gate.ETag())
 }

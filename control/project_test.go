@@ -97,7 +97,7 @@ func TestKeys(t *testing.T) {
 
 	g.as(secret).call("GET /v1/policies", "").is(200)
 	g.run()
-	eventually(t, "the key shows as used", func() bool { return g.call("GET keys", "").get("items.0.last_used_at") != "null" })
+	chtest.Eventually(t, "the key shows as used", func() bool { return g.call("GET keys", "").get("items.0.last_used_at") != "null" })
 
 	g.call("DELETE keys/"+id, "").is(204)
 	_, err := g.Directory().Project(sha256.Sum256([]byte(secret)))

@@ -323,7 +323,7 @@ func TestReviewCapacity(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer background(t, g.RunJobs)()
-		eventually(t, "the alert is "+status, func() bool { return g.call("GET alerts", "").get("items.0.status") == status })
+		chtest.Eventually(t, "the alert is "+status, func() bool { return g.call("GET alerts", "").get("items.0.status") == status })
 		return g.call("GET alerts", "").is(200, "items.0.kind=review_capacity", "items.0.question_id="+fraudQuestion.ID())
 	}
 	tend("open").is(200, "items.#=1", "items.0.summary=3 items of fraud wait for review, and its capacity is 1 a day")

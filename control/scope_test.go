@@ -132,7 +132,7 @@ func finishJob(g gateway, accepted reply) {
 	defer cancel()
 	wg.Go(func() { g.RunJobs(ctx) })
 	location := string(accepted.Header.Peek("Location"))
-	eventually(g.t, "the job succeeds", func() bool { return g.call("GET "+location, "").get("status") == "succeeded" })
+	chtest.Eventually(g.t, "the job succeeds", func() bool { return g.call("GET "+location, "").get("status") == "succeeded" })
 }
 
 // leaked returns the private words in a reply that the call did not hold.

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"
 )
 
@@ -49,8 +50,8 @@ func aProvenViolationStopsAPolicyForGood(g gateway) {
 	// The surest answers stay right. Nobody asks for a check.
 	broken := func(top float64) float64 { return map[bool]float64{true: 0.7}[top < 0.97] }
 	g.send(q, "thing", 1, picks(2, 1500, 0.9, 1, broken, "policy_version", 2))
-	within(g.t, promised, "the violation is proven", func() bool { return g.status(id) == "suspended, deciding false" })
-	eventually(g.t, "the alert opens", func() bool { return g.openAlerts()["policy_violation"] != "" })
+	chtest.Within(g.t, promised, "the violation is proven", func() bool { return g.status(id) == "suspended, deciding false" })
+	chtest.Eventually(g.t, "the alert opens", func() bool { return g.openAlerts()["policy_violation"] != "" })
 	g.call("GET drift-reports?kind=policy_violation&triggered=true", "").is(200, "items.#=1", "items.0.stats.proven=true")
 	g.call("GET /v1/policies", "").is(200, "questions.thing.on_suspend=default")
 	equal(g.t, "the verdict", g.verdict("thing", q, 0.99, 0.01), "ESCALATE suspended")
@@ -166,7 +167,7 @@ func reviewsLiftAViolation(g gateway) {
 		reviews = append(reviews, outcomeOf("a", "decision_id", decision))
 	}
 	g.addOutcomes(reviews...).is(200)
-	within(g.t, promised, "the suspension is lifted", func() bool { return g.status(id) == "certified, deciding true" })
+	chtest.Within(g.t, promised, "the suspension is lifted", func() bool { return g.status(id) == "certified, deciding true" })
 	g.expectTriggered("thing")[drift.PolicyViolation].is(200, "stats.select_n=30", "stats.select_wrong=0")
 	equal(g.t, "the alert", g.openAlerts()["policy_violation"], "")
 }

@@ -107,7 +107,8 @@ func soften(p []float64, temperature float64) {
 	// weight is computed once.
 	var previous, weight, sum float64
 	for i, v := range p {
-		switch v = clamp(v); v {
+		v = clamp(v)
+		switch v {
 		case previous:
 		case largest:
 			previous, weight = v, 1

@@ -122,7 +122,8 @@ func (g *Gate) find(name string, q *wire.Question) (found, named *entry) {
 	if q == nil || named != nil && named.id == q.ID() {
 		return named, named
 	}
-	if found = g.byID[q.ID()]; found == nil && q.FamilyID() != "" {
+	found = g.byID[q.ID()]
+	if found == nil && q.FamilyID() != "" {
 		found = g.byID[q.FamilyID()]
 	}
 	return found, named

@@ -54,7 +54,8 @@ func TestPolicySurvivesJSON(t *testing.T) {
 		if !reflect.DeepEqual(&decoded, p) {
 			t.Errorf("got  %+v\nwant %+v", decoded, *p)
 		}
-		if must(0, decoded.Seal()); decoded.Fingerprint != p.Fingerprint || p.Validate() != nil || p.Fits(q) != nil {
+		must(0, decoded.Seal())
+		if decoded.Fingerprint != p.Fingerprint || p.Validate() != nil || p.Fits(q) != nil {
 			t.Errorf("%s became %s; Validate: %v; Fits: %v", p.Fingerprint, decoded.Fingerprint, p.Validate(), p.Fits(q))
 		}
 	}

@@ -45,7 +45,8 @@ func TestPublishedVerdicts(t *testing.T) {
 	for _, active := range resealed.Policies {
 		must(0, errors.Join(active.Policy.Validate(), active.Policy.Seal()))
 	}
-	if must(0, resealed.Seal()); g.Warnings() != nil || resealed.ETag != g.ETag() || len(published.Gate.Cases) == 0 {
+	must(0, resealed.Seal())
+	if g.Warnings() != nil || resealed.ETag != g.ETag() || len(published.Gate.Cases) == 0 {
 		t.Fatalf("warnings %v, etag %s, resealed %s", g.Warnings(), g.ETag(), resealed.ETag)
 	}
 

@@ -57,7 +57,8 @@ func (c *caller) authenticate() (project *Project, refusal *failure) {
 		key, inPath = c.pathKey, len(c.pathKey) > 0
 	}
 	if len(key) == 0 {
-		if key = bearer(c.header(fasthttp.HeaderAuthorization)); !apikey.Resembles(key) {
+		key = bearer(c.header(fasthttp.HeaderAuthorization))
+		if !apikey.Resembles(key) {
 			return nil, failNoKey
 		}
 	}

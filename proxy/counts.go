@@ -39,7 +39,8 @@ func (c *call) countCall(failed bool) {
 		}
 		c.route, c.count = r, found.(*count)
 	}
-	if c.count.calls.Add(1); failed {
+	c.count.calls.Add(1)
+	if failed {
 		c.count.failed.Add(1)
 	}
 }

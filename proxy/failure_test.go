@@ -78,7 +78,8 @@ func TestUpstreamFailures(t *testing.T) {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			conn, _, _ := w.(http.Hijacker).Hijack()
 			defer conn.Close()
-			if fmt.Fprint(conn, reply); hold {
+			fmt.Fprint(conn, reply)
+			if hold {
 				_, _ = io.Copy(io.Discard, conn)
 			}
 		}

@@ -30,7 +30,8 @@ func (c *call) readRequest() {
 	if c.requestRead {
 		return
 	}
-	if c.parseRequest(); c.unreadable != "" {
+	c.parseRequest()
+	if c.unreadable != "" {
 		return
 	}
 	// What was made of the request stays until the reply comes.

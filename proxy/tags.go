@@ -39,7 +39,8 @@ func (c *call) readTags(pairs []byte) {
 	for len(pairs) > 0 {
 		var pair []byte
 		pair, pairs, _ = bytes.Cut(pairs, []byte(","))
-		if pair = bytes.TrimSpace(pair); len(pair) > 0 && !c.readTag(pair) {
+		pair = bytes.TrimSpace(pair)
+		if len(pair) > 0 && !c.readTag(pair) {
 			c.meter.malformed.add(malformedTag)
 		}
 	}
@@ -81,7 +82,8 @@ func (c *call) percentDecode(b []byte) (text string, ok bool) {
 	start := len(c.text)
 	for {
 		plain, rest, escaped := bytes.Cut(b, []byte("%"))
-		if c.text = append(c.text, plain...); !escaped {
+		c.text = append(c.text, plain...)
+		if !escaped {
 			return borrow(c.text[start:]), true
 		}
 		if len(rest) < 2 {

@@ -27,7 +27,8 @@ func TestCountsReachTheirTable(t *testing.T) {
 	var got row.Count
 	err = d.QueryRow(t.Context(), "SELECT project_id, count_id, ts, upstream, calls, failed FROM upstream_counts").
 		Scan(&got.Project, &got.ID, &got.Time, &got.Upstream, &got.Calls, &got.Failed)
-	if got.Time = got.Time.UTC(); err != nil || got != want {
+	got.Time = got.Time.UTC()
+	if err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
 }

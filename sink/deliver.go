@@ -89,29 +89,30 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 	}); err != nil {
 		return true, err
 	}
-	repeated := s.doubt
+	repeated := s.maybeStored
 	unusable := s.gather(batch, pass)
 	var refused []reject
 	stored := len(s.tables.decisions.sources)
 	for _, t := range s.tables.all {
 		rejects, err := s.insert(ctx, t, batch.Token)
 		if err != nil {
-			s.doubt = true
+			s.maybeStored = true
 			return true, err
 		}
-		if refused = append(refused, rejects...); t == s.tables.decisions {
+		refused = append(refused, rejects...)
+		if t == s.tables.decisions {
 			stored -= len(rejects)
 		}
 	}
 	if err := s.bounded(ctx, func(ctx context.Context) error { return pass.End(ctx, repeated) }); err != nil {
-		s.doubt = true
+		s.maybeStored = true
 		return true, err
 	}
 
-	s.doubt = false
+	s.maybeStored = false
 
 	// Counted only now, as a batch that is cut short is gone through again.
-	s.setAside(slices.Concat(unusable, refused))
+	s.keepRefused(slices.Concat(unusable, refused))
 	s.unusable.Add(uint64(len(unusable)))
 	s.refused.Add(uint64(len(refused)))
 	s.stored.Add(uint64(stored))
@@ -173,7 +174,7 @@ func (s *Sink) insert(ctx context.Context, t *table, token string) ([]reject, er
 			refusal = err
 			return nil
 		}
-		s.doubt = s.doubt || err != nil
+		s.maybeStored = s.maybeStored || err != nil
 		return err
 	})
 	if refusal == nil {

@@ -42,7 +42,8 @@ func writeUntilKilled(dir string) {
 	for i := 0; ; i++ {
 		ref := fmt.Sprint(os.Getpid(), "-", i)
 		record(s, ref)
-		if must(fmt.Println(ref)); i%10 == 0 {
+		must(fmt.Println(ref))
+		if i%10 == 0 {
 			time.Sleep(time.Millisecond)
 		}
 	}
@@ -63,7 +64,8 @@ func TestKilledWriter(t *testing.T) {
 		lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 		check(cmd.Start())
 		for n := 0; lines.Scan(); n++ {
-			if acknowledged = append(acknowledged, lines.Text()); n == 300+170*round {
+			acknowledged = append(acknowledged, lines.Text())
+			if n == 300+170*round {
 				check(cmd.Process.Kill())
 			}
 		}
@@ -107,7 +109,8 @@ func relay(t *testing.T, dsn, word string, cut func(server net.Conn, data []byte
 	var done atomic.Bool
 	t.Cleanup(func() {
 		l.Close()
-		if wg.Wait(); !done.Load() {
+		wg.Wait()
+		if !done.Load() {
 			t.Error("the relay cut nothing")
 		}
 	})
@@ -195,7 +198,8 @@ func TestRefusedRowIsSetAside(t *testing.T) {
 	}
 	var r row.Record
 	check(json.Unmarshal(must(os.ReadFile(filepath.Join(original, "refused.jsonl"))), &line))
-	if check(r.Decode(line.Record)); r.Call.ExternalRef != "private" || line.Table != "decision_rows" || !strings.Contains(line.Error, "picky") {
+	check(r.Decode(line.Record))
+	if r.Call.ExternalRef != "private" || line.Table != "decision_rows" || !strings.Contains(line.Error, "picky") {
 		t.Errorf("set aside %+v", line)
 	}
 	if text := fmt.Sprint(logs.All()[0].ContextMap()); strings.Contains(text, "private") || !strings.Contains(text, "CONSTRAINT") {
@@ -249,9 +253,9 @@ func TestDatabaseOutage(t *testing.T) {
 	} {
 		outage.begin()
 		record(s, fmt.Sprint(i))
-		eventually(t, "delivery is stuck", func() bool { return s.Stats().Age > 0 })
+		chtest.Eventually(t, "delivery is stuck", func() bool { return s.Stats().Age > 0 })
 		outage.end()
-		eventually(t, "all is stored", func() bool { return s.Stats() == sink.Stats{Stored: uint64(i + 1)} })
+		chtest.Eventually(t, "all is stored", func() bool { return s.Stats() == sink.Stats{Stored: uint64(i + 1)} })
 	}
 	expectRefs(t, d, "0 1 2")
 }

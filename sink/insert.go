@@ -19,7 +19,8 @@ func Insert(ctx context.Context, d *db.DB, calls []row.Call, stored ...string) e
 	defined := map[definitionKey]bool{}
 	var record []byte // the free end of a buffer that earlier records share
 	gather := func(encoded []byte) error {
-		if record = encoded[len(encoded):]; cap(record) < typicalRecord {
+		record = encoded[len(encoded):]
+		if cap(record) < typicalRecord {
 			record = make([]byte, 0, 64*typicalRecord)
 		}
 		return ts.add(encoded)

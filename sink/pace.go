@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// stint is how long delivery keeps a lone processor from the calls.
-const stint = 50 * time.Microsecond
+// timeSlice is how long delivery keeps a lone processor from the calls.
+const timeSlice = 50 * time.Microsecond
 
 // A pacer breaks up the work on a batch. Go's scheduler looks at the network
 // only when no goroutine can run, so with one processor every call would wait
@@ -23,10 +23,10 @@ func newPacer(behind bool) pacer {
 	return pacer{time.Now()}
 }
 
-// step sleeps if the stint is over. To yield would not do, since that leaves the goroutine runnable.
+// step sleeps if the time slice is over. To yield would not do, since that leaves the goroutine runnable.
 func (p *pacer) step() {
-	if !p.since.IsZero() && time.Since(p.since) > stint {
-		time.Sleep(stint)
+	if !p.since.IsZero() && time.Since(p.since) > timeSlice {
+		time.Sleep(timeSlice)
 		p.since = time.Now()
 	}
 }

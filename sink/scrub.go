@@ -29,25 +29,25 @@ const (
 // no such file it does not touch the database.
 func (s *Sink) scrub(ctx context.Context) {
 	s.scrubbed = time.Now()
-	info, err := os.Stat(s.aside.path)
+	info, err := os.Stat(s.refusedFile.path)
 	if err != nil || info.Size() == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, scrubTimeout)
 	defer cancel()
 	graves, err := s.guard.Current(ctx)
-	if err != nil || s.aside.clean == (asideState{graves, info.Size()}) {
+	if err != nil || s.refusedFile.clean == (refusedState{graves, info.Size()}) {
 		return // an outage is logged by delivery
 	}
-	kept, covered, err := uncovered(s.aside.path, graves)
+	kept, covered, err := uncovered(s.refusedFile.path, graves)
 	if err == nil && covered {
-		err = renameio.WriteFile(s.aside.path, kept, 0o600, renameio.WithTempDir(filepath.Dir(s.aside.path)))
+		err = renameio.WriteFile(s.refusedFile.path, kept, 0o600, renameio.WithTempDir(filepath.Dir(s.refusedFile.path)))
 	}
 	if err != nil {
 		s.log.Error("cannot remove deleted rows from the refused ones", zap.Error(err))
 		return
 	}
-	s.aside.clean = asideState{graves, int64(len(kept))}
+	s.refusedFile.clean = refusedState{graves, int64(len(kept))}
 }
 
 // uncovered returns the lines of a file of rejects that may stay, and whether there are others.
@@ -58,7 +58,7 @@ func uncovered(path string, graves *tombstone.Set) (kept []byte, covered bool, e
 	}
 	var r row.Record
 	for line := range bytes.Lines(text) {
-		var l asideLine
+		var l refusedLine
 		gone := false
 		if json.Unmarshal(line, &l) == nil && r.Decode(l.Record) == nil {
 			gone = r.Kind == row.KindCall && graves.Covers(r.Call.Project, r.Call.ExternalRef, r.Call.Time) ||
@@ -81,7 +81,7 @@ func AwaitForgotten(ctx context.Context, dir string, graves *tombstone.Set) erro
 			return errors.Is(err, fs.ErrNotExist)
 		})
 		if len(segments) == 0 {
-			if _, covered, err := uncovered(filepath.Join(dir, asideName), graves); !covered {
+			if _, covered, err := uncovered(filepath.Join(dir, refusedName), graves); !covered {
 				return err
 			}
 		}

@@ -52,11 +52,11 @@ type Sink struct {
 	defined [1 << 14]atomic.Uint64
 	seed    maphash.Seed
 
-	tables *tables
-	aside  aside
-	doubt  bool // an earlier try at this batch, maybe by another process, had no known end
+	tables      *tables
+	refusedFile refusedFile
+	maybeStored bool // an earlier try at this batch, maybe by another process, had no known end
 
-	scrubbed time.Time // when aside was last held against the tombstones
+	scrubbed time.Time // when refusedFile was last held against the tombstones
 
 	oldest                             atomic.Int64 // Unix µs of the first call being delivered, or 0
 	stored, dropped, refused, unusable atomic.Uint64
@@ -67,12 +67,12 @@ func Open(c Config) (*Sink, error) {
 	if c.MaxBytes < minBytes {
 		return nil, fmt.Errorf("open the spool: its size limit must be at least %s", humanize.IBytes(minBytes))
 	}
-	aside := aside{path: filepath.Join(c.Dir, asideName), limit: min(c.MaxBytes/16, maxAside)}
-	sp, err := spool.Open(c.Dir, c.MaxBytes-aside.limit, c.Log)
+	file := refusedFile{path: filepath.Join(c.Dir, refusedName), limit: min(c.MaxBytes/16, maxRefusedBytes)}
+	sp, err := spool.Open(c.Dir, c.MaxBytes-file.limit, c.Log)
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), aside: aside, doubt: true}, nil
+	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), refusedFile: file, maybeStored: true}, nil
 }
 
 var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, typicalRecord)) }}
@@ -90,12 +90,14 @@ func (s *Sink) Record(c *row.Call) {
 		q := c.Decisions[i].Question
 		hash := maphash.String(s.seed, q.ID()) ^ maphash.Bytes(s.seed, c.Project[:]) + generation
 		if slot := &s.defined[hash%uint64(len(s.defined))]; slot.Load() != hash {
-			if *buf = row.AppendDefinition((*buf)[:0], c.Project, q); s.spool.Append(*buf) {
+			*buf = row.AppendDefinition((*buf)[:0], c.Project, q)
+			if s.spool.Append(*buf) {
 				slot.Store(hash)
 			}
 		}
 	}
-	if *buf = row.AppendCall((*buf)[:0], c); !s.spool.Append(*buf) {
+	*buf = row.AppendCall((*buf)[:0], c)
+	if !s.spool.Append(*buf) {
 		s.dropped.Add(uint64(len(c.Decisions)))
 	}
 	if cap(*buf) <= maxPooled {

@@ -98,15 +98,6 @@ func drain(tb testing.TB, s *sink.Sink) {
 	}
 }
 
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !done(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("gave up waiting until", what)
-		}
-	}
-}
-
 // expect checks the text of one SQL value, which may be a tuple.
 func expect(tb testing.TB, d *db.DB, value, from, want string) {
 	tb.Helper()
@@ -206,10 +197,10 @@ func TestRunWaitsForTheSchema(t *testing.T) {
 	s := open(t, sink.Config{DB: d})
 	record(s, "a")
 	run(t, s)
-	eventually(t, "the call has waited", func() bool { return s.Stats().Age > 100*time.Millisecond })
+	chtest.Eventually(t, "the call has waited", func() bool { return s.Stats().Age > 100*time.Millisecond })
 	check(d.Migrate(t.Context()))
 	record(s, "b")
-	eventually(t, "all is stored", func() bool { return s.Stats() == sink.Stats{Stored: 2} })
+	chtest.Eventually(t, "all is stored", func() bool { return s.Stats() == sink.Stats{Stored: 2} })
 	expectRefs(t, d, "a b")
 }
 

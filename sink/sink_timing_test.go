@@ -53,7 +53,8 @@ func BenchmarkRecordAndDeliver(b *testing.B) {
 					binary.BigEndian.PutUint64(next.ID[8:], uint64(rows))
 					next.Verdict, next.ActionTaken = verdict, verdict
 				}
-				if s.Record(&c); rows%20_000 == 0 {
+				s.Record(&c)
+				if rows%20_000 == 0 {
 					drain(b, s)
 				}
 			}

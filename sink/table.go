@@ -79,7 +79,8 @@ func (t *table) send(ctx context.Context, d *db.DB, pace *pacer) error {
 	var encoded bytes.Reader
 	in := proto.NewReader(&encoded)
 	for i, c := range batch.Columns() {
-		if err = t.fields[i].encode(&t.buffer, string(c.Type())); err == nil {
+		err = t.fields[i].encode(&t.buffer, string(c.Type()))
+		if err == nil {
 			encoded.Reset(t.buffer.Buf)
 			err = c.Decode(in, len(t.sources))
 		}

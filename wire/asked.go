@@ -115,7 +115,8 @@ func (q *sentQuestion) build(f Format, d *draft) *Question {
 		return nil
 	}
 	d.reset()
-	if d.typ, d.instructions = q.typ, q.instructions; d.instructions == nil {
+	d.typ, d.instructions = q.typ, q.instructions
+	if d.instructions == nil {
 		d.instructions = append(injson.AppendQuoted([]byte(`{"$name":`), q.name), '}')
 	}
 	switch {

@@ -83,7 +83,8 @@ func (d *decoders) decode(dst []byte, encoding string, body []byte, limit int) (
 		}
 		var n int
 		n, err = content.Read(out[len(out):cap(out)])
-		if out = out[:len(out)+n]; len(out)-len(dst) > limit {
+		out = out[:len(out)+n]
+		if len(out)-len(dst) > limit {
 			return nil, ErrTooLarge
 		}
 		if errors.Is(err, io.EOF) {

@@ -47,7 +47,8 @@ func (d *draft) reset() {
 
 func (d *draft) release() {
 	const maxKept = 64 << 10
-	if d.reset(); cap(d.w.buf) <= maxKept {
+	d.reset()
+	if cap(d.w.buf) <= maxKept {
 		d.w.doc.Release()
 		drafts.Put(d)
 	}
@@ -286,7 +287,8 @@ func (w *definitionWriter) text(parts ...string) {
 }
 
 func (w *definitionWriter) value(prefix string, value []byte) {
-	if w.text(prefix); w.err != nil {
+	w.text(prefix)
+	if w.err != nil {
 		return
 	}
 	var err error
@@ -319,7 +321,8 @@ func (w *definitionWriter) family() (*Question, error) {
 
 // question ends the definition, and gives it and its id to q.
 func (w *definitionWriter) question(q Question) (*Question, error) {
-	if w.text(`,"schema":"question/1","type":"`, string(q.typ), `"}`); w.err != nil {
+	w.text(`,"schema":"question/1","type":"`, string(q.typ), `"}`)
+	if w.err != nil {
 		return nil, w.err
 	}
 	sum := sha256.Sum256(w.buf)

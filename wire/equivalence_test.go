@@ -29,7 +29,8 @@ func TestReadingInPlaceEqualsAFullDecode(t *testing.T) {
 			t.Fatalf("%s: %v", requestText, err)
 		}
 		asked, err := wire.ParseQuestions(format, request.Questions)
-		if err = cmp.Or(err, reply.Read(format, []byte(replyText), asked)); err != nil || len(asked) != len(names) {
+		err = cmp.Or(err, reply.Read(format, []byte(replyText), asked))
+		if err != nil || len(asked) != len(names) {
 			t.Fatalf("%s\n%s: %d questions, %v", requestText, replyText, len(asked), err)
 		}
 

@@ -72,7 +72,8 @@ func (q *Question) Top(probabilities []float64) (Label, float64) {
 	}
 	top, sum := 0, 0.0
 	for i, p := range probabilities {
-		if sum += p; p > probabilities[top] {
+		sum += p
+		if p > probabilities[top] {
 			top = i
 		}
 	}

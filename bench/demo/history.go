@@ -159,7 +159,8 @@ func exchange(model *mock.Server, body []byte) (asked []wire.Asked, reply wire.R
 		return nil, reply, err
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err == nil {
+	body, err = io.ReadAll(response.Body)
+	if err == nil {
 		err = reply.Read(wire.SystemOne, body, asked)
 	}
 	return asked, reply, err

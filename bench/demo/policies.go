@@ -77,7 +77,8 @@ func (d *demo) explain(ctx context.Context) error {
 		rule := m.Rules[p.Rules[0].ID]
 		automated += fmt.Sprintf("\t%.0f%%", 100*m.Automated)
 		wrong += fmt.Sprintf("\t%.1f%%", 100*float64(rule.Wrong)/float64(rule.Fired))
-		if chosen += "\t"; m.Automated == p.Metrics.Tune.Automated {
+		chosen += "\t"
+		if m.Automated == p.Metrics.Tune.Automated {
 			chosen += "^ policy"
 		}
 	}

@@ -192,7 +192,8 @@ func (s *faultRun) audit(faults int) {
 	}
 	var missing int
 	for _, id := range s.answers {
-		if missing += 1 - min(stored[id], 1); stored[id] > 1 || id == "" {
+		missing += 1 - min(stored[id], 1)
+		if stored[id] > 1 || id == "" {
 			s.t.Fatalf("the decision %q is stored %d times", cmp.Or(id, "with no id"), stored[id])
 		}
 	}

@@ -100,7 +100,8 @@ func (r *release) digests() map[string]string {
 		GROUP BY table`)) {
 		table, columns, _ := strings.Cut(line, "\t")
 		query := fmt.Sprintf("SELECT count(), sum(sipHash64(toString(tuple(%s)))) FROM %s", columns, table)
-		if answers[query] = r.sql(query); strings.HasPrefix(answers[query], "0\t") {
+		answers[query] = r.sql(query)
+		if strings.HasPrefix(answers[query], "0\t") {
 			r.t.Errorf("the archive has nothing in %s", table)
 		}
 	}

@@ -94,7 +94,8 @@ func TestSecretsStayOutOfLogsFilesAndTables(t *testing.T) {
 	}
 	searchAll := func(name string, each func(func(string, []byte))) {
 		found = false
-		if each(search); !found {
+		each(search)
+		if !found {
 			t.Errorf("the search of the %s missed a value that is stored", name)
 		}
 	}

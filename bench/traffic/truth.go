@@ -56,7 +56,8 @@ func Truth(state []byte, q *wire.Question) int {
 	rates, _ := BaseRates(q)
 	draw := dice("truth", q.ID(), string(state)).Float64()
 	for i, rate := range rates {
-		if draw -= rate; draw < 0 {
+		draw -= rate
+		if draw < 0 {
 			return i
 		}
 	}

@@ -65,7 +65,8 @@ func (f *alertRuleFlags) members(kind string) map[string]any {
 		members["channels"] = f.Channel
 	}
 	if f.Question != nil {
-		if members["question"] = *f.Question; *f.Question == "" {
+		members["question"] = *f.Question
+		if *f.Question == "" {
 			members["question"] = nil
 		}
 	}

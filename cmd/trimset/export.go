@@ -32,7 +32,8 @@ func (c *exportCmd) Run(ctx context.Context) error {
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	var count int64
 	err = client.Stream(ctx, api, client.Admin("exports", "decisions"), c.filters(), func(line []byte) error {
-		if count++; progress.Due() {
+		count++
+		if progress.Due() {
 			progress.Show("Exported %s decisions", humanize.Comma(count))
 		}
 		_, err := out.Write(line)

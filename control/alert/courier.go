@@ -45,7 +45,8 @@ func (c *courier) run(ctx context.Context, rounds <-chan []db.Key) {
 			if errors.Is(err, errNothingToDo) {
 				continue
 			}
-			if failures++; ctx.Err() == nil {
+			failures++
+			if ctx.Err() == nil {
 				c.Log.Warn("an alert was not sent; will try again", zap.String("channel", c.channel.Name),
 					zap.Stringer("project_id", key.Project), zap.Error(err))
 			}

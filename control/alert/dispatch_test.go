@@ -25,7 +25,7 @@ func TestTwoGatewaysSendOnce(t *testing.T) {
 	}
 	raisers.Wait()
 	stop, stopPeer := s.start(s.Run), s.start(peer.Run)
-	eventually(t, "nothing is owed", func() bool {
+	chtest.Eventually(t, "nothing is owed", func() bool {
 		var owed agenda
 		s.must(owed.refresh(t.Context(), s.DB))
 		return len(owed.byChannel) == 0
@@ -44,10 +44,10 @@ func TestAChannelThatWasDownCatchesUpWhileAnotherHangs(t *testing.T) {
 	s.spare.hung.Store(true)
 	s.start(s.Run)
 	s.raise(latency, "a")
-	eventually(t, "both are tried", func() bool { return len(s.ops.tried()) >= 2 && len(s.spare.tried()) > 0 })
+	chtest.Eventually(t, "both are tried", func() bool { return len(s.ops.tried()) >= 2 && len(s.spare.tried()) > 0 })
 	s.end(latency)
 	s.ops.down.Store(false)
-	eventually(t, "ops has heard all", func() bool { return len(s.ops.heard()) == 2 })
+	chtest.Eventually(t, "ops has heard all", func() bool { return len(s.ops.heard()) == 2 })
 	equal(t, "heard", fmt.Sprint(s.ops.heard()), "[opened a resolved a]")
 	equal(t, "ids over all tries", len(slices.Compact(s.ops.tried())), 2)
 }

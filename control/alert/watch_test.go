@@ -31,7 +31,7 @@ func TestTheServicesOwnAlerts(t *testing.T) {
 
 func drops(s *scene) {
 	stop := s.start(func(ctx context.Context) { s.WatchDrops(ctx, func() uint64 { return 3 }) })
-	eventually(s.t, "an alert opens", func() bool { return s.statuses() == "open" })
+	chtest.Eventually(s.t, "an alert opens", func() bool { return s.statuses() == "open" })
 	stop()
 	s.must(s.settleDrops(s.t.Context()))
 	equal(s.t, "right after the drops", s.statuses(), "open")

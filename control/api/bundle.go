@@ -15,7 +15,8 @@ func (a *API) bundleRoutes() []Route {
 func (a *API) getBundle(_ context.Context, r *request) (any, error) {
 	etag := `"` + r.ETag() + `"`
 	for tag := range strings.SplitSeq(string(r.http.Request.Header.Peek("If-None-Match")), ",") {
-		if tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/"); tag == "*" || strings.Trim(tag, `"`) == r.ETag() {
+		tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/")
+		if tag == "*" || strings.Trim(tag, `"`) == r.ETag() {
 			return reply{status: http.StatusNotModified, etag: etag}, nil
 		}
 	}

@@ -75,7 +75,8 @@ func (a *API) releaseItem(ctx context.Context, r *request) (any, error) {
 }
 
 func (r *request) itemHandle() (h review.Handle, err error) {
-	if h.ID, err = r.id(); err == nil {
+	h.ID, err = r.id()
+	if err == nil {
 		h.LeaseUntil, err = r.instant("lease_until")
 	}
 	return h, err

@@ -70,7 +70,8 @@ func (l lens) curve(rows []compile.Row) (points []chart.Point) {
 	var bad int // which only a row with a miss tells
 	for _, row := range rows {
 		if p, ok := l.point(row.Metrics); ok {
-			if points = append(points, p); l.misses && p.Y > 0 {
+			points = append(points, p)
+			if l.misses && p.Y > 0 {
 				bad = int(math.Round(float64(row.Metrics.Rules[l.rule].Wrong) / p.Y))
 			}
 		}

@@ -96,7 +96,8 @@ func (c *Console) showDecision(v *pageRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Question = definitions[r.QuestionID]; p.Question != nil && !r.Refusal {
+	p.Question = definitions[r.QuestionID]
+	if p.Question != nil && !r.Refusal {
 		p.Answers = answers(p.Question, r.Probabilities)
 	}
 	if r.PolicyFingerprint != nil {

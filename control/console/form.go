@@ -53,7 +53,8 @@ func fill(form []fieldset, document any) ([]fieldset, error) {
 				}
 				member = object[name]
 			}
-			if f.Value = text(member); f.Kind == asYesNo {
+			f.Value = text(member)
+			if f.Kind == asYesNo {
 				f.Choices, f.Value = []string{"yes", "no"}, map[string]string{"true": "yes", "false": "no"}[f.Value]
 			}
 		}

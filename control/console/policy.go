@@ -62,7 +62,8 @@ func (c *Console) showPolicy(v *pageRequest) (any, error) {
 			return redirect(v.With(append(cleared, "version", result.PolicyID)...)), nil
 		}
 	}
-	if p.subject, err = c.subject(v); err != nil || working {
+	p.subject, err = c.subject(v)
+	if err != nil || working {
 		p.Working = working
 		return p, err
 	}
@@ -96,7 +97,8 @@ func (c *Console) findVersions(v *pageRequest, p *policyPage) error {
 		if err != nil {
 			return err
 		}
-		if p.Shown = &view; view.Policy.QuestionID != p.Question.ID || view.Policy.ModelServed != p.Model {
+		p.Shown = &view
+		if view.Policy.QuestionID != p.Question.ID || view.Policy.ModelServed != p.Model {
 			return problem.NotFound.Errorf("that policy is for another question or model")
 		}
 	}
@@ -112,7 +114,8 @@ func (c *Console) drawCurves(v *pageRequest, p *policyPage) (err error) {
 	var marked []*policy.View
 	if p.Shown != nil && p.Shown.Policy.FitID != nil {
 		f, err = c.Learn.Fit(v.ctx, v.project(), *p.Shown.Policy.FitID)
-		if marked = append(marked, p.Shown); p.Compared() && p.Active.Policy.Metrics != nil {
+		marked = append(marked, p.Shown)
+		if p.Compared() && p.Active.Policy.Metrics != nil {
 			marked = append(marked, p.Active)
 		}
 	} else {

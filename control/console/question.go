@@ -107,7 +107,8 @@ func (c *Console) showQuestion(v *pageRequest) (any, error) {
 		}
 		return redirect(v.With("done", "checked")), nil
 	}
-	if p.subject, err = c.subject(v); err != nil || working {
+	p.subject, err = c.subject(v)
+	if err != nil || working {
 		p.Working = working
 		return p, err
 	}

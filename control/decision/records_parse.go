@@ -104,7 +104,8 @@ func takeAmount(m *strict.Members, name string) (amount row.Optional[float64]) {
 // takeTags leaves out the tags that are not allowed, unless allowed is nil.
 func takeTags(m *strict.Members, allowed []string) (tags []row.Tag) {
 	var given map[string]*string
-	if m.Take("tags", &given); len(given) > wire.MaxTags {
+	m.Take("tags", &given)
+	if len(given) > wire.MaxTags {
 		m.Fail("tags", "must have at most %d members", wire.MaxTags)
 	}
 	for _, key := range slices.Sorted(maps.Keys(given)) {

@@ -82,7 +82,8 @@ func (r *Runner) runIfDue(ctx context.Context, p periodic) (next time.Time, err 
 	}
 	var started time.Time
 	_, err = db.Update(claiming, r.DB, key, func(t *schedule, _ bool) error {
-		if next = t.Lease.Until; !t.Lease.free() {
+		next = t.Lease.Until
+		if !t.Lease.free() {
 			return errTaken
 		}
 		started = time.Now()

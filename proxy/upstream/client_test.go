@@ -159,7 +159,8 @@ func TestATimeoutIsNotRetried(t *testing.T) {
 	arrived, release := make(chan struct{}, 3), make(chan struct{})
 	defer close(release)
 	m := started(t, func(_ http.ResponseWriter, r *http.Request) {
-		if arrived <- struct{}{}; r.ContentLength == 0 {
+		arrived <- struct{}{}
+		if r.ContentLength == 0 {
 			<-release
 		}
 	})

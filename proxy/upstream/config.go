@@ -48,7 +48,8 @@ func FromEnv(environ []string) ([]Config, error) {
 	byName := make(map[string]*Config)
 	for _, pair := range environ {
 		variable, value, _ := strings.Cut(pair, "=")
-		if value = strings.TrimSpace(value); !strings.HasPrefix(variable, envPrefix) || value == "" {
+		value = strings.TrimSpace(value)
+		if !strings.HasPrefix(variable, envPrefix) || value == "" {
 			continue
 		}
 		match := envName.FindStringSubmatch(variable)
@@ -114,21 +115,25 @@ func (c *Config) set(field, value string) error {
 			c.URLs = append(c.URLs, u)
 		}
 	case "FORMAT":
-		if c.Format = wire.Format(value); c.Format != wire.SystemOne && c.Format != wire.OpenAIDecisions {
+		c.Format = wire.Format(value)
+		if c.Format != wire.SystemOne && c.Format != wire.OpenAIDecisions {
 			return fmt.Errorf("want %s or %s, not %q", wire.SystemOne, wire.OpenAIDecisions, value)
 		}
 	case "KEY":
-		if c.Key = value; !httpguts.ValidHeaderFieldValue(value) {
+		c.Key = value
+		if !httpguts.ValidHeaderFieldValue(value) {
 			return errors.New("a key cannot hold control characters")
 		}
 	case "CA_FILE":
 		return c.addRoots(value)
 	case "PROJECTS":
-		if c.Projects = list(value); len(c.Projects) == 0 {
+		c.Projects = list(value)
+		if len(c.Projects) == 0 {
 			return errors.New("want names or ids of projects, separated by commas")
 		}
 	case "REVISION":
-		if c.Revision = value; len(value) > maxRevisionLen {
+		c.Revision = value
+		if len(value) > maxRevisionLen {
 			return fmt.Errorf("want at most %d bytes", maxRevisionLen)
 		}
 	}
@@ -152,7 +157,8 @@ func (c *Config) addRoots(path string) error {
 func list(value string) []string {
 	var items []string
 	for item := range strings.SplitSeq(value, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -75,7 +75,8 @@ func TestAVerdictUnderAnotherNameIsAWarning(t *testing.T) {
 	client := s.client(trimset.Options{})
 	x.Gates = map[string]gate.Result{"taem": client.Gate(honest)}
 	must(client.LogExchange(x))
-	if s.delivered(client, "records"); len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "taem") {
+	s.delivered(client, "records")
+	if len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "taem") {
 		t.Errorf("the warnings are %q", s.warnings)
 	}
 }

@@ -74,7 +74,8 @@ func (p *policies) poll(ctx context.Context) {
 	if err := p.adopt(r); err == nil {
 		p.failures = 0
 	} else {
-		if p.failures++; p.failures == 1 && ctx.Err() == nil {
+		p.failures++
+		if p.failures == 1 && ctx.Err() == nil {
 			p.log.Warn("trimset could not fetch the policies, and keeps those that it has", "error", err)
 		}
 		if r.worthRetrying() {

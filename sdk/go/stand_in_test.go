@@ -103,7 +103,8 @@ func (s *standIn) with(f func()) {
 func (s *standIn) until(done func() bool) {
 	s.tb.Helper()
 	for deadline, ok := time.Now().Add(10*time.Second), false; ; time.Sleep(2 * time.Millisecond) {
-		if s.with(func() { ok = done() }); ok {
+		s.with(func() { ok = done() })
+		if ok {
 			return
 		} else if time.Now().After(deadline) {
 			s.tb.Fatal("waited in vain")
@@ -131,7 +132,8 @@ func (s *standIn) delivered(c *trimset.Client, kind string) (items []map[string]
 		for _, body := range s.bodies {
 			var lists map[string]json.RawMessage
 			var list []map[string]any
-			if must(0, json.Unmarshal(body, &lists)); lists[kind] != nil {
+			must(0, json.Unmarshal(body, &lists))
+			if lists[kind] != nil {
 				must(0, json.Unmarshal(lists[kind], &list))
 			}
 			items = append(items, list...)

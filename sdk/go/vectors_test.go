@@ -94,7 +94,8 @@ func TestGateVectors(t *testing.T) {
 					if want, ok := c.Result["scalar"].(float64); ok && verdict.HasScalar && math.Abs(verdict.Scalar-want) < 1e-9 {
 						got["scalar"] = want
 					}
-					if expect(t, got, c.Result); t.Failed() {
+					expect(t, got, c.Result)
+					if t.Failed() {
 						t.Fatal(c.Name)
 					}
 				}

@@ -121,7 +121,8 @@ func (d *DB) parts(ctx context.Context, together func(a, b Node) bool) (parts []
 	nodes, err := d.Nodes(ctx)
 	var addrs []string
 	for i, n := range nodes {
-		if addrs = append(addrs, n.Addr()); i+1 < len(nodes) && together(n, nodes[i+1]) {
+		addrs = append(addrs, n.Addr())
+		if i+1 < len(nodes) && together(n, nodes[i+1]) {
 			continue
 		}
 		part, err := d.pool(d.Name()+localSuffix, clickhouse.Native, addrs...)

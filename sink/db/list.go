@@ -29,3 +29,12 @@ func WithList[T string | uuid.UUID | uint32 | uint64](ctx context.Context, name 
 	}
 	return clickhouse.Context(ctx, clickhouse.WithExternalTable(table))
 }
+
+// Named returns the arguments for a query's @names.
+func Named(values map[string]any) []any {
+	args := make([]any, 0, len(values))
+	for name, value := range values {
+		args = append(args, clickhouse.Named(name, value))
+	}
+	return args
+}

@@ -45,7 +45,8 @@ func loadMigrations() (all [][]statement) {
 
 func parseMigration(text string) (statements []statement) {
 	for s := range strings.SplitSeq(text, ";\n") {
-		if s = strings.TrimSpace(s); s != "" {
+		s = strings.TrimSpace(s)
+		if s != "" {
 			statements = append(statements, parseStatement(s))
 		}
 	}

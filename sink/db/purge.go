@@ -34,7 +34,8 @@ func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, er
 	var holders []*DB
 	err = d.QueryRow(ctx, "SELECT toBool(count()) FROM (SELECT 1 FROM "+table+" WHERE "+condition+" LIMIT 1)").Scan(&found)
 	if err == nil && found {
-		if holders = []*DB{d}; sharded[table] {
+		holders = []*DB{d}
+		if sharded[table] {
 			holders, err = d.Shards(ctx)
 		}
 	}

@@ -107,7 +107,8 @@ func (a Access) withFreePorts(dir string) (Access, error) {
 func listenAtOrElsewhere(port int) (l net.Listener, err error) {
 	for range 100 {
 		if port != 0 {
-			if l, err = net.Listen("tcp", loopback(port)); err == nil {
+			l, err = net.Listen("tcp", loopback(port))
+			if err == nil {
 				break
 			}
 		}

@@ -94,9 +94,11 @@ func (e *Engine) supervise(ctx context.Context, p *process, err error) {
 		}
 
 		delay, wasHeld := minBackoff, held
-		if held = errors.Is(err, errHeld); !held {
+		held = errors.Is(err, errHeld)
+		if !held {
 			delay = min(minBackoff<<min(failures, 10), maxBackoff)
-			if failures++; failures >= maxFailures {
+			failures++
+			if failures >= maxFailures {
 				e.failing.Store(new(err))
 			}
 			e.config.Log.Error("restarting the embedded ClickHouse", zap.Error(err), zap.Duration("after", delay))

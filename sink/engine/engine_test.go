@@ -18,6 +18,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"
 )
@@ -72,15 +73,6 @@ func signal(t *testing.T, pid int, sig syscall.Signal) {
 	must(t, syscall.Kill(pid, sig))
 }
 
-func eventually(t *testing.T, what string, ok func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !ok(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func TestRestartKeepsDataAndAccess(t *testing.T) {
 	dir := t.TempDir()
 	e, d := start(t, dir)
@@ -96,7 +88,7 @@ func TestRestartKeepsDataAndAccess(t *testing.T) {
 	}
 
 	signal(t, first, syscall.SIGKILL)
-	eventually(t, "another child has the data", func() bool { return pid(dir) != first && d.CheckSchema(t.Context()) == nil })
+	chtest.Eventually(t, "another child has the data", func() bool { return pid(dir) != first && d.CheckSchema(t.Context()) == nil })
 	if e.Access() != access {
 		t.Error("the ports or passwords changed")
 	}
@@ -136,7 +128,7 @@ func TestChildEndsWithItsParent(t *testing.T) {
 	_ = parent.Wait()
 
 	_, d := start(t, dir)
-	eventually(t, "the folder has a new child", func() bool { return pid(dir) != orphan && d.Ping(t.Context()) == nil })
+	chtest.Eventually(t, "the folder has a new child", func() bool { return pid(dir) != orphan && d.Ping(t.Context()) == nil })
 }
 
 func TestTakeoverFromAFrozenChild(t *testing.T) {

@@ -86,10 +86,12 @@ func (r *Record) decodeCall(in *reader) {
 	for n := in.count(); n > 0 && !in.failed; n-- {
 		c.Tags = append(c.Tags, Tag{in.text(), in.text()})
 	}
-	if c.StateHash = (Optional[[32]byte]{}); in.bool() {
+	c.StateHash = (Optional[[32]byte]{})
+	if in.bool() {
 		c.StateHash = Some([32]byte(in.fixed(32)))
 	}
-	if c.RawState = in.bytes(); len(c.RawState) == 0 {
+	c.RawState = in.bytes()
+	if len(c.RawState) == 0 {
 		c.RawState = nil
 	}
 	c.Decisions, r.Derived, r.probabilities = c.Decisions[:0], r.Derived[:0], r.probabilities[:0]
@@ -113,7 +115,8 @@ func (r *Record) decodeDecision(in *reader, d *Decision, q *Derived) {
 		r.probabilities = append(r.probabilities, in.float())
 	}
 	d.Probabilities = r.probabilities[start:]
-	if q.TopProbability = in.optionalFloat(); q.TopProbability.Valid {
+	q.TopProbability = in.optionalFloat()
+	if q.TopProbability.Valid {
 		q.TopJSON = in.text()
 	}
 	if in.bool() {

@@ -40,7 +40,8 @@ func AppendCall(dst []byte, c *Call) []byte {
 	for _, tag := range c.Tags {
 		dst = appendText(appendText(dst, tag.Key), tag.Value)
 	}
-	if dst = appendBool(dst, c.StateHash.Valid); c.StateHash.Valid {
+	dst = appendBool(dst, c.StateHash.Valid)
+	if c.StateHash.Valid {
 		dst = append(dst, c.StateHash.Value[:]...)
 	}
 	dst = appendText(dst, c.RawState)
@@ -62,11 +63,13 @@ func appendDecision(dst []byte, d *Decision) []byte {
 		dst = le.AppendUint64(dst, math.Float64bits(p))
 	}
 	top, p := d.Question.Top(d.Probabilities)
-	if dst = appendOptionalFloat(dst, Optional[float64]{p, !top.IsZero()}); !top.IsZero() {
+	dst = appendOptionalFloat(dst, Optional[float64]{p, !top.IsZero()})
+	if !top.IsZero() {
 		dst = appendText(dst, top.JSON())
 	}
 	shadow := d.ShadowOf != uuid.Nil
-	if dst = appendBool(dst, shadow); shadow {
+	dst = appendBool(dst, shadow)
+	if shadow {
 		dst = append(dst, d.ShadowOf[:]...)
 	}
 	dst = appendOptionalUint(dst, d.InputTokens)

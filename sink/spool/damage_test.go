@@ -76,7 +76,8 @@ func TestDamageCostsOnlyWhatItHits(t *testing.T) {
 			dir := t.TempDir()
 			s := open(t, dir, 1<<20)
 			for i := range 12 {
-				if add(t, s, strings.Repeat(fmt.Sprintf("%x", i), 1000)); i == 0 {
+				add(t, s, strings.Repeat(fmt.Sprintf("%x", i), 1000))
+				if i == 0 {
 					drain(s)
 				}
 			}

@@ -33,7 +33,8 @@ func (s *Spool) recoverAll() error {
 		if _, err := fmt.Sscanf(name, nameFormat, &seq, &id); err != nil {
 			continue
 		}
-		if copy(g.id[:], id); name != fmt.Sprintf(nameFormat, seq, g.id) {
+		copy(g.id[:], id)
+		if name != fmt.Sprintf(nameFormat, seq, g.id) {
 			continue
 		}
 		s.seq = seq

@@ -81,7 +81,8 @@ func (g *segment) mark(offset int64) uint64 { return le.Uint64(g.id[:]) ^ uint64
 func (g *segment) prefault(from, to int64) {
 	g.mapping.Lock()
 	defer g.mapping.Unlock()
-	if to = min(to, int64(len(g.mem))); from < to {
+	to = min(to, int64(len(g.mem)))
+	if from < to {
 		populate(g.mem[:pageSize])
 		populate(g.mem[pageStart(from):to])
 	}

@@ -149,7 +149,8 @@ func (s *Spool) advanceLocked(size int64) bool {
 	size = max(dataStart+size, s.segmentSize)
 	next := s.spare
 	if next == nil || next.size < size {
-		if next = s.replaceSpareLocked(size); next == nil {
+		next = s.replaceSpareLocked(size)
+		if next == nil {
 			return false
 		}
 	}

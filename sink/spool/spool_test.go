@@ -96,7 +96,8 @@ func TestBatchComesBackUntilFreed(t *testing.T) {
 		if b := must(s.Next()); b.Token == token || !slices.Equal(texts(b), []string{"c"}) {
 			t.Fatalf("got %s %q, want c with a new token", b.Token, b.Records)
 		}
-		if check(s.Free()); s.Pending() != 0 || s.Damaged() != 0 {
+		check(s.Free())
+		if s.Pending() != 0 || s.Damaged() != 0 {
 			t.Fatalf("%d bytes pending, %d damaged", s.Pending(), s.Damaged())
 		}
 	}
@@ -119,7 +120,8 @@ func TestWritersKeepTheirOrder(t *testing.T) {
 	for total := 0; total < writers*each; s.Wait(t.Context(), time.Millisecond) {
 		for _, r := range drain(s) {
 			var w, i int
-			if must(fmt.Sscan(r, &w, &i)); i != next[w] {
+			must(fmt.Sscan(r, &w, &i))
+			if i != next[w] {
 				t.Fatalf("writer %d: got record %d, want %d", w, i, next[w])
 			}
 			next[w]++
@@ -199,7 +201,8 @@ func TestFreedRecordsLeaveTheDisk(t *testing.T) {
 				t.Errorf("%s still holds the record", path)
 			}
 		}
-		if check(s.Close()); len(segments(dir)) != 0 {
+		check(s.Close())
+		if len(segments(dir)) != 0 {
 			t.Errorf("a drained spool left %s", segments(dir))
 		}
 	})
@@ -211,7 +214,8 @@ func TestLock(t *testing.T) {
 	if _, err := spool.Open(dir, 1<<20, zap.NewNop()); !errors.Is(err, spool.ErrLocked) {
 		t.Fatalf("got %v, want ErrLocked", err)
 	}
-	if check(s.Close()); s.Append([]byte("late")) {
+	check(s.Close())
+	if s.Append([]byte("late")) {
 		t.Error("a closed spool took a record")
 	}
 	open(t, dir, 1<<20)

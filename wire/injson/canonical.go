@@ -56,14 +56,16 @@ func (w *writer) drain(dst []byte) []byte {
 
 func (w *writer) appendValue(dst []byte) []byte {
 	s := &w.s
-	switch dst = w.drain(dst); s.Peek() {
+	dst = w.drain(dst)
+	switch s.Peek() {
 	case '{':
 		return w.appendObject(dst)
 	case '[':
 		dst = append(dst, '[')
 		for more := s.Enter('['); more; {
 			dst = w.appendValue(dst)
-			if more = s.Next(']'); more {
+			more = s.Next(']')
+			if more {
 				dst = append(dst, ',')
 			}
 		}
@@ -113,7 +115,8 @@ func (w *writer) appendObject(dst []byte) []byte {
 		s.pos, w.member = int(w.members[m].start), m+1
 		dst = append(w.appendString(append(dst, separator)), ':')
 		s.colon()
-		if dst, separator = w.appendValue(dst), ','; m == last {
+		dst, separator = w.appendValue(dst), ','
+		if m == last {
 			endPos, endMember = s.pos, w.member
 		}
 	}

@@ -132,7 +132,8 @@ func (d *Document) indexObject(s *Scanner) {
 		d.memberCount++
 		s.colon()
 		d.indexValue(s)
-		if more = s.Next('}'); more {
+		more = s.Next('}')
+		if more {
 			m.next = uint32(d.memberCount)
 		}
 		if i < len(d.members) {
@@ -149,7 +150,8 @@ func (d *Document) indexKey(s *Scanner) member {
 		return member{start: uint32(start), key: uint32(start + 1), keyEnd: uint32(s.pos - 1)}
 	}
 	m := member{start: uint32(start), key: uint32(len(d.src) + len(d.keys))}
-	if d.keyBytes += maxGrowth * len(text); d.keyBytes <= cap(d.keys) {
+	d.keyBytes += maxGrowth * len(text)
+	if d.keyBytes <= cap(d.keys) {
 		d.keys = d.nfc.append(d.keys, d.src[start+1:])
 	}
 	m.keyEnd = uint32(len(d.src) + len(d.keys))

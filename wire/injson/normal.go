@@ -128,7 +128,8 @@ func (n *normalizer) load(text []byte) (read int) {
 		}
 		decoded, read = utf8.AppendRune(decoded, r), read+size
 	}
-	if n.decoded = decoded; isNormal(decoded) {
+	n.decoded = decoded
+	if isNormal(decoded) {
 		n.normal = decoded
 	} else {
 		n.iter.Init(norm.NFC, decoded)

@@ -30,14 +30,16 @@ func numberLen(b []byte) (n int, exponent bool) {
 		return 0, false
 	}
 	if at(n) == '.' {
-		if n = endOfDigits(b, n+1); b[n-1] == '.' {
+		n = endOfDigits(b, n+1)
+		if b[n-1] == '.' {
 			return 0, false
 		}
 	}
 	if at(n)|0x20 != 'e' {
 		return n, false
 	}
-	if n++; at(n) == '+' || at(n) == '-' {
+	n++
+	if at(n) == '+' || at(n) == '-' {
 		n++
 	}
 	if !isDigit(at(n)) {
@@ -70,7 +72,8 @@ func shortDecimal(b []byte) (f float64, n int) {
 		for n++; n < len(b) && isDigit(b[n]); n++ {
 			digits, scale = digits*10+uint64(b[n]-'0'), scale*10
 		}
-		if count = n - 1; b[0] == '0' {
+		count = n - 1
+		if b[0] == '0' {
 			count--
 		}
 	}
@@ -108,7 +111,8 @@ func parseDecimal(text []byte) decimal {
 	if d.negative {
 		text = text[1:]
 	}
-	if d.whole, text = cutDigits(text); len(text) > 0 && text[0] == '.' {
+	d.whole, text = cutDigits(text)
+	if len(text) > 0 && text[0] == '.' {
 		d.fraction, text = cutDigits(text[1:])
 	}
 	if len(text) > 0 {
@@ -119,17 +123,20 @@ func parseDecimal(text []byte) decimal {
 				exponent = min(exponent*10+int64(c-'0'), limit)
 			}
 		}
-		if d.point = int(exponent); text[1] == '-' {
+		d.point = int(exponent)
+		if text[1] == '-' {
 			d.point = -d.point
 		}
 	}
 
-	if d.point += len(d.whole); d.whole[0] == '0' {
+	d.point += len(d.whole)
+	if d.whole[0] == '0' {
 		significant := bytes.TrimLeft(d.fraction, "0")
 		d.point -= 1 + len(d.fraction) - len(significant)
 		d.whole, d.fraction = nil, significant
 	}
-	if d.fraction = bytes.TrimRight(d.fraction, "0"); len(d.fraction) == 0 {
+	d.fraction = bytes.TrimRight(d.fraction, "0")
+	if len(d.fraction) == 0 {
 		d.whole = bytes.TrimRight(d.whole, "0")
 	}
 	return d
@@ -219,7 +226,8 @@ func (d *decimal) divide() float64 {
 	}
 	const quotientBits, mantissaBits, minExponent = 60, 53, -1074
 	shift := quotientBits - dividend.BitLen() + divisor.BitLen()
-	if exponent -= shift; shift >= 0 {
+	exponent -= shift
+	if shift >= 0 {
 		dividend.Lsh(dividend, uint(shift))
 	} else {
 		divisor.Lsh(divisor, uint(-shift))

@@ -56,7 +56,8 @@ func (s *Scanner) fail(err error) {
 
 // Finish returns the first fault, counting anything left over as one.
 func (s *Scanner) Finish() error {
-	if s.Peek(); s.pos < len(s.src) {
+	s.Peek()
+	if s.pos < len(s.src) {
 		s.fail(errSyntax)
 	}
 	return s.err
@@ -137,7 +138,8 @@ func (s *Scanner) AcceptKey(quoted string) bool {
 // AcceptRaw steps over the next value and returns it, if it is written exactly
 // as known: an object or array that was found valid at the same depth.
 func (s *Scanner) AcceptRaw(known []byte) []byte {
-	if s.Peek(); len(known) == 0 || !bytes.HasPrefix(s.src[s.pos:], known) {
+	s.Peek()
+	if len(known) == 0 || !bytes.HasPrefix(s.src[s.pos:], known) {
 		return nil
 	}
 	s.pos += len(known)
@@ -174,7 +176,8 @@ func (s *Scanner) quoted() (text []byte, plain bool) {
 		s.pos = end + 1
 		return s.src[start:end], ascii
 	}
-	if s.closeQuote(start + n); s.err != nil {
+	s.closeQuote(start + n)
+	if s.err != nil {
 		return nil, true
 	}
 	return s.src[start : s.pos-1], false
@@ -182,7 +185,8 @@ func (s *Scanner) quoted() (text []byte, plain bool) {
 
 // closeQuote steps over the part of a string that starts at pos.
 func (s *Scanner) closeQuote(pos int) {
-	if pos += textLen(s.src[pos:]); pos == len(s.src) || s.src[pos] != '"' {
+	pos += textLen(s.src[pos:])
+	if pos == len(s.src) || s.src[pos] != '"' {
 		s.fail(errSyntax)
 		return
 	}

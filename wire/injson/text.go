@@ -103,10 +103,12 @@ func decodeRune(text []byte) (r rune, size int) {
 	case text[1] != 'u':
 		return rune(unescaped[text[1]]), 2
 	}
-	if r = codeUnit(text); !utf16.IsSurrogate(r) {
+	r = codeUnit(text)
+	if !utf16.IsSurrogate(r) {
 		return r, 6
 	}
-	if r = utf16.DecodeRune(r, codeUnit(text[6:])); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, codeUnit(text[6:]))
+	if r == utf8.RuneError {
 		return r, 6
 	}
 	return r, 12
@@ -129,7 +131,8 @@ func AppendQuoted(dst, text []byte) []byte {
 func appendEscaped(dst, text []byte) []byte {
 	for {
 		n, _ := ordinaryRun(text)
-		if dst = append(dst, text[:n]...); n == len(text) {
+		dst = append(dst, text[:n]...)
+		if n == len(text) {
 			return dst
 		}
 		dst, text = appendRune(dst, rune(text[n])), text[n+1:]
@@ -164,19 +167,22 @@ func appendRespelled(dst, text []byte) (out []byte, read int, stable bool) {
 		var n int
 		var plain bool
 		dst, n, plain = appendBlocks(dst, piece[read:])
-		if read, stable = read+n, stable && plain; text[read] == '"' {
+		read, stable = read+n, stable && plain
+		if text[read] == '"' {
 			return dst, read, stable
 		}
 
 		n, plain = ordinaryRun(piece[read:])
 		dst = append(dst, piece[read:read+n]...)
-		if read, stable = read+n, stable && plain; read == len(piece) || text[read] == '"' {
+		read, stable = read+n, stable && plain
+		if read == len(piece) || text[read] == '"' {
 			return dst, read, stable
 		}
 
 		r, n := decodeRune(text[read:])
 		dst = appendRune(dst, r)
-		if read, stable = read+n, stable && isStable(r); read >= len(piece) {
+		read, stable = read+n, stable && isStable(r)
+		if read >= len(piece) {
 			return dst, read, stable
 		}
 	}

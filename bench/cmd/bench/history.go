@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
@@ -90,17 +89,12 @@ const made = `
 func (h *history) write(ctx context.Context, from, to int) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(2)
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{
-		"min_insert_block_size_rows": historyChunk, "min_insert_block_size_bytes": 0, "max_insert_threads": 1, "max_threads": 1,
-	}))
+	settings := fmt.Sprintf(" SETTINGS min_insert_block_size_rows = %d, min_insert_block_size_bytes = 0, max_insert_threads = 1, max_threads = 1", historyChunk)
 	for ; from < to; from += historyChunk {
-		args := []any{
-			clickhouse.Named("project", h.project), clickhouse.Named("questions", h.questions), clickhouse.Named("model", traffic.Model),
-			clickhouse.Named("start", h.start.UnixMicro()), clickhouse.Named("span", (historyDays * day).Microseconds()),
-			clickhouse.Named("rows", h.rows), clickhouse.Named("audit_each", h.auditEach),
-			clickhouse.Named("version", h.policy.Version), clickhouse.Named("fingerprint", h.policy.Fingerprint),
-			clickhouse.Named("from", from), clickhouse.Named("n", min(historyChunk, to-from)),
-		}
+		args := db.Named(map[string]any{
+			"project": h.project, "questions": h.questions, "model": traffic.Model, "start": h.start.UnixMicro(), "span": (historyDays * day).Microseconds(),
+			"rows": h.rows, "audit_each": h.auditEach, "version": h.policy.Version, "fingerprint": h.policy.Fingerprint, "from": from, "n": min(historyChunk, to-from),
+		})
 		for _, insert := range []string{
 			`
 			INSERT INTO decision_rows (project_id, ts, decision_id, request_id, question_id, question_name, type, format, model_requested,
@@ -118,7 +112,7 @@ func (h *history) write(ctx context.Context, from, to int) error {
 				'human_review', fromUnixTimestamp64Micro(toInt64(micros) + 60000000)
 			FROM numbers(@from, @n) WHERE audited AND asked = 0`,
 		} {
-			group.Go(func() error { return h.tables.Exec(ctx, insert, args...) })
+			group.Go(func() error { return h.tables.Exec(ctx, insert+settings, args...) })
 		}
 	}
 	return group.Wait()

@@ -54,7 +54,8 @@ func FromEnv(environ []string) ([]*Channel, error) {
 	byName := make(map[string]map[string]string)
 	for _, pair := range environ {
 		variable, value, _ := strings.Cut(pair, "=")
-		if value = strings.TrimSpace(value); !strings.HasPrefix(variable, envPrefix) || value == "" {
+		value = strings.TrimSpace(value)
+		if !strings.HasPrefix(variable, envPrefix) || value == "" {
 			continue
 		}
 		match := envName.FindStringSubmatch(variable)
@@ -86,7 +87,8 @@ func FromEnv(environ []string) ([]*Channel, error) {
 func (c *Channel) set(field, value string) error {
 	switch field {
 	case "KIND":
-		if c.Kind = Kind(value); c.Kind != Webhook && c.Kind != Slack && c.Kind != Email {
+		c.Kind = Kind(value)
+		if c.Kind != Webhook && c.Kind != Slack && c.Kind != Email {
 			return fmt.Errorf("want %s, %s or %s", Webhook, Slack, Email)
 		}
 	case "URL":
@@ -97,7 +99,8 @@ func (c *Channel) set(field, value string) error {
 		return c.setAddresses(field, value)
 	case "PROJECTS":
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				c.Projects = append(c.Projects, item)
 			}
 		}
@@ -137,7 +140,8 @@ func (c *Channel) setSecret(value string) error {
 		return err
 	case Email:
 		inURL, _ := c.url.User.Password()
-		if c.password = value + inURL; value != "" && inURL != "" {
+		c.password = value + inURL
+		if value != "" && inURL != "" {
 			return errors.New("the URL has a password already")
 		}
 		if (c.password == "") != (c.url.User.Username() == "") {
@@ -162,7 +166,8 @@ func (c *Channel) setAddresses(field, value string) (err error) {
 			return errors.New("want one address, such as trimset@example.com")
 		}
 	default:
-		if c.to, err = mail.ParseAddressList(value); err != nil || len(c.to) == 0 || len(c.to) > maxRecipients {
+		c.to, err = mail.ParseAddressList(value)
+		if err != nil || len(c.to) == 0 || len(c.to) > maxRecipients {
 			return fmt.Errorf("want 1 to %d addresses, separated by commas", maxRecipients)
 		}
 	}

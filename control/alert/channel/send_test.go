@@ -115,7 +115,8 @@ func (*mailSession) Logout() error            { return nil }
 
 func (s *mailSession) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
-		if s.known = user == "me" && password == "p@ss"; !s.known {
+		s.known = user == "me" && password == "p@ss"
+		if !s.known {
 			return &smtp.SMTPError{Code: 535, Message: "not " + password}
 		}
 		return nil

@@ -97,7 +97,8 @@ func (d *Directory) grant(hash project.Hash) (*Grant, error) {
 		if err := d.catchUp(); err != nil {
 			return nil, err
 		}
-		if g = d.current.Load().keys[hash]; g == nil {
+		g = d.current.Load().keys[hash]
+		if g == nil {
 			return nil, proxy.ErrUnknownKey
 		}
 	}

@@ -115,7 +115,8 @@ func (d *Directory) readLocked(ctx context.Context) error {
 		if ok {
 			return doc, nil
 		}
-		if doc, err = d.config.DB.Get(ctx, key); err == nil {
+		doc, err = d.config.DB.Get(ctx, key)
+		if err == nil {
 			d.fetched[key] = doc
 		}
 		return doc, err

@@ -43,7 +43,8 @@ func (d *Draft) Create(ctx context.Context, c *Client) (json.RawMessage, error) 
 	maps.Copy(body, d.Document)
 	name, _ := body["question"].(string)
 	model, _ := body["model_served"].(string)
-	if name, model = cmp.Or(d.Question, name), cmp.Or(d.Model, model); name == "" || model == "" {
+	name, model = cmp.Or(d.Question, name), cmp.Or(d.Model, model)
+	if name == "" || model == "" {
 		return nil, errors.New("give --question and --model; `trimset questions list` shows both")
 	}
 	body["question"], body["model_served"] = name, model

@@ -46,7 +46,8 @@ func (g *Group) find(ctx context.Context, c *Client) (*Question, error) {
 		models = append(models, m.Served)
 	}
 	slices.Sort(models)
-	switch models = slices.Compact(models); {
+	models = slices.Compact(models)
+	switch {
 	case g.Model != "":
 	case len(models) == 0:
 		return nil, fmt.Errorf("no model has answered %q; send it traffic, or use `trimset import`", g.Question)

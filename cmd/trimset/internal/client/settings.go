@@ -60,7 +60,8 @@ func MergePatch(assignments []string) (map[string]any, error) {
 			if parent[name] == nil {
 				parent[name] = map[string]any{}
 			}
-			if parent, ok = parent[name].(map[string]any); !ok {
+			parent, ok = parent[name].(map[string]any)
+			if !ok {
 				break
 			}
 		}

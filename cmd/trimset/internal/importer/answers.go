@@ -103,7 +103,8 @@ func (o Answers) prepare(ctx context.Context, api *client.Client) (f *answerFile
 		return nil, "", err
 	}
 	f.question = known.Definition
-	if name = o.Question; question.IsID(name) {
+	name = o.Question
+	if question.IsID(name) {
 		name = known.Name
 	}
 	return f, name, nil
@@ -172,13 +173,15 @@ func (f *answerFile) check(ctx context.Context, api *client.Client) (census, err
 			if !a.time.IsZero() {
 				age = max(int(now.Sub(a.time)/(24*time.Hour)), 0)
 			}
-			if c.byAge[age]++; age >= retention && len(expired) < maxFaults {
+			c.byAge[age]++
+			if age >= retention && len(expired) < maxFaults {
 				expired = append(expired, a.line)
 			}
 			return nil
 		})
 	}
-	if err = pass(); err == nil && f.times.Order != f.DateOrder {
+	err = pass()
+	if err == nil && f.times.Order != f.DateOrder {
 		err = pass()
 	}
 	if err == nil && len(expired) > 0 {

@@ -111,7 +111,8 @@ func (f *answerFile) complete(t wire.Type) (err error) {
 	case f.question.IsFamily():
 		f.family = f.question
 		var family wording
-		if family, err = wordingOf(f.question); err == nil {
+		family, err = wordingOf(f.question)
+		if err == nil {
 			f.question, err = define(t, family.Instructions, f.headings)
 		}
 	}

@@ -90,7 +90,8 @@ func (f *answerFile) plan(ctx context.Context, api *client.Client, c census) ([]
 		if _, found := slices.BinarySearchFunc(c.entries, h.content, func(e entry, c content) int { return e.content.compare(c) }); !found {
 			return nil
 		}
-		if stored = append(stored, h); len(stored) > maxHeld {
+		stored = append(stored, h)
+		if len(stored) > maxHeld {
 			return fmt.Errorf("more than %d imported rows equal rows of this file; give it a column ts or external_ref", maxHeld)
 		}
 		return nil

@@ -27,7 +27,8 @@ func keep(r io.Reader) (file, error) {
 		return file{}, fmt.Errorf("keep a copy of the file: %w", err)
 	}
 	var size int64
-	if err = os.Remove(kept.Name()); err == nil {
+	err = os.Remove(kept.Name())
+	if err == nil {
 		size, err = io.Copy(kept, io.LimitReader(r, maxFileBytes+1))
 	}
 	if size > maxFileBytes {

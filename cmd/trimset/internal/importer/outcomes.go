@@ -85,7 +85,8 @@ func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (
 	err = f.each(ctx, func(r *row) error {
 		o.Progress.Show("Sending row %d of %d", s.report.Rows+1, found.rows)
 		first := found.first[r.subject()]
-		if s.report.Rows++; int(first.line) != r.line {
+		s.report.Rows++
+		if int(first.line) != r.line {
 			s.report.Duplicates++
 			return nil
 		}
@@ -170,7 +171,8 @@ func (s survey) recall(ctx context.Context, api *client.Client) error {
 	subjects := slices.AppendSeq(make([]subject, 0, len(s.first)), maps.Keys(s.first))
 	return latestRevisions(ctx, api, subjects, func(about subject, latest revision) {
 		c := s.first[about]
-		if c.revision, c.stored = latest.number, latest.label == c.label; !c.stored {
+		c.revision, c.stored = latest.number, latest.label == c.label
+		if !c.stored {
 			c.revision++
 		}
 		s.first[about] = c

@@ -88,7 +88,8 @@ func (f *outcomeFile) readTarget(r *row, cells sheet.Row, at places) (err error)
 		return nil
 	}
 	r.Question = f.Question
-	switch r.ExternalRef, err = reference(cells, at.ref); {
+	r.ExternalRef, err = reference(cells, at.ref)
+	switch {
 	case err != nil:
 		return err
 	case at.ref < 0:
@@ -112,7 +113,8 @@ func (f *outcomeFile) readLabel(r *row, cells sheet.Row, at places) error {
 }
 
 func (f *outcomeFile) readTime(r *row, cells sheet.Row, at places) (err error) {
-	if r.ObservedAt = f.ObservedAt; cells.Text(at.time) != "" || r.ObservedAt.IsZero() {
+	r.ObservedAt = f.ObservedAt
+	if cells.Text(at.time) != "" || r.ObservedAt.IsZero() {
 		r.ObservedAt, err = f.times.read(cells, at.time)
 	}
 	return err

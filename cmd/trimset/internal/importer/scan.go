@@ -21,14 +21,16 @@ func scan[R any](ctx context.Context, s *sheet.Reader, times *timeline, visit fu
 	var bad, undated faults
 	rows := 0
 	for cells, err := range s.Rows() {
-		if rows++; rows > maxRows {
+		rows++
+		if rows > maxRows {
 			return fmt.Errorf("the file has more than %d rows; split it", maxRows)
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		var r R
-		if times.gap = nil; err == nil {
+		times.gap = nil
+		if err == nil {
 			r, err = read(cells)
 		}
 		if err != nil {
@@ -67,7 +69,8 @@ type fault struct {
 }
 
 func (f *faults) add(line int, err error) {
-	if f.count++; len(f.first) < maxFaults {
+	f.count++
+	if len(f.first) < maxFaults {
 		f.first = append(f.first, fault{line, err})
 	}
 }

@@ -28,7 +28,8 @@ type sender struct {
 }
 
 func (s *sender) add(ctx context.Context, r *row) error {
-	if s.waiting = append(s.waiting, r); len(s.waiting) < maxRequestItems {
+	s.waiting = append(s.waiting, r)
+	if len(s.waiting) < maxRequestItems {
 		return nil
 	}
 	return s.flush(ctx)
@@ -76,7 +77,8 @@ func inRequests[T any](items []T, reserved int, send func([]json.RawMessage) err
 			if err != nil {
 				return err
 			}
-			if size += len(encoded) + 1; size > maxRequestBytes && len(some) > 0 {
+			size += len(encoded) + 1
+			if size > maxRequestBytes && len(some) > 0 {
 				break
 			}
 			some = append(some, encoded)

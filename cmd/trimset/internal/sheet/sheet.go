@@ -178,7 +178,8 @@ func (s *Reader) record() ([]string, error) {
 func trim(cells []string) []string {
 	width := 0
 	for i, cell := range cells {
-		if cells[i] = strings.TrimSpace(cell); cells[i] != "" {
+		cells[i] = strings.TrimSpace(cell)
+		if cells[i] != "" {
 			width = i + 1
 		}
 	}

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	asideName = "refused.jsonl"
-	maxAside  = 64 << 20
+	refusedName     = "refused.jsonl"
+	maxRefusedBytes = 64 << 20
 )
 
 // A reject is a row that ClickHouse refused, or, with no table, a record that
@@ -24,19 +24,19 @@ type reject struct {
 	err   error
 }
 
-// aside is the file of rejects. When it is full it keeps the earliest.
-type aside struct {
+// A refusedFile is the file of rejects. When it is full it keeps the earliest.
+type refusedFile struct {
 	path  string
 	limit int64
-	clean asideState // in which it last held nothing that a tombstone covers
+	clean refusedState // in which it last held nothing that a tombstone covers
 }
 
-type asideState struct {
+type refusedState struct {
 	graves *tombstone.Set
 	size   int64
 }
 
-type asideLine struct {
+type refusedLine struct {
 	Version int       `json:"version"`
 	Time    time.Time `json:"time"`
 	Table   string    `json:"table,omitempty"`
@@ -45,18 +45,18 @@ type asideLine struct {
 	Record  []byte    `json:"record"`
 }
 
-func (s *Sink) setAside(rejects []reject) {
+func (s *Sink) keepRefused(rejects []reject) {
 	if len(rejects) == 0 {
 		return
 	}
-	kept, err := s.aside.write(rejects)
+	kept, err := s.refusedFile.write(rejects)
 	s.log.Error("rows could not be stored", zap.Int("rows", len(rejects)), zap.String("table", rejects[0].table),
 		zap.NamedError("cause", withoutValues(rejects[0].err)),
-		zap.Int("kept", kept), zap.String("file", s.aside.path), zap.Error(err))
+		zap.Int("kept", kept), zap.String("file", s.refusedFile.path), zap.Error(err))
 }
 
 // write appends and syncs those of rejects that fit, and says how many did.
-func (a aside) write(rejects []reject) (kept int, err error) {
+func (a refusedFile) write(rejects []reject) (kept int, err error) {
 	f, err := os.OpenFile(a.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return 0, err
@@ -71,11 +71,12 @@ func (a aside) write(rejects []reject) (kept int, err error) {
 		if int64(len(r.record)) > room {
 			continue
 		}
-		line, err := json.Marshal(asideLine{1, time.Now().UTC(), r.table, r.err.Error(), r.index, r.record})
+		line, err := json.Marshal(refusedLine{1, time.Now().UTC(), r.table, r.err.Error(), r.index, r.record})
 		if err != nil {
 			return kept, err
 		}
-		if line = append(line, '\n'); int64(len(line)) > room {
+		line = append(line, '\n')
+		if int64(len(line)) > room {
 			continue
 		}
 		if _, err := f.Write(line); err != nil {
