@@ -43,7 +43,7 @@ func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 	if err == nil {
 		err = s.db.Select(ctx, &rows, `
 			SELECT sipHash64(kind, band, model_served, version) AS stratum, kind, band, model_served, version,
-				count() AS n, sum(n_probabilities) AS size, min(ts) AS first, max(ts) AS last
+				count() AS n, sum(length(probabilities)) AS size, min(ts) AS first, max(ts) AS last
 			FROM (`+q.selected()+`) GROUP BY kind, band, model_served, version ORDER BY stratum`+answerSettings, p.args()...)
 	}
 	if err != nil {

@@ -75,16 +75,16 @@ type AnswerQuery struct {
 // and labels of every project, and hide when a row was stored.
 const (
 	// ofQuestionAndTime picks the rows of a question or a family. An id is never both.
-	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND probabilities.size0 > 0
+	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND notEmpty(probabilities)
 		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))
 		AND ` + inMinutes
 	primariesOfModel = ofQuestionAndTime + ` AND empty(shadow_of) AND (@any_model OR model_served = @model)`
 
 	// mayBeDrawn drops the rows that no stratum's share takes, before they are deduplicated and joined.
-	mayBeDrawn = `PREWHERE @top_share >= 1 OR sipHash64(decision_id, 'sample') / exp2(64) <= @top_share`
+	mayBeDrawn = `PREWHERE ` + inMinutes + ` AND (@top_share >= 1 OR sipHash64(decision_id, 'sample') / exp2(64) <= @top_share)`
 
 	sharedColumns = `project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities,
-		probabilities.size0 AS n_probabilities, verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority`
+		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority`
 
 	// decisionsOfGroup has each decision once, with its action report applied as in
 	// decision_facts. With @listed the audits come from their own table, and the
@@ -95,7 +95,7 @@ const (
 			if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit) AS audited,
 			version != 0 OR r.policy_fingerprint != '' OR r.action_source = 'policy' OR a.under_policy AS gated,
 			multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict) AS action
-		SELECT project_id, decision_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, n_probabilities, tag,
+		SELECT project_id, decision_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, tag,
 			toUnixTimestamp64Micro(ts) AS micros,
 			if(a.policy_version != 0, a.policy_version, r.policy_version) AS version,
 			toUInt8(multiIf(imported, if(abs(stored_at - micros) < 600e6, 2, 1), audited, if(gated, 3, 4), gated, 6, 5)) AS kind,
@@ -120,7 +120,7 @@ const (
 		WHERE has(@kinds, kind) AND (@late_labels OR NOT known)`
 
 	shadowsOfGroup = `
-		SELECT primaries.* EXCEPT (probabilities, n_probabilities), answer AS probabilities, length(answer) AS n_probabilities
+		SELECT primaries.* EXCEPT (probabilities), answer AS probabilities
 		FROM (` + decisionsOfGroup + `) AS primaries
 		INNER JOIN (
 			SELECT shadow_of, any(probabilities) AS answer FROM decision_rows FINAL
