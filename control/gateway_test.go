@@ -175,7 +175,8 @@ func (r reply) get(path string) string {
 		switch node := v.(type) {
 		case map[string]any:
 			var ok bool
-			if v, ok = node[step]; !ok {
+			v, ok = node[step]
+			if !ok {
 				return "absent"
 			}
 		case []any:

@@ -138,7 +138,8 @@ func TestBootstrapHandsOutKeysOnce(t *testing.T) {
 		keys[i], err = gateways[i].Bootstrap(t.Context(), "")
 		equal(t, "error", err, nil)
 	})
-	if keys = slices.DeleteFunc(keys, func(k *control.FirstKeys) bool { return k == nil }); len(keys) != 1 {
+	keys = slices.DeleteFunc(keys, func(k *control.FirstKeys) bool { return k == nil })
+	if len(keys) != 1 {
 		t.Fatalf("%d gateways got keys", len(keys))
 	}
 	for _, g := range gateways {

@@ -60,7 +60,8 @@ func TestOneQuestionWinsAName(t *testing.T) {
 	}
 	statuses := make([]int, len(ids))
 	together(len(ids), func(i int) { statuses[i] = g.call("PATCH questions/"+ids[i], `{"name":"mine"}`).StatusCode() })
-	if slices.Sort(statuses); !slices.Equal(statuses, []int{200, 409, 409, 409}) {
+	slices.Sort(statuses)
+	if !slices.Equal(statuses, []int{200, 409, 409, 409}) {
 		t.Errorf("statuses %v", statuses)
 	}
 }

@@ -28,7 +28,8 @@ func TestTheShadowReport(t *testing.T) {
 		if i >= 2 {
 			candidate = changed(candidate, "probabilities", []float64{0.1, 0.1, 0.8}, "verdict", "SELECT:true")
 		}
-		if records = append(records, primary, candidate); i >= 3 {
+		records = append(records, primary, candidate)
+		if i >= 3 {
 			outcomes = append(outcomes, outcomeOf("true", "decision_id", primary["decision_id"]))
 		}
 	}

@@ -41,7 +41,8 @@ func (g gateway) send(q *wire.Question, name string, seed int, decisions []answe
 				"schema": "record/1", "decision_id": id, "ts": daysAgo(0), "question_id": q.ID(), "question_name": name,
 				"type": q.Type(), "model_requested": "zev", "model_served": "zev-1", "probabilities": d.p,
 			}, d.members...)
-			if records = append(records, record); d.label != nil {
+			records = append(records, record)
+			if d.label != nil {
 				outcomes = append(outcomes, outcomeOf(d.label, "decision_id", id))
 			}
 		}

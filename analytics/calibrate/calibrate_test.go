@@ -84,7 +84,8 @@ func (m model) ece(c gate.Calibration) (sum float64) {
 			hit = label == 1
 		}
 		gap := &gaps[min(int(top*15), 14)]
-		if *gap += top; hit {
+		*gap += top
+		if hit {
 			*gap--
 		}
 	}
@@ -246,7 +247,8 @@ func TestSmallAndInvalidSamples(t *testing.T) {
 	}
 	s.Fit.Add([]float64{0.5}, 1)
 	r := fit(t, s, false)
-	if expectValid(t, wire.Noul, r); r.Calibration.Method != gate.Identity || r.Metrics.Raw.N != 0 {
+	expectValid(t, wire.Noul, r)
+	if r.Calibration.Method != gate.Identity || r.Metrics.Raw.N != 0 {
 		t.Errorf("with one item to fit: %+v", r)
 	}
 	for label, p := range map[int]float64{0: math.NaN(), 2: 0.5} {
@@ -283,7 +285,8 @@ func TestALabelThatWasNotOnTheList(t *testing.T) {
 		s.Eval.Add([]float64{1, 0}, labeled.Unlisted)
 	}
 	r := fit(t, s, true)
-	if expectValid(t, wire.Choice, r); r.Calibration.Method != gate.Temperature || math.Abs(r.Calibration.Temperature-want.Temperature) > 1e-4 {
+	expectValid(t, wire.Choice, r)
+	if r.Calibration.Method != gate.Temperature || math.Abs(r.Calibration.Temperature-want.Temperature) > 1e-4 {
 		t.Errorf("got %+v, want %+v", r.Calibration, want)
 	}
 	if m := r.Metrics.Raw; m.N != 50 || math.Abs(m.Brier-2) > 1e-9 || m.ECEEqualMass != 1 || math.Abs(m.LogLoss+math.Log(1e-6)) > 1e-9 {

@@ -126,7 +126,8 @@ func TestAHeldOutFoldHasNoSay(t *testing.T) {
 	all, rest := &labeled.Set{Type: wire.Noul}, &labeled.Set{Type: wire.Noul}
 	for i := range 100 {
 		p, label := []float64{float64(i) / 100}, min(1, i*i%7*i/150)
-		if all.Add(p, label); i%folds != 2 {
+		all.Add(p, label)
+		if i%folds != 2 {
 			rest.Add(p, label)
 		}
 	}

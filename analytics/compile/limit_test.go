@@ -194,7 +194,8 @@ func TestRareFraudIsNotAcceptedWholesale(t *testing.T) {
 			automated += share / runs
 		}
 		report := fmt.Sprintf("%d labels automate %.1f%%, and accept at worst %.0f%% of the fraud", labels, 100*automated, 100*worst)
-		if t.Log(report); worst > 0.5 || automated < 0.9 {
+		t.Log(report)
+		if worst > 0.5 || automated < 0.9 {
 			t.Error(report)
 		}
 	}

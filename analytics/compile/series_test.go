@@ -57,19 +57,22 @@ func TestASeries(t *testing.T) {
 	}
 
 	// The answers at 0.4 are past every frozen threshold.
-	if r, err = add(run{0.3, 0, 1000, 0}, run{0.4, 0, 100, 0}); err != nil || spell(r.Rules) != "accept lt 0.3" {
+	r, err = add(run{0.3, 0, 1000, 0}, run{0.4, 0, 100, 0})
+	if err != nil || spell(r.Rules) != "accept lt 0.3" {
 		t.Fatalf("with all of it proven: %+v, %v", r, err)
 	}
 
 	largest := surest().LogEvidence
-	if r, err = add(run{0.1, 100, 0, 0}); err == nil || surest().LogEvidence != largest {
+	r, err = add(run{0.1, 100, 0, 0})
+	if err == nil || surest().LogEvidence != largest {
 		t.Errorf("once the errors are above alpha: %+v, %+v", r, series)
 	}
 
 	target.Alpha = 0.2
 	var fresh compile.Series
 	_, _ = add()
-	if _, _ = refit(t, in, target, &fresh); !fresh.Begun() || !reflect.DeepEqual(series, fresh) {
+	_, _ = refit(t, in, target, &fresh)
+	if !fresh.Begun() || !reflect.DeepEqual(series, fresh) {
 		t.Errorf("for another target the series is %+v, and a new one %+v", series, fresh)
 	}
 }
@@ -89,7 +92,8 @@ func TestASeriesFreezesItsSegments(t *testing.T) {
 	}
 
 	run{0.2, 0, 1000, 0}.addTo(in.Items, "c")
-	if r, err = refit(t, in, target, &series); err != nil || len(r.Segments.Values) != 2 || spell(r.Segments.Rest) != "accept lt 0.2" {
+	r, err = refit(t, in, target, &series)
+	if err != nil || len(r.Segments.Values) != 2 || spell(r.Segments.Rest) != "accept lt 0.2" {
 		t.Errorf("with c come late: %+v, %v", r, err)
 	}
 }

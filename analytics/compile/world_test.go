@@ -115,7 +115,8 @@ func newWorld(q *wire.Question, actions compile.Actions, m temper) *world {
 				rest += p[j]
 			}
 		}
-		if p[top] = 1 - rest; q.Type() == wire.Noul {
+		p[top] = 1 - rest
+		if q.Type() == wire.Noul {
 			w.answers[i] = p[1:]
 		}
 	}

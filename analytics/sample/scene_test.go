@@ -112,7 +112,8 @@ func (s *scene) ask(project uuid.UUID, questions ...*wire.Question) {
 func (s *scene) add(project uuid.UUID, n int, d decision) {
 	id, q, ts := uuid.New(), cmp.Or(d.question, yesOrNo), now.Add(-time.Duration(d.age*24*float64(time.Hour)))
 	probabilities := make([]float64, q.Len())
-	if probabilities[0] = float64(n) / 1000; q.Len() > 1 {
+	probabilities[0] = float64(n) / 1000
+	if q.Len() > 1 {
 		probabilities[0], probabilities[1] = 0.9995*probabilities[0], 0.9995*(1-probabilities[0])
 	}
 	if d.refusal {
@@ -126,7 +127,8 @@ func (s *scene) add(project uuid.UUID, n int, d decision) {
 		shadowOf = uuid.New()
 	}
 	row := []any{project, ts, id, q.ID(), q.FamilyID(), format, requested, cmp.Or(d.model, "m"), probabilities, d.verdict, d.taken, d.policy, d.audit, d.ref, shadowOf}
-	if s.decisions = append(s.decisions, row); d.twice {
+	s.decisions = append(s.decisions, row)
+	if d.twice {
 		s.decisions = append(s.decisions, row)
 	}
 	if d.candidate {

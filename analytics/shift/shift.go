@@ -79,7 +79,8 @@ func tally[T any](reference, current []T, bin func(T) int, n int) (pooled []uint
 	for i, x := range slices.Concat(current, reference) {
 		b := bin(x)
 		pooled = append(pooled, uint8(b))
-		if all[b]++; i < len(current) {
+		all[b]++
+		if i < len(current) {
 			now[b]++
 		}
 	}

@@ -192,7 +192,8 @@ func testLabelQueries(t *testing.T, d *db.DB, project uuid.UUID) {
 			t.Fatalf("%s: %v", name, err)
 		}
 		slices.Sort(got)
-		if slices.Sort(want); !slices.Equal(got, want) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) {
 			t.Errorf("%s:\ngot  %q\nwant %q", name, got, want)
 		}
 	}
@@ -248,7 +249,8 @@ func testNamesAndFits(t *testing.T, d *db.DB, project uuid.UUID) {
 			}
 		}
 		slices.Sort(queried)
-		if slices.Sort(told); !slices.Equal(queried, told) {
+		slices.Sort(told)
+		if !slices.Equal(queried, told) {
 			t.Errorf("%s: the query matches %s, and Names and Fits %s", name, queried, told)
 		}
 	}
@@ -269,7 +271,8 @@ func testRetention(t *testing.T, d *db.DB, project uuid.UUID) {
 	if err := d.QueryRow(t.Context(), "SELECT arraySort(groupArray(external_ref)) FROM decision_rows").Scan(&kept); err != nil {
 		t.Fatal(err)
 	}
-	if slices.Sort(want); !slices.Equal(kept, want) {
+	slices.Sort(want)
+	if !slices.Equal(kept, want) {
 		t.Errorf("kept %q\nwant %q", kept, want)
 	}
 }
