@@ -22,7 +22,7 @@ const spareTokens = 3
 // the next token if they are missing.
 func (s *Sink) insertOnce(ctx context.Context, t *table, token string) error {
 	for range 1 + spareTokens {
-		if err := t.insert(ctx, s.db, token, &s.tables.pace); err != nil || !s.maybeStored {
+		if err := t.insert(ctx, s.db, token); err != nil || !s.maybeStored {
 			return err
 		}
 		if found, err := t.present(ctx, s.db); err != nil || found {

@@ -81,7 +81,6 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 
 	defer s.tables.reset()
 	s.date(batch)
-	s.tables.pace = newPacer(s.spool.Behind())
 	var pass *tombstone.Pass
 	if err := s.bounded(ctx, func(ctx context.Context) (err error) {
 		pass, err = s.guard.Begin(ctx)
@@ -136,10 +135,7 @@ func (s *Sink) date(batch *spool.Batch) {
 // records that it could not decode.
 func (s *Sink) gather(batch *spool.Batch, pass *tombstone.Pass) (unusable []reject) {
 	erased := map[definitionKey]bool{}
-	for i, record := range batch.Records {
-		if i%16 == 0 {
-			s.tables.pace.step()
-		}
+	for _, record := range batch.Records {
 		r := &s.tables.record
 		if err := r.Decode(record); err != nil {
 			unusable = append(unusable, reject{source: source{record: record}, err: err})

@@ -42,7 +42,7 @@ func Insert(ctx context.Context, d *db.DB, calls []row.Call, stored ...string) e
 	}
 	token := rand.Text()
 	for _, t := range ts.all {
-		if err := t.insert(ctx, d, token, &ts.pace); err != nil {
+		if err := t.insert(ctx, d, token); err != nil {
 			return err
 		}
 	}

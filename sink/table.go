@@ -55,11 +55,11 @@ func (t *table) reset() {
 }
 
 // insert stores the rows in one synced block, unless token was stored before.
-func (t *table) insert(ctx context.Context, d *db.DB, token string, pace *pacer) error {
+func (t *table) insert(ctx context.Context, d *db.DB, token string) error {
 	if len(t.sources) == 0 {
 		return nil
 	}
-	if err := t.send(db.Once(ctx, token), d, pace); err != nil {
+	if err := t.send(db.Once(ctx, token), d); err != nil {
 		return fmt.Errorf("insert into %s: %w", t.name, err)
 	}
 	return nil
@@ -67,7 +67,7 @@ func (t *table) insert(ctx context.Context, d *db.DB, token string, pace *pacer)
 
 // send has the driver's columns decode ours in bulk. Their own appends box or
 // reflect on each value of a LowCardinality or an Array.
-func (t *table) send(ctx context.Context, d *db.DB, pace *pacer) error {
+func (t *table) send(ctx context.Context, d *db.DB) error {
 	names := make([]string, len(t.fields))
 	for i, f := range t.fields {
 		names[i] = f.name
@@ -87,7 +87,6 @@ func (t *table) send(ctx context.Context, d *db.DB, pace *pacer) error {
 		if err != nil {
 			return errors.Join(err, batch.Abort())
 		}
-		pace.step()
 	}
 	return batch.Send()
 }
@@ -115,7 +114,6 @@ type tables struct {
 	questions *table
 	decisions *table
 	record    row.Record
-	pace      pacer
 }
 
 func newTables() *tables {

@@ -46,9 +46,6 @@ func (s *Spool) Backlog() bool {
 	return len(s.queue) > 0 && s.queue[0] != s.active
 }
 
-// Behind reports whether more than half a segment waits.
-func (s *Spool) Behind() bool { return s.Pending() > s.segmentSize/2 }
-
 // Next returns the oldest batch, the same one until Free is called, or nil if
 // the spool is empty. Freed records leave the disk within a few seconds as long
 // as it is called regularly.
