@@ -106,7 +106,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # The benchmark writes its made-up history straight into the tables.
-      - { path: '^sink/|^bench/cmd/|_test\.go$', linters: [forbidigo] }
+      - { path: '(^|/)(sink|bench/cmd)/|_test\.go$', linters: [forbidigo] }
 
 formatters:
   enable: [gofumpt, goimports]
