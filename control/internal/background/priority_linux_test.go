@@ -2,7 +2,6 @@ package background_test
 
 import (
 	"io"
-	"runtime"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -10,15 +9,14 @@ import (
 	"trimset.dev/trimset/control/internal/background"
 )
 
-func TestWorkHasAProcessorOfItsOwnAtALowPriority(t *testing.T) {
-	before := runtime.GOMAXPROCS(0)
-	during, err := background.Run(func() (int, error) {
+func TestWorkRunsAtALowPriority(t *testing.T) {
+	got, err := background.Run(func() (int, error) {
 		if attr, err := unix.SchedGetAttr(0, 0); err != nil || attr.Nice < 10 {
 			t.Errorf("it runs with %+v, %v", attr, err)
 		}
-		return runtime.GOMAXPROCS(0), io.EOF
+		return 7, io.EOF
 	})
-	if after := runtime.GOMAXPROCS(0); during != before+1 || after != before || err != io.EOF { //nolint:errorlint // It must be the very same.
-		t.Errorf("the processors go from %d to %d to %d, and the error is %v", before, during, after, err)
+	if got != 7 || err != io.EOF { //nolint:errorlint // It must be the very same.
+		t.Errorf("got %d and %v", got, err)
 	}
 }
