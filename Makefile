@@ -12,6 +12,10 @@ RACES ?= ./proxy/... ./sink/... ./gate ./sdk/go ./control/alert/...
 # Everything else is built without cgo, so the linter and the tests share what they compile.
 export CGO_ENABLED := 0
 FUZZTIME ?= 10s
+# The compiler and the linter are quicker when they collect garbage less often.
+ROOMY := GOGC=400 GOMEMLIMIT=3GiB
+# The linter runs vet.
+GO_TEST := go test -vet=off -timeout 30m
 
 .PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale
 
@@ -27,8 +31,9 @@ run: build ## Run the gateway
 test: test-sdks test-go ## Run every test, on real ClickHouse
 
 test-go: $(TYPESCRIPT)/dist/index.js
-	CGO_ENABLED=$(if $(RACE),1,0) go test $(RACE) -timeout 30m $(RACES)
-	go list ./... | grep -vxF "$$(go list $(RACES))" | xargs -r go test -timeout 30m
+	CGO_ENABLED=$(if $(RACE),1,0) $(ROOMY) go build $(RACE) $(RACES)
+	CGO_ENABLED=$(if $(RACE),1,0) $(GO_TEST) $(RACE) $(RACES)
+	go list ./... | grep -vxF "$$(go list $(RACES))" | xargs -r $(GO_TEST)
 	@command -v "$${TRIMSET_TEST_BROWSER:-chromium}" >/dev/null || \
 		echo "Skipped the console's test in a browser: install chromium, or set TRIMSET_TEST_BROWSER."
 
@@ -38,10 +43,10 @@ test-sdks: $(TYPESCRIPT)/dist/index.js
 	go run ./vectors/generate --random 10000 --dir $(TRIMSET_VECTORS)
 	cd sdk/python && python3 -B -m unittest
 	cd $(TYPESCRIPT) && node --test test/*.test.mjs
-	go test -count 1 -run Vectors ./sdk/go
+	$(GO_TEST) -count 1 -run Vectors ./sdk/go
 
 lint: $(GOLANGCI_LINT) $(PYTHON_TOOLS)/ruff $(TYPESCRIPT)/node_modules ## Run the linters
-	$(GOLANGCI_LINT) run
+	$(ROOMY) $(GOLANGCI_LINT) run
 	go mod tidy -diff
 	cd sdk/python && PATH="$(abspath $(PYTHON_TOOLS)):$$PATH" sh -c 'ruff check && ruff format --check && mypy'
 	cd $(TYPESCRIPT) && npm run --silent lint

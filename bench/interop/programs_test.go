@@ -31,9 +31,10 @@ var (
 	nodeFolder    = sync.OnceValues(install)
 )
 
+// build leaves the vendor's client unoptimised, since it is huge and makes a few calls.
 func build(module, target, name string) (binary string, err error) {
 	binary = filepath.Join(scratch, name)
-	return binary, prepare(module, "go", "build", "-buildvcs=false", "-o", binary, target)
+	return binary, prepare(module, "go", "build", "-buildvcs=false", "-gcflags=github.com/openai/...=-N -l -dwarf=false", "-o", binary, target)
 }
 
 // install returns a folder with the JavaScript drivers and the locked clients.
