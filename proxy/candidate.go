@@ -19,7 +19,7 @@ func (s *shadowCall) ask() (fate string) {
 	fate = shadowFailed
 	defer s.contain()
 	s.out.Deadline = time.Now().Add(min(s.project.Timeout, shadowTimeout))
-	s.out.Share = &budget.Share{Budget: &s.memory.bodies, Ceiling: s.memory.requestCeiling}
+	s.out.Share = new(s.memory.requestShare())
 	defer s.out.Share.Release()
 	if !s.rewrite() {
 		return fate

@@ -36,6 +36,11 @@ func newMemory(total int64) *memory {
 	}
 }
 
+// requestShare returns an empty share for a request that has a known key.
+func (m *memory) requestShare() budget.Share {
+	return budget.Share{Budget: &m.bodies, Ceiling: m.requestCeiling}
+}
+
 // takeScratch waits, no longer than the call may, for the space to decode and read content of some size.
 func (c *call) takeScratch(size int) bool {
 	c.dropScratch() // Waiting while holding some could deadlock.

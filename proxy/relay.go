@@ -68,7 +68,7 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 		if c.call == nil {
 			c.call = c.proxy.calls.Get().(*call)
 		}
-		c.share.Budget, c.share.Ceiling = &c.memory.bodies, c.memory.requestCeiling
+		c.share = c.memory.requestShare()
 		c.call.body, err = c.readBody(ctx, c.call.body, project.MaxBody)
 	}
 	switch {

@@ -102,7 +102,7 @@ func (c *caller) readBody(ctx *fasthttp.RequestCtx, buf []byte, limit int) ([]by
 	}
 	body, err := c.share.Read(buf, ctx.RequestBodyStream(), length, limit)
 	c.unread = err != nil
-	if c.unread && !errors.Is(err, budget.ErrTooLarge) && !errors.Is(err, budget.ErrNoRoom) {
+	if c.unread && !budget.OverLimit(err) {
 		c.refuseUnread(ctx, err)
 	}
 	return body, err

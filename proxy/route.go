@@ -105,7 +105,7 @@ func (c *caller) chooseBudget(length int) {
 	c.share.Budget, c.share.Ceiling = &c.memory.keyless, c.memory.keylessCeiling
 	if length > budget.FreeBytes || length == upstream.Chunked {
 		if project, _ := c.authenticate(); project != nil {
-			c.share.Budget, c.share.Ceiling = &c.memory.bodies, c.memory.requestCeiling
+			c.share = c.memory.requestShare()
 		}
 	}
 }

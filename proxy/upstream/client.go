@@ -158,10 +158,6 @@ func turnedAway(status int) bool {
 	return status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable || status == statusOverloaded
 }
 
-func overLimit(err error) bool {
-	return errors.Is(err, budget.ErrTooLarge) || errors.Is(err, budget.ErrNoRoom)
-}
-
 // Close stops the probes and closes the connections. No call may be under way.
 func (c *Client) Close() {
 	c.close()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"trimset.dev/trimset/proxy/internal/budget"
 	"trimset.dev/trimset/proxy/internal/socket"
 )
 
@@ -124,7 +125,7 @@ func (c *conn) readReply(r *bufio.Reader) (err error) {
 		body = chunks.BodyStream()
 	}
 	c.call.ReplyBody, err = c.call.Share.Read(c.call.ReplyBody, body, length, MaxReplyBytes)
-	if err != nil && !overLimit(err) {
+	if err != nil && !budget.OverLimit(err) {
 		return c.broken()
 	}
 	return err

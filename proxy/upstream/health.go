@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/valyala/fasthttp"
+
+	"trimset.dev/trimset/proxy/internal/budget"
 )
 
 const (
@@ -32,7 +34,7 @@ func (h *health) down() bool { return h.outage.Load() != nil }
 func (c *Client) note(r *replica, call *Call, err error) {
 	_, unreached := errors.AsType[*dialError](err)
 	switch {
-	case overLimit(err), errors.Is(err, errNoTime):
+	case budget.OverLimit(err), errors.Is(err, errNoTime):
 		return
 	case err == nil && call.Reply.StatusCode() < http.StatusInternalServerError:
 		if r.failures.Load() > 0 {

@@ -17,6 +17,9 @@ var (
 	ErrNoRoom   = errors.New("too many bytes are in flight")
 )
 
+// OverLimit reports whether err is one of those.
+func OverLimit(err error) bool { return errors.Is(err, ErrTooLarge) || errors.Is(err, ErrNoRoom) }
+
 // A Budget is the count of bytes that all its shares hold.
 type Budget struct{ used atomic.Int64 }
 
