@@ -1,6 +1,8 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 GOLANGCI_LINT_HOME := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
+# The linter caches findings with their paths, so a cache that checkouts share reports on another's files.
+export GOLANGCI_LINT_CACHE := $(abspath .tools/lint-cache)
 
 PYTHON_TOOLS := .tools/python/bin
 TYPESCRIPT := sdk/typescript
