@@ -36,6 +36,7 @@ func readDefinition(data []byte) (*wire.Question, error) {
 	var known struct {
 		Schema       string          `json:"schema"`
 		Type         wire.Type       `json:"type"`
+		Context      json.RawMessage `json:"context,omitempty"`
 		Instructions json.RawMessage `json:"instructions"`
 		Noul         *struct {
 			True  json.RawMessage `json:"true"`

@@ -11,8 +11,8 @@ import (
 
 const questionCacheBytes, usualEntryBytes = 32 << 20, 1 << 10
 
-// A questionCache maps the raw bytes of a request's questions to their parsed
-// form, so that a repeated question is neither parsed nor hashed again.
+// A questionCache maps the raw bytes of a request's questions and context to
+// their parsed form, so that a repeated question is neither parsed nor hashed again.
 type questionCache struct {
 	seed  maphash.Seed
 	cache *ristretto.Cache[uint64, *parsedQuestions]
@@ -23,9 +23,9 @@ type questionCache struct {
 }
 
 type parsedQuestions struct {
-	format wire.Format
-	raw    string
-	asked  []wire.Asked
+	format       wire.Format
+	raw, context string
+	asked        []wire.Asked
 }
 
 func newQuestionCache() (*questionCache, error) {
@@ -37,28 +37,31 @@ func newQuestionCache() (*questionCache, error) {
 	return &questionCache{seed: maphash.MakeSeed(), cache: cache}, err
 }
 
-func (p *parsedQuestions) are(format wire.Format, raw []byte) bool {
-	return p != nil && p.format == format && p.raw == string(raw)
+func (p *parsedQuestions) are(format wire.Format, r *wire.Request) bool {
+	return p != nil && p.format == format && p.raw == string(r.Questions) && p.context == string(r.Context)
 }
 
-// parse is wire.ParseQuestions. The result is shared and must not be changed.
-// recent holds the caller's last hit, which is quicker to try than the cache.
-func (q *questionCache) parse(format wire.Format, raw []byte, recent **parsedQuestions) ([]wire.Asked, error) {
-	if (*recent).are(format, raw) {
+// parse is r.Asked. The result is shared and must not be changed. recent holds
+// the caller's last hit, which is quicker to try than the cache.
+func (q *questionCache) parse(format wire.Format, r *wire.Request, recent **parsedQuestions) ([]wire.Asked, error) {
+	if (*recent).are(format, r) {
 		return (*recent).asked, nil
 	}
-	key := maphash.Bytes(q.seed, raw)
-	if hit, _ := q.cache.Get(key); hit.are(format, raw) {
+	key := maphash.Bytes(q.seed, r.Questions)
+	if r.Context != nil {
+		key ^= maphash.Bytes(q.seed, r.Context)
+	}
+	if hit, _ := q.cache.Get(key); hit.are(format, r) {
 		*recent = hit
 		return hit.asked, nil
 	}
-	asked, err := wire.ParseQuestions(format, raw)
+	asked, err := r.Asked()
 	if part := uint32(key >> 32); err != nil || q.seen[key%uint64(len(q.seen))].Swap(part) != part {
 		return asked, err
 	}
-	cost := len(raw) + wire.Size(asked)
+	cost := len(r.Questions) + len(r.Context) + wire.Size(asked)
 	if cost < questionCacheBytes/32 {
-		q.cache.Set(key, &parsedQuestions{format: format, raw: string(raw), asked: asked}, int64(cost))
+		q.cache.Set(key, &parsedQuestions{format: format, raw: string(r.Questions), context: string(r.Context), asked: asked}, int64(cost))
 	}
 	return asked, nil
 }

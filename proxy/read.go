@@ -49,12 +49,12 @@ func (c *call) parseRequest() {
 	if c.unreadable != "" {
 		return
 	}
-	body, err := wire.JSONPart(borrow(c.mediaType), body)
+	body, parts, err := wire.SplitParts(borrow(c.mediaType), body)
 	if err == nil {
-		err = c.request.ReadAndHash(c.model.Format, body, c.project.Hasher)
+		err = c.request.ReadWithParts(c.model.Format, body, parts, c.project.Hasher)
 	}
 	if err == nil {
-		c.asked, err = c.questions.parse(c.model.Format, c.request.Questions, &c.recent)
+		c.asked, err = c.questions.parse(c.model.Format, &c.request, &c.recent)
 	}
 	if err != nil {
 		c.unreadable = badRequest
@@ -69,7 +69,7 @@ func (c *call) parseRequest() {
 	c.record.StateHash = row.Optional[[sha256.Size]byte]{Value: c.request.StateHash, Valid: c.request.Hashed}
 	if c.project.StoreRawState && c.request.State != nil {
 		start := len(c.text)
-		c.keep(c.request.State)
+		c.text = wire.AppendWithoutFiles(c.text, c.request.State)
 		c.record.RawState = c.text[start:]
 	}
 }

@@ -19,7 +19,7 @@ type Answer struct {
 // Valid reports whether the answer has probabilities or is a refusal.
 func (a Answer) Valid() bool { return a.Refusal || len(a.Probabilities) > 0 }
 
-// ParseAnswer reads one member of a reply's answers, in either vendor format.
+// ParseAnswer reads one member of a reply's answers, in any vendor format.
 func ParseAnswer(q *Question, raw []byte) Answer {
 	if q == nil || q.IsFamily() {
 		return Answer{}
@@ -30,46 +30,6 @@ func ParseAnswer(q *Question, raw []byte) Answer {
 		return Answer{}
 	}
 	return answer
-}
-
-// tolerance is how far from 1 a sum may be. The second term keeps a sum such as
-// 0.999 from failing by the rounding of its own arithmetic.
-const tolerance = 1e-3 + 1e-12
-
-// SumProbabilities returns what p must be divided by before any use. It is not
-// ok if a value is outside [0, 1] or the sum is more than 0.001 from 1.
-func SumProbabilities(t Type, p []float64) (sum float64, ok bool) {
-	for _, v := range p {
-		if !isProbability(v) {
-			return 0, false
-		}
-		sum += v
-	}
-	if t == Noul {
-		return 1, len(p) == 1
-	}
-	return sum, math.Abs(sum-1) <= tolerance
-}
-
-func isProbability(v float64) bool { return 0 <= v && v <= 1 }
-
-// rescaleHundredths makes up for a vendor that rounds to two decimals: each
-// value may be half a hundredth off, up to 20 hundredths in all.
-func rescaleHundredths(p []float64) {
-	total := 0.0
-	for _, v := range p {
-		hundredths := math.Round(v * 100)
-		if !isProbability(v) || math.Abs(float64(v*100)-hundredths) > 1e-9 {
-			return
-		}
-		total += hundredths
-	}
-	if off := math.Abs(total - 100); off == 0 || off > min(float64(len(p))/2, 20) {
-		return
-	}
-	for i, v := range p {
-		p[i] = math.Round(v*100) / total
-	}
 }
 
 // Marks for a probability that the answer does not give, and for one that is
@@ -85,37 +45,47 @@ func readAnswer(s *injson.Scanner, q *Question, p []float64) Answer {
 		s.Skip()
 		return Answer{}
 	}
-	fits, refusal := true, false
-	noul, probability := absent, absent
+	var typ, kind statedType
+	noul, probability, yes, value := absent, absent, absent, absent
 	fill(p, absent)
 	for more := s.Enter('{'); more; more = s.Next('}') {
 		switch string(s.Key()) {
 		case "type":
-			unstated := s.Peek() == 'n'
-			name := s.Text()
-			fits, refusal = unstated || typeNamed(name) == q.typ, string(name) == "refusal"
+			typ = readType(s)
+		case "kind":
+			kind = readType(s)
 		case "noul":
 			noul = readProbability(s)
 		case "probability":
 			probability = readProbability(s)
+		case "value":
+			value = readProbability(s)
 		case "probabilities":
-			readProbabilities(s, q, p)
+			yes = readProbabilities(s, q, p)
 		default:
 			s.Skip()
 		}
 	}
-	switch {
-	case q.typ != Noul:
-		rescaleHundredths(p)
-	case noul != absent:
-		p[0] = noul
-	case probability != absent:
-		p[0] = probability
+	typ = typ.or(kind)
+	if typ.given && typeNamed(typ.name) != q.typ {
+		return Answer{Refusal: string(typ.name) == "refusal"}
 	}
-	if _, ok := SumProbabilities(q.typ, p); !ok || !fits {
-		return Answer{Refusal: refusal}
+	if q.typ == Noul {
+		p[0] = firstGiven(noul, probability, p[0], yes, value)
+	}
+	if !Rescale(q.typ, p) {
+		return Answer{}
 	}
 	return Answer{Probabilities: p}
+}
+
+func firstGiven(values ...float64) float64 {
+	for _, v := range values {
+		if v != absent {
+			return v
+		}
+	}
+	return absent
 }
 
 func fill(p []float64, v float64) {
@@ -136,19 +106,25 @@ func readProbability(s *injson.Scanner) float64 {
 }
 
 // readProbabilities reads an object keyed by option or level, or a list of
-// {value, probability}.
-func readProbabilities(s *injson.Scanner, q *Question, p []float64) {
+// {value, probability}. It returns the value of a key "yes" that is no option.
+func readProbabilities(s *injson.Scanner, q *Question, p []float64) (yes float64) {
 	fill(p, absent)
+	yes = absent
 	if s.Peek() == '{' {
 		for i, more := 0, s.Enter('{'); more; i, more = i+1, s.Next('}') {
 			if i >= len(q.labels) || q.labels[i].json[0] != '"' || !s.AcceptKey(q.labels[i].json) {
-				i = q.find(s.Key(), false, i)
+				key := s.Key()
+				i = q.find(key, false, i)
+				if i < 0 && string(key) == "yes" {
+					yes = readProbability(s)
+					continue
+				}
 			}
 			if v := readProbability(s); i >= 0 {
 				p[i] = v
 			}
 		}
-		return
+		return yes
 	}
 	for guess, more := 0, s.Enter('['); more; guess, more = guess+1, s.Next(']') {
 		i, v := -1, absent
@@ -168,6 +144,7 @@ func readProbabilities(s *injson.Scanner, q *Question, p []float64) {
 			p[i] = v
 		}
 	}
+	return yes
 }
 
 // find returns the index of the label that reads as text, or -1. It tries guess

@@ -32,12 +32,15 @@ func Size(asked []Asked) int {
 	return size
 }
 
-// ParseQuestions parses [Request.Questions], in the request's order. The
-// result does not refer to raw.
-func ParseQuestions(f Format, raw []byte) ([]Asked, error) {
+// ParseQuestions parses the questions member of a request that has no context,
+// in its order. The result does not refer to raw. For a whole request, use
+// [Request.Asked].
+func ParseQuestions(f Format, raw []byte) ([]Asked, error) { return parseQuestions(f, raw, nil) }
+
+func parseQuestions(f Format, raw, context []byte) ([]Asked, error) {
 	s := injson.New(raw)
 	sent := make([]sentQuestion, 0, 4)
-	if f == OpenAIDecisions {
+	if f == OpenAIDecisions || f == SGLang {
 		for more := s.Enter('['); more && len(sent) <= MaxQuestions; more = s.Next(']') {
 			sent = append(sent, readSent(s, f, nil))
 		}
@@ -60,15 +63,37 @@ func ParseQuestions(f Format, raw []byte) ([]Asked, error) {
 		return nil, err
 	case len(sent) == 0:
 		return nil, errNoQuestions
+	case len(context) > MaxContextBytes/len(sent):
+		return nil, errLongContext
 	}
 
 	d := newDraft()
 	defer d.release()
+	shared, assets := splitContext(context)
 	asked := make([]Asked, len(sent))
 	for i := range sent {
-		asked[i] = Asked{Name: string(sent[i].name), Question: sent[i].build(f, d)}
+		q := sent[i].build(f, d, shared)
+		if named := assetsNamedBy(q, assets); named != nil {
+			q = sent[i].build(f, d, withAssets(shared, named))
+		}
+		asked[i] = Asked{Name: string(sent[i].name), Question: q}
+	}
+	if f == SGLang {
+		dropNamesakes(asked)
 	}
 	return asked, nil
+}
+
+// dropNamesakes makes questions that share a name unusable, since an answer
+// under that name could be to any of them.
+func dropNamesakes(asked []Asked) {
+	places := make(map[string]int, len(asked))
+	for i, a := range asked {
+		if earlier, repeated := places[a.Name]; repeated {
+			asked[earlier].Question, asked[i].Question = nil, nil
+		}
+		places[a.Name] = i
+	}
 }
 
 // A sentQuestion holds a question's members as a request has them. Its lists
@@ -79,20 +104,21 @@ type sentQuestion struct {
 	typ                                Type
 	instructions                       []byte
 	criteria, options, choices, levels []byte
+	yes, no                            []byte
 }
 
 func readSent(s *injson.Scanner, f Format, name []byte) sentQuestion {
 	q := sentQuestion{name: name, typ: Choice}
+	var typ, kind statedType
 	for more := s.Enter('{'); more; more = s.Next('}') {
 		switch key := s.Key(); {
-		case string(key) == "type" && s.Peek() == 'n':
-			s.Skip()
-			q.typ = Choice
 		case string(key) == "type":
-			q.typ = typeNamed(s.Text())
-		case string(key) == "name" && f == OpenAIDecisions:
+			typ = readType(s)
+		case string(key) == "kind":
+			kind = readType(s)
+		case string(key) == "name" && f == OpenAIDecisions, string(key) == "id" && f == SGLang:
 			q.name = s.Text()
-		case string(key) == "instructions":
+		case string(key) == "instructions" && f != SGLang, string(key) == "question" && f == SGLang:
 			q.instructions = s.Raw()
 		case string(key) == "criteria":
 			q.criteria = s.Raw()
@@ -102,24 +128,52 @@ func readSent(s *injson.Scanner, f Format, name []byte) sentQuestion {
 			q.choices = s.Raw()
 		case string(key) == "levels":
 			q.levels = s.Raw()
+		case string(key) == "yes":
+			q.yes = s.Raw()
+		case string(key) == "no":
+			q.no = s.Raw()
 		default:
 			s.Skip()
 		}
 	}
+	if stated := typ.or(kind); stated.given {
+		q.typ = typeNamed(stated.name)
+	}
 	return q
 }
 
+// A statedType is the "type" of a question or an answer, or the "kind" that
+// Bifrost has in its place.
+type statedType struct {
+	name  []byte
+	given bool // and not null
+}
+
+func readType(s *injson.Scanner) statedType {
+	given := s.Peek() != 'n'
+	return statedType{name: s.Text(), given: given}
+}
+
+func (t statedType) or(other statedType) statedType {
+	if t.given {
+		return t
+	}
+	return other
+}
+
 // build returns the question, or nil if it is not one that can be asked.
-func (q *sentQuestion) build(f Format, d *draft) *Question {
+func (q *sentQuestion) build(f Format, d *draft, context []byte) *Question {
 	if longerThan(q.name, MaxNameLen) {
 		return nil
 	}
 	d.reset()
-	d.typ, d.instructions = q.typ, q.instructions
+	d.typ, d.context, d.instructions = q.typ, context, q.instructions
 	if d.instructions == nil {
 		d.instructions = append(injson.AppendQuoted([]byte(`{"$name":`), q.name), '}')
 	}
 	switch {
+	case f == SGLang:
+		q.readSGLang(d)
 	case f != OpenAIDecisions:
 		q.readSystemOne(d)
 	case q.typ == Choice:
@@ -140,19 +194,51 @@ func (q *sentQuestion) readSystemOne(d *draft) {
 	case Noul:
 		d.readMeanings(s)
 	case Score:
-		for more := s.Enter('['); more && !d.full(); more = s.Next(']') {
-			d.add(entry{description: s.Raw()})
-		}
+		d.readDescriptions(s)
 	case Choice:
 		for more := s.Enter('{'); more && !d.full(); more = s.Next('}') {
 			d.put(entry{option: textLabel(s.Key()), description: s.Raw()})
 		}
-		if len(d.entries) > 0 {
-			return
-		}
-		s.Reset(q.options)
-		for more := s.Enter('['); more && !d.full(); more = s.Next(']') {
-			d.add(entry{option: readLabel(s)})
+		for _, list := range [...][]byte{q.options, q.criteria} {
+			if len(d.entries) > 0 {
+				return
+			}
+			s.Reset(list)
+			for more := s.Enter('['); more && !d.full(); more = s.Next(']') {
+				d.add(entry{option: readLabel(s)})
+			}
 		}
 	}
+}
+
+func (q *sentQuestion) readSGLang(d *draft) {
+	switch q.typ {
+	case Noul:
+		d.yes, d.no = q.yes, q.no
+	case Score:
+		d.readDescriptions(injson.New(q.levels))
+	case Choice:
+		s := injson.New(q.options)
+		for more := s.Enter('['); more && !d.full(); more = s.Next(']') {
+			d.add(readNamedOption(s))
+		}
+	}
+}
+
+// readNamedOption reads {name, description}, or just a name.
+func readNamedOption(s *injson.Scanner) (e entry) {
+	if s.Peek() != '{' {
+		return entry{option: readLabel(s)}
+	}
+	for more := s.Enter('{'); more; more = s.Next('}') {
+		switch string(s.Key()) {
+		case "name":
+			e.option = readLabel(s)
+		case "description":
+			e.description = s.Raw()
+		default:
+			s.Skip()
+		}
+	}
+	return e
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime"
-	"mime/multipart"
 	"strings"
 	"sync"
 
@@ -123,27 +121,4 @@ func (d *decoders) decodeZstd(dst, body []byte, limit int) (out []byte, err erro
 func grow(b []byte, start, limit int) []byte {
 	room := min(max(4*(cap(b)-start), 16<<10), limit) + 1
 	return append(make([]byte, 0, start+room), b...)
-}
-
-// JSONPart returns the JSON of a request: a copy of the part named "request"
-// if contentType is multipart, and otherwise body itself.
-func JSONPart(contentType string, body []byte) ([]byte, error) {
-	const prefix = "multipart/"
-	if len(contentType) < len(prefix) || !strings.EqualFold(contentType[:len(prefix)], prefix) {
-		return body, nil
-	}
-	_, params, err := mime.ParseMediaType(contentType)
-	if err != nil {
-		return nil, fmt.Errorf("reading a multipart body: %w", err)
-	}
-	parts := multipart.NewReader(bytes.NewReader(body), params["boundary"])
-	for {
-		part, err := parts.NextPart()
-		if err != nil {
-			return nil, fmt.Errorf(`looking for the part named "request": %w`, err)
-		}
-		if part.FormName() == "request" {
-			return io.ReadAll(part)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -18,6 +19,7 @@ var errLongDefinition = fmt.Errorf("its definition is over %d bytes", MaxDefinit
 // are as they were sent, and nil for null.
 type draft struct {
 	typ          Type
+	context      []byte
 	instructions []byte
 	yes, no      []byte  // what each answer of a noul means
 	entries      []entry // the options or levels
@@ -40,7 +42,7 @@ func newDraft() *draft { return drafts.Get().(*draft) }
 // reset makes d ready for another question.
 func (d *draft) reset() {
 	clear(d.entries)
-	d.typ, d.instructions, d.yes, d.no = "", nil, nil, nil
+	d.typ, d.context, d.instructions, d.yes, d.no = "", nil, nil, nil, nil
 	d.entries, d.sorted = d.entries[:0], d.sorted[:0]
 	d.w.buf, d.w.err = d.w.buf[:0], nil
 }
@@ -86,10 +88,14 @@ func (d *draft) put(e entry) {
 
 // ParseQuestion parses a question/1 document. The document must be complete,
 // with null for what is not given, because its id is the hash of all of it.
+// Only its context is optional, and a null one is the same as none.
 func ParseQuestion(definition []byte) (*Question, error) {
 	canonical, err := AppendCanonical(nil, definition)
 	if err != nil {
 		return nil, fmt.Errorf("reading a question: %w", err)
+	}
+	if rest, ok := bytes.CutPrefix(canonical, []byte(`{"context":null,`)); ok {
+		canonical = append([]byte{'{'}, rest...)
 	}
 	d := newDraft()
 	defer d.release()
@@ -98,6 +104,8 @@ func ParseQuestion(definition []byte) (*Question, error) {
 		switch string(s.Key()) {
 		case "type":
 			d.typ = typeNamed(s.Text())
+		case "context":
+			d.context = s.Raw()
 		case "instructions":
 			d.instructions = s.Raw()
 		case "noul":
@@ -129,6 +137,13 @@ func (d *draft) readMeanings(s *injson.Scanner) {
 		default:
 			s.Skip()
 		}
+	}
+}
+
+// readDescriptions reads a list of levels that have no labels.
+func (d *draft) readDescriptions(s *injson.Scanner) {
+	for more := s.Enter('['); more && !d.full(); more = s.Next(']') {
+		d.add(entry{description: s.Raw()})
 	}
 }
 
@@ -169,7 +184,12 @@ func (d *draft) build() (*Question, error) {
 		return nil, errors.New("it has no instructions")
 	}
 	w := &d.w
-	w.value(`{"instructions":`, d.instructions)
+	if d.context == nil {
+		w.value(`{"instructions":`, d.instructions)
+	} else {
+		w.value(`{"context":`, d.context)
+		w.value(`,"instructions":`, d.instructions)
+	}
 	switch d.typ {
 	case Noul:
 		w.value(`,"noul":{"false":`, d.no)

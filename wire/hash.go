@@ -58,7 +58,7 @@ func (h *StateHasher) Sum(state []byte) (sum [sha256.Size]byte, err error) {
 	k := h.acquire()
 	defer h.release(k)
 	k.state.Parse(orNull(state))
-	if sum, err = k.sum(); err != nil {
+	if sum, err = k.sum(nil); err != nil {
 		return sum, fmt.Errorf("hashing a state: %w", err)
 	}
 	return sum, nil
@@ -71,11 +71,18 @@ func (h *StateHasher) release(k *keyedHash) {
 	h.keyed.Put(k)
 }
 
-func (k *keyedHash) sum() (sum [sha256.Size]byte, err error) {
+// sum hashes the state, inside the object that before begins unless that is nil.
+func (k *keyedHash) sum(before []byte) (sum [sha256.Size]byte, err error) {
 	k.mac.Reset()
+	if before != nil {
+		k.mac.Write(before)
+	}
 	rest, err := k.state.AppendCanonical(k.buf[:0], hashBatch, k.mac)
 	if err != nil {
 		return sum, err
+	}
+	if before != nil {
+		rest = append(rest, afterState...)
 	}
 	k.mac.Write(rest)
 	return [sha256.Size]byte(k.mac.Sum(k.buf[:0])), nil

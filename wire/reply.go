@@ -2,7 +2,6 @@ package wire
 
 import (
 	"errors"
-	"math"
 	"slices"
 
 	"trimset.dev/trimset/wire/injson"
@@ -29,16 +28,6 @@ type Reply struct {
 	spaces [][]float64
 	places map[string]int // of the questions by name, once an answer has come out of order
 }
-
-// Usage is what a call used. What the reply does not state is negative.
-type Usage struct {
-	InputTokens  int64 // cached ones included
-	CachedTokens int64
-	OutputTokens int64
-	CostUSD      float64
-}
-
-var noUsage = Usage{InputTokens: -1, CachedTokens: -1, OutputTokens: -1, CostUSD: -1}
 
 // Read checks that body is JSON and reads the answers to the questions asked.
 // An answer that is missing or unusable is no error: it is just not valid.
@@ -90,6 +79,7 @@ func (r *Reply) prepare(asked []Asked) {
 // that layer, and returns its "result" member.
 func (r *Reply) readObject(f Format, body []byte, asked []Asked) (answered bool, wrapped []byte) {
 	r.Model, r.Usage = nil, noUsage
+	beside := noUsage // what some hosts state outside "usage"
 	s := &r.s
 	s.Reset(body)
 	for more := s.Enter('{'); more; more = s.Next('}') {
@@ -107,12 +97,17 @@ func (r *Reply) readObject(f Format, body []byte, asked []Asked) (answered bool,
 			r.Model = s.Text()
 		case "usage":
 			r.Usage = readUsage(s)
+		case "prompt_eval_cached_count":
+			beside.CachedTokens = readTokens(s)
+		case "providerMetadata", "provider_metadata":
+			beside.CostUSD = readGatewayCost(s)
 		case "result":
 			wrapped = s.Raw()
 		default:
 			s.Skip()
 		}
 	}
+	r.Usage = r.Usage.or(beside)
 	return answered, wrapped
 }
 
@@ -139,7 +134,7 @@ func (r *Reply) readByName(asked []Asked) {
 			continue
 		}
 		r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
-		r.Answers[i].Refusal = false // this format has none, so the type is unknown
+		r.Answers[i].Refusal = false // these formats have none, so the type is unknown
 	}
 }
 
@@ -155,42 +150,6 @@ func (r *Reply) place(name []byte, asked []Asked) int {
 	}
 	if i, ok := r.places[string(name)]; ok {
 		return i
-	}
-	return -1
-}
-
-func readUsage(s *injson.Scanner) Usage {
-	u := noUsage
-	for more := s.Enter('{'); more; more = s.Next('}') {
-		switch string(s.Key()) {
-		case "input_tokens":
-			u.InputTokens = readTokens(s)
-		case "output_tokens":
-			u.OutputTokens = readTokens(s)
-		case "input_tokens_details":
-			u.CachedTokens = -1
-			for more := s.Enter('{'); more; more = s.Next('}') {
-				if string(s.Key()) == "cached_tokens" {
-					u.CachedTokens = readTokens(s)
-				} else {
-					s.Skip()
-				}
-			}
-		case "cost":
-			u.CostUSD = -1
-			if cost, ok := s.Float(); ok && cost >= 0 {
-				u.CostUSD = cost
-			}
-		default:
-			s.Skip()
-		}
-	}
-	return u
-}
-
-func readTokens(s *injson.Scanner) int64 {
-	if n, ok := s.Float(); ok && 0 <= n && n <= math.MaxUint32 && n == math.Trunc(n) {
-		return int64(n)
 	}
 	return -1
 }

@@ -18,6 +18,7 @@ type Format string
 const (
 	SystemOne       Format = "systemone"
 	OpenAIDecisions Format = "openai-decisions"
+	SGLang          Format = "sglang"
 	// Direct marks a record that came from no vendor's API. It has no bodies
 	// to read.
 	Direct Format = "direct"
@@ -40,6 +41,9 @@ const (
 	MaxOptions         = 255
 	MaxLevels          = 10
 	MaxDefinitionBytes = 1 << 20
+	MaxContextBytes    = 4 << 20 // of a request's context, counted once for each question
+	MaxParts           = 1000    // images and other parts of a request
+	MaxAssets          = 100     // those of them that have a name
 	MaxNameLen         = 128
 	MaxModelLen        = 256
 	MaxRefLen          = 256
@@ -59,7 +63,7 @@ const ScratchPerByte = injson.ScratchPerByte
 // that the contract lacks.
 func typeNamed(name []byte) Type {
 	switch string(name) {
-	case "noul", "bool", "boolean", "predicate":
+	case "noul", "bool", "boolean", "predicate", "yes_no":
 		return Noul
 	case "choice":
 		return Choice

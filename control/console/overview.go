@@ -133,8 +133,11 @@ func (c *Console) firstCall(v *pageRequest) (string, error) {
 // FirstCall returns a shell command that makes a call through a gateway.
 func FirstCall(url, key string, format wire.Format) string {
 	path, body := "/v1/systemone", `{"state":"I was charged twice.","questions":{"team":{"type":"choice","instructions":"Which team?","options":["billing","tech"]}}}`
-	if format == wire.OpenAIDecisions {
+	switch format {
+	case wire.OpenAIDecisions:
 		path, body = "/v1/decisions", `{"input":"I was charged twice.","questions":[{"type":"predicate","name":"billing","instructions":"Is this about billing?"}]}`
+	case wire.SGLang:
+		path, body = "/v1/decisions", `{"input":"I was charged twice.","questions":[{"id":"billing","type":"yes_no","question":"Is this about billing?"}]}`
 	}
 	return fmt.Sprintf("curl -i %s%s -H 'X-Trimset-Key: %s' -H 'Content-Type: application/json' \\\n  -d '%s'", url, path, key, body)
 }

@@ -45,7 +45,7 @@ func readRecord(m *strict.Members, allowedTags []string) (r record) {
 	d.Probabilities = takeProbabilities(m, r.typ)
 
 	c.RequestID = takeID(m, "request_id")
-	c.Format = wire.Format(m.Word("format", string(wire.SystemOne), string(wire.OpenAIDecisions), string(wire.Direct)))
+	c.Format = wire.Format(m.Word("format", string(wire.SystemOne), string(wire.OpenAIDecisions), string(wire.SGLang), string(wire.Direct)))
 	c.LatencyMS, d.CostUSD = takeAmount(m, "latency_ms"), takeAmount(m, "cost_usd")
 	c.ExternalRef = m.Text("external_ref", wire.MaxRefLen)
 	c.Tags = takeTags(m, allowedTags)

@@ -116,8 +116,8 @@ func (c *Config) set(field, value string) error {
 		}
 	case "FORMAT":
 		c.Format = wire.Format(value)
-		if c.Format != wire.SystemOne && c.Format != wire.OpenAIDecisions {
-			return fmt.Errorf("want %s or %s, not %q", wire.SystemOne, wire.OpenAIDecisions, value)
+		if c.Format != wire.SystemOne && c.Format != wire.OpenAIDecisions && c.Format != wire.SGLang {
+			return fmt.Errorf("want %s, %s or %s, not %q", wire.SystemOne, wire.OpenAIDecisions, wire.SGLang, value)
 		}
 	case "KEY":
 		c.Key = value

@@ -1,7 +1,6 @@
 package trimset
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
@@ -22,6 +21,7 @@ type Exchange struct {
 	Request, Response []byte      // JSON
 	Format            wire.Format // [wire.SystemOne] unless it is set
 	Model             string      // if the request names none
+	Parts             []wire.Part // the images of a multipart request, for the state's hash
 
 	// Gates has the verdicts that the application acted on, by question. The
 	// records take their ids, and the tags that chose their segments.
@@ -40,10 +40,10 @@ type Exchange struct {
 func (c *Client) LogExchange(x Exchange) (map[string]uuid.UUID, error) {
 	x.Format = cmp.Or(x.Format, wire.SystemOne)
 	var request wire.Request
-	if err := request.Read(x.Format, x.Request); err != nil {
+	if err := request.ReadWithParts(x.Format, x.Request, x.Parts, nil); err != nil {
 		return nil, fmt.Errorf("trimset: reading the request: %w", err)
 	}
-	asked, err := wire.ParseQuestions(x.Format, request.Questions)
+	asked, err := request.Asked()
 	if err != nil {
 		return nil, fmt.Errorf("trimset: reading the questions: %w", err)
 	}
@@ -57,7 +57,7 @@ func (c *Client) LogExchange(x Exchange) (map[string]uuid.UUID, error) {
 	if reply.Usage.CostUSD >= 0 {
 		shared.CostUSD = new(reply.Usage.CostUSD / float64(len(usable)))
 	}
-	ids, state := make(map[string]uuid.UUID, len(usable)), &state{json: bytes.Clone(request.State)}
+	ids, state := make(map[string]uuid.UUID, len(usable)), &state{json: request.StateWithParts()}
 	for _, i := range usable {
 		key, q, r := asked[i].Name, asked[i].Question, shared
 		if _, taken := ids[key]; taken || key == "" {

@@ -1,6 +1,8 @@
 package trimset_test
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -109,6 +111,12 @@ func TestStateVectors(t *testing.T) {
 		Name, State string
 		Key         string `json:"key_b64"`
 		Hash        string `json:"state_hash"`
+		Format      wire.Format
+		Request     string
+		Parts       []struct {
+			Name    string
+			Content []byte `json:"content_b64"`
+		}
 	}
 	for _, folder := range vectorFolders() {
 		byKey := map[string][]stateCase{}
@@ -122,10 +130,15 @@ func TestStateVectors(t *testing.T) {
 			s := newStandIn(t, fmt.Appendf(nil, `{"schema":"bundle/1","state_hash_key":{"alg":"hmac-sha256/1","key_b64":%q}}`, key))
 			client := s.client(trimset.Options{BufferSize: len(cases)})
 			for _, c := range cases {
-				must(client.LogExchange(trimset.Exchange{
-					Request:  fmt.Appendf(nil, `{"state":%s,"questions":{"q":{"type":"noul","instructions":"?"}}}`, c.State),
-					Response: []byte(`{"answers":{"q":{"noul":1}}}`),
-				}))
+				x := trimset.Exchange{
+					Format:   c.Format,
+					Request:  []byte(cmp.Or(c.Request, `{"state":`+c.State+`,"questions":{"fraud":{"type":"noul","instructions":"?"}}}`)),
+					Response: []byte(`{"answers":{"fraud":{"noul":1}}}`),
+				}
+				for _, part := range c.Parts {
+					x.Parts = append(x.Parts, wire.Part{Name: part.Name, SHA256: sha256.Sum256(part.Content)})
+				}
+				must(client.LogExchange(x))
 			}
 			sent := s.delivered(client, "records")
 			for i, c := range cases {

@@ -39,6 +39,7 @@ func mainBundle() *gate.Bundle {
 	ask("harm", harm.question(), "", "")
 	ask("severity", severity.question(), gate.Accept, "")
 	ask("tool", tools(`"a","b"`).Family(), "", gate.OnSuspendDefault)
+	ask("strict_fraud", strictFraud.question(), "", "")
 	ask("pinned_tool", tools(`"read","write"`), "", "")
 
 	for i, c := range []struct{ name, model, members string }{
@@ -64,6 +65,7 @@ func mainBundle() *gate.Bundle {
 		{"team", "never", `"rules":[{"id":"select","action":"SELECT","scalar":"top","op":"ge","threshold":2,"per_option":[{"value":"returns","threshold":0.5},{"value":"billing","threshold":2}]}]`},
 		{"tool", "counted", twoOrThree},
 		{"tool", "suspended", twoOrThree},
+		{"strict_fraud", "plain", `"rules":[{"id":"block","action":"BLOCK","scalar":"p","op":"ge","threshold":0.25}]`},
 	} {
 		q := b.Questions[c.name].Definition
 		p := &gate.Policy{

@@ -108,12 +108,12 @@ func (d dice) probabilities(n int) []float64 {
 		p[i] = math.Exp(sharpness * d.NormFloat64())
 		sum += p[i]
 	}
-	steps := pick(d, 100, 1e4, 1e9, 1e15)
+	steps := pick(d, 10, 100, 1e3, 1e4, 1e9, 1e15)
 	for i := range p {
 		p[i] = math.Round(steps*p[i]/sum) / steps
 	}
 	if d.oneIn(30) {
-		p[0] += pick(d, -0.02, 0.0005, 0.01, 1)
+		p[0] += pick(d, -0.02, -0.0007, 0.0005, 0.003, 0.01, 1)
 	}
 	return p[:n]
 }

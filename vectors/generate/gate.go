@@ -39,6 +39,8 @@ func gateTable() []gateCase {
 		{"an unknown definition", "other", "plain", p(0.5), "ESCALATE no_policy", with{definition: reworded}},
 		{"a reworded question", "fraud", "plain", p(0.01), "BLOCK question_changed", with{definition: reworded}},
 		{"the definition counts before the name", "team", "plain", p(0.01), "ACCEPT 0.01", with{definition: fraud.question()}},
+		{"a context makes another question", "fraud", "plain", p(0.5), "BLOCK 0.5", with{definition: strictFraud.question()}},
+		{"a changed context", "strict_fraud", "plain", p(0.5), "ESCALATE question_changed", with{definition: beside(fraud, `"instructions":"Be kind."`).question()}},
 		{"a family gates a new list", "tool", "plain", p(0.25, 0.75), "SELECT:send mail 0.75", with{definition: tools(`"search","send mail"`)}},
 		{"the question counts before its family", "tool", "plain", p(0.25, 0.75), "ESCALATE none", with{definition: tools(`"read","write"`)}},
 		{"a family needs the options", "tool", "plain", p(0.25, 0.75), "ESCALATE invalid_probabilities", with{}},

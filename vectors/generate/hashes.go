@@ -65,7 +65,7 @@ func stateCases() (cases []object) {
 	} {
 		cases = append(cases, named(c[0], stateCase(c[1])))
 	}
-	return cases
+	return append(cases, partCases()...)
 }
 
 func stateCase(state string) object {

@@ -43,7 +43,7 @@ func statedFiles() map[string]any {
 	files := examples()
 	for name, cases := range map[string][]object{
 		"canonical": canonicalCases(), "questions": questionCases(), "states": stateCases(), "answers": answerCases(),
-		"fingerprints": fingerprintCases(), "etags": etagCases(),
+		"fingerprints": fingerprintCases(), "etags": etagCases(), "replies": replyCases(),
 	} {
 		files[name] = vectorFile(cases)
 	}

@@ -41,7 +41,7 @@ func (d dice) extend(document raw) raw {
 	return raw(`{"extra":` + d.value(2) + "," + string(document[1:]))
 }
 
-// asking returns one question in either format, which is now and then unusable.
+// asking returns one question in any format, which is now and then unusable.
 func (d dice) asking(name string) asking {
 	members := []string{d.member("instructions", pick(d, d.quote(d.text()), d.value(2)))}
 	listed, kind := d.texts(2+d.IntN(pick(d, 3, 8, 30))), pick(d, wire.Noul, wire.Choice, wire.Score)
@@ -58,6 +58,12 @@ func (d dice) asking(name string) asking {
 	}
 	plain := d.list(each(func(text, _ string) string { return d.quote(text) }))
 
+	if d.oneIn(4) {
+		rest := map[wire.Type]string{
+			wire.Noul: `"type":"yes_no","yes":` + d.value(1), wire.Choice: `"type":"choice","options":` + described("name"), wire.Score: `"type":"score","levels":` + plain,
+		}
+		return sglang(d.object([]string{rest[kind], d.member("question", d.quote(d.text())), `"id":"` + name + `"`}))
+	}
 	if d.oneIn(2) {
 		rest := map[wire.Type]string{
 			wire.Noul: `"type":"predicate"`, wire.Choice: `"type":"choice","choices":` + described("value"), wire.Score: `"type":"score","levels":` + described("label"),
@@ -65,8 +71,8 @@ func (d dice) asking(name string) asking {
 		return openAI(d.object(append(members, rest[kind], `"name":"`+name+`"`)))
 	}
 	rest := map[wire.Type]string{
-		wire.Noul:   pick(d, `"type":"bool"`, `"type":"noul","criteria":{"false":`+d.value(1)+`,"true":`+d.quote(d.text())+`}`),
-		wire.Choice: pick(d, `"options":`+plain, `"type":"choice","criteria":`+d.object(each(d.member))),
+		wire.Noul:   pick(d, `"type":"bool"`, `"kind":"noul"`, `"type":"noul","criteria":{"false":`+d.value(1)+`,"true":`+d.quote(d.text())+`}`),
+		wire.Choice: pick(d, `"options":`+plain, `"criteria":`+plain, `"type":"choice","criteria":`+d.object(each(d.member))),
 		wire.Score:  `"type":"score","criteria":` + plain,
 	}
 	return systemOne(name, d.object(append(members, rest[kind])))
@@ -85,7 +91,8 @@ func (d dice) answerCase() object {
 	a, q := d.usable("q")
 	p := d.probabilities(q.Len())
 	if q.Type() == wire.Noul {
-		form := pick(d, `{"type":"noul","noul":%v}`, `{"type":"predicate","probability":%v}`, `{"type":"bool","probabilities":{"true":%v}}`)
+		form := pick(d, `{"type":"noul","noul":%v}`, `{"type":"predicate","probability":%v}`, `{"type":"bool","probabilities":{"true":%v}}`,
+			`{"type":"yes_no","probabilities":{"yes":%v}}`, `{"kind":"noul","value":%v}`)
 		return answerCase(a, fmt.Sprintf(form, p[0]))
 	}
 	var parts []string
@@ -93,14 +100,14 @@ func (d dice) answerCase() object {
 		probability := strconv.FormatFloat(p[i], 'g', -1, 64)
 		switch {
 		case d.oneIn(200): // left out
-		case a.format == wire.SystemOne:
+		case a.format != wire.OpenAIDecisions:
 			parts = append(parts, d.member(q.Label(i).String(), probability))
 		default:
 			parts = append(parts, `{"value":`+q.Label(i).JSON()+`,"probability":`+probability+`}`)
 		}
 	}
 	probabilities := d.list(parts)
-	if a.format == wire.SystemOne {
+	if a.format != wire.OpenAIDecisions {
 		probabilities = d.object(parts)
 	}
 	return answerCase(a, `{"type":"`+string(q.Type())+`","probabilities":`+probabilities+`}`)

@@ -107,13 +107,13 @@ func (f *answerFile) typeOf(hasP bool) wire.Type {
 func (f *answerFile) complete(t wire.Type) (err error) {
 	switch {
 	case f.question == nil:
-		f.question, err = define(t, map[string]string{"$name": f.Question}, f.headings)
+		f.question, err = define(t, map[string]string{"$name": f.Question}, nil, f.headings)
 	case f.question.IsFamily():
 		f.family = f.question
 		var family wording
 		family, err = wordingOf(f.question)
 		if err == nil {
-			f.question, err = define(t, family.Instructions, f.headings)
+			f.question, err = define(t, family.Instructions, family.Context, f.headings)
 		}
 	}
 	return err
@@ -166,7 +166,7 @@ func (f *answerFile) each(ctx context.Context, visit func(*answer) error) error 
 
 // readProbabilities reads the cells as the proxy reads a vendor's answer.
 func (f *answerFile) readProbabilities(cells sheet.Row, columns []int) ([]float64, error) {
-	list, sum := []byte(`{"probabilities":[`), 0.0
+	list, sum := make([]float64, len(columns)), 0.0
 	for i, column := range columns {
 		p, err := cells.Probability(column)
 		switch {
@@ -175,13 +175,12 @@ func (f *answerFile) readProbabilities(cells sheet.Row, columns []int) ([]float6
 		case err != nil || f.question.Type() == wire.Noul:
 			return []float64{p}, err
 		}
-		list, sum = fmt.Appendf(list, `{"value":%s,"probability":%v},`, f.question.Label(i).JSON(), p), sum+p
+		list[i], sum = p, sum+p
 	}
-	read := wire.ParseAnswer(f.question, append(list[:len(list)-1], "]}"...))
-	if !read.Valid() {
+	if !wire.Rescale(f.question.Type(), list) {
 		return nil, cells.Errorf(columns[0], "the %d probabilities of this row add up to %.4g, not to 1", len(columns), sum)
 	}
-	return read.Probabilities, nil
+	return list, nil
 }
 
 func (f *answerFile) readLabel(cells sheet.Row, column int) (label wire.Label, err error) {

@@ -44,8 +44,8 @@ func parseDefinition(name string, text []byte) (*wire.Question, error) {
 }
 
 // define makes a question whose options or levels are the names of columns.
-func define(t wire.Type, instructions any, columns []string) (*wire.Question, error) {
-	definition := map[string]any{"schema": "question/1", "type": t, "instructions": instructions}
+func define(t wire.Type, instructions, context any, columns []string) (*wire.Question, error) {
+	definition := map[string]any{"schema": "question/1", "type": t, "instructions": instructions, "context": context}
 	entries := func(key string) (list []map[string]any) {
 		for _, name := range columns {
 			list = append(list, map[string]any{key: name, "description": nil})
@@ -70,6 +70,7 @@ func define(t wire.Type, instructions any, columns []string) (*wire.Question, er
 // wording is what a definition holds that a wire.Question does not tell.
 type wording struct {
 	Instructions json.RawMessage
+	Context      *json.RawMessage
 	Levels       []struct{ Label, Description any }
 }
 

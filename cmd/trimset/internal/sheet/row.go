@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"trimset.dev/trimset/wire"
 )
 
 // A Row is one record under the header. It stays valid as reading goes on.
@@ -41,11 +43,12 @@ func (r Row) Number(column int) (float64, error) {
 
 // Probability reads a Number from 0 to 1, in which a comma cannot mark thousands.
 func (r Row) Probability(column int) (float64, error) {
-	p, err := r.decimal(column)
-	if p < 0 || p > 1 {
+	n, err := r.decimal(column)
+	p := []float64{n}
+	if !wire.Rescale(wire.Noul, p) {
 		return 0, r.Errorf(column, "%.40q is not a probability; write it as 0.87 or 87%%", r.Text(column))
 	}
-	return math.Abs(p), err // not -0
+	return math.Abs(p[0]), err // not -0
 }
 
 func (r Row) decimal(column int) (float64, error) {

@@ -58,7 +58,7 @@ components:
                 required: [name, format, server_key]
                 properties:
                   name: {$ref: '#/components/schemas/text'}
-                  format: {enum: [systemone, openai-decisions]}
+                  format: {enum: [systemone, openai-decisions, sglang]}
                   server_key: {$ref: '#/components/schemas/flag'}
             alert_channels:
               type: array
