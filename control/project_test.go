@@ -4,9 +4,11 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,6 +67,37 @@ func TestProjectSettings(t *testing.T) {
 		g.call("PATCH project", patch).is(422, "pointer="+pointer)
 	}
 	equal(t, "the project after refusals", string(g.call("GET project", "").Body()), before)
+}
+
+func TestRoutes(t *testing.T) {
+	t.Parallel()
+	g := start(t, chtest.DB(t))
+	g.call("GET project", "").is(200, "settings.routes.#=0")
+	g.call("PATCH project", `{"routes":[{"path":"/typesafe/*","upstream":"zev"},{"path":null,"model":"gpt-*","upstream":"openai"}]}`).
+		is(200, "settings.routes.0.path=/typesafe/*", "settings.routes.0.model=null", "settings.routes.1.model=gpt-*")
+	equal(t, "routes", fmt.Sprint(g.project().Routes), "[{/typesafe/*  zev} { gpt-* openai}]")
+
+	const route = `{"model":"m","upstream":"zev"}`
+	for patch, pointer := range map[string]string{
+		`{"routes":[{"upstream":"zev"}]}`:                                 "/routes/0",
+		`{"routes":[{"model":"m"}]}`:                                      "/routes/0/upstream",
+		`{"routes":[` + route + `,{"model":"m","upstream":"acme-only"}]}`: "/routes/1/upstream",
+		`{"routes":[{"model":"","upstream":"zev"}]}`:                      "/routes/0/model",
+		`{"routes":[{"path":"v1","upstream":"zev"}]}`:                     "/routes/0/path",
+		`{"routes":[{"path":"/v1?a","upstream":"zev"}]}`:                  "/routes/0/path",
+		`{"routes":[{"model":"m","url":"http://x"}]}`:                     "/routes/0/url",
+		`{"routes":[` + strings.Repeat(route+",", 100) + route + `]}`:     "/routes",
+		`{"upstream":{"credentials":"server"}}`:                           "/upstream/credentials", // zev has no key
+	} {
+		g.call("PATCH project", patch).is(422, "pointer="+pointer)
+	}
+
+	c := g.config
+	c.Upstreams = []control.Upstream{{Name: "openai"}}
+	gone := open(t, c, g.key)
+	equal(t, "routes once zev is gone", fmt.Sprint(gone.project().Routes), "[{/typesafe/*  } { gpt-* openai}]")
+	gone.call("PATCH project", `{"retention_days":9}`).is(200)
+	gone.call("PATCH project", `{"routes":null}`).is(200, "settings.routes.#=0")
 }
 
 func TestChoiceOfUpstream(t *testing.T) {

@@ -75,7 +75,7 @@ func (c *caller) authenticate() (project *Project, refusal *failure) {
 		return project, failReviewKey
 	case inPath && scope != apikey.Proxy:
 		return project, failKeyInPath
-	case p.upstreams[project.Upstream] == nil:
+	case p.upstreams[project.Upstream] == nil && len(project.Routes) == 0:
 		return project, failNoUpstream
 	default:
 		return project, nil

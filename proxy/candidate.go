@@ -21,7 +21,7 @@ func (s *shadowCall) ask() (fate string) {
 	s.out.Deadline = time.Now().Add(min(s.project.Timeout, shadowTimeout))
 	s.out.Share = new(s.memory.requestShare())
 	defer s.out.Share.Release()
-	if !s.rewrite() {
+	if !s.renameModel(s.candidate.Model) || !s.rewrite() {
 		return fate
 	}
 	start := time.Now()

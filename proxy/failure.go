@@ -27,8 +27,8 @@ var (
 	failBadKey      = newFailure(401, "unauthorized", "the key is unknown or revoked")
 	failReviewKey   = newFailure(403, "forbidden", "a review key cannot call the model: use a proxy key")
 	failKeyInPath   = newFailure(403, "forbidden", "only a proxy key may stand in the path, because URLs get logged")
-	failNoUpstream  = newFailure(403, "forbidden", "the project's upstream is not defined or not open to it: set upstream.name in its settings")
-	failNotRelayed  = newFailure(404, "not_relayed", "this route is not relayed: only decisions and /v1/models are")
+	failNoUpstream  = newFailure(403, "forbidden", "the project's upstream is not defined or not open to it: set upstream.name or routes in its settings")
+	failNotRelayed  = newFailure(404, "not_relayed", "this route is not relayed: only decisions and /v1/models are, and the operator adds paths with TRIMSET_UPSTREAM_<NAME>_PATHS")
 	failTooLarge    = newFailure(413, "too_large", "the request is larger than the project's proxy_max_body_mb")
 	failCallerGone  = newFailure(499, "caller_gone", "the caller closed its side of the connection, so the call was given up")
 	failUpstream    = newFailure(502, "upstream_failed", "the model could not be reached, or its reply broke off")
@@ -74,13 +74,8 @@ func (c *caller) refuseCall(ctx *fasthttp.RequestCtx) {
 
 // fail answers with f. project is nil while it is not known.
 func (c *caller) fail(ctx *fasthttp.RequestCtx, project *Project, f *failure) {
-	// Every client that lists models can read OpenAI's shape.
-	openAI := string(c.path) == openAIPath || string(c.path) == modelsPath
-	if project != nil && c.proxy.upstreams[project.Upstream] != nil {
-		openAI = c.proxy.upstreams[project.Upstream].Format == wire.OpenAIDecisions
-	}
 	body := f.systemOne
-	if openAI {
+	if c.formatFor(project) != wire.SystemOne {
 		body = f.openAI
 	}
 	c.proxy.meter.failures.add(f.code)

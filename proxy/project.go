@@ -30,7 +30,8 @@ type Project struct {
 	Gate   *gate.Gate
 	Hasher *wire.StateHasher // wire.NewStateHasher of the wire.ProjectKey
 
-	Upstream          string // a name that the operator defined, in lower case
+	Upstream          string  // a name that the operator defined, in lower case
+	Routes            []Route // tried in order, before Upstream
 	Timeout           time.Duration
 	ServerCredentials bool // the operator's key replaces the caller's Authorization
 	MaxBody           int  // bytes

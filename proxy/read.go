@@ -61,9 +61,11 @@ func (c *call) parseRequest() {
 		return
 	}
 
-	c.record.ModelRequested = c.model.Name
 	if len(c.request.Model) > 0 {
 		c.record.ModelRequested = c.keep(c.request.Model)
+	} else if !c.findModelOutsideBody() {
+		c.unreadable = badRequest
+		return
 	}
 	// A state with a number beyond float64 has no canonical form, and no hash.
 	c.record.StateHash = row.Optional[[sha256.Size]byte]{Value: c.request.StateHash, Valid: c.request.Hashed}

@@ -71,11 +71,14 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 		c.share = c.memory.requestShare()
 		c.call.body, err = c.readBody(ctx, c.call.body, project.MaxBody)
 	}
+	if err == nil {
+		refusal = c.call.chooseUpstream(c, project, ctx.IsPost())
+	}
 	switch {
+	case refusal != nil:
 	case err == nil:
 		c.call.begin(c, ctx, project)
 		refusal = c.call.forward(ctx)
-	case refusal != nil:
 	case errors.Is(err, errNotSentYet):
 		return
 	case errors.Is(err, budget.ErrTooLarge):
@@ -90,7 +93,6 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 }
 
 func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project) {
-	c.from, c.memory, c.project, c.model = from, from.memory, project, c.upstreams[project.Upstream]
 	c.requestRead, c.unreadable, c.unheard = !ctx.IsPost(), "", false
 	c.text, c.rewritten, c.verdicts = c.text[:0], c.rewritten[:0], c.verdicts[:0]
 	clear(c.gateTags)

@@ -21,9 +21,10 @@ var (
 type request struct {
 	fields        []field // as they were sent, but for the letter case of their names; borrowed from fasthttp
 	wholePath     []byte
-	pathKey, path []byte // as splitKeyPath gives them
-	unread        bool   // some of it may still be to come
-	expecting     bool   // the caller waits for 100 Continue
+	pathKey, path []byte           // as splitKeyPath gives them
+	destination   *upstream.Client // nil until it is chosen
+	unread        bool             // some of it may still be to come
+	expecting     bool             // the caller waits for 100 Continue
 }
 
 type field struct{ name, value []byte }

@@ -11,7 +11,7 @@ import (
 	"trimset.dev/trimset/proxy/upstream"
 )
 
-const openAIPath, modelsPath, healthPath, metricsPath = "/v1/decisions", "/v1/models", "/health", "/metrics"
+const modelsPath, healthPath, metricsPath = "/v1/models", "/health", "/metrics"
 
 // maxRouteBody is the most that is read of a request that is not relayed.
 const maxRouteBody = 1 << 20
@@ -37,11 +37,15 @@ func (s *Server) mountRelays() {
 		s.keyed = NewRouter(handler(func(c *caller, ctx *fasthttp.RequestCtx) { c.route(ctx, s.Routes.NotFound) }), nil)
 		return
 	}
-	notRelayed, relay := handler((*caller).refuseCall), handler((*caller).relay)
-	s.keyed = NewRouter(notRelayed, notRelayed)
+	// The routers hold the fixed paths. Those with a "*", and the operator's, are tried on a miss.
+	s.bare.NotFound = handler((*caller).bareMiss)
+	s.keyed = NewRouter(handler((*caller).keyedMiss), handler((*caller).keyedMiss))
+	relay := handler((*caller).relay)
 	for _, r := range []*router.Router{s.bare, s.keyed} {
-		for _, path := range []string{"/v1/systemone", "/", "/v3/compat/v1/systemone", openAIPath} {
-			r.POST(path, relay)
+		for _, path := range upstream.DecisionPaths {
+			if !strings.Contains(path, "*") {
+				r.POST(path, relay)
+			}
 		}
 		r.GET(modelsPath, relay)
 	}
@@ -50,7 +54,37 @@ func (s *Server) mountRelays() {
 	s.keyed.GET(metricsPath, relay)
 }
 
+// bareMiss relays a decision, unless its path is one of trimset's own.
+func (c *caller) bareMiss(ctx *fasthttp.RequestCtx) {
+	if path := borrow(c.wholePath); ctx.IsPost() && c.proxy.takes(path) {
+		if own, _ := c.Routes.Lookup(fasthttp.MethodPost, path, nil); own == nil {
+			c.relay(ctx)
+			return
+		}
+	}
+	c.route(ctx, c.Routes.Handler)
+}
+
+func (c *caller) keyedMiss(ctx *fasthttp.RequestCtx) {
+	if ctx.IsPost() && c.proxy.takes(borrow(c.path)) {
+		c.relay(ctx)
+		return
+	}
+	c.refuseCall(ctx)
+}
+
+// takes reports whether any upstream takes decisions at path.
+func (p *Proxy) takes(path string) bool {
+	for _, u := range p.upstreams {
+		if u.Takes(path) {
+			return true
+		}
+	}
+	return false
+}
+
 func (c *caller) dispatch(ctx *fasthttp.RequestCtx) {
+	c.destination = nil
 	uri := ctx.URI()
 	if len(c.wholePath) == 0 { // else expect has been here, and has taken the key out of uri
 		c.wholePath = append(c.wholePath, uri.PathOriginal()...)

@@ -78,6 +78,10 @@ func (r *Request) ReadWithParts(f Format, body []byte, parts []Part, h *StateHas
 	return nil
 }
 
+// ModelOf returns the text of the "model" in the body of a request of any format,
+// or nil. It is for choosing an upstream, so it lets faults in the rest pass.
+func ModelOf(body []byte) []byte { return textMember(body, "model") }
+
 // Asked parses the request's questions, each with its context. The result does
 // not refer to the body.
 func (r *Request) Asked() ([]Asked, error) { return parseQuestions(r.format, r.Questions, r.Context) }

@@ -3,6 +3,7 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -101,7 +102,7 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View
 				return err
 			}
 		}
-		return after.Settings.validate()
+		return cmp.Or(after.Settings.validate(), validateRouteUpstreams(&before.Settings, &after.Settings, after.Available.Upstreams))
 	})
 	if err != nil {
 		return View{}, err

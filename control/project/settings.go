@@ -23,6 +23,7 @@ const (
 // Settings are a project's choices.
 type Settings struct {
 	Upstream               Relay            `json:"upstream"`
+	Routes                 []Route          `json:"routes"`
 	Prices                 map[string]Price `json:"prices"`
 	ProxyMaxBodyMB         int              `json:"proxy_max_body_mb"`
 	RetentionDays          int              `json:"retention_days"`
@@ -62,6 +63,7 @@ type Privacy struct {
 func resolve(set strict.Overlay[Settings], available []Upstream) (Settings, error) {
 	defaults := Settings{
 		Upstream:       Relay{Name: defaultUpstream(available), TimeoutMS: 60_000, Credentials: passthroughCredentials},
+		Routes:         []Route{},
 		Prices:         map[string]Price{},
 		ProxyMaxBodyMB: 8,
 		RetentionDays:  400,
@@ -85,6 +87,7 @@ func (s *Settings) validate() error {
 	return cmp.Or(
 		strict.Range("/upstream/timeout_ms", s.Upstream.TimeoutMS, 1, maxTimeoutMS),
 		strict.OneOf("/upstream/credentials", s.Upstream.Credentials, passthroughCredentials, ServerCredentials),
+		validateRoutes(s.Routes),
 		validatePrices(s.Prices),
 		strict.Range("/proxy_max_body_mb", s.ProxyMaxBodyMB, 1, 32),
 		strict.Range("/retention_days", s.RetentionDays, 1, maxRetentionDays),
@@ -96,11 +99,15 @@ func (s *Settings) validate() error {
 }
 
 func (r Relay) validate(available []Upstream) error {
-	u, ok := findUpstream(available, r.Name)
+	return validateUpstream("/upstream/name", r.Name, r.Credentials, available)
+}
+
+func validateUpstream(at, name, credentials string, available []Upstream) error {
+	u, ok := findUpstream(available, name)
 	switch {
 	case !ok:
-		return problem.At("/upstream/name", "must be one of the project's available upstreams, which the operator defines with TRIMSET_UPSTREAM_<NAME>_URL")
-	case r.Credentials == ServerCredentials && !u.ServerKey:
+		return problem.At(at, "must be one of the project's available upstreams, which the operator defines with TRIMSET_UPSTREAM_<NAME>_URL")
+	case credentials == ServerCredentials && !u.ServerKey:
 		return problem.At("/upstream/credentials", "cannot be server until the operator sets TRIMSET_UPSTREAM_%s_KEY", strings.ToUpper(u.Name))
 	}
 	return nil

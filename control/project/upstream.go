@@ -58,7 +58,10 @@ func defaultUpstream(available []Upstream) string {
 // Upstream returns the name of the upstream that takes the project's calls. It
 // is empty when the chosen one is gone or forbidden: a call carries the
 // caller's credentials, and must not go to another instead.
-func (v *View) Upstream() string {
-	u, _ := findUpstream(v.Available.Upstreams, v.Settings.Upstream.Name)
+func (v *View) Upstream() string { return v.Usable(v.Settings.Upstream.Name) }
+
+// Usable returns name if the project may use that upstream, and otherwise "".
+func (v *View) Usable(name string) string {
+	u, _ := findUpstream(v.Available.Upstreams, name)
 	return u.Name
 }

@@ -36,11 +36,12 @@ type Config struct {
 	Roots    *x509.CertPool // nil for the system's
 	Projects []string       // names or ids of those that may use it; empty for all
 	Revision string         // added to the name of the model that served
+	Paths    []string       // where it takes decisions, besides DecisionPaths
 
 	Proxies map[*url.URL]*url.URL // for those URLs that are reached through one
 }
 
-var envName = regexp.MustCompile(`^` + envPrefix + `([A-Za-z0-9_]{1,64}?)_(URL|FORMAT|KEY|CA_FILE|PROJECTS|REVISION)$`)
+var envName = regexp.MustCompile(`^` + envPrefix + `([A-Za-z0-9_]{1,64}?)_(URL|FORMAT|KEY|CA_FILE|PATHS|PROJECTS|REVISION)$`)
 
 // FromEnv reads the TRIMSET_UPSTREAM_<NAME>_* variables, and returns the
 // upstreams in order of name. With none, "default" is a model on this machine.
@@ -54,7 +55,7 @@ func FromEnv(environ []string) ([]Config, error) {
 		}
 		match := envName.FindStringSubmatch(variable)
 		if match == nil {
-			return nil, fmt.Errorf("%s: want %s<NAME>_ and URL, FORMAT, KEY, CA_FILE, PROJECTS or REVISION", variable, envPrefix)
+			return nil, fmt.Errorf("%s: want %s<NAME>_ and URL, FORMAT, KEY, CA_FILE, PATHS, PROJECTS or REVISION", variable, envPrefix)
 		}
 		name := strings.ToLower(match[1])
 		if byName[name] == nil {
@@ -126,6 +127,10 @@ func (c *Config) set(field, value string) error {
 		}
 	case "CA_FILE":
 		return c.addRoots(value)
+	case "PATHS":
+		paths, err := parsePaths(value)
+		c.Paths = paths
+		return err
 	case "PROJECTS":
 		c.Projects = list(value)
 		if len(c.Projects) == 0 {

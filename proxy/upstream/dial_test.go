@@ -60,7 +60,7 @@ func TestHTTPProxies(t *testing.T) {
 			return post(clientBehind(t, "TRIMSET_UPSTREAM_A_URL="+url, roots, variable), "x")
 		}
 		expect(t, "a tunnel", through("https://"+farHost, "HTTPS_PROXY="+login), "200 "+farHost+"[]")
-		expect(t, "in the open", through("http://"+farHost+"/base", "http_proxy="+login), "200 http://"+farHost+"/base/")
+		expect(t, "in the open", through("http://"+farHost+"/base", "http_proxy="+login), "200 http://"+farHost+"/base")
 		expect(t, "with no login", through("https://"+farHost, "HTTPS_PROXY="+proxy.URL), "failed")
 	}
 }

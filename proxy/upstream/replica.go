@@ -1,6 +1,8 @@
 package upstream
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
 	"errors"
 	"math"
@@ -17,6 +19,7 @@ type replica struct {
 	url, proxy *url.URL // proxy may be nil
 	addr       string
 	prefix     string // of each request's target
+	root       string // the target of a request for "/": the URL as it was written
 	tls        *tls.Config
 	client     *fasthttp.HostClient
 
@@ -29,8 +32,9 @@ func newReplica(u *url.URL, config *Config) *replica {
 		url: u, proxy: config.Proxies[u], addr: hostPort(u), prefix: strings.TrimRight(u.EscapedPath(), "/"),
 		tls: &tls.Config{RootCAs: config.Roots, ClientSessionCache: tls.NewLRUClientSessionCache(0), DynamicRecordSizingDisabled: true},
 	}
+	r.root = cmp.Or(u.EscapedPath(), "/")
 	if r.forwards() {
-		r.prefix = "http://" + u.Host + r.prefix
+		r.prefix, r.root = "http://"+u.Host+r.prefix, "http://"+u.Host+r.root
 	}
 	r.client = &fasthttp.HostClient{
 		Addr:                r.addr,
@@ -78,7 +82,11 @@ func (r *replica) do(call *Call, dialTime time.Duration) error {
 
 func (r *replica) address(call *Call) {
 	h := &call.Request.Header
-	call.uri = append(append(call.uri[:0], r.prefix...), call.Target...)
+	base, rest := r.prefix, call.Target
+	if string(rest) == "/" || bytes.HasPrefix(rest, []byte("/?")) {
+		base, rest = r.root, rest[1:]
+	}
+	call.uri = append(append(call.uri[:0], base...), rest...)
 	h.SetRequestURIBytes(call.uri)
 	h.Set(fasthttp.HeaderHost, r.url.Host)
 	h.Del(fasthttp.HeaderProxyAuthorization) // which another replica may have added

@@ -113,6 +113,9 @@ func (t *projectState) addProject(body []byte, upstreams []project.Upstream) err
 	t.settings, t.available = view.Settings, view.Available.Upstreams
 	p, settings := t.project, view.Settings
 	p.Upstream = view.Upstream()
+	for _, r := range settings.Routes {
+		p.Routes = append(p.Routes, proxy.Route{Path: *cmp.Or(r.Path, new("")), Model: *cmp.Or(r.Model, new("")), Upstream: view.Usable(r.Upstream)})
+	}
 	p.Timeout = time.Duration(settings.Upstream.TimeoutMS) * time.Millisecond
 	p.ServerCredentials = settings.Upstream.Credentials == project.ServerCredentials
 	p.MaxBody = settings.ProxyMaxBodyMB << 20

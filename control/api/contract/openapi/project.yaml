@@ -70,7 +70,7 @@ components:
     ProjectSettings:
       type: object
       additionalProperties: false
-      required: [upstream, prices, proxy_max_body_mb, retention_days, unlabeled_retention_days, refit_schedule, privacy]
+      required: [upstream, routes, prices, proxy_max_body_mb, retention_days, unlabeled_retention_days, refit_schedule, privacy]
       properties:
         upstream:
           type: object
@@ -80,6 +80,18 @@ components:
             name: {$ref: '#/components/schemas/text'}
             timeout_ms: {type: integer, minimum: 1, maximum: 600000}
             credentials: {enum: [passthrough, server]}
+        routes:
+          description: A call goes to the first route that matches, else to upstream.name. A route has a path, a model or both, in which * is any text.
+          type: array
+          maxItems: 100
+          items:
+            type: object
+            additionalProperties: false
+            required: [upstream]
+            properties:
+              path: {type: [string, 'null'], minLength: 1, maxLength: 256}
+              model: {type: [string, 'null'], minLength: 1, maxLength: 256}
+              upstream: {$ref: '#/components/schemas/text'}
         prices:
           description: US dollars per million tokens, by model.
           type: object
