@@ -1,6 +1,7 @@
 package control_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"testing"
@@ -57,4 +58,19 @@ func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 	r.GET("/v1/admin/extra", func(*fasthttp.RequestCtx) {})
 	equal(t, "with a stray route on each side", fmt.Sprint(unmatched(routesOf(r), append(doc.Routes(), "GET /gone"))),
 		"[GET /v1/admin/extra is not listed GET /gone is not served]")
+}
+
+func TestAGatewayWithoutTheAPISaysWhichRoleItLacks(t *testing.T) {
+	t.Parallel()
+	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	new(control.Plane).MountAbsent(r)
+	for _, route := range new(api.API).Routes() {
+		var c fasthttp.RequestCtx
+		c.Request.Header.SetMethod(route.Method)
+		c.Request.SetRequestURI(route.Path)
+		r.Handler(&c)
+		if reply := &c.Response; reply.StatusCode() != 503 || !bytes.Contains(reply.Body(), []byte("the role api")) {
+			t.Errorf("%s %s: %s", route.Method, route.Path, reply)
+		}
+	}
 }

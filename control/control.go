@@ -153,6 +153,9 @@ func (p *Plane) Status() Status { return p.directory.Status() }
 // Mount adds the REST API to r.
 func (p *Plane) Mount(r *router.Router) { (&api.API{Services: p.services}).Mount(r) }
 
+// MountAbsent has r answer the REST API's routes with a 503 that names the missing role.
+func (p *Plane) MountAbsent(r *router.Router) { (&api.API{Services: p.services}).MountAbsent(r) }
+
 // MountConsole adds the console to r. It shows notice on every page, and the status of its own gateway.
 func (p *Plane) MountConsole(r *router.Router, notice string, status func() proxy.Status) {
 	(&console.Console{Services: p.services, DB: p.config.DB, Secret: p.config.Secret, Notice: notice, Status: status}).Mount(r)

@@ -79,7 +79,7 @@ func (e estate) holds(wants ...string) {
 	e.t.Helper()
 	const name = "replaceAll(unhex(replaceAll(toString(decision_id), '-', '')), char(0), '')"
 	columns := map[string]string{
-		"outcome_rows": "concat(external_ref, " + name + ")", "raw_states": "state",
+		"outcome_rows": "concat(external_ref, " + name + ")", "raw_states": "state", "failed_call_rows": "toString(reason)",
 		"question_rows": "JSONExtractString(definition, 'instructions')", "question_sightings": "toString(question_name)",
 	}
 	for _, want := range wants {

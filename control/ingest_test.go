@@ -121,6 +121,9 @@ func TestLoggingRecords(t *testing.T) {
 		{"unknown-question", "question_id", changed(good, "question_id", toolQuestion.FamilyID())},
 		{"timestamp-out-of-range", "ts", changed(good, "ts", time.Now().Add(time.Hour))},
 		{"timestamp-out-of-range", "ts", changed(good, "ts", time.Now().AddDate(0, 0, -401))},
+		{"invalid-request", "session", changed(good, "session", strings.Repeat("é", 257))},
+		{"invalid-request", "trace_id", changed(good, "trace_id", strings.ToUpper(traceID))},
+		{"invalid-request", "span_id", changed(good, "span_id", strings.Repeat("0", 16))},
 	}
 	var records []item
 	var want []string
@@ -138,6 +141,18 @@ func TestLoggingRecords(t *testing.T) {
 	g.call("POST /v1/decisions:log", `{"records":[{]}`).is(400, problem("invalid-request"))
 	g.call("POST /v1/decisions:log", `{"record":[]}`).is(422, "pointer=/record")
 	g.logRecords().is(200, "stored=0")
+}
+
+const traceID, spanID = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
+
+func TestARecordKeepsItsSessionAndTraceAndTakesItsSendersKey(t *testing.T) {
+	g := start(t, chtest.DB(t))
+	key := g.call("POST keys", `{"scope":"ingest"}`).is(201)
+	record := recordOf(fraudQuestion, "fraud", "session", "run é", "trace_id", traceID, "span_id", spanID, "key_id", uuid.New())
+	g.as(key.get("secret")).logRecords(record).is(200, "stored=1")
+	want := []string{"record.session=run é", "record.trace_id=" + traceID, "record.span_id=" + spanID, "record.key_id=" + key.get("key_id")}
+	g.call(fmt.Sprint("GET decisions/", record["decision_id"]), "").is(200, want...)
+	g.call("GET exports/decisions", "").is(200, want...)
 }
 
 func TestActionReports(t *testing.T) {

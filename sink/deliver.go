@@ -13,7 +13,6 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/spool"
 	"trimset.dev/trimset/sink/tombstone"
 )
@@ -124,7 +123,7 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 // date notes the time of the batch's first call, before anything waits for the database.
 func (s *Sink) date(batch *spool.Batch) {
 	for _, record := range batch.Records {
-		if r := &s.tables.record; r.Decode(record) == nil && r.Kind == row.KindCall {
+		if r := &s.tables.record; r.Decode(record) == nil && r.HasCall() {
 			s.oldest.Store(r.Call.Time.UnixMicro())
 			return
 		}
@@ -141,7 +140,7 @@ func (s *Sink) gather(batch *spool.Batch, pass *tombstone.Pass) (unusable []reje
 			unusable = append(unusable, reject{source: source{record: record}, err: err})
 			continue
 		}
-		if c := &r.Call; r.Kind == row.KindCall {
+		if c := &r.Call; r.HasCall() {
 			if pass.Covers(c.Project, c.ExternalRef, c.Time) {
 				if pass.Wiped(c.Project, c.Time) {
 					for _, q := range r.Derived {

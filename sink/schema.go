@@ -36,6 +36,21 @@ func orMinusOne(n row.Optional[uint32]) int64 {
 	return int64(n.Value)
 }
 
+// tagColumns adds to t the two columns that hold tags, and returns what appends to both.
+func tagColumns(t *table) func([]row.Tag) {
+	tagKeys := column(t, "tag_keys", new(proto.ColStr).LowCardinality().Array())
+	tagValues := column(t, "tag_values", new(proto.ColStr).Array())
+	var keys, values []string
+	return func(tags []row.Tag) {
+		keys, values = keys[:0], values[:0]
+		for _, tag := range tags {
+			keys, values = append(keys, tag.Key), append(values, tag.Value)
+		}
+		tagKeys.Append(keys)
+		tagValues.Append(values)
+	}
+}
+
 func decisionRows() *table {
 	t := &table{name: "decision_rows", idColumn: "decision_id"}
 	t.id = func(r *row.Record, i int) uuid.UUID { return r.Call.Decisions[i].ID }
@@ -69,8 +84,11 @@ func decisionRows() *table {
 		actionTaken       = column(t, "action_taken", newDictionary())
 		actionSource      = column(t, "action_source", newDictionary())
 		externalRef       = column(t, "external_ref", new(proto.ColStr))
-		tagKeys           = column(t, "tag_keys", new(proto.ColStr).LowCardinality().Array())
-		tagValues         = column(t, "tag_values", new(proto.ColStr).Array())
+		session           = column(t, "session", new(proto.ColStr))
+		trace             = column(t, "trace_id", new(proto.ColStr))
+		span              = column(t, "span_id", new(proto.ColStr))
+		key               = column(t, "key_id", new(proto.ColUUID))
+		appendTags        = tagColumns(t)
 		stateHash         = column(t, "state_hash", new(proto.ColStr))
 		shadowOf          = column(t, "shadow_of", new(proto.ColUUID))
 	)
@@ -80,7 +98,6 @@ func decisionRows() *table {
 		}
 		return len(r.Call.Decisions)
 	}
-	var keys, values []string
 	t.addRow = func(r *row.Record, i int) {
 		c, d, q := &r.Call, &r.Call.Decisions[i], &r.Derived[i]
 		project.Append(c.Project)
@@ -112,12 +129,11 @@ func decisionRows() *table {
 		actionTaken.Append(d.ActionTaken)
 		actionSource.Append(d.ActionSource)
 		externalRef.Append(c.ExternalRef)
-		keys, values = keys[:0], values[:0]
-		for _, tag := range c.Tags {
-			keys, values = append(keys, tag.Key), append(values, tag.Value)
-		}
-		tagKeys.Append(keys)
-		tagValues.Append(values)
+		session.Append(c.Session)
+		trace.Append(c.TraceID)
+		span.Append(c.SpanID)
+		key.Append(c.KeyID)
+		appendTags(c.Tags)
 		if c.StateHash.Valid {
 			stateHash.AppendBytes(c.StateHash.Value[:])
 		} else {
@@ -167,6 +183,7 @@ func rawStates() *table {
 		ts          = column(t, "ts", newTimes())
 		request     = column(t, "request_id", new(proto.ColUUID))
 		externalRef = column(t, "external_ref", new(proto.ColStr))
+		session     = column(t, "session", new(proto.ColStr))
 		state       = column(t, "state", new(proto.ColStr))
 	)
 	t.count = func(r *row.Record) int {
@@ -181,7 +198,46 @@ func rawStates() *table {
 		ts.AppendRaw(proto.DateTime64(c.Time.UnixMicro()))
 		request.Append(c.RequestID)
 		externalRef.Append(c.ExternalRef)
+		session.Append(c.Session)
 		state.AppendBytes(c.RawState)
+	}
+	return t
+}
+
+func failedCallRows() *table {
+	t := &table{name: "failed_call_rows", idColumn: "request_id"}
+	t.id = func(r *row.Record, _ int) uuid.UUID { return r.Call.RequestID }
+	var (
+		project     = column(t, "project_id", new(proto.ColUUID))
+		ts          = column(t, "ts", newTimes())
+		request     = column(t, "request_id", new(proto.ColUUID))
+		upstream    = column(t, "upstream", newDictionary())
+		model       = column(t, "model_requested", newDictionary())
+		names       = column(t, "question_names", new(proto.ColStr).Array())
+		status      = column(t, "status", new(proto.ColUInt16))
+		reason      = column(t, "reason", newDictionary())
+		latency     = column(t, "latency_ms", new(proto.ColFloat64))
+		externalRef = column(t, "external_ref", new(proto.ColStr))
+		session     = column(t, "session", new(proto.ColStr))
+		trace       = column(t, "trace_id", new(proto.ColStr))
+		appendTags  = tagColumns(t)
+	)
+	t.count = oneRowFor(row.KindFailure)
+	t.addRow = func(r *row.Record, _ int) {
+		c, f := &r.Call, &r.Failure
+		project.Append(c.Project)
+		ts.AppendRaw(proto.DateTime64(c.Time.UnixMicro()))
+		request.Append(c.RequestID)
+		upstream.Append(f.Upstream)
+		model.Append(c.ModelRequested)
+		names.Append(f.QuestionNames)
+		status.Append(f.Status)
+		reason.Append(f.Reason)
+		latency.Append(c.LatencyMS.Value)
+		externalRef.Append(c.ExternalRef)
+		session.Append(c.Session)
+		trace.Append(c.TraceID)
+		appendTags(c.Tags)
 	}
 	return t
 }

@@ -105,6 +105,11 @@ func (s *Sink) Record(c *row.Call) {
 	}
 }
 
+// RecordFailure puts a call that failed in the spool, if there is room. It keeps nothing of c or f.
+func (s *Sink) RecordFailure(c *row.Call, f *row.Failure) {
+	s.spool.Append(row.AppendFailure(make([]byte, 0, typicalRecord), c, f))
+}
+
 // RecordCount puts c in the spool, if there is room.
 func (s *Sink) RecordCount(c *row.Count) { s.spool.Append(row.AppendCount(nil, c)) }
 

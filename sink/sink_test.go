@@ -144,6 +144,7 @@ func TestEveryColumn(t *testing.T) {
 	full := call("it's")
 	full.Project, full.RequestID, full.Time = id(1), id(2), time.UnixMicro(1_700_000_000_123_456)
 	full.Tags, full.RawState = []row.Tag{{Key: "a", Value: "é"}, {Key: "b"}}, []byte(`{"n":1}`)
+	full.Session, full.TraceID, full.SpanID, full.KeyID = "run", "ab", "cd", id(7)
 	d := &full.Decisions[0]
 	d.ID, d.ShadowOf, d.CachedTokens, d.CostUSD = id(3), id(4), row.Some[uint32](0), row.Some(0.25)
 	d.VerdictReason, d.PolicyFingerprint, d.Audit, d.ActionTaken = "why", "print", true, "BLOCK"
@@ -151,7 +152,7 @@ func TestEveryColumn(t *testing.T) {
 
 	const nullable = `request_id, question_name, format, top_option, top_probability, latency_ms, cost_usd, input_tokens,
 		cached_tokens, output_tokens, verdict, verdict_reason, scalar, guarantee_status, policy_version, policy_fingerprint,
-		action_taken, action_source, external_ref, left(state_hash, 4), shadow_of`
+		action_taken, action_source, external_ref, left(state_hash, 4), shadow_of, session, trace_id, span_id, key_id`
 	for name, store := range ways {
 		t.Run(name, func(t *testing.T) {
 			d := chtest.DB(t)
@@ -161,14 +162,29 @@ func TestEveryColumn(t *testing.T) {
 				fmt.Sprintf("('%s','%s','2023-11-14 22:13:20.123456','%s','%s','choice','zev','zev-1.2',[0.125,0.75,0.125],true,{'a':'é','b':''})",
 					id(1), id(3), team.ID(), team.FamilyID()))
 			expect(t, d, "("+nullable+")", "decisions WHERE NOT refusal",
-				fmt.Sprintf(`('%s','team','systemone','sales',0.75,1.5,0.25,40,0,1,'SELECT:sales','why',0.7,'certified',7,'print','BLOCK','policy','it\'s','ab00','%s')`, id(2), id(4)))
-			expect(t, d, "("+nullable+")", "decisions WHERE refusal", "("+strings.Repeat("NULL,", 20)+"NULL)")
-			expect(t, d, "groupArray((project_id, ts, request_id, external_ref, state))", "raw_states",
-				fmt.Sprintf(`[('%s','2023-11-14 22:13:20.123456','%s','it\'s','{"n":1}')]`, id(1), id(2)))
+				fmt.Sprintf(`('%s','team','systemone','sales',0.75,1.5,0.25,40,0,1,'SELECT:sales','why',0.7,'certified',7,'print','BLOCK','policy','it\'s','ab00','%s','run','ab','cd','%s')`, id(2), id(4), id(7)))
+			expect(t, d, "("+nullable+")", "decisions WHERE refusal", "("+strings.Repeat("NULL,", 24)+"NULL)")
+			expect(t, d, "groupArray((project_id, ts, request_id, external_ref, session, state))", "raw_states",
+				fmt.Sprintf(`[('%s','2023-11-14 22:13:20.123456','%s','it\'s','run','{"n":1}')]`, id(1), id(2)))
 			expect(t, d, "(count(), any(question_id), any(family_id), any(type), any(definition))", "questions",
 				fmt.Sprintf("(2,'%s','%s','choice','%s')", team.ID(), team.FamilyID(), team.Definition()))
 		})
 	}
+}
+
+func TestFailedCallsReachTheirView(t *testing.T) {
+	d := chtest.DB(t)
+	s := open(t, sink.Config{DB: d})
+	full := call("it's")
+	full.Time, full.Session, full.TraceID = time.UnixMicro(1_700_000_000_123_456), "run", "ab"
+	full.Tags, full.RawState = []row.Tag{{Key: "a", Value: "é"}}, []byte(`{"n":1}`)
+	s.RecordFailure(&full, &row.Failure{Upstream: "default", QuestionNames: []string{"team", "spam"}, Status: 504, Reason: "deadline"})
+	s.RecordFailure(new(call("")), &row.Failure{Status: 429})
+	drain(t, s)
+	expect(t, d, "tuple(*)", "failed_calls WHERE status = 504", fmt.Sprintf(
+		`('%s','2023-11-14 22:13:20.123456','%s','default','zev',['team','spam'],504,'deadline',1.5,'it\'s','run','ab',{'a':'é'})`, full.Project, full.RequestID))
+	expect(t, d, "(external_ref, session, trace_id, tags)", "failed_calls WHERE status = 429", "(NULL,NULL,NULL,{})")
+	expect(t, d, "count() + (SELECT count() FROM raw_states)", "decisions", "0")
 }
 
 func TestEachCallHasItsOwnValues(t *testing.T) {

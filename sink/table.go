@@ -118,7 +118,7 @@ type tables struct {
 
 func newTables() *tables {
 	questions, decisions := questionRows(), decisionRows()
-	return &tables{all: []*table{questions, rawStates(), decisions, upstreamCounts()}, questions: questions, decisions: decisions}
+	return &tables{all: []*table{questions, rawStates(), decisions, failedCallRows(), upstreamCounts()}, questions: questions, decisions: decisions}
 }
 
 // add gathers the rows of record, which it borrows until reset.

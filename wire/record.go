@@ -49,6 +49,12 @@ type Record struct {
 	StateHashAlg *string           `json:"state_hash_alg"`
 	Role         *string           `json:"role"` // "primary" or "shadow"
 	ShadowOf     *uuid.UUID        `json:"shadow_of"`
+
+	// Where the call came from. These are left out when nil.
+	Session *string    `json:"session,omitempty"`  // the run or conversation
+	TraceID *string    `json:"trace_id,omitempty"` // 32 lower-case hex digits
+	SpanID  *string    `json:"span_id,omitempty"`  // 16 of them
+	KeyID   *uuid.UUID `json:"key_id,omitempty"`   // set by the server, whatever a client sends
 }
 
 // An Outcome is an outcome/1 document: the truth about a decision. It has

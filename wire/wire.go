@@ -47,6 +47,7 @@ const (
 	MaxNameLen         = 128
 	MaxModelLen        = 256
 	MaxRefLen          = 256
+	MaxSessionLen      = 256
 	MaxTags            = 20
 	MaxTagKeyLen       = 64
 	MaxTagValueLen     = 256

@@ -174,7 +174,7 @@ func (c checked) openRoutes() {
 // analyst tries the login on everything in the migrated database, so a new
 // table is expected to be closed without being named here.
 func (c checked) analyst() {
-	views := []string{"decisions", "labeled_decisions", "outcomes", "questions", "policies", "decisions_hourly", "drift_reports"}
+	views := []string{"decisions", "labeled_decisions", "failed_calls", "outcomes", "questions", "policies", "decisions_hourly", "drift_reports"}
 	access, err := engine.ReadAccess(filepath.Join(c.DataDir, "engine"))
 	check(c.t, err)
 	conn, err := clickhouse.Open(&clickhouse.Options{

@@ -59,6 +59,15 @@ func (a *API) Mount(r *router.Router) {
 	}
 }
 
+// MountAbsent adds every route to r, for a gateway that does not serve them. A client
+// keeps what it sent and tries again after a 503, and would drop it after a 404.
+func (a *API) MountAbsent(r *router.Router) {
+	absent := problem.Unavailable.Errorf("this gateway does not have the role api; add it to TRIMSET_ROLES, or send the request to a gateway that has it")
+	for _, route := range a.Routes() {
+		r.Handle(route.Method, route.Path, func(c *fasthttp.RequestCtx) { writeProblem(c, absent) })
+	}
+}
+
 func (a *API) serve(c *fasthttp.RequestCtx, route Route) error {
 	grant, err := a.authorize(&c.Request.Header, route.Scope)
 	if err != nil {

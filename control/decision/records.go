@@ -61,7 +61,7 @@ func (s *Writer) Records(ctx context.Context, from Sender, body []byte) (*Receip
 			receipt.reject(r.index, p)
 			continue
 		}
-		r.call.Project = from.Project
+		r.call.Project, r.call.KeyID = from.Project, from.KeyID
 		calls = append(calls, r.call)
 	}
 	if err := receipt.settle(len(b.items)); err != nil {

@@ -48,6 +48,9 @@ func readRecord(m *strict.Members, allowedTags []string) (r record) {
 	c.Format = wire.Format(m.Word("format", string(wire.SystemOne), string(wire.OpenAIDecisions), string(wire.SGLang), string(wire.Direct)))
 	c.LatencyMS, d.CostUSD = takeAmount(m, "latency_ms"), takeAmount(m, "cost_usd")
 	c.ExternalRef = m.Text("external_ref", wire.MaxRefLen)
+	c.Session = m.Text("session", wire.MaxSessionLen)
+	c.TraceID, c.SpanID = takeTrace(m)
+	takeID(m, "key_id") // An exported record has one. What is stored is the sender's.
 	c.Tags = takeTags(m, allowedTags)
 	c.StateHash = takeStateHash(m)
 
@@ -119,6 +122,16 @@ func takeTags(m *strict.Members, allowed []string) (tags []row.Tag) {
 		}
 	}
 	return tags
+}
+
+func takeTrace(m *strict.Members) (traceID, spanID string) {
+	if m.Take("trace_id", &traceID) && !row.IsTraceID(traceID) {
+		m.Fail("trace_id", "must be 32 lower-case hex digits, not all of them zero")
+	}
+	if m.Take("span_id", &spanID) && !row.IsSpanID(spanID) {
+		m.Fail("span_id", "must be 16 lower-case hex digits, not all of them zero")
+	}
+	return traceID, spanID
 }
 
 func takeStateHash(m *strict.Members) (hash row.Optional[[32]byte]) {

@@ -62,7 +62,7 @@ func (d *DB) migrateNode(ctx context.Context, n Node, alone bool) error {
 func (s statement) run(ctx context.Context, at site, front, local *DB) error {
 	switch {
 	case s.local:
-		if err := s.create(ctx, at, local); err != nil || s.table == "" {
+		if err := s.create(ctx, at, local); err != nil || !s.hasFront() {
 			return err
 		}
 		return front.Exec(ctx, s.front(at))
@@ -75,9 +75,9 @@ func (s statement) run(ctx context.Context, at site, front, local *DB) error {
 // create makes a table replicated unless the server says that it has no Keeper.
 func (s statement) create(ctx context.Context, at site, d *DB) error {
 	err := d.Exec(ctx, s.replicated(at))
-	// A new replica must be made with the columns that the others have gained by now.
+	// A new replica must be made with the columns and indexes that the others have gained by now.
 	for _, grown := range s.growth() {
-		if code(err) == codeOtherColumns {
+		if code(err) == codeOtherColumns || code(err) == codeOtherMetadata {
 			err = d.Exec(ctx, grown.replicated(at))
 		}
 	}

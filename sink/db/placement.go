@@ -23,7 +23,7 @@ type statement struct {
 	local bool   // it runs in each node's local database
 	key   string // that picks a row's shard
 	verb  string // what it does to table
-	table string // or view; empty if a Distributed table has nothing to match, as for a materialized view or a setting
+	table string // or view; empty for a materialized view
 }
 
 // The verbs that change what an earlier statement created.
@@ -35,6 +35,7 @@ const (
 var (
 	placement   = regexp.MustCompile(`^-- Placement: (?:(first shard)|every node|(sharded by (\w+)|beside decision_rows))\.`)
 	subject     = regexp.MustCompile(`(?m)^(CREATE (?:TABLE|VIEW) IF NOT EXISTS|` + replaceView + `|` + alterTable + `) (\w+)`)
+	addition    = regexp.MustCompile(`ADD (?:COLUMN |(INDEX ))IF NOT EXISTS `)
 	tableEngine = regexp.MustCompile(`(?m)^ENGINE = (\w*MergeTree)(?:\((\w+)\))?$`)
 )
 
@@ -55,18 +56,23 @@ func parseStatement(sql string) statement {
 		panic("a statement of a migration has no placement: " + sql)
 	}
 	s := statement{sql: sql, first: place[1] != "", local: place[2] != "", key: place[3]}
-	if m := subject.FindStringSubmatch(sql); m != nil && !strings.Contains(sql, " MODIFY SETTING ") {
+	if m := subject.FindStringSubmatch(sql); m != nil {
 		s.verb, s.table = m[1], m[2]
 	}
 	return s
 }
 
-// growth returns, for a statement that creates a table, what it would be after each column that a migration adds.
+// hasFront reports whether a Distributed table must follow the statement. It has columns, but no settings or indexes.
+func (s statement) hasFront() bool {
+	return s.table != "" && (s.verb != alterTable || strings.Contains(s.sql, " COLUMN "))
+}
+
+// growth returns, for a statement that creates a table, what it would be after each later one that adds columns or indexes.
 func (s statement) growth() (stages []statement) {
 	const end = "\n)\nENGINE"
 	for _, later := range slices.Concat(migrations...) {
-		if _, column, adds := strings.Cut(later.sql, " ADD COLUMN IF NOT EXISTS "); adds && later.table == s.table {
-			s.sql = strings.Replace(s.sql, end, ",\n    "+column+end, 1)
+		if at := addition.FindStringIndex(later.sql); at != nil && later.table == s.table {
+			s.sql = strings.Replace(s.sql, end, ",\n    "+addition.ReplaceAllString(later.sql[at[0]:], "$1")+end, 1)
 			stages = append(stages, s)
 		}
 	}

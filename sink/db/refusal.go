@@ -17,6 +17,7 @@ const (
 	codeOtherColumns    = 122
 	codeNoKeeper        = 225
 	codeQuorumPending   = 286
+	codeOtherMetadata   = 342
 )
 
 // Refused reports whether the server refused the data itself, so that sending

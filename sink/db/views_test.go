@@ -14,8 +14,9 @@ func TestDecisionsColumns(t *testing.T) {
 	exec(t, d, `INSERT INTO decision_rows (ts, top_probability, latency_ms, cost_usd, scalar, input_tokens, cached_tokens, output_tokens)
 		SELECT 1, nan, nan, nan, nan, -1, -1, -1`)
 	exec(t, d, `INSERT INTO decision_rows (ts, request_id, shadow_of, family_id, question_name, format, probabilities, top_json, verdict, verdict_reason,
-			guarantee_status, policy_version, policy_fingerprint, action_taken, action_source, external_ref, tag_keys, tag_values, state_hash)
-		SELECT 2, $1, $1, 'f', 'n', 'direct', [0.25, 0.75], $2, 'v', 'r', 'g', 3, 'p', 'a', 's', 'e', ['k'], ['v'], unhex('AB00')`, id, `"say \"é\""`)
+			guarantee_status, policy_version, policy_fingerprint, action_taken, action_source, external_ref, tag_keys, tag_values, state_hash,
+			session, trace_id, span_id, key_id)
+		SELECT 2, $1, $1, 'f', 'n', 'direct', [0.25, 0.75], $2, 'v', 'r', 'g', 3, 'p', 'a', 's', 'e', ['k'], ['v'], unhex('AB00'), 'run', 'ab', 'cd', $1`, id, `"say \"é\""`)
 	exec(t, d, "INSERT INTO decision_rows (ts, top_json) SELECT 3, 'true'")
 
 	const null = "NULL"
@@ -28,6 +29,7 @@ func TestDecisionsColumns(t *testing.T) {
 		"policy_version": {null, "3"}, "policy_fingerprint": {null, "p"}, "action_taken": {null, "a"}, "action_source": {null, "s"},
 		"external_ref": {null, "e"}, "tags": {"{}", "{'k':'v'}"}, "state_hash": {null, "ab00"}, "state_hash_alg": {null, "hmac-sha256/1"},
 		"role": {"primary", "shadow"}, "shadow_of": {null, id},
+		"session": {null, "run"}, "trace_id": {null, "ab"}, "span_id": {null, "cd"}, "key_id": {null, id},
 	} {
 		for i, want := range want {
 			if got := one[string](t, d, "SELECT ifNull(toString("+column+"), ?) FROM decisions WHERE ts = toDateTime(?)", null, i+1); got != want {
@@ -61,12 +63,15 @@ func TestDecisionsShowsTheFirstInsertOnce(t *testing.T) {
 
 func TestDecisionsFiltersReachTheIndexes(t *testing.T) {
 	d := chtest.DB(t)
-	exec(t, d, `INSERT INTO decision_rows (project_id, ts, decision_id)
-		SELECT reinterpretAsUUID(number % 4), toDateTime('2026-01-01', 'UTC') + number, reinterpretAsUUID(number) FROM numbers(200000)`)
+	exec(t, d, `INSERT INTO decision_rows (project_id, ts, decision_id, session, trace_id)
+		SELECT reinterpretAsUUID(number % 4), toDateTime('2026-01-01', 'UTC') + number, reinterpretAsUUID(number),
+			toString(number), toString(number) FROM numbers(200000)`)
 	for filter, most := range map[string]uint64{
 		"project_id = reinterpretAsUUID(1)":                                70000,
 		"project_id = reinterpretAsUUID(1) AND ts < '2026-01-01 01:00:00'": 20000,
-		"decision_id = reinterpretAsUUID(77777)":                           30000,
+		"session = '77777'":                      30000,
+		"trace_id = '77777'":                     30000,
+		"decision_id = reinterpretAsUUID(77777)": 30000,
 	} {
 		var read, found uint64
 		ctx := clickhouse.Context(t.Context(), clickhouse.WithProgress(func(p *clickhouse.Progress) { read += p.Rows }))

@@ -58,6 +58,7 @@
       <grants>
         <query>GRANT SELECT ON trimset.decisions</query>
         <query>GRANT SELECT ON trimset.labeled_decisions</query>
+        <query>GRANT SELECT ON trimset.failed_calls</query>
         <query>GRANT SELECT ON trimset.outcomes</query>
         <query>GRANT SELECT ON trimset.questions</query>
         <query>GRANT SELECT ON trimset.policies</query>

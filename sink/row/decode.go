@@ -25,6 +25,9 @@ type Record struct {
 	Call    Call
 	Derived []Derived
 
+	// For KindFailure, beside a Call with no state and no decisions.
+	Failure Failure
+
 	// For KindDefinition.
 	Definition Definition
 
@@ -33,6 +36,9 @@ type Record struct {
 
 	probabilities []float64
 }
+
+// HasCall reports whether r.Call is that of this record.
+func (r *Record) HasCall() bool { return r.Kind == KindCall || r.Kind == KindFailure }
 
 // Derived is the part of a decision's row that comes of its question.
 type Derived struct {
@@ -57,11 +63,15 @@ func (r *Record) Decode(data []byte) error {
 	r.Kind = Kind(head[0])
 	switch {
 	case in.failed:
-	case r.Kind == KindCall && head[1] == version:
+	case r.Kind == KindCall && (head[1] == 1 || head[1] == callVersion):
+		r.decodeShared(&in, head[1])
 		r.decodeCall(&in)
-	case r.Kind == KindDefinition && head[1] == version:
+	case r.Kind == KindFailure && head[1] == otherVersion:
+		r.decodeShared(&in, callVersion)
+		r.decodeFailure(&in)
+	case r.Kind == KindDefinition && head[1] == otherVersion:
 		r.Definition = Definition{in.uuid(), in.text(), in.text(), wire.Type(in.text()), in.text()}
-	case r.Kind == KindCount && head[1] == version:
+	case r.Kind == KindCount && head[1] == otherVersion:
 		r.Count = Count{in.uuid(), in.uuid(), time.UnixMicro(int64(le.Uint64(in.fixed(8)))), in.text(), le.Uint32(in.fixed(4)), le.Uint32(in.fixed(4))}
 	default:
 		return fmt.Errorf("decode a spool record: this trimset does not know kind %d, version %d", head[0], head[1])
@@ -72,8 +82,11 @@ func (r *Record) Decode(data []byte) error {
 	return nil
 }
 
-func (r *Record) decodeCall(in *reader) {
+// decodeShared reads what appendShared wrote in some version of a call, and empties the rest of r.Call.
+func (r *Record) decodeShared(in *reader, version byte) {
 	c := &r.Call
+	*c = Call{Tags: c.Tags[:0], Decisions: c.Decisions[:0]}
+	r.Derived, r.probabilities = r.Derived[:0], r.probabilities[:0]
 	c.Project = in.uuid()
 	c.RequestID = in.uuid()
 	c.Time = time.UnixMicro(int64(le.Uint64(in.fixed(8))))
@@ -82,11 +95,27 @@ func (r *Record) decodeCall(in *reader) {
 	c.ModelServed = in.text()
 	c.LatencyMS = in.optionalFloat()
 	c.ExternalRef = in.text()
-	c.Tags = c.Tags[:0]
 	for n := in.count(); n > 0 && !in.failed; n-- {
 		c.Tags = append(c.Tags, Tag{in.text(), in.text()})
 	}
-	c.StateHash = (Optional[[32]byte]{})
+	if version > 1 {
+		c.Session, c.TraceID, c.SpanID, c.KeyID = in.text(), in.text(), in.text(), in.uuid()
+	}
+}
+
+func (r *Record) decodeFailure(in *reader) {
+	f := &r.Failure
+	f.Upstream = in.text()
+	f.QuestionNames = f.QuestionNames[:0]
+	for n := in.count(); n > 0 && !in.failed; n-- {
+		f.QuestionNames = append(f.QuestionNames, in.text())
+	}
+	f.Status = le.Uint16(in.fixed(2))
+	f.Reason = in.text()
+}
+
+func (r *Record) decodeCall(in *reader) {
+	c := &r.Call
 	if in.bool() {
 		c.StateHash = Some([32]byte(in.fixed(32)))
 	}
@@ -94,7 +123,6 @@ func (r *Record) decodeCall(in *reader) {
 	if len(c.RawState) == 0 {
 		c.RawState = nil
 	}
-	c.Decisions, r.Derived, r.probabilities = c.Decisions[:0], r.Derived[:0], r.probabilities[:0]
 	for i := range in.count() {
 		if in.failed {
 			return

@@ -18,16 +18,46 @@ const (
 	KindCall       Kind = 1
 	KindDefinition Kind = 2
 	KindCount      Kind = 3
+	KindFailure    Kind = 4
 )
 
-const version = 1
+// The versions that are written. A call of version 1 has no session, trace or key.
+const (
+	callVersion  = 2
+	otherVersion = 1
+)
 
 var le = binary.LittleEndian
 
 // AppendCall appends the record of c to dst. The record holds all that its
 // rows need from their questions, so it does not depend on any other record.
 func AppendCall(dst []byte, c *Call) []byte {
-	dst = append(dst, byte(KindCall), version)
+	dst = appendShared(append(dst, byte(KindCall), callVersion), c)
+	dst = appendBool(dst, c.StateHash.Valid)
+	if c.StateHash.Valid {
+		dst = append(dst, c.StateHash.Value[:]...)
+	}
+	dst = appendText(dst, c.RawState)
+	dst = appendLength(dst, len(c.Decisions))
+	for i := range c.Decisions {
+		dst = appendDecision(dst, &c.Decisions[i])
+	}
+	return dst
+}
+
+// AppendFailure appends to dst the record of a call that failed. It leaves out c's state and decisions.
+func AppendFailure(dst []byte, c *Call, f *Failure) []byte {
+	dst = appendShared(append(dst, byte(KindFailure), otherVersion), c)
+	dst = appendText(dst, f.Upstream)
+	dst = appendLength(dst, len(f.QuestionNames))
+	for _, name := range f.QuestionNames {
+		dst = appendText(dst, name)
+	}
+	return appendText(le.AppendUint16(dst, f.Status), f.Reason)
+}
+
+// appendShared appends what the records of an answered call and of a failed one both begin with.
+func appendShared(dst []byte, c *Call) []byte {
 	dst = append(dst, c.Project[:]...)
 	dst = append(dst, c.RequestID[:]...)
 	dst = le.AppendUint64(dst, uint64(c.Time.UnixMicro()))
@@ -40,16 +70,10 @@ func AppendCall(dst []byte, c *Call) []byte {
 	for _, tag := range c.Tags {
 		dst = appendText(appendText(dst, tag.Key), tag.Value)
 	}
-	dst = appendBool(dst, c.StateHash.Valid)
-	if c.StateHash.Valid {
-		dst = append(dst, c.StateHash.Value[:]...)
-	}
-	dst = appendText(dst, c.RawState)
-	dst = appendLength(dst, len(c.Decisions))
-	for i := range c.Decisions {
-		dst = appendDecision(dst, &c.Decisions[i])
-	}
-	return dst
+	dst = appendText(dst, c.Session)
+	dst = appendText(dst, c.TraceID)
+	dst = appendText(dst, c.SpanID)
+	return append(dst, c.KeyID[:]...)
 }
 
 func appendDecision(dst []byte, d *Decision) []byte {
@@ -89,7 +113,7 @@ func appendDecision(dst []byte, d *Decision) []byte {
 
 // AppendDefinition appends to dst the record that defines q in a project.
 func AppendDefinition(dst []byte, project uuid.UUID, q *wire.Question) []byte {
-	dst = append(dst, byte(KindDefinition), version)
+	dst = append(dst, byte(KindDefinition), otherVersion)
 	dst = append(dst, project[:]...)
 	dst = appendText(dst, q.ID())
 	dst = appendText(dst, q.FamilyID())
@@ -99,7 +123,7 @@ func AppendDefinition(dst []byte, project uuid.UUID, q *wire.Question) []byte {
 
 // AppendCount appends the record of c to dst.
 func AppendCount(dst []byte, c *Count) []byte {
-	dst = append(dst, byte(KindCount), version)
+	dst = append(dst, byte(KindCount), otherVersion)
 	dst = append(append(dst, c.Project[:]...), c.ID[:]...)
 	dst = le.AppendUint64(dst, uint64(c.Time.UnixMicro()))
 	return le.AppendUint32(le.AppendUint32(appendText(dst, c.Upstream), c.Calls), c.Failed)

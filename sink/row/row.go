@@ -23,6 +23,10 @@ type Call struct {
 	ModelServed    string
 	LatencyMS      Optional[float64]
 	ExternalRef    string
+	Session        string
+	TraceID        string // as IsTraceID has it, or empty
+	SpanID         string // as IsSpanID has it, or empty
+	KeyID          uuid.UUID
 	Tags           []Tag
 	StateHash      Optional[[32]byte]
 	RawState       []byte // JSON; nil unless the project stores raw states
@@ -51,6 +55,14 @@ type Decision struct {
 	Audit             bool
 	ActionTaken       string
 	ActionSource      string
+}
+
+// A Failure is why a Call has no answers, and what it asked.
+type Failure struct {
+	Upstream      string
+	QuestionNames []string
+	Status        uint16 // that the caller got
+	Reason        string
 }
 
 // A Count is how one project's calls to an upstream went, since the last Count.

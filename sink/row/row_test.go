@@ -2,6 +2,7 @@ package row_test
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"os"
 	"reflect"
@@ -27,6 +28,7 @@ func example(tb testing.TB) row.Call {
 		Project: uuid.UUID{1}, RequestID: uuid.UUID{2}, Time: time.UnixMicro(1_700_000_000_123_456),
 		Format: wire.SystemOne, ModelRequested: "m", ModelServed: "m-1", LatencyMS: row.Some(1.5),
 		ExternalRef: "ticket 7", Tags: []row.Tag{{Key: "é", Value: "\x00"}},
+		Session: "run 1", TraceID: "4bf92f3577b34da6a3ce929d0e0e4736", SpanID: "00f067aa0ba902b7", KeyID: uuid.UUID{10},
 		StateHash: row.Some([32]byte{3}), RawState: []byte(`"hi"`),
 		Decisions: []row.Decision{{
 			ID: uuid.UUID{4}, Question: q, QuestionName: "team", Probabilities: []float64{0.25, 0.75}, ShadowOf: uuid.UUID{5},
@@ -52,7 +54,7 @@ func golden(t *testing.T, path string, record []byte) (r row.Record) {
 			t.Fatalf("decoded the first %d of %d bytes", n, len(record))
 		}
 	}
-	for _, bad := range [][]byte{append(bytes.Clone(record), 0), append([]byte{record[0], 2}, record[2:]...), {99, 1}} {
+	for _, bad := range [][]byte{append(bytes.Clone(record), 0), append([]byte{record[0], record[1] + 1}, record[2:]...), {99, 1}} {
 		if r.Decode(bad) == nil {
 			t.Fatalf("decoded %q", bad)
 		}
@@ -81,6 +83,34 @@ func TestCall(t *testing.T) {
 	}
 }
 
+func TestReleasedCall(t *testing.T) {
+	released, err := os.ReadFile("testdata/released-call.bin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	c := example(t)
+	var r row.Record // which first holds what the released record lacks
+	if err := errors.Join(r.Decode(row.AppendCall(nil, &c)), r.Decode(released)); err != nil {
+		t.Fatal(err)
+	}
+	c.Decisions[0].Question, c.Decisions[1].Question = nil, nil
+	c.Session, c.TraceID, c.SpanID, c.KeyID = "", "", "", uuid.Nil
+	if !reflect.DeepEqual(r.Call, c) {
+		t.Errorf("got  %+v\nwant %+v", r.Call, c)
+	}
+}
+
+var failure = row.Failure{Upstream: "default", QuestionNames: []string{"team", "é"}, Status: 504, Reason: "deadline"}
+
+func TestFailure(t *testing.T) {
+	c := example(t)
+	r := golden(t, "testdata/failure.bin", row.AppendFailure(nil, &c, &failure))
+	c.StateHash, c.RawState, c.Decisions = row.Optional[[32]byte]{}, nil, nil
+	if r.Kind != row.KindFailure || !reflect.DeepEqual(r.Call, c) || !reflect.DeepEqual(r.Failure, failure) {
+		t.Errorf("got  %+v %+v\nwant %+v %+v", r.Call, r.Failure, c, failure)
+	}
+}
+
 func TestDefinition(t *testing.T) {
 	c := example(t)
 	q := c.Decisions[0].Question
@@ -94,6 +124,7 @@ func TestDefinition(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	c := example(f)
 	f.Add(row.AppendCall(nil, &c))
+	f.Add(row.AppendFailure(nil, &c, &failure))
 	f.Add(row.AppendDefinition(nil, c.Project, c.Decisions[0].Question))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var r row.Record

@@ -20,6 +20,7 @@ func decodeDecision(encoded string) *Decision {
 	v.latency, v.cost, v.scalar = r.float(), r.float(), r.float()
 	v.verdict, v.reason, v.guarantee, v.version, v.fingerprint = r.text(), r.text(), r.text(), uint32(r.uint(4)), r.text()
 	v.action, v.source, d.Audit, v.hash = r.text(), r.text(), r.uint(1) != 0, r.text()
+	v.session, v.trace, v.span, v.key = r.text(), r.text(), r.text(), r.uuid()
 	if n := r.length(); n > 0 {
 		d.Probabilities = make([]float64, n)
 	}
@@ -47,6 +48,7 @@ func decodeDecision(encoded string) *Decision {
 	d.PolicyVersion, d.PolicyFingerprint = unlessZero(&v.version), unlessZero(&v.fingerprint)
 	d.ActionTaken, d.ActionSource = unlessZero(&v.action), unlessZero(&v.source)
 	d.StateHash, d.StateHashAlg = unlessZero(&v.hash), unlessZero(&v.hashAlg)
+	d.Session, d.TraceID, d.SpanID, d.KeyID = unlessZero(&v.session), unlessZero(&v.trace), unlessZero(&v.span), unlessZero(&v.key)
 	return d
 }
 

@@ -21,6 +21,7 @@ var tables = []table{
 	{name: outcomeRows, time: "received_at", identity: "outcome_key, received_at", follows: true},
 	{name: "action_rows", time: "received_at", follows: true},
 	{name: "raw_states", time: "ts", identity: "ts, request_id"},
+	{name: "failed_call_rows", time: "ts", identity: "ts, request_id"},
 	{name: "decision_refs", time: "ts", identity: "ts, decision_id", follows: true},
 	{name: "decision_audits", time: "ts", identity: "ts, decision_id", follows: true},
 	{name: "decision_strays", time: "ts", follows: true},

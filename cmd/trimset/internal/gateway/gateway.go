@@ -201,6 +201,8 @@ func (g *gateway) newServer() *proxy.Server {
 	if slices.Contains(g.Roles, RoleAPI) {
 		g.plane.Mount(r)
 		g.plane.MountConsole(r, g.Notice, g.status)
+	} else {
+		g.plane.MountAbsent(r)
 	}
 	return g.proxy.NewServer(proxy.ServerConfig{
 		Relays: slices.Contains(g.Roles, RoleProxy), Routes: r, Limits: g.Limits, TooLarge: control.TooLarge, Overloaded: control.Overloaded,
