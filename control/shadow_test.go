@@ -16,7 +16,7 @@ func TestTheShadowReport(t *testing.T) {
 	g.logRecords(recordOf(toolQuestion, "tool"), recordOf(fraudQuestion, "fraud")).is(200)
 	g.call("GET questions/tool/shadow", "").is(200, "pairs=0", "agreement=null", "mcnemar.p_value=1")
 	g.call("PATCH questions/tool", `{"settings":{"options_vary":true,"shadow":{"model":"next","daily_cap":5}}}`).is(200)
-	equal(t, "the proxy's candidate", g.project().Shadows[toolQuestion.FamilyID()], proxy.Shadow{Model: "next", Upstream: g.project().Upstream, Share: 0.1, DailyCap: 5})
+	equal(t, "the proxy's candidate", g.project().Shadows[toolQuestion.FamilyID()], proxy.Shadow{Model: "next", Share: 0.1, DailyCap: 5})
 
 	// The primary always says a/b at 0.7. The candidate agrees twice, and six
 	// times says "true" at 0.8, which is right in five of them.

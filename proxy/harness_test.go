@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/fasthttp/router"
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
@@ -66,6 +67,7 @@ type harness struct {
 
 	limits proxy.Limits
 	listen func(net.Listener) net.Listener // may wrap it
+	mount  func(*router.Router)            // may add routes of the gateway's own
 	server *proxy.Server
 
 	mu       sync.Mutex
@@ -210,6 +212,9 @@ func (h *harness) start() *harness {
 	}
 	r := proxy.NewRouter(status(404), status(405))
 	p.MountStatus(r)
+	if h.mount != nil {
+		h.mount(r)
+	}
 	h.server = p.NewServer(proxy.ServerConfig{Relays: true, Routes: r, Limits: h.limits, TooLarge: status(413), Overloaded: status(503)})
 	var serving sync.WaitGroup
 	serving.Go(func() { h.server.Serve(ln) })

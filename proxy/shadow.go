@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -40,7 +41,7 @@ const (
 // candidate model.
 type Shadow struct {
 	Model    string
-	Upstream string // a name that the project may use
+	Upstream string // a name that the project may use; empty for the one that took the call
 	Share    float64
 	DailyCap int // calls by this gateway in a UTC day; 0 for no cap
 }
@@ -97,6 +98,7 @@ func (c *call) offerToCandidates() {
 		if draw >= s.Share || !c.shadows.withinCap(shadowed{c.project.ID, id}, s.DailyCap, c.record.Time) {
 			continue
 		}
+		s.Upstream = cmp.Or(s.Upstream, c.model.Name)
 		same := slices.IndexFunc(calls, func(other *shadowCall) bool {
 			return other.candidate.Model == s.Model && other.candidate.Upstream == s.Upstream
 		})

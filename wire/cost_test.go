@@ -143,6 +143,24 @@ func TestCostlyStates(t *testing.T) {
 	}
 }
 
+func TestCostlyParts(t *testing.T) {
+	for name, member := range map[string]string{
+		"a long context":          `"instructions":` + listOf("1"),
+		"a large image":           `"images":["` + repeated("A") + `"]`,
+		"an asset with many keys": `"assets":{"a":` + unsorted(`"%x":0`) + `}`,
+		"many images":             `"images":[` + numbered(wire.MaxParts, `"`+strings.Repeat("A", costlySize/wire.MaxParts)+`%d"`) + `]`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			body, hasher := withState(`0,`+member), wire.NewStateHasher([]byte("key"))
+			checkScratch(t, body, func() {
+				if err := new(wire.Request).ReadAndHash(wire.SystemOne, body, hasher); err != nil {
+					t.Fatal(err)
+				}
+			})
+		})
+	}
+}
+
 func TestCostlyReplies(t *testing.T) {
 	replies, asked := costlyReplies(t)
 	for name, reply := range replies {

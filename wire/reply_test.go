@@ -86,19 +86,29 @@ func TestTop(t *testing.T) {
 }
 
 func FuzzCall(f *testing.F) {
-	f.Add(false, []byte(referenceRequest), []byte(referenceReply))
-	f.Add(false, []byte(`{"questions":{"a":{"type":"score","criteria":[1,2]},"b":{"type":"noul"}}}`),
+	formats := []wire.Format{wire.SystemOne, wire.OpenAIDecisions, wire.SGLang}
+	f.Add(uint8(0), []byte(referenceRequest), []byte(referenceReply))
+	f.Add(uint8(0), []byte(`{"questions":{"a":{"type":"score","criteria":[1,2]},"b":{"type":"noul"}}}`),
 		[]byte(`{"result":{"answers":{"b":{"noul":1},"a":{"probabilities":{"0":0.5,"1":0.49}}}}}`))
-	f.Add(true, []byte(`{"input":[{"é":1e3}],"questions":[{"type":"choice","choices":[{"value":true},{"value":"x"}]}]}`),
+	f.Add(uint8(1), []byte(`{"input":[{"é":1e3}],"questions":[{"type":"choice","choices":[{"value":true},{"value":"x"}]}]}`),
 		[]byte(`{"answers":[{"probabilities":[{"value":true,"probability":1},{"value":"x","probability":0}]}]}`))
-	f.Fuzz(func(t *testing.T, openAI bool, requestBody, replyBody []byte) {
-		format := map[bool]wire.Format{false: wire.SystemOne, true: wire.OpenAIDecisions}[openAI]
+	f.Add(uint8(2), []byte(`{"input":"x","temperature":2,"questions":[{"id":"a","type":"yes_no","yes":"y"},{"id":"b","options":[{"name":"x"},"y"]}]}`),
+		[]byte(`{"answers":{"b":{"probabilities":{"x":1.0004,"y":0.003}},"a":{"probabilities":{"yes":1}}},"usage":{"prompt_tokens":1}}`))
+	f.Add(uint8(0), []byte(`{"model":"m","input":{"instructions":"<a>","images":["x"],"assets":{"<a>":{"part":"p"},"<b>":1},`+
+		`"questions":{"q":{"kind":"noul"},"r":{"criteria":["<b>","y"]}}}}`),
+		[]byte(`{"answers":{"q":{"kind":"noul","value":0.5}},"providerMetadata":{"gateway":{"cost":"1e-3"}}}`))
+	hasher := wire.NewStateHasher([]byte("key"))
+	f.Fuzz(func(t *testing.T, choice uint8, requestBody, replyBody []byte) {
+		format, parts := formats[choice%3], []wire.Part{{Name: "p"}, {Name: "q"}}[:choice/3%3]
 		var request wire.Request
 		var reply wire.Reply
-		if request.Read(format, requestBody) != nil {
+		if request.ReadWithParts(format, requestBody, parts, hasher) != nil {
 			return
 		}
-		asked, err := wire.ParseQuestions(format, request.Questions)
+		if sum, err := hasher.Sum(request.StateWithParts()); request.Hashed != (err == nil) || request.StateHash != sum {
+			t.Fatalf("the hash is not that of %s: %v", request.StateWithParts(), err)
+		}
+		asked, err := request.Asked()
 		if err != nil || reply.Read(format, replyBody, asked) != nil {
 			return
 		}

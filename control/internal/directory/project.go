@@ -210,8 +210,8 @@ func (t *projectState) read(fetch fetcher, key db.Key, v any) error {
 // addShadow sets a question's candidate, unless the operator has taken its
 // upstream away from the project. The project's document has been read by now.
 func (t *projectState) addShadow(id string, s question.Shadow) {
-	name := *cmp.Or(s.Upstream, &t.project.Upstream)
-	if s.Model == nil || !slices.ContainsFunc(t.available, func(u project.Upstream) bool { return u.Name == name }) {
+	name := *cmp.Or(s.Upstream, new(""))
+	if s.Model == nil || name != "" && !slices.ContainsFunc(t.available, func(u project.Upstream) bool { return u.Name == name }) {
 		return
 	}
 	if t.project.Shadows == nil {
