@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/fasthttp/router"
@@ -12,6 +13,7 @@ import (
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/upstream"
 )
 
 // unmatched lists what is in only one of two lists of routes.
@@ -32,7 +34,8 @@ func unmatched(served, listed []string) (found []string) {
 // routesOf adds the routes that the proxy relays, which never reach the router. Its own tests call them.
 func routesOf(r *router.Router) (routes []string) {
 	routes = []string{"GET /v1/models", "GET /p/{key}/v1/models", "GET /p/{key}/health", "GET /p/{key}/metrics"}
-	for _, path := range []string{"/", "/v1/systemone", "/v3/compat/v1/systemone", "/v1/decisions"} {
+	for _, path := range upstream.DecisionPaths {
+		path = strings.Replace(strings.Replace(path, "*", "{account}", 1), "*", "{model}", 1)
 		routes = append(routes, "POST "+path, "POST /p/{key}"+path)
 	}
 	for method, paths := range r.List() {

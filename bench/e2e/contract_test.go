@@ -33,7 +33,7 @@ type checked struct {
 func (c checked) send(route, key, body string, status int, headers ...string) contracttest.Reply {
 	c.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	path = strings.Replace(path, "{key}", key, 1)
+	path = strings.NewReplacer("{key}", key, "{account}", "0a1b", "{model}", "m").Replace(path)
 	req, err := http.NewRequestWithContext(c.t.Context(), method, c.URL+path, strings.NewReader(body))
 	check(c.t, err)
 	if !strings.Contains(route, "{key}") {
@@ -96,7 +96,7 @@ func (c checked) relayedRoutes() {
 		}
 		body, shape, wider := "", "SystemOneError", 200
 		switch {
-		case strings.HasSuffix(path, "/v1/decisions"):
+		case slices.Contains([]string{"/v1/decisions", "/decisions"}, strings.TrimPrefix(path, "/p/{key}")):
 			body, shape = openAICall, "OpenAIError"
 		case strings.HasSuffix(path, "/v1/models"):
 			shape = "OpenAIError" // which every client that lists models can read

@@ -163,8 +163,8 @@ func systemOneAnswers(raw []byte, asked []wire.Asked, probabilities [][]float64)
 				byName[q.Label(j).String()] = share
 			}
 			a.Probabilities = byName
-		case typ == string(wire.Noul):
-			a = answer{Type: typ, Noul: &p[0]}
+		case typ == string(wire.Noul), typ == "": // It was given as "kind".
+			a = answer{Type: string(wire.Noul), Noul: &p[0]}
 		default:
 			a.Type, a.Choice = typ, new(wire.StringLabel(a.Choice.String()))
 			a.Probabilities = map[string]float64{"true": p[0], "false": round(1 - p[0])}

@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/wire"
 )
 
@@ -59,10 +60,17 @@ func (s *Server) Close() error {
 // Handler returns the model's routes.
 func (m *Model) Handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, path := range []string{"/{$}", "/v1/systemone", "/v3/compat/v1/systemone"} {
-		mux.Handle("POST "+path, m.guard(wire.SystemOne, m.decide))
+	for _, path := range upstream.DecisionPaths {
+		format := wire.SystemOne
+		switch path {
+		case "/v1/decisions", "/decisions":
+			format = wire.OpenAIDecisions
+		case "/":
+			path = "/{$}"
+		}
+		path = strings.Replace(strings.Replace(path, "*", "{account}", 1), "*", "{model}", 1)
+		mux.Handle("POST "+path, m.guard(format, m.decide))
 	}
-	mux.Handle("POST /v1/decisions", m.guard(wire.OpenAIDecisions, m.decide))
 	mux.Handle("GET /v1/models", m.guard(wire.OpenAIDecisions, listModels))
 	mux.Handle("GET /metrics", m.guard(wire.SystemOne, func(c *call) { c.send(http.StatusOK, m.meter.report()) }))
 	mux.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) {

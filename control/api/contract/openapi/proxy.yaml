@@ -1,6 +1,6 @@
 paths:
   /v1/systemone:
-    post:
+    post: &decide
       operationId: decide
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
@@ -322,9 +322,54 @@ paths:
         default: {$ref: '#/components/responses/Relayed'}
         '200': {$ref: '#/components/responses/Relayed'}
       security: []
+  # Other hosts' paths. An operator may add more.
+  /v2/systemone:
+    post: {<<: *decide, operationId: decideSarvam}
+  /p/{key}/v2/systemone:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post: {<<: *decide, operationId: decideSarvamByPath, security: []}
+  /typesafe/v1/systemone:
+    post: {<<: *decide, operationId: decideTypeSafePassthrough}
+  /p/{key}/typesafe/v1/systemone:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post: {<<: *decide, operationId: decideTypeSafePassthroughByPath, security: []}
+  /decisions:
+    post: {<<: *decide, operationId: decideLiteLLM}
+  /p/{key}/decisions:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post: {<<: *decide, operationId: decideLiteLLMByPath, security: []}
+  /api/alpha/decisions:
+    post: {<<: *decide, operationId: decideOpenRouter}
+  /p/{key}/api/alpha/decisions:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post: {<<: *decide, operationId: decideOpenRouterByPath, security: []}
+  /v1/evaluate:
+    post: {<<: *decide, operationId: decideVercel}
+  /p/{key}/v1/evaluate:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post: {<<: *decide, operationId: decideVercelByPath, security: []}
+  /v4/ai/evaluation-model:
+    post: {<<: *decide, operationId: decideVercelSDK}
+  /p/{key}/v4/ai/evaluation-model:
+    parameters: [{$ref: '#/components/parameters/key'}]
+    post: {<<: *decide, operationId: decideVercelSDKByPath, security: []}
+  /client/v4/accounts/{account}/ai/run:
+    parameters: [{$ref: '#/components/parameters/account'}]
+    post: {<<: *decide, operationId: decideCloudflare}
+  /p/{key}/client/v4/accounts/{account}/ai/run:
+    parameters: [{$ref: '#/components/parameters/key'}, {$ref: '#/components/parameters/account'}]
+    post: {<<: *decide, operationId: decideCloudflareByPath, security: []}
+  /client/v4/accounts/{account}/ai/run/@cf/cloudflare/{model}:
+    parameters: [{$ref: '#/components/parameters/account'}, {$ref: '#/components/parameters/cloudflareModel'}]
+    post: {<<: *decide, operationId: decideCloudflareModel}
+  /p/{key}/client/v4/accounts/{account}/ai/run/@cf/cloudflare/{model}:
+    parameters: [{$ref: '#/components/parameters/key'}, {$ref: '#/components/parameters/account'}, {$ref: '#/components/parameters/cloudflareModel'}]
+    post: {<<: *decide, operationId: decideCloudflareModelByPath, security: []}
 
 components:
   parameters:
+    account: {name: account, in: path, required: true, schema: {$ref: '#/components/schemas/text'}}
+    cloudflareModel: {name: model, in: path, required: true, schema: {$ref: '#/components/schemas/text'}}
     key:
       name: key
       in: path
@@ -363,7 +408,7 @@ components:
         '*/*': {}
   schemas:
     ModelRequest:
-      description: A System One request has state and an object of questions. An OpenAI one has input and an array.
+      description: A System One request has state and an object of questions. An OpenAI or SGLang one has input and an array.
       type: object
       properties:
         model: {$ref: '#/components/schemas/text'}
