@@ -45,7 +45,7 @@ func TestARevokedKeyStaysRevokedUnderLoad(t *testing.T) {
 		}
 		for checks := 0; checks < 3; {
 			after := revoked.Load()
-			if _, err := g.Directory().Project(sha256.Sum256(key)); after {
+			if _, _, err := g.Directory().Project(sha256.Sum256(key)); after {
 				equal(t, "after the reply", err, proxy.ErrUnknownKey)
 				checks++
 			}
@@ -72,7 +72,7 @@ func TestUnknownKeysShareReads(t *testing.T) {
 	before := conn.queries.Load()
 	const keys = 1000
 	together(keys, func(int) {
-		_, err := g.Directory().Project(sha256.Sum256([]byte(apikey.New(apikey.Proxy))))
+		_, _, err := g.Directory().Project(sha256.Sum256([]byte(apikey.New(apikey.Proxy))))
 		equal(t, "an unknown key", err, proxy.ErrUnknownKey)
 	})
 	if n := conn.queries.Load() - before; n == 0 || n > keys/20 {
@@ -106,7 +106,7 @@ func TestOutage(t *testing.T) {
 				equal(t, "ready", g.Status().Ready, true)
 				equal(t, "verdict", g.verdict("fraud", q, 0.05), "ACCEPT v1")
 				g.call("GET /v1/policies", "").is(200, "etag="+etag)
-				if _, err := g.Directory().Project(sha256.Sum256([]byte(apikey.New(apikey.Proxy)))); err == nil || errors.Is(err, proxy.ErrUnknownKey) {
+				if _, _, err := g.Directory().Project(sha256.Sum256([]byte(apikey.New(apikey.Proxy)))); err == nil || errors.Is(err, proxy.ErrUnknownKey) {
 					t.Errorf("an unknown key: %v", err)
 				}
 			}
@@ -153,7 +153,7 @@ func BenchmarkProject(b *testing.B) {
 	directory, key := g.Directory(), []byte(g.key)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := directory.Project(sha256.Sum256(key)); err != nil {
+		if _, _, err := directory.Project(sha256.Sum256(key)); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -106,7 +106,7 @@ func (g gateway) newProject(name string) gateway {
 
 func (g gateway) project() *proxy.Project {
 	g.t.Helper()
-	p, err := g.Directory().Project(sha256.Sum256([]byte(g.key)))
+	p, _, err := g.Directory().Project(sha256.Sum256([]byte(g.key)))
 	if err != nil {
 		g.t.Fatal(err)
 	}

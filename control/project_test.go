@@ -100,6 +100,23 @@ func TestRoutes(t *testing.T) {
 	gone.call("PATCH project", `{"routes":null}`).is(200, "settings.routes.#=0")
 }
 
+func TestFallback(t *testing.T) {
+	t.Parallel()
+	c := start(t, chtest.DB(t))
+	config := c.config
+	config.Upstreams = []control.Upstream{{Name: "default", Format: "systemone"}, {Name: "spare", Format: "systemone"}, {Name: "openai", Format: "openai-decisions"}}
+	g := open(t, config, c.key)
+	g.call("PATCH project", `{"upstream":{"name":"default","fallback":{"name":"spare","after_ms":300}}}`).is(200, "settings.upstream.fallback.model=null")
+	equal(t, "the fallback", g.project().Fallback, proxy.Fallback{Upstream: "spare", After: 300 * time.Millisecond})
+	for fallback, pointer := range map[string]string{
+		`{"name":"nowhere"}`: "/name", `{"name":"openai"}`: "/name", `{"name":"default"}`: "", `{"after_ms":0}`: "/after_ms", `{"model":""}`: "/model",
+	} {
+		g.call("PATCH project", `{"upstream":{"fallback":`+fallback+`}}`).is(422, "pointer=/upstream/fallback"+pointer)
+	}
+	g.call("PATCH project", `{"upstream":{"fallback":null}}`).is(200, "settings.upstream.fallback=null")
+	equal(t, "none", g.project().Fallback, proxy.Fallback{})
+}
+
 func TestChoiceOfUpstream(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
@@ -133,7 +150,7 @@ func TestKeys(t *testing.T) {
 	chtest.Eventually(t, "the key shows as used", func() bool { return g.call("GET keys", "").get("items.0.last_used_at") != "null" })
 
 	g.call("DELETE keys/"+id, "").is(204)
-	_, err := g.Directory().Project(sha256.Sum256([]byte(secret)))
+	_, _, err := g.Directory().Project(sha256.Sum256([]byte(secret)))
 	equal(t, "a revoked key", err, proxy.ErrUnknownKey)
 	revokedAt := g.call("GET keys", "").get("items.0.revoked_at")
 	equal(t, "it has a time", revokedAt != "null", true)

@@ -66,7 +66,9 @@ func (c *caller) authenticate() (project *Project, refusal *failure) {
 	if !ok {
 		return nil, failBadKey
 	}
-	switch project, err := p.directory.Project(c.lastKey.hashOf(key)); {
+	project, keyID, err := p.directory.Project(c.lastKey.hashOf(key))
+	c.keyID = keyID
+	switch {
 	case errors.Is(err, ErrUnknownKey):
 		return nil, failBadKey
 	case err != nil:

@@ -12,7 +12,7 @@ import (
 )
 
 // upstreamCounts counts each project's calls and failures until they are
-// recorded. A failed call has no record of its own.
+// recorded.
 type upstreamCounts struct {
 	counts sync.Map // by route, a *count
 }

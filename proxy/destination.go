@@ -91,7 +91,7 @@ func (c *call) peekModel() string {
 
 // peek returns the request's JSON before the call has begun, or nil. It is valid until dropScratch.
 func (c *call) peek() []byte {
-	c.out.Deadline = time.Now().Add(c.project.Timeout)
+	c.setDeadline(time.Now())
 	body := c.content(c.from.header(fasthttp.HeaderContentEncoding), c.body, c.project.MaxBody, largeRequest, badRequestEncoding)
 	if c.unreadable != "" {
 		return nil

@@ -35,6 +35,7 @@ var (
 	failLargeReply  = newFailure(502, "reply_too_large", "the model's reply is larger than 32 MiB")
 	failUnavailable = newFailure(503, "unavailable", "the key cannot be checked while the database does not answer")
 	failOverloaded  = newFailure(503, "overloaded", "the gateway has as many connections or bytes in flight as it may")
+	failDeadline    = newFailure(504, "deadline", "the model did not answer within X-Trimset-Deadline-Ms")
 	failTimeout     = newFailure(504, "upstream_timeout", "the model did not answer within the project's upstream.timeout_ms")
 )
 

@@ -74,6 +74,7 @@ type harness struct {
 	received []message
 	recorded []row.Call
 	counts   []row.Count
+	failed   []string // as RecordFailure writes them
 }
 
 // A message is a request or a reply with its body read.
@@ -161,14 +162,14 @@ func team(tb testing.TB) *wire.Question {
 	return asked[0].Question
 }
 
-func (h *harness) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
+func (h *harness) Project(hash [sha256.Size]byte) (*proxy.Project, uuid.UUID, error) {
 	if hash == unknownHash {
-		return nil, proxy.ErrUnknownKey
+		return nil, uuid.Nil, proxy.ErrUnknownKey
 	}
 	if hash == uncheckableHash {
-		return nil, errors.New("the database is down")
+		return nil, uuid.Nil, errors.New("the database is down")
 	}
-	return &h.project, nil
+	return &h.project, uuid.UUID(hash[:16]), nil
 }
 
 // Record copies c, whose strings are borrowed.
@@ -176,6 +177,7 @@ func (h *harness) Record(c *row.Call) {
 	kept := *c
 	kept.ModelRequested, kept.ModelServed = strings.Clone(c.ModelRequested), strings.Clone(c.ModelServed)
 	kept.ExternalRef, kept.RawState = strings.Clone(c.ExternalRef), slices.Clone(c.RawState)
+	kept.Session, kept.TraceID, kept.SpanID = strings.Clone(c.Session), strings.Clone(c.TraceID), strings.Clone(c.SpanID)
 	kept.Tags, kept.Decisions = nil, slices.Clone(c.Decisions)
 	for _, tag := range c.Tags {
 		kept.Tags = append(kept.Tags, row.Tag{Key: strings.Clone(tag.Key), Value: strings.Clone(tag.Value)})
@@ -186,6 +188,18 @@ func (h *harness) Record(c *row.Call) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.recorded = append(h.recorded, kept)
+}
+
+func (h *harness) RecordFailure(c *row.Call, f *row.Failure) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.failed = append(h.failed, fmt.Sprintf("%s %s %v %d %s %q", f.Upstream, c.ModelRequested, f.QuestionNames, f.Status, f.Reason, c.Session))
+}
+
+func (h *harness) failures() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return strings.Join(h.failed, "\n")
 }
 
 func (h *harness) RecordCount(c *row.Count) {

@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/wire"
 )
 
 // The request headers that are addressed to trimset, as fasthttp spells names.
@@ -15,6 +16,9 @@ const (
 	headerPrefix   = "X-Trimset-"
 	headerKey      = "X-Trimset-Key"
 	headerRef      = "X-Trimset-External-Ref"
+	headerSession  = "X-Trimset-Session"
+	headerDeadline = "X-Trimset-Deadline-Ms"
+	headerTrace    = "Traceparent" // which goes on to the model too
 	headerTags     = "X-Trimset-Tags"
 	headerVerdicts = "X-Trimset-Verdicts"
 )
@@ -54,7 +58,7 @@ func namedByConnection(fields []field) (named map[string]bool) {
 func (c *call) filterRequestHeaders() {
 	c.encoding, c.mediaType, c.bodyVerdicts = nil, nil, false
 	c.fields = c.fields[:0]
-	named := namedByConnection(c.from.fields)
+	named, traces := namedByConnection(c.from.fields), 0
 	for _, f := range c.from.fields {
 		switch string(f.name) {
 		case fasthttp.HeaderHost, fasthttp.HeaderContentLength:
@@ -76,7 +80,12 @@ func (c *call) filterRequestHeaders() {
 		case fasthttp.HeaderContentType:
 			c.mediaType = f.value
 		case headerRef:
-			c.readRef(f.value)
+			c.record.ExternalRef = c.readText(f.value, wire.MaxRefLen, malformedRef)
+		case headerSession:
+			c.record.Session = c.readText(f.value, wire.MaxSessionLen, malformedSession)
+		case headerTrace:
+			traces++
+			c.readTraceparent(f.value, traces)
 		case headerTags:
 			c.readTags(f.value)
 		case headerVerdicts:

@@ -17,11 +17,7 @@ import (
 func (c *call) judge(at time.Time, latency time.Duration) {
 	defer c.countUnreadable()
 	defer c.contain()
-	// There may have been no room to keep the request while the model worked.
-	if !c.requestRead || c.unreadable == noRoom {
-		c.parseRequest()
-	}
-	if c.unreadable != "" {
+	if !c.finishReading() {
 		return
 	}
 	defer c.dropScratch()
@@ -43,7 +39,8 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	if len(c.record.Decisions) > 0 {
 		c.shareUsage()
 		c.recorder.Record(&c.record)
-		if len(c.project.Shadows) > 0 {
+		// A candidate is compared with the model that it would replace, which is not the fallback.
+		if len(c.project.Shadows) > 0 && !c.fellBack {
 			c.offerToCandidates()
 		}
 	}
@@ -51,6 +48,18 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	if c.bodyVerdicts {
 		c.addVerdictsToBody(body)
 	}
+}
+
+// finishReading reads the request unless that is done, and reports whether it could be read.
+func (c *call) finishReading() bool {
+	// There may have been no room to keep the request while the model worked.
+	if !c.requestRead || c.unreadable == noRoom {
+		c.parseRequest()
+	}
+	if c.renamed != "" {
+		c.record.ModelRequested = c.renamed
+	}
+	return c.unreadable == ""
 }
 
 func milliseconds(d time.Duration) row.Optional[float64] {

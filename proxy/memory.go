@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/semaphore"
@@ -44,7 +45,7 @@ func (m *memory) requestShare() budget.Share {
 // takeScratch waits, no longer than the call may, for the space to decode and read content of some size.
 func (c *call) takeScratch(size int) bool {
 	c.dropScratch() // Waiting while holding some could deadlock.
-	ctx, cancel := context.WithDeadline(context.Background(), c.out.Deadline)
+	ctx, cancel := context.WithDeadline(cmp.Or(c.out.Context, context.Background()), c.out.Deadline)
 	defer cancel()
 	n := min(int64(size)*(1+wire.ScratchPerByte), c.memory.scratchSize)
 	if !c.memory.scratch.TryAcquire(n) && c.memory.scratch.Acquire(ctx, n) != nil {

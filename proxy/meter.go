@@ -22,8 +22,11 @@ const (
 
 // What a caller can get wrong without failing its call.
 const (
-	malformedTag = "tag"
-	malformedRef = "external_ref"
+	malformedTag      = "tag"
+	malformedRef      = "external_ref"
+	malformedSession  = "session"
+	malformedTrace    = "traceparent"
+	malformedDeadline = "deadline"
 )
 
 // A meter counts what the proxy does. Every label's value is one of trimset's own words.
@@ -34,8 +37,8 @@ type meter struct {
 	requests, upstreamErrors                prometheus.Counter
 	inputTokens, cachedTokens, outputTokens prometheus.Counter
 
-	tokens, verdicts, failures, unreadable, malformed, shadows tally
-	upstream, added                                            histogram
+	tokens, verdicts, failures, unreadable, malformed, shadows, fallbacks tally
+	upstream, added                                                       histogram
 
 	mu   sync.Mutex
 	past []reading // oldest first
@@ -59,8 +62,9 @@ func newMeter() *meter {
 	m.verdicts = counter("verdicts_total", "Answers gated.", "action", "source", "reason")
 	m.failures = counter("errors_total", "Errors of trimset's own.", "code")
 	m.unreadable = counter("unreadable_calls_total", "Calls that were relayed but could not be read.", "reason")
-	m.malformed = counter("malformed_headers_total", "Tags and references that were dropped.", "kind")
+	m.malformed = counter("malformed_headers_total", "Headers for trimset that were ignored.", "kind")
 	m.shadows = counter("shadow_calls_total", "Calls chosen for a candidate model.", "fate")
+	m.fallbacks = counter("fallback_calls_total", "Calls sent to a fallback.", "fate")
 	m.inputTokens, m.cachedTokens, m.outputTokens = m.tokens.WithLabelValues("input"), m.tokens.WithLabelValues("cached"), m.tokens.WithLabelValues("output")
 	m.step()
 	return m

@@ -27,6 +27,7 @@ type report struct {
 	Unreadable        map[string]uint64    `json:"unreadable"`
 	MalformedHeaders  map[string]uint64    `json:"malformed_headers"`
 	ShadowCalls       map[string]uint64    `json:"shadow_calls"`
+	FallbackCalls     map[string]uint64    `json:"fallback_calls"`
 	Spool             SpoolStatus          `json:"spool"`
 	BundleAgeSeconds  float64              `json:"bundle_age_seconds"`
 	DatabaseUp        bool                 `json:"database_up"`
@@ -60,6 +61,7 @@ func (m *meter) report(status Status) *report {
 		Unreadable:        m.unreadable.read(),
 		MalformedHeaders:  m.malformed.read(),
 		ShadowCalls:       m.shadows.read(),
+		FallbackCalls:     m.fallbacks.read(),
 		Spool:             status.Spool,
 		BundleAgeSeconds:  status.BundleAge.Seconds(),
 		DatabaseUp:        status.DatabaseUp,

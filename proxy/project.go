@@ -17,10 +17,10 @@ var ErrUnknownKey = errors.New("unknown or revoked key")
 
 // A Directory knows the keys and the projects that they open.
 type Directory interface {
-	// Project returns the project of a key of any scope, by its SHA-256. It fails
+	// Project returns the project and the id of a key of any scope, by its SHA-256. It fails
 	// with ErrUnknownKey, or with another error when it cannot tell. For a
 	// known key it neither blocks nor allocates.
-	Project(hash [sha256.Size]byte) (*Project, error)
+	Project(hash [sha256.Size]byte) (project *Project, keyID uuid.UUID, err error)
 }
 
 // A Project is what the proxy needs to serve one project's calls. It is not
@@ -32,6 +32,7 @@ type Project struct {
 
 	Upstream          string  // a name that the operator defined, in lower case
 	Routes            []Route // tried in order, before Upstream
+	Fallback          Fallback
 	Timeout           time.Duration
 	ServerCredentials bool // the operator's key replaces the caller's Authorization
 	MaxBody           int  // bytes

@@ -23,6 +23,8 @@ type Recorder interface {
 	// Record returns once the decisions would survive the death of the process.
 	// It does not wait for the database, and keeps nothing that c refers to.
 	Record(c *row.Call)
+	// RecordFailure is Record for a call that got no answers.
+	RecordFailure(c *row.Call, f *row.Failure)
 	RecordCount(c *row.Count)
 }
 

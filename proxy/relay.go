@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"time"
@@ -30,7 +31,10 @@ type call struct {
 	count   *count
 
 	out                 upstream.Call
-	body                []byte // of the request, as are these
+	sent                time.Time // to the upstream whose reply is in out
+	renamed             string    // the model that a fallback was asked for in the request's place
+	fellBack            bool      // the reply is the fallback's
+	body                []byte    // of the request, as are these
 	encoding, mediaType []byte
 	bodyVerdicts        bool
 	unheard             bool // the caller has hung up, and acts on no verdict
@@ -62,6 +66,7 @@ func newCall(p *Proxy) *call {
 
 // relay serves a request that is for a model.
 func (c *caller) relay(ctx *fasthttp.RequestCtx) {
+	c.readDeadline()
 	project, refusal := c.authenticate()
 	err := budget.ErrNoRoom
 	if refusal == nil && !c.spare {
@@ -78,7 +83,9 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 	case refusal != nil:
 	case err == nil:
 		c.call.begin(c, ctx, project)
-		refusal = c.call.forward(ctx)
+		if f := c.call.forward(ctx); f != nil {
+			c.call.fail(ctx, f)
+		}
 	case errors.Is(err, errNotSentYet):
 		return
 	case errors.Is(err, budget.ErrTooLarge):
@@ -95,9 +102,11 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project) {
 	c.requestRead, c.unreadable, c.unheard = !ctx.IsPost(), "", false
 	c.text, c.rewritten, c.verdicts = c.text[:0], c.rewritten[:0], c.verdicts[:0]
+	c.fellBack, c.renamed = false, ""
 	clear(c.gateTags)
 	c.record = row.Call{
 		Project:   project.ID,
+		KeyID:     from.keyID,
 		Format:    c.model.Format,
 		Tags:      c.record.Tags[:0],
 		Decisions: c.record.Decisions[:0],
@@ -112,31 +121,34 @@ func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project) {
 // forward calls the model and makes its reply ctx's, or says why not. A POST is first gated and recorded.
 func (c *call) forward(ctx *fasthttp.RequestCtx) *failure {
 	start := time.Now()
-	c.out.Deadline = start.Add(c.project.Timeout)
-	sent := start
+	c.setDeadline(start)
+	c.sent = start
 	if len(c.body) > smallBytes || len(c.encoding) > 0 {
 		// There may be no room to read it, and that is better known before the model is paid.
 		c.readRequest()
 		if c.unreadable == noRoom {
 			return failOverloaded
 		}
-		sent = time.Now()
+		c.sent = time.Now()
+	}
+	if c.from.late() { // which is not held against the model
+		return failTimeout
 	}
 	c.from.share.Ceiling = c.memory.replyCeiling
-	err := c.model.Do(&c.out)
-	latency := time.Since(sent)
+	firstSent := c.sent
+	err := c.sendWithFallback()
+	waited := time.Since(firstSent)
 	if err != nil {
-		return c.failed(err)
+		return upstreamFailure(err)
 	}
 
-	status := c.out.Reply.StatusCode()
-	c.countCall(failedStatus(status))
-	switch {
-	case status >= http.StatusBadRequest:
-		c.meter.upstreamErrors.Inc()
-	case status < http.StatusMultipleChoices && ctx.IsPost():
-		c.unheard = latency > fastCall && c.from.watch() != nil
-		c.judge(sent.Add(latency), latency)
+	switch status, arrived := c.out.Reply.StatusCode(), firstSent.Add(waited); {
+	case !ctx.IsPost():
+	case status < http.StatusMultipleChoices:
+		c.unheard = waited > fastCall && c.from.watch() != nil
+		c.judge(arrived, arrived.Sub(c.sent))
+	case modelFailed(status):
+		c.judgeModelsError(status)
 	}
 	if c.unheard {
 		return failCallerGone
@@ -149,19 +161,32 @@ func (c *call) forward(ctx *fasthttp.RequestCtx) *failure {
 	took := time.Since(start)
 	// A deadline also has fasthttp send the reply now, and not with that to a pipelined request.
 	_ = ctx.SetWriteDeadline(start.Add(took + c.from.Limits.ReadTimeout))
-	c.meter.upstream.observe(latency)
-	c.meter.added.observe(took - latency)
+	c.meter.upstream.observe(waited)
+	c.meter.added.observe(took - waited)
 	return nil
 }
 
-// failed counts a call that got no reply.
-func (c *call) failed(err error) *failure {
-	f := upstreamFailure(err)
-	if f != failCallerGone && f != failOverloaded { // which are not the model's doing
+// send calls the model, and counts how that went.
+func (c *call) send() error {
+	err := c.model.Do(&c.out)
+	switch {
+	case err == nil:
+		status := c.out.Reply.StatusCode()
+		c.countCall(failedStatus(status))
+		if status >= http.StatusBadRequest {
+			c.meter.upstreamErrors.Inc()
+		}
+	case !givenUp(err):
 		c.countCall(true)
 		c.log.Warn("a call to the model failed", zap.String("upstream", c.model.Name), zap.Error(err))
 	}
-	return f
+	return err
+}
+
+// givenUp reports whether the gateway ended a call, through no fault of the model's.
+func givenUp(err error) bool {
+	return errors.Is(err, upstream.ErrCallerGone) || errors.Is(err, budget.ErrNoRoom) ||
+		errors.Is(err, upstream.ErrOvertaken) || errors.Is(err, context.Canceled)
 }
 
 func (c *call) release() {

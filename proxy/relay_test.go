@@ -98,14 +98,14 @@ func TestMarkupIsSandboxed(t *testing.T) {
 }
 
 func TestUpstreamErrorsAndRedirectsAreRelayed(t *testing.T) {
-	for _, status := range []int{307, 400, 429, 503} {
+	for status, action := range map[int]string{307: "[]", 400: "[]", 429: "[BLOCK]", 503: "[BLOCK]"} {
 		h := newHarness(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/elsewhere")
 			w.WriteHeader(status)
 			_, _ = io.WriteString(w, teamReply)
 		}).start()
 		got := h.send("POST /", teamRequest, "X-Trimset-Key", proxyKey)
-		equal(t, "reply", fmt.Sprint(got.status, got.body, got.header["X-Trimset-Action"]), fmt.Sprint(status, teamReply, "[]"))
+		equal(t, "reply", fmt.Sprint(got.status, got.body, got.header["X-Trimset-Action"]), fmt.Sprint(status, teamReply, action))
 		received, recorded := h.seen()
 		equal(t, "calls and records", fmt.Sprint(len(received), len(recorded)), "1 0")
 		h.counted(fmt.Sprint("upstream_errors_total ", min(status/400, 1)))

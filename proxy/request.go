@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"time"
 
+	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/internal/budget"
@@ -23,6 +25,8 @@ type request struct {
 	wholePath     []byte
 	pathKey, path []byte           // as splitKeyPath gives them
 	destination   *upstream.Client // nil until it is chosen
+	keyID         uuid.UUID        // once it is authenticated
+	deadline      time.Time        // the caller's own; zero if it set none
 	unread        bool             // some of it may still be to come
 	expecting     bool             // the caller waits for 100 Continue
 }

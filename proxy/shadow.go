@@ -141,21 +141,12 @@ func (c *call) enqueue(s *shadowCall) bool {
 	return false
 }
 
-// copyInto gives s the call's request. The caller's headers and query may hold
-// credentials, so they go only to the upstream that they were meant for.
+// copyInto gives s the call's request.
 func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 	s.Proxy, s.memory, s.project, s.model, s.asked = c.Proxy, c.memory, c.project, model, c.asked
 	s.body, s.encoding, s.mediaType = bytes.Clone(c.body), bytes.Clone(c.encoding), bytes.Clone(c.mediaType)
-	s.out.Target, s.out.Reply = bytes.Clone(c.out.Target), new(fasthttp.ResponseHeader)
-	s.out.Begin(fasthttp.MethodPost)
-	home := model.Name == c.model.Name
-	fields := slices.DeleteFunc(slices.Clone(c.fields), func(f field) bool {
-		return ofTheFirstSend[string(f.name)] || !home && string(f.name) != fasthttp.HeaderContentType
-	})
-	s.addRequestHeaders(fields, !home || c.project.ServerCredentials)
-	if !home {
-		s.out.Target, _, _ = bytes.Cut(s.out.Target, []byte("?"))
-	}
+	s.out.Reply = new(fasthttp.ResponseHeader)
+	s.copyHead(c, true)
 
 	s.primaryModel = strings.Clone(c.record.ModelServed)
 	s.gateTags = make(map[string]string, len(c.gateTags))
@@ -164,16 +155,12 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 	}
 	s.record = row.Call{
 		Project: c.record.Project, Time: c.record.Time, Format: c.record.Format, ModelRequested: s.candidate.Model,
-		ExternalRef: strings.Clone(c.record.ExternalRef), StateHash: c.record.StateHash,
+		ExternalRef: strings.Clone(c.record.ExternalRef), StateHash: c.record.StateHash, KeyID: c.record.KeyID,
+		Session: strings.Clone(c.record.Session), TraceID: strings.Clone(c.record.TraceID), SpanID: strings.Clone(c.record.SpanID),
 	}
 	for _, tag := range c.record.Tags {
 		s.record.Tags = append(s.record.Tags, row.Tag{Key: strings.Clone(tag.Key), Value: strings.Clone(tag.Value)})
 	}
-}
-
-// ofTheFirstSend lists the headers that do not hold for a rewritten request.
-var ofTheFirstSend = map[string]bool{
-	"Content-Encoding": true, "Content-Digest": true, "Content-Md5": true, "Accept-Encoding": true, "Idempotency-Key": true,
 }
 
 // runShadows serves the queue until ctx ends. What is left in it is dropped.

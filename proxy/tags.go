@@ -25,12 +25,13 @@ func isText(s string, maxCharacters int) bool {
 	return utf8.ValidString(s) && (len(s) <= maxCharacters || utf8.RuneCountInString(s) <= maxCharacters)
 }
 
-func (c *call) readRef(value []byte) {
-	if ref := borrow(value); isText(ref, wire.MaxRefLen) {
-		c.record.ExternalRef = ref
-	} else {
-		c.meter.malformed.add(malformedRef)
+// readText borrows a header's value. One that is too long or not UTF-8 is counted as kind, and gives "".
+func (c *call) readText(value []byte, maxCharacters int, kind string) string {
+	if text := borrow(value); isText(text, maxCharacters) {
+		return text
 	}
+	c.meter.malformed.add(kind)
+	return ""
 }
 
 // readTags reads percent-encoded key=value pairs. A bad one costs only itself,

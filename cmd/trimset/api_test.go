@@ -40,7 +40,7 @@ func serveAPI(t *testing.T, questions string) {
 	var jobs sync.WaitGroup
 	jobs.Go(func() { plane.RunJobs(t.Context()) })
 	t.Cleanup(jobs.Wait)
-	project, err := plane.Directory().Project(sha256.Sum256([]byte(keys.Admin)))
+	project, _, err := plane.Directory().Project(sha256.Sum256([]byte(keys.Admin)))
 	check(err)
 
 	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(questions))

@@ -74,6 +74,7 @@ func projectForm(available project.Available) []fieldset {
 			input(asText, "/upstream/name", "Upstream", "", upstreams...),
 			input(asText, "/upstream/credentials", "Credentials", "The caller's, or the key that the operator set.", "passthrough", project.ServerCredentials),
 			input(asNumber, "/upstream/timeout_ms", "Timeout in milliseconds", ""),
+			input(asJSON, "/upstream/fallback", "Fallback", `For calls that fail or are slow, such as {"name": "spare", "after_ms": 300}.`),
 			input(asJSON, "/routes", "Routes", `Other upstreams by path or model, such as [{"model": "local-*", "upstream": "sglang"}].`),
 			input(asNumber, "/proxy_max_body_mb", "Largest call in MB", ""),
 			input(asText, "/refit_schedule", "Refit schedule", "A cron line, in UTC."),

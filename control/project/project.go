@@ -102,7 +102,11 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View
 				return err
 			}
 		}
-		return cmp.Or(after.Settings.validate(), validateRouteUpstreams(&before.Settings, &after.Settings, after.Available.Upstreams))
+		return cmp.Or(
+			after.Settings.validate(),
+			validateRouteUpstreams(&before.Settings, &after.Settings, after.Available.Upstreams),
+			validateFallbackUpstream(was, is, after.Available.Upstreams),
+		)
 	})
 	if err != nil {
 		return View{}, err

@@ -34,9 +34,10 @@ type Settings struct {
 
 // Relay says where calls go and with whose credentials.
 type Relay struct {
-	Name        string `json:"name"`
-	TimeoutMS   int    `json:"timeout_ms"`
-	Credentials string `json:"credentials"`
+	Name        string    `json:"name"`
+	TimeoutMS   int       `json:"timeout_ms"`
+	Credentials string    `json:"credentials"`
+	Fallback    *Fallback `json:"fallback"`
 }
 
 // The values of Relay.Credentials.
@@ -87,6 +88,7 @@ func (s *Settings) validate() error {
 	return cmp.Or(
 		strict.Range("/upstream/timeout_ms", s.Upstream.TimeoutMS, 1, maxTimeoutMS),
 		strict.OneOf("/upstream/credentials", s.Upstream.Credentials, passthroughCredentials, ServerCredentials),
+		s.Upstream.validateFallback(),
 		validateRoutes(s.Routes),
 		validatePrices(s.Prices),
 		strict.Range("/proxy_max_body_mb", s.ProxyMaxBodyMB, 1, 32),

@@ -26,7 +26,7 @@ const (
 )
 
 const (
-	// replicaDialTime bounds a dial while there is another replica to try.
+	// replicaDialTime bounds a dial while there is another replica to try, or a call that may be cancelled.
 	replicaDialTime = 2 * time.Second
 	// statusOverloaded is the status with which some vendors turn a call away.
 	statusOverloaded = 529
@@ -34,6 +34,9 @@ const (
 
 // ErrCallerGone is what a Call's Watch returns when nobody waits for the reply.
 var ErrCallerGone = errors.New("the caller hung up")
+
+// ErrOvertaken is the cause with which to cancel a Call because another upstream has answered first.
+var ErrOvertaken = errors.New("another upstream answered first")
 
 var (
 	errTurnedAway = errors.New("it answered 429, 503 or 529")
@@ -46,6 +49,10 @@ type Call struct {
 	Request  fasthttp.Request // its Host and target are filled in for each replica
 	Target   []byte           // path and query, without the upstream's own prefix
 	Deadline time.Time
+	// Hurried says that Deadline is the caller's own, which a sound replica may miss.
+	Hurried bool
+	// Context, if set, ends the call at once, with its cause as the error. That costs a goroutine.
+	Context context.Context
 	// Meanwhile, if set, runs once the request is written, while the model
 	// works. It may run more than once, or never.
 	Meanwhile func()
@@ -163,6 +170,7 @@ func (c *Client) Close() {
 	c.close()
 	c.probes.Wait()
 	for _, r := range c.replicas {
+		r.dials.Wait()
 		r.client.CloseIdleConnections()
 	}
 }

@@ -33,6 +33,7 @@ type conn struct {
 	roundTrip time.Duration
 	retireAt  time.Time
 	used      bool
+	release   func(reusable bool) // gives it back to client, or closes it
 
 	onSend  func() bool // send, made once
 	call    *Call

@@ -33,8 +33,9 @@ func (h *health) down() bool { return h.outage.Load() != nil }
 // note takes the outcome of a call, and sets the replica aside if that is due.
 func (c *Client) note(r *replica, call *Call, err error) {
 	_, unreached := errors.AsType[*dialError](err)
+	timedOut := errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
 	switch {
-	case budget.OverLimit(err), errors.Is(err, errNoTime):
+	case budget.OverLimit(err), errors.Is(err, errNoTime), errors.Is(err, context.Canceled):
 		return
 	case err == nil && call.Reply.StatusCode() < http.StatusInternalServerError:
 		if r.failures.Load() > 0 {
@@ -43,7 +44,9 @@ func (c *Client) note(r *replica, call *Call, err error) {
 			r.outage.Store(nil)
 		}
 		return
-	case unreached, errors.Is(err, os.ErrDeadlineExceeded):
+	case timedOut && call.Hurried:
+		r.failures.Add(1)
+	case unreached, timedOut:
 		r.failures.Store(maxFailures)
 	default: // A caller that gave up counts too: it may never wait long enough for a timeout.
 		r.failures.Add(1)

@@ -8,6 +8,7 @@ import (
 	"math"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,8 @@ type replica struct {
 	tls        *tls.Config
 	client     *fasthttp.HostClient
 
-	busy atomic.Int64 // calls under way
+	busy  atomic.Int64   // calls under way
+	dials sync.WaitGroup // of calls that may be cancelled
 	health
 }
 
@@ -58,17 +60,11 @@ func (r *replica) do(call *Call, dialTime time.Duration) error {
 		if !now.Before(call.Deadline) {
 			return errNoTime
 		}
-		pooled, err := r.client.AcquireConn(min(dialTime, call.Deadline.Sub(now)), false)
-		if err != nil {
-			return &dialError{err}
+		try := (*replica).try
+		if call.Context != nil {
+			try = (*replica).tryUnlessCancelled
 		}
-		reusable, err := pooled.Conn().(*conn).exchange(call, now)
-		if reusable {
-			r.client.ReleaseConn(pooled)
-			return nil
-		}
-		r.client.CloseConn(pooled)
-		switch {
+		switch err := try(r, call, now, min(dialTime, call.Deadline.Sub(now))); {
 		case errors.Is(err, errJustEnded) && !resent:
 			// A server may close an idle connection just as it is taken. That is
 			// the one failure after which the call is sent again, on a new one.
@@ -78,6 +74,36 @@ func (r *replica) do(call *Call, dialTime time.Duration) error {
 			return err
 		}
 	}
+}
+
+// try sends a call once, at the given time.
+func (r *replica) try(call *Call, now time.Time, dialTime time.Duration) error {
+	c, err := r.acquire(dialTime)
+	if err != nil {
+		return err
+	}
+	reusable, err := c.exchange(call, now)
+	c.release(reusable)
+	return err
+}
+
+// acquire takes an idle connection, or makes one.
+func (r *replica) acquire(dialTime time.Duration) (*conn, error) {
+	pooled, err := r.client.AcquireConn(dialTime, false)
+	if err != nil {
+		return nil, &dialError{err}
+	}
+	c := pooled.Conn().(*conn)
+	if c.release == nil { // fasthttp does not export the type of pooled
+		c.release = func(reusable bool) {
+			if reusable {
+				r.client.ReleaseConn(pooled)
+			} else {
+				r.client.CloseConn(pooled)
+			}
+		}
+	}
+	return c, nil
 }
 
 func (r *replica) address(call *Call) {

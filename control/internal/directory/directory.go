@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
@@ -78,12 +79,13 @@ func (d *Directory) Close() {
 }
 
 // Project implements proxy.Directory.
-func (d *Directory) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
+func (d *Directory) Project(hash [sha256.Size]byte) (*proxy.Project, uuid.UUID, error) {
 	g, err := d.grant(hash)
 	if err != nil {
-		return nil, err
+		return nil, uuid.Nil, err
 	}
-	return d.bundles.get(g.state)
+	p, err := d.bundles.get(g.state)
+	return p, g.Actor.KeyID, err
 }
 
 // Grant returns what a key opens. It fails with proxy.ErrUnknownKey, or with

@@ -116,6 +116,10 @@ func (t *projectState) addProject(body []byte, upstreams []project.Upstream) err
 	for _, r := range settings.Routes {
 		p.Routes = append(p.Routes, proxy.Route{Path: *cmp.Or(r.Path, new("")), Model: *cmp.Or(r.Model, new("")), Upstream: view.Usable(r.Upstream)})
 	}
+	if f := settings.Upstream.Fallback; f != nil {
+		after := time.Duration(*cmp.Or(f.AfterMS, new(0))) * time.Millisecond
+		p.Fallback = proxy.Fallback{Upstream: view.Usable(f.Name), Model: *cmp.Or(f.Model, new("")), After: after}
+	}
 	p.Timeout = time.Duration(settings.Upstream.TimeoutMS) * time.Millisecond
 	p.ServerCredentials = settings.Upstream.Credentials == project.ServerCredentials
 	p.MaxBody = settings.ProxyMaxBodyMB << 20

@@ -47,6 +47,12 @@ func (s *Share) Take(n int) bool {
 	return true
 }
 
+// Absorb moves to s all that another share of its budget holds.
+func (s *Share) Absorb(other *Share) {
+	s.held += other.held
+	other.held = 0
+}
+
 // Release gives back all that the share holds.
 func (s *Share) Release() {
 	if s.held > 0 {

@@ -75,11 +75,20 @@ components:
         upstream:
           type: object
           additionalProperties: false
-          required: [name, timeout_ms, credentials]
+          required: [name, timeout_ms, credentials, fallback]
           properties:
             name: {$ref: '#/components/schemas/text'}
             timeout_ms: {type: integer, minimum: 1, maximum: 600000}
             credentials: {enum: [passthrough, server]}
+            fallback:
+              description: Takes a call when its upstream fails, answers 429 or 5xx, or has not answered after_ms in.
+              type: [object, 'null']
+              additionalProperties: false
+              required: [name, model, after_ms]
+              properties:
+                name: {$ref: '#/components/schemas/text'}
+                model: {anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]}
+                after_ms: {type: [integer, 'null'], minimum: 1, maximum: 600000}
         routes:
           description: A call goes to the first route that matches, else to upstream.name. A route has a path, a model or both, in which * is any text.
           type: array

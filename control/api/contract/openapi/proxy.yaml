@@ -5,18 +5,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -37,18 +31,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -69,18 +57,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -101,18 +83,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -147,18 +123,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -181,18 +151,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -216,18 +180,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -250,18 +208,12 @@ paths:
       summary: Relay a call to the model, gate its answers and record them
       description: The project's upstream sets the format, and the path never does. Proxy, ingest and admin keys work.
       parameters:
-        - name: X-Trimset-External-Ref
-          in: header
-          schema: {$ref: '#/components/schemas/external_ref'}
-          description: The application's id for the case.
-        - name: X-Trimset-Tags
-          in: header
-          schema: {$ref: '#/components/schemas/text'}
-          description: Up to 20 percent-encoded key=value pairs, separated by commas.
-        - name: X-Trimset-Verdicts
-          in: header
-          schema: {const: body}
-          description: Also add the verdicts to the reply's JSON.
+        - {$ref: '#/components/parameters/external_ref_header'}
+        - {$ref: '#/components/parameters/session_header'}
+        - {$ref: '#/components/parameters/traceparent_header'}
+        - {$ref: '#/components/parameters/tags_header'}
+        - {$ref: '#/components/parameters/deadline_header'}
+        - {$ref: '#/components/parameters/verdicts_header'}
       requestBody:
         description: Relayed unchanged, even when it cannot be read. It may be in gzip, deflate, br or zstd.
         content:
@@ -376,8 +328,38 @@ components:
       required: true
       schema: {$ref: '#/components/schemas/text'}
       description: A proxy key. No other scope may stand in a URL, since URLs get logged.
+    external_ref_header:
+      name: X-Trimset-External-Ref
+      in: header
+      schema: {$ref: '#/components/schemas/external_ref'}
+      description: The application's id for the case.
+    session_header:
+      name: X-Trimset-Session
+      in: header
+      schema: {$ref: '#/components/schemas/session'}
+      description: The run or conversation that the call belongs to.
+    traceparent_header:
+      name: traceparent
+      in: header
+      schema: {$ref: '#/components/schemas/text'}
+      description: W3C Trace Context. It is relayed, and its ids are recorded if it is valid.
+    tags_header:
+      name: X-Trimset-Tags
+      in: header
+      schema: {$ref: '#/components/schemas/text'}
+      description: Up to 20 percent-encoded key=value pairs, separated by commas.
+    deadline_header:
+      name: X-Trimset-Deadline-Ms
+      in: header
+      schema: {type: number, minimum: 0.001}
+      description: Milliseconds after which the reply is a 504 with the default actions.
+    verdicts_header:
+      name: X-Trimset-Verdicts
+      in: header
+      schema: {const: body}
+      description: Also add the verdicts to the reply's JSON.
   responses:
-    Relayed: {description: 'The status, headers and body that the model gave.', content: {'*/*': {}}}
+    Relayed: {description: 'The status, headers and body that the model gave. A 429 or 5xx to a decision also has the verdict headers, with the default actions.', content: {'*/*': {}}}
     Gated:
       description: The model's reply. The first three headers have an entry for each question, in the request's order. A call that could not be read has none of them,
         and the caller takes its default action.
@@ -397,7 +379,7 @@ components:
     ProxyFailure:
       description: trimset's own error, in the shape that the upstream's clients read, or the model's error of the same status. 401 is a missing or unknown key, 403
         a wrong scope or no upstream, 413 a request over the project's limit, 502 a failed model or a reply over 32 MiB, 503 a key that cannot be checked, and 504
-        a timeout.
+        a timeout or the deadline. The last three have the verdict headers, with the default actions, if the request could be read.
       content:
         application/json:
           schema:
@@ -417,11 +399,11 @@ components:
         questions: {type: [object, array]}
     ModelReply:
       description: The vendor's JSON. It has the member trimset, keyed like the answers, only when X-Trimset-Verdicts asks for it.
-      properties:
-        trimset:
-          type: [object, array]
-          additionalProperties: {$ref: '#/components/schemas/Verdict'}
-          items: {$ref: '#/components/schemas/Verdict'}
+      properties: {trimset: {$ref: '#/components/schemas/Verdicts'}}
+    Verdicts:
+      type: [object, array]
+      additionalProperties: {$ref: '#/components/schemas/Verdict'}
+      items: {$ref: '#/components/schemas/Verdict'}
     Verdict:
       type: object
       additionalProperties: false
@@ -440,12 +422,13 @@ components:
       type: object
       additionalProperties: false
       required: [error, detail]
-      properties: {error: {$ref: '#/components/schemas/OwnMessage'}, detail: {$ref: '#/components/schemas/OwnMessage'}}
+      properties: {error: {$ref: '#/components/schemas/OwnMessage'}, detail: {$ref: '#/components/schemas/OwnMessage'}, trimset: {$ref: '#/components/schemas/Verdicts'}}
     OpenAIError:
       type: object
       additionalProperties: false
       required: [error]
       properties:
+        trimset: {$ref: '#/components/schemas/Verdicts'}
         error:
           type: object
           additionalProperties: false
@@ -454,7 +437,7 @@ components:
             message: {$ref: '#/components/schemas/OwnMessage'}
             type: {const: trimset_error}
             code:
-              enum: [unauthorized, forbidden, not_relayed, too_large, caller_gone, overloaded, upstream_failed, reply_too_large, unavailable, upstream_timeout]
+              enum: [unauthorized, forbidden, not_relayed, too_large, caller_gone, overloaded, upstream_failed, reply_too_large, unavailable, upstream_timeout, deadline]
     ModelError:
       description: Anything that does not carry a message of trimset's.
       not:

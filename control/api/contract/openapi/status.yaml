@@ -65,7 +65,7 @@ components:
       type: object
       additionalProperties: false
       required: [uptime_seconds, requests, requests_per_second, latency_ms, tokens, verdicts, upstream_errors, errors, unreadable, malformed_headers, shadow_calls,
-        spool, bundle_age_seconds, database_up]
+        fallback_calls, spool, bundle_age_seconds, database_up]
       properties:
         uptime_seconds: {$ref: '#/components/schemas/amount'}
         requests: {$ref: '#/components/schemas/count'}
@@ -99,6 +99,7 @@ components:
         unreadable: {$ref: '#/components/schemas/Counts'}
         malformed_headers: {$ref: '#/components/schemas/Counts'}
         shadow_calls: {$ref: '#/components/schemas/Counts'}
+        fallback_calls: {$ref: '#/components/schemas/Counts'}
         spool:
           type: object
           additionalProperties: false
