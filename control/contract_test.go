@@ -10,6 +10,7 @@ import (
 
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
 )
 
@@ -50,7 +51,7 @@ func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 	if found := unmatched(routesOf(r), doc.Routes()); found != nil {
 		t.Fatalf("the router and control/api/contract/openapi differ: %q", found)
 	}
-	for _, route := range new(api.API).Routes() {
+	for _, route := range (&api.API{Services: new(services.Services)}).Routes() {
 		equal(t, "x-scope of "+route.Path, doc.Scope(route.Method, route.Path), string(route.Scope))
 	}
 

@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/fasthttp/router"
@@ -25,27 +24,6 @@ const timeout = 8 * time.Second
 
 // An API serves the routes.
 type API struct{ *services.Services }
-
-// A Route is one operation of the API.
-type Route struct {
-	Method string
-	Path   string       // with parameters in braces
-	Scope  apikey.Scope // an admin key may call any route
-	handle handler
-}
-
-// A handler returns a value to send as JSON with status 200, or a reply for
-// anything else.
-type handler func(context.Context, *request) (any, error)
-
-// Routes returns every route.
-func (a *API) Routes() []Route {
-	return slices.Concat(
-		a.ingestRoutes(), a.bundleRoutes(), a.projectRoutes(), a.keyRoutes(), a.questionRoutes(), a.policyRoutes(),
-		a.learnRoutes(), a.decisionRoutes(), a.deletionRoutes(), a.jobRoutes(), a.auditRoutes(),
-		a.driftRoutes(), a.alertRoutes(), a.reviewRoutes(), a.batchRoutes(),
-	)
-}
 
 // Mount adds every route to r.
 func (a *API) Mount(r *router.Router) {

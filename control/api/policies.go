@@ -3,25 +3,14 @@ package api
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/policy"
-	"trimset.dev/trimset/proxy/apikey"
 )
-
-func (a *API) policyRoutes() []Route {
-	return []Route{
-		{"GET", "/v1/admin/policies", apikey.Admin, withPage(a.listPolicies, "question", "model_served", "state")},
-		{"POST", "/v1/admin/policies", apikey.Admin, withBody(a.createPolicy)},
-		{"GET", "/v1/admin/policies/{id}", apikey.Admin, a.getPolicy},
-		{"POST", "/v1/admin/policies/{id}/transitions", apikey.Admin, withBody(a.transitionPolicy)},
-		{"GET", "/v1/admin/policies/{id}/diff", apikey.Admin, a.diffPolicy},
-		{"POST", "/v1/admin/questions/{q}/rollback", apikey.Admin, withBody(a.rollBackPolicy)},
-	}
-}
 
 func (a *API) listPolicies(ctx context.Context, r *request, p page.Request) (any, error) {
 	filter := policy.Filter{Question: r.query("question"), ModelServed: r.query("model_served"), State: policy.State(r.query("state"))}
@@ -36,29 +25,15 @@ func (a *API) createPolicy(ctx context.Context, r *request, in policy.Manual) (a
 	return reply{status: http.StatusCreated, location: "/v1/admin/policies/" + view.Policy.PolicyID.String(), body: view}, nil
 }
 
-func (a *API) getPolicy(ctx context.Context, r *request) (any, error) {
-	id, err := r.id()
-	if err != nil {
-		return nil, err
-	}
-	return a.Policies.Get(ctx, r.Actor.Project, id)
-}
-
 func (a *API) transitionPolicy(ctx context.Context, r *request, in policy.Transition) (any, error) {
 	id, err := r.id()
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := patiently(ctx)
-	defer cancel()
 	return a.Policies.Transition(ctx, r.Actor, id, in)
 }
 
-func (a *API) diffPolicy(ctx context.Context, r *request) (any, error) {
-	id, err := r.id()
-	if err != nil {
-		return nil, err
-	}
+func (a *API) diffPolicy(ctx context.Context, r *request, id uuid.UUID) (any, error) {
 	var against *uuid.UUID
 	for name, value := range r.http.QueryArgs().All() {
 		other, err := uuid.ParseBytes(value)
@@ -71,7 +46,24 @@ func (a *API) diffPolicy(ctx context.Context, r *request) (any, error) {
 }
 
 func (a *API) rollBackPolicy(ctx context.Context, r *request, in policy.Rollback) (any, error) {
-	ctx, cancel := patiently(ctx)
-	defer cancel()
 	return a.Policies.Rollback(ctx, r.Actor, r.param("q"), in)
+}
+
+func (a *API) listFits(ctx context.Context, r *request, p page.Request) (any, error) {
+	return a.Learn.Fits(ctx, r.Actor.Project, r.param("q"), r.query("model_served"), p)
+}
+
+func (a *API) simulate(ctx context.Context, r *request, in policy.SimulateRequest) (any, error) {
+	return a.Learn.Simulate(ctx, r.Actor.Project, r.param("q"), in)
+}
+
+func getBundle(_ context.Context, r *request) (any, error) {
+	etag := `"` + r.ETag() + `"`
+	for tag := range strings.SplitSeq(string(r.http.Request.Header.Peek("If-None-Match")), ",") {
+		tag = strings.TrimPrefix(strings.TrimSpace(tag), "W/")
+		if tag == "*" || strings.Trim(tag, `"`) == r.ETag() {
+			return reply{status: http.StatusNotModified, etag: etag}, nil
+		}
+	}
+	return reply{status: http.StatusOK, etag: etag, body: r.Bundle()}, nil
 }

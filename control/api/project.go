@@ -3,24 +3,26 @@ package api
 import (
 	"context"
 
-	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/question"
 )
-
-func (a *API) projectRoutes() []Route {
-	return []Route{
-		{"GET", "/v1/admin/project", apikey.Admin, a.getProject},
-		{"PATCH", "/v1/admin/project", apikey.Admin, a.patchProject},
-	}
-}
 
 func (a *API) getProject(ctx context.Context, r *request) (any, error) {
 	return a.Projects.Get(ctx, r.Actor)
 }
 
-func (a *API) patchProject(ctx context.Context, r *request) (any, error) {
-	patch, err := r.body()
+func (a *API) listKeys(ctx context.Context, r *request, p page.Request) (any, error) {
+	return a.Projects.Keys(ctx, r.Actor, p)
+}
+
+func (a *API) listAudit(ctx context.Context, r *request, p page.Request) (any, error) {
+	from, to, err := r.span()
 	if err != nil {
 		return nil, err
 	}
-	return a.Projects.Patch(ctx, r.Actor, patch)
+	return a.Audit.List(ctx, r.Actor.Project, from, to, p)
+}
+
+func (a *API) patchQuestion(ctx context.Context, r *request, in question.Patch) (any, error) {
+	return a.Questions.Patch(ctx, r.Actor, r.param("q"), in)
 }

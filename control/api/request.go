@@ -2,15 +2,15 @@ package api
 
 import (
 	"bytes"
-	"context"
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/control/internal/directory"
-	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 )
@@ -23,39 +23,6 @@ var errTooLarge = problem.TooLarge.Errorf("the body is over 1 MB")
 type request struct {
 	*directory.Grant
 	http *fasthttp.RequestCtx
-}
-
-// withBody makes a handler of a function that takes a decoded body.
-func withBody[T any](handle func(context.Context, *request, T) (any, error)) handler {
-	return func(ctx context.Context, r *request) (any, error) {
-		body, err := r.body()
-		if err != nil {
-			return nil, err
-		}
-		var in T
-		if err := strict.Decode(body, &in); err != nil {
-			return nil, err
-		}
-		return handle(ctx, r, in)
-	}
-}
-
-// withPage makes a handler of a function that lists. A query parameter that is
-// not among its filters is refused, lest a typo pass for a filter.
-func withPage(handle func(context.Context, *request, page.Request) (any, error), filters ...string) handler {
-	known := append([]string{"cursor", "limit"}, filters...)
-	return func(ctx context.Context, r *request) (any, error) {
-		for name := range r.http.QueryArgs().All() {
-			if !slices.Contains(known, string(name)) {
-				return nil, problem.Malformed.Errorf("%.64q is not a parameter of this list; it takes %s", name, strings.Join(known, ", "))
-			}
-		}
-		p, err := page.Parse(r.query("cursor"), r.query("limit"))
-		if err != nil {
-			return nil, err
-		}
-		return handle(ctx, r, p)
-	}
 }
 
 // body is valid until the handler returns.
@@ -71,3 +38,47 @@ func (r *request) query(name string) string { return string(r.http.QueryArgs().P
 func (r *request) param(name string) string { return strict.Param(r.http, name) }
 
 func (r *request) id() (uuid.UUID, error) { return strict.ParseID(r.param("id")) }
+
+// only refuses any other query parameter, lest a typo pass for a filter. what names the route to its caller.
+func (r *request) only(what string, known []string) error {
+	for name := range r.http.QueryArgs().All() {
+		if !slices.Contains(known, string(name)) {
+			return problem.Malformed.Errorf("%.64q is not a parameter of %s; it takes %s", name, what, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// flag returns a parameter that is true or false, or the usual value if it is absent.
+func (r *request) flag(name string, usual bool) (bool, error) {
+	switch text := r.query(name); text {
+	case "":
+		return usual, nil
+	case "true", "false":
+		return text == "true", nil
+	}
+	return false, problem.Malformed.Errorf("%s must be true or false", name)
+}
+
+// span returns the parameters from and to, or nil for one that is absent.
+func (r *request) span() (from, to *time.Time, err error) {
+	from, errFrom := r.instant("from")
+	to, errTo := r.instant("to")
+	if from != nil && to != nil && to.Before(*from) {
+		return nil, nil, problem.Malformed.Errorf("from must not be after to")
+	}
+	return from, to, cmp.Or(errFrom, errTo)
+}
+
+func (r *request) instant(name string) (*time.Time, error) {
+	text := r.query(name)
+	if text == "" {
+		return nil, nil
+	}
+	// The plus sign of an offset arrives as a space unless it was escaped.
+	t, err := time.Parse(time.RFC3339, strings.ReplaceAll(text, " ", "+"))
+	if err != nil {
+		return nil, problem.Malformed.Errorf("%s must be an RFC 3339 time, such as 2026-03-01T00:00:00Z", name)
+	}
+	return &t, nil
+}

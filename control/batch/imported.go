@@ -27,10 +27,11 @@ const (
 // Imported returns the decisions that earlier imports stored, oldest first, as
 // JSON lines of store.ImportedDecision. ctx covers only the first step. Between
 // reads, the reader holds no connection or goroutine.
-func (s *Service) Imported(ctx context.Context, in store.Imports) (io.Reader, error) {
-	if !question.IsID(in.Question) || in.ModelServed == "" {
+func (s *Service) Imported(ctx context.Context, project uuid.UUID, sel store.Selection) (io.Reader, error) {
+	if !question.IsID(sel.Question) || sel.ModelServed == "" {
 		return nil, problem.Malformed.Errorf("give question, as an id, and model_served")
 	}
+	in := store.Imports{Project: project, Question: sel.Question, ModelServed: sel.ModelServed, From: sel.From, To: sel.To}
 	r := &importReader{store: store.New(s.DB), in: in}
 	return r, r.step(ctx)
 }

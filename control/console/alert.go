@@ -7,15 +7,7 @@ import (
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/proxy/apikey"
 )
-
-func (c *Console) alertScreens() []screen {
-	return []screen{{
-		path: "/alerts", template: "alerts", section: "Alerts", scope: apikey.Admin, show: c.showAlerts,
-		actions: actions{"acknowledge": c.acknowledge, "add-rule": c.addRule, "remove-rule": c.removeRule},
-	}}
-}
 
 type alertsPage struct {
 	Alerts   page.List[alert.Alert]

@@ -9,12 +9,7 @@ import (
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/proxy/apikey"
 )
-
-func (c *Console) auditScreens() []screen {
-	return []screen{{path: "/audit", template: "audit", section: "Audit log", scope: apikey.Admin, show: c.showAudit}}
-}
 
 type auditPage struct {
 	page.List[project.AuditEntry]

@@ -7,15 +7,7 @@ import (
 
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/internal/page"
-	"trimset.dev/trimset/proxy/apikey"
 )
-
-func (c *Console) batchScreens() []screen {
-	return []screen{{
-		path: "/batches", template: "batches", section: "Batches", scope: apikey.Admin, show: c.showBatches,
-		actions: actions{"withdraw": c.withdraw},
-	}}
-}
 
 type batchesPage struct {
 	page.List[batch.Batch]

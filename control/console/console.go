@@ -6,7 +6,6 @@ package console
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -59,8 +58,27 @@ type (
 type redirect string
 
 func (c *Console) screens() []screen {
-	return slices.Concat(c.sessionScreens(), c.overviewScreens(), c.questionScreens(), c.policyScreens(),
-		c.decisionScreens(), c.reviewScreens(), c.batchScreens(), c.alertScreens(), c.settingScreens(), c.auditScreens())
+	const admin, review = apikey.Admin, apikey.Review
+	return []screen{
+		{"/login", "login", "", "", func(*pageRequest) (any, error) { return nil, nil }, actions{"login": c.login, "logout": logout}},
+		{"", "overview", "Overview", admin, c.showOverview, actions{"first-key": c.makeFirstKey}},
+		{"/questions", "questions", "Questions", admin, c.showQuestions, nil},
+		{"/questions/{q}", "question", "Questions", admin, c.showQuestion, actions{"fit": c.fit, "check": c.check}},
+		{"/questions/{q}/labels", "labels", "Questions", admin, c.showLabels, nil},
+		{"/questions/{q}/settings", "question-settings", "Questions", admin, c.showQuestionSettings, actions{"save": c.saveQuestion}},
+		{"/questions/{q}/policy", "policy", "Questions", admin, c.showPolicy, actions{
+			"compile": c.compile, "rollback": c.rollBack, "approve": c.move, "activate": c.move, "reject": c.move, "retire": c.move, "resume": c.move,
+		}},
+		{"/policies", "policies", "Policies", admin, c.showPolicies, nil},
+		{"/decisions", "decisions", "Decisions", admin, c.showDecisions, nil},
+		{"/decisions/{id}", "decision", "Decisions", admin, c.showDecision, nil},
+		{"/review", "queue", "Review", review, c.showQueue, actions{"next": c.nextItem}},
+		{"/review/{id}", "item", "Review", review, c.showItem, actions{"label": c.label, "correct": c.correct, "skip": c.skip, "stop": c.stop, "next": c.nextItem}},
+		{"/batches", "batches", "Batches", admin, c.showBatches, actions{"withdraw": c.withdraw}},
+		{"/alerts", "alerts", "Alerts", admin, c.showAlerts, actions{"acknowledge": c.acknowledge, "add-rule": c.addRule, "remove-rule": c.removeRule}},
+		{"/settings", "settings", "Keys and settings", admin, c.showSettings, actions{"make-key": c.makeChosenKey, "revoke": c.revokeKey, "save": c.saveProject}},
+		{"/audit", "audit", "Audit log", admin, c.showAudit, nil},
+	}
 }
 
 // Mount adds the console to r, and has GET / lead to it.

@@ -17,16 +17,8 @@ import (
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/wire"
 )
-
-func (c *Console) decisionScreens() []screen {
-	return []screen{
-		{path: "/decisions", template: "decisions", section: "Decisions", scope: apikey.Admin, show: c.showDecisions},
-		{path: "/decisions/{id}", template: "decision", section: "Decisions", scope: apikey.Admin, show: c.showDecision},
-	}
-}
 
 func (c *Console) showDecisions(v *pageRequest) (any, error) {
 	if id, err := strict.ParseID(v.Query("id")); err == nil {
@@ -85,13 +77,10 @@ func (c *Console) showDecision(v *pageRequest) (any, error) {
 		return nil, err
 	}
 	var p decisionPage
-	if p.Detail, err = c.Decisions.Get(v.ctx, v.Actor, id); err != nil {
+	if p.Detail, err = c.Decision(v.ctx, v.Actor, id); err != nil {
 		return nil, err
 	}
 	r := p.Record
-	if p.ReviewState, err = c.Review.StateOf(v.ctx, v.project(), r); err != nil {
-		return nil, err
-	}
 	definitions, err := c.Questions.Definitions(v.ctx, v.project(), []string{r.QuestionID})
 	if err != nil {
 		return nil, err

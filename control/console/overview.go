@@ -10,9 +10,7 @@ import (
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/internal/page"
-	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy"
-	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
@@ -57,15 +55,6 @@ func (o *overview) Urgent() []alert.Alert {
 		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
 	})
 	return sorted[:min(len(sorted), alertsShown)]
-}
-
-func (c *Console) overviewScreens() []screen {
-	return []screen{{
-		template: "overview", section: "Overview", scope: apikey.Admin, show: c.showOverview,
-		actions: actions{"first-key": func(v *pageRequest) (string, error) {
-			return "", c.makeKey(v, project.KeyRequest{Scope: apikey.Proxy, Label: "first call"})
-		}},
-	}}
 }
 
 func (c *Console) showOverview(v *pageRequest) (any, error) {

@@ -14,21 +14,7 @@ import (
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/proxy/apikey"
 )
-
-func (c *Console) policyScreens() []screen {
-	return []screen{
-		{path: "/policies", template: "policies", section: "Policies", scope: apikey.Admin, show: c.showPolicies},
-		{
-			path: "/questions/{q}/policy", template: "policy", section: "Questions", scope: apikey.Admin, show: c.showPolicy,
-			actions: actions{
-				"compile": c.compile, "rollback": c.rollBack,
-				"approve": c.move, "activate": c.move, "reject": c.move, "retire": c.move, "resume": c.move,
-			},
-		},
-	}
-}
 
 func (c *Console) showPolicies(v *pageRequest) (any, error) {
 	r, err := v.paging()

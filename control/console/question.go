@@ -13,26 +13,10 @@ import (
 	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/store"
 )
 
 const questionsShown = 200
-
-func (c *Console) questionScreens() []screen {
-	return []screen{
-		{path: "/questions", template: "questions", section: "Questions", scope: apikey.Admin, show: c.showQuestions},
-		{
-			path: "/questions/{q}", template: "question", section: "Questions", scope: apikey.Admin, show: c.showQuestion,
-			actions: actions{"fit": c.fit, "check": c.check},
-		},
-		{path: "/questions/{q}/labels", template: "labels", section: "Questions", scope: apikey.Admin, show: c.showLabels},
-		{
-			path: "/questions/{q}/settings", template: "question-settings", section: "Questions", scope: apikey.Admin,
-			show: c.showQuestionSettings, actions: actions{"save": c.saveQuestion},
-		},
-	}
-}
 
 func (c *Console) showQuestions(v *pageRequest) (any, error) {
 	return c.Questions.Index(v.ctx, v.project(), v.Query("name"), questionsShown)

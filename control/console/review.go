@@ -11,19 +11,8 @@ import (
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/review"
-	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/wire"
 )
-
-func (c *Console) reviewScreens() []screen {
-	return []screen{
-		{path: "/review", template: "queue", section: "Review", scope: apikey.Review, show: c.showQueue, actions: actions{"next": c.nextItem}},
-		{
-			path: "/review/{id}", template: "item", section: "Review", scope: apikey.Review, show: c.showItem,
-			actions: actions{"label": c.label, "correct": c.correct, "skip": c.skip, "stop": c.stop, "next": c.nextItem},
-		},
-	}
-}
 
 type queuePage struct {
 	Waiting int

@@ -25,13 +25,6 @@ import (
 // looked up for every page, so any gateway can serve it and a revocation ends it.
 const sessionLength = 12 * time.Hour
 
-func (c *Console) sessionScreens() []screen {
-	return []screen{{
-		path: "/login", template: "login", show: func(*pageRequest) (any, error) { return nil, nil },
-		actions: actions{"login": c.login, "logout": logout},
-	}}
-}
-
 func (c *Console) login(v *pageRequest) (string, error) {
 	key := []byte(v.field("key"))
 	grant, err := c.grant(key)

@@ -8,13 +8,6 @@ import (
 	"trimset.dev/trimset/proxy/apikey"
 )
 
-func (c *Console) settingScreens() []screen {
-	return []screen{{
-		path: "/settings", template: "settings", section: "Keys and settings", scope: apikey.Admin, show: c.showSettings,
-		actions: actions{"make-key": c.makeChosenKey, "revoke": c.revokeKey, "save": c.saveProject},
-	}}
-}
-
 type settingsPage struct {
 	Keys []project.Key
 	Form []fieldset
@@ -32,6 +25,10 @@ func (c *Console) makeKey(v *pageRequest, r project.KeyRequest) error {
 	key, err := c.Projects.CreateKey(v.ctx, v.Actor, r)
 	v.Secret = key.Secret
 	return relabel(err, []fieldset{{Fields: []field{{Pointer: "/label", Label: "Label"}}}})
+}
+
+func (c *Console) makeFirstKey(v *pageRequest) (string, error) {
+	return "", c.makeKey(v, project.KeyRequest{Scope: apikey.Proxy, Label: "first call"})
 }
 
 func (c *Console) makeChosenKey(v *pageRequest) (string, error) {

@@ -2,13 +2,16 @@
 package services
 
 import (
+	"context"
 	"errors"
 
+	"github.com/google/uuid"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/directory"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
@@ -50,4 +53,14 @@ func (s *Services) Explain(err error, route string) *problem.Error {
 	}
 	s.Log.Error("a request failed", zap.String("route", route), zap.Error(err))
 	return problem.Internal.Errorf("the request met a fault in trimset, and a change may or may not have been stored; the gateway's log has the cause")
+}
+
+// Decision returns all that is known of a decision, with the state of its review item.
+func (s *Services) Decision(ctx context.Context, a change.Actor, id uuid.UUID) (*decision.Detail, error) {
+	detail, err := s.Decisions.Get(ctx, a, id)
+	if err != nil {
+		return nil, err
+	}
+	detail.ReviewState, err = s.Review.StateOf(ctx, a.Project, detail.Record)
+	return detail, err
 }
