@@ -154,7 +154,7 @@ func choose(menus []menu, t gate.Target) ([]choice, error) {
 		least := math.Ceil(1000*float64(escalated)/float64(total)) / 1000
 		return nil, &InfeasibleError{Constraint: "max_escalation", Detail: fmt.Sprintf(
 			"the thresholds that meet the rest of the target escalate %s of cases or more, and the cap is %s; set max_escalation to %v, or loosen the rest",
-			percent(least), percent(limit), least)}
+			Percent(least), Percent(limit), least)}
 	}
 	for lo, hi := 0.0, limit; hi-lo > 1e-3; {
 		mid := (lo + hi) / 2

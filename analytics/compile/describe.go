@@ -39,7 +39,7 @@ func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Gua
 			claims = append(claims, t.claim(r.rule))
 		}
 	}
-	confidence := percent(1 - g.Delta)
+	confidence := Percent(1 - g.Delta)
 	if g.Delta < 1e-9 {
 		confidence = fmt.Sprint("1 − ", g.Delta)
 	}
@@ -60,9 +60,9 @@ func (s *study) largestEffect(segments []segment) float64 {
 
 func (t test) claim(rule gate.Rule) string {
 	if t.metric == missRate {
-		return fmt.Sprintf("at most %s of the bad cases are accepted", percent(t.alpha))
+		return fmt.Sprintf("at most %s of the bad cases are accepted", Percent(t.alpha))
 	}
-	return fmt.Sprintf("at most %s of the cases that the %s rule decides are wrong", percent(t.alpha), rule.ID)
+	return fmt.Sprintf("at most %s of the cases that the %s rule decides are wrong", Percent(t.alpha), rule.ID)
 }
 
 func (s *study) scope() string {
@@ -190,16 +190,17 @@ func (s *study) warnings(segments []segment, choices []choice) (warnings []strin
 		warn("No value has the %.0f items that a segment of its own takes, so the bound is on all of them together.", s.segmentSize(newTest(s.target, multiStart), 1))
 	}
 	if blocked.fired > 0 {
-		warn("The block rule only keeps escalation under the cap and has no guarantee: %s of its cases in the sample were wrong.", percent(ratio(int(blocked.wrong), int(blocked.fired))))
+		warn("The block rule only keeps escalation under the cap and has no guarantee: %s of its cases in the sample were wrong.", Percent(ratio(int(blocked.wrong), int(blocked.fired))))
 	}
 	if base := ratio(bad, s.items.Labeled()); s.target.Metric == falsePass && s.rankings[0].rule.Action == gate.Accept && s.target.Alpha >= base {
 		warn("Alpha is not below the base rate: only %s of cases are bad, so accepting everything would meet this target. "+
-			"The metric miss_rate bounds the share of bad cases that are accepted.", percent(base))
+			"The metric miss_rate bounds the share of bad cases that are accepted.", Percent(base))
 	}
 	return warnings
 }
 
-func percent(share float64) string { return decimal(share, 2) + "%" }
+// Percent writes a share with no more digits than it has, up to four.
+func Percent(share float64) string { return decimal(share, 2) + "%" }
 
 // decimal writes a probability times 10^shift. It keeps four digits of the
 // distance to 0 or 1, whichever is nearer, so nothing else reads as either.

@@ -34,12 +34,12 @@ func (s *study) refuse(ctx context.Context, t test, segments []segment) error {
 	}
 	if possible {
 		return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(
-			"Certifying %s takes about %d labels, which is %d more, if the error rates seen so far hold.%s", percent(t.alpha), need, need-have, advice)}
+			"Certifying %s takes about %d labels, which is %d more, if the error rates seen so far hold.%s", Percent(t.alpha), need, need-have, advice)}
 	}
 	// So few labels cannot condemn a model either.
 	if fewest := t.fewest(s.level(segments)); float64(have) < fewest {
 		need = int(min(fewest, labeled.MaxItems))
-		detail := fmt.Sprintf("Certifying %s takes at least %d labels, which is %d more.", percent(t.alpha), need, need-have)
+		detail := fmt.Sprintf("Certifying %s takes at least %d labels, which is %d more.", Percent(t.alpha), need, need-have)
 		if have > 0 {
 			detail += " If the error rates seen so far hold, no number will do."
 		}
@@ -49,7 +49,7 @@ func (s *study) refuse(ctx context.Context, t test, segments []segment) error {
 		advice += fmt.Sprintf(" No alpha up to %v passes either: check the question's actions, and that the labels belong to these answers, or try another model.", loosestAlpha)
 	}
 	return &InfeasibleError{Constraint: "alpha", Detail: fmt.Sprintf(
-		"The model's surest answers are wrong too often to certify %s: if the error rates seen so far hold, no number of labels will do.%s", percent(t.alpha), advice)}
+		"The model's surest answers are wrong too often to certify %s: if the error rates seen so far hold, no number of labels will do.%s", Percent(t.alpha), advice)}
 }
 
 // refuseToBegin explains that a series waits until it has a number of items.
@@ -62,7 +62,7 @@ func (s *study) refuseToBegin(ctx context.Context, t test, own []string, items i
 		return err
 	}
 	return &NotEnoughLabelsError{Have: have, Need: need, Detail: fmt.Sprintf(
-		"A series of refits at %s takes about %d labels, which is %d more.", percent(t.alpha), need, need-have)}
+		"A series of refits at %s takes about %d labels, which is %d more.", Percent(t.alpha), need, need-have)}
 }
 
 // labelsNeeded returns the number of labels with which some rule would pass
@@ -132,7 +132,7 @@ func (s *study) tightestAlpha(ctx context.Context, t test, segments []segment) s
 		return ""
 	}
 	return fmt.Sprintf(" With these labels, %s (alpha %v) can be certified, and would automate about %.0f%% of cases.",
-		percent(alphas[tightest]), alphas[tightest], max(100*automates(tightest), 1))
+		Percent(alphas[tightest]), alphas[tightest], max(100*automates(tightest), 1))
 }
 
 // roundAlphasAbove returns the numbers of two digits above alpha, up to loosestAlpha, rising.

@@ -37,7 +37,7 @@ func CheckRisk(t gate.Target) error {
 	case t.Kind == costKind:
 		return nil
 	case t.Delta > 0.5:
-		return fmt.Errorf("delta is the chance that the guarantee fails, so for confidence %s it is %s", percent(t.Delta), percent(1-t.Delta))
+		return fmt.Errorf("delta is the chance that the guarantee fails, so for confidence %s it is %s", Percent(t.Delta), Percent(1-t.Delta))
 	}
 	return checkAttainable(t, 1)
 }

@@ -8,6 +8,7 @@ import (
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/policy"
 )
 
 const batchName = "first-day-labels.csv"
@@ -35,10 +36,10 @@ func (d *demo) withdraw(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("withdrawing the batch: %w", err)
 	}
-	if q.view, err = readView(rig.Get[json.RawMessage](ctx, d.gateway, "/v1/admin/policies/"+q.Policy.PolicyID.String())); err != nil {
+	if q.View, err = rig.Get[policy.View](ctx, d.gateway, "/v1/admin/policies/"+q.Policy.PolicyID.String()); err != nil {
 		return err
 	}
 	d.paragraph(fmt.Sprintf("The batch %s is %s, with its %d labels. The guarantee that rested on it is %s.",
-		withdrawn.Name, withdrawn.State, withdrawn.Counts.Outcomes, q.Status))
+		withdrawn.Name, withdrawn.State, withdrawn.Counts.Outcomes, q.GuaranteeStatus))
 	return nil
 }

@@ -9,8 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/gate"
 )
 
@@ -33,7 +35,7 @@ func (d *demo) compile(ctx context.Context) error {
 	group.Go(func() error { return d.refit(ctx, "a week") })
 	for _, q := range d.compiled() {
 		group.Go(func() (err error) {
-			q.view, err = q.compile(ctx, d.gateway, q.Target)
+			q.View, err = q.compile(ctx, d.gateway, q.Target)
 			return err
 		})
 	}
@@ -43,7 +45,7 @@ func (d *demo) compile(ctx context.Context) error {
 	rows := []string{"question\t\ttarget\tguarantee\tautomates"}
 	for _, q := range d.questions {
 		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%.0f%%", q.Name, q.About,
-			fmt.Sprintf(promises[q.Target.Metric], percent(q.Target.Alpha)), q.Status, 100*q.Policy.Metrics.Tune.Automated))
+			fmt.Sprintf(promises[q.Target.Metric], compile.Percent(q.Target.Alpha)), q.GuaranteeStatus, 100*q.Policy.Metrics.Tune.Automated))
 	}
 	d.table(rows)
 	for _, q := range d.questions {
@@ -59,15 +61,14 @@ func (d *demo) explain(ctx context.Context) error {
 	d.say("\n   The other cases go to a person. The guarantee for %q reads:\n", example)
 	d.paragraph(p.Guarantee.Statement)
 
-	type row struct{ Metrics gate.Metrics }
-	simulation, err := rig.Post[struct{ Rows []row }](ctx, d.gateway, "/v1/admin/questions/"+example+"/simulate",
+	simulation, err := rig.Post[policy.Simulation](ctx, d.gateway, "/v1/admin/questions/"+example+"/simulate",
 		map[string]any{"model_served": p.ModelServed, "fit_id": p.FitID})
 	if err != nil {
 		return fmt.Errorf("simulating other thresholds: %w", err)
 	}
 	points := []gate.Metrics{p.Metrics.Tune}
 	for _, share := range []float64{0.4, 0.6, 0.9, 1} {
-		if i := slices.IndexFunc(simulation.Rows, func(r row) bool { return r.Metrics.Automated >= share }); i >= 0 {
+		if i := slices.IndexFunc(simulation.Rows, func(r compile.Row) bool { return r.Metrics.Automated >= share }); i >= 0 {
 			points = append(points, simulation.Rows[i].Metrics)
 		}
 	}
@@ -95,7 +96,7 @@ func (d *demo) explainFraud(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.say("\n   Fraud is so rare that accepting every refund would meet an error budget of %s. Compiled for that", percent(budget))
+	d.say("\n   Fraud is so rare that accepting every refund would meet an error budget of %s. Compiled for that", compile.Percent(budget))
 	d.say("   target, %q still stops where fraud becomes the likelier answer:\n", rare)
 	d.paragraph(draft.Policy.Guarantee.Statement)
 	d.say("\n   That accepts %.0f%% of the fraud. The policy above bounds this share itself, and accepts %.0f%%.",
@@ -106,7 +107,7 @@ func (d *demo) explainFraud(ctx context.Context) error {
 func (d *demo) activate(ctx context.Context) error {
 	d.say("\n4. Approve and activate the policies. Each reply is still the model's, and now has a verdict:\n")
 	for _, q := range d.compiled() {
-		if _, err := d.gateway.Enact(ctx, q.document); err != nil {
+		if _, err := d.gateway.Enact(ctx, q.View); err != nil {
 			return fmt.Errorf("activating the policy for %s: %w", q.Name, err)
 		}
 	}
@@ -126,5 +127,3 @@ func (d *demo) showVerdicts(ctx context.Context, uses []traffic.Use) error {
 	d.table(rows)
 	return nil
 }
-
-func percent(share float64) string { return fmt.Sprintf("%.3g%%", 100*share) }

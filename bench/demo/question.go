@@ -11,7 +11,7 @@ import (
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
-	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/control/policy"
 )
 
 // The questions that have a part of their own in the tour.
@@ -29,25 +29,8 @@ var commonSettings = json.RawMessage(`{"labels":"random","review":{"link_templat
 // A question is one that a use asks, with its policy once it has one.
 type question struct {
 	traffic.Setup
-	view
+	policy.View
 	use traffic.Use
-}
-
-// A view is the API's view of a policy.
-type view struct {
-	Policy   gate.Policy
-	State    string
-	Status   gate.GuaranteeStatus `json:"guarantee_status"`
-	Warnings []string
-	document json.RawMessage
-}
-
-func readView(document json.RawMessage, err error) (view, error) {
-	v := view{document: document}
-	if err == nil {
-		err = json.Unmarshal(document, &v)
-	}
-	return v, err
 }
 
 func (d *demo) question(name string) *question {
@@ -63,8 +46,8 @@ func (q *question) setUp(ctx context.Context, api *rig.Gateway) error {
 	return nil
 }
 
-func (q *question) compile(ctx context.Context, api *rig.Gateway, target traffic.Target) (view, error) {
-	v, err := readView(api.Compile(ctx, q.Name, mock.DefaultVersion, target))
+func (q *question) compile(ctx context.Context, api *rig.Gateway, target traffic.Target) (policy.View, error) {
+	v, err := api.Compile(ctx, q.Name, mock.DefaultVersion, target)
 	if err != nil {
 		return v, fmt.Errorf("compiling a policy for %s: %w", q.Name, err)
 	}

@@ -21,16 +21,16 @@ func (d *demo) startSeries(ctx context.Context) error {
 // refit runs now what the schedule runs each night, and notes the policy that is then active.
 func (d *demo) refit(ctx context.Context, after string) error {
 	q := d.question(growing)
-	v, err := readView(d.gateway.Refit(ctx, q.Name, mock.DefaultVersion))
+	v, err := d.gateway.Refit(ctx, q.Name, mock.DefaultVersion)
 	switch {
 	case err != nil:
 		return fmt.Errorf("refitting %s: %w", q.Name, err)
-	case v.Policy.Metrics == nil:
+	case v.Policy == nil:
 		d.series = append(d.series, after+"\t\tunchanged")
 	default:
-		q.view = v
+		q.View = v
 		m := v.Policy.Metrics.Tune
-		d.series = append(d.series, fmt.Sprintf("%s\t%d\tv%d, %s and %s\t%.0f%%", after, m.N, v.Policy.Version, v.Status, v.State, 100*m.Automated))
+		d.series = append(d.series, fmt.Sprintf("%s\t%d\tv%d, %s and %s\t%.0f%%", after, m.N, v.Policy.Version, v.GuaranteeStatus, v.State, 100*m.Automated))
 	}
 	return nil
 }

@@ -34,7 +34,7 @@ func (d *demo) drift(ctx context.Context) error {
 	}
 	var checks errgroup.Group
 	for _, q := range d.questions {
-		if q.Name != attacked { // whose turn is next
+		if q.Name != attacked { // which the next step checks
 			checks.Go(func() error { return q.check(ctx, d.gateway) })
 		}
 	}

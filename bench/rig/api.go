@@ -6,9 +6,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/policy"
 )
 
 // Get reads a path with the admin key.
@@ -44,43 +43,35 @@ func RunJob[T any](ctx context.Context, g *Gateway, path string, body any) (resu
 }
 
 // Compile returns the view of a new draft.
-func (g *Gateway) Compile(ctx context.Context, question, model string, target traffic.Target) (json.RawMessage, error) {
+func (g *Gateway) Compile(ctx context.Context, question, model string, target traffic.Target) (policy.View, error) {
 	return g.learn(ctx, question+"/compile", map[string]any{"model_served": model, "target": target})
 }
 
-// Refit returns the view of a new policy for the question's own target, or null if it would be no better.
-func (g *Gateway) Refit(ctx context.Context, question, model string) (json.RawMessage, error) {
+// Refit returns the view of a new policy for the question's own target, or a zero one if it would be no better.
+func (g *Gateway) Refit(ctx context.Context, question, model string) (policy.View, error) {
 	return g.learn(ctx, question+"/refits", map[string]any{"model_served": model})
 }
 
-func (g *Gateway) learn(ctx context.Context, path string, body any) (json.RawMessage, error) {
+func (g *Gateway) learn(ctx context.Context, path string, body any) (policy.View, error) {
 	result, err := RunJob[map[string]any](ctx, g, "/v1/admin/questions/"+path, body)
 	switch {
 	case err != nil:
-		return nil, err
+		return policy.View{}, err
 	case result["unchanged"] != nil:
-		return json.RawMessage("null"), nil
+		return policy.View{}, nil
 	case result["policy_id"] == nil:
-		return nil, fmt.Errorf("there is no policy: %v", result)
+		return policy.View{}, fmt.Errorf("there is no policy: %v", result)
 	}
-	return Get[json.RawMessage](ctx, g, fmt.Sprint("/v1/admin/policies/", result["policy_id"]))
+	return Get[policy.View](ctx, g, fmt.Sprint("/v1/admin/policies/", result["policy_id"]))
 }
 
 // Enact takes a draft to active, and returns its view then.
-func (g *Gateway) Enact(ctx context.Context, view json.RawMessage) (_ json.RawMessage, err error) {
-	var draft struct {
-		Policy struct {
-			ID string `json:"policy_id"`
-		}
-	}
-	if err := json.Unmarshal(view, &draft); err != nil {
-		return nil, err
-	}
+func (g *Gateway) Enact(ctx context.Context, view policy.View) (_ policy.View, err error) {
 	for _, action := range []string{"submit", "approve", "activate"} {
-		view, err = Post[json.RawMessage](ctx, g, "/v1/admin/policies/"+draft.Policy.ID+"/transitions", map[string]string{"action": action})
+		view, err = Post[policy.View](ctx, g, "/v1/admin/policies/"+view.Policy.PolicyID.String()+"/transitions", policy.Transition{Action: action})
 		if err != nil {
-			return nil, err
+			break
 		}
 	}
-	return view, nil
+	return view, err
 }

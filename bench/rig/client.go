@@ -13,6 +13,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/policy"
 )
 
 // A Reply is a relayed answer with the gateway's verdict headers.
@@ -88,7 +89,7 @@ func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 		rule["id"], rule["action"], rule["scalar"] = "accept", "ACCEPT", "p"
 	}
 	draft := map[string]any{"question": p.Question, "model_served": p.Model, "rules": []any{rule}, "audit_fraction": 0}
-	view, err := Post[json.RawMessage](ctx, g, "/v1/admin/policies", draft)
+	view, err := Post[policy.View](ctx, g, "/v1/admin/policies", draft)
 	if err == nil {
 		_, err = g.Enact(ctx, view)
 	}

@@ -30,9 +30,7 @@ type alertsAcknowledgeCmd struct {
 }
 
 func (c *alertsAcknowledgeCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Post[json.RawMessage](ctx, api, client.Admin("alerts", c.ID, "acknowledge"), struct{}{})
-	})
+	return c.post(ctx, client.Admin("alerts", c.ID, "acknowledge"), struct{}{})
 }
 
 type alertRulesCmd struct {
@@ -86,9 +84,7 @@ func (c *alertRulesCreateCmd) Run(ctx context.Context) error {
 	if len(c.Channel) == 0 {
 		return errors.New("give at least one --channel")
 	}
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Post[json.RawMessage](ctx, api, client.Admin("alert-rules"), c.members(c.Kind))
-	})
+	return c.post(ctx, client.Admin("alert-rules"), c.members(c.Kind))
 }
 
 type alertRulesUpdateCmd struct {
@@ -103,9 +99,7 @@ func (c *alertRulesUpdateCmd) Run(ctx context.Context) error {
 	if len(patch) == 0 {
 		return errors.New("nothing to change; give --kind, --channel, --question or --cooldown-minutes")
 	}
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Patch[json.RawMessage](ctx, api, client.Admin("alert-rules", c.ID), patch)
-	})
+	return c.show(client.Patch[json.RawMessage](ctx, c.api, client.Admin("alert-rules", c.ID), patch))
 }
 
 type alertRulesDeleteCmd struct {
@@ -114,10 +108,5 @@ type alertRulesDeleteCmd struct {
 }
 
 func (c *alertRulesDeleteCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		if err := client.Delete(ctx, api, client.Admin("alert-rules", c.ID)); err != nil {
-			return nil, err
-		}
-		return json.Marshal(map[string]any{"rule_id": c.ID, "deleted": true})
-	})
+	return c.delete(ctx, client.Admin("alert-rules", c.ID), map[string]any{"rule_id": c.ID, "deleted": true})
 }

@@ -10,41 +10,37 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 // apiFlags is embedded in each command that calls the REST API. The key has no
 // flag, because other users can see a command line.
 type apiFlags struct {
-	URL  string `env:"TRIMSET_URL" default:"http://127.0.0.1:8800" help:"The gateway's address. The key comes from TRIMSET_KEY."`
-	JSON bool   `help:"Print JSON instead of a table."`
+	URL string `env:"TRIMSET_URL" default:"http://127.0.0.1:8800" help:"The gateway's address. The key comes from TRIMSET_KEY."`
+	output
+
+	api *client.Client
 }
 
-func (f *apiFlags) client() (*client.Client, error) {
-	return client.New(f.URL, os.Getenv("TRIMSET_KEY"))
+// connect comes before the command's Run. It makes no call.
+func (f *apiFlags) connect() (err error) {
+	f.api, err = client.New(f.URL, os.Getenv("TRIMSET_KEY"))
+	return err
 }
 
-// show prints the document that request returns.
-func (f *apiFlags) show(request func(*client.Client) (json.RawMessage, error)) error {
-	api, err := f.client()
-	if err != nil {
-		return err
-	}
-	document, err := request(api)
-	switch {
-	case err != nil:
-		return err
-	case f.JSON:
-		return display.JSON(os.Stdout, document)
-	}
-	return display.Fields(os.Stdout, document)
-}
-
-// get prints the document at path.
 func (f *apiFlags) get(ctx context.Context, path string) error {
-	return f.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Get[json.RawMessage](ctx, api, path)
-	})
+	return f.show(client.Get[json.RawMessage](ctx, f.api, path))
+}
+
+func (f *apiFlags) post(ctx context.Context, path string, body any) error {
+	return f.show(client.Post[json.RawMessage](ctx, f.api, path, body))
+}
+
+// delete prints a receipt, since the API answers with nothing.
+func (f *apiFlags) delete(ctx context.Context, path string, receipt map[string]any) error {
+	if err := client.Delete(ctx, f.api, path); err != nil {
+		return err
+	}
+	return f.show(json.Marshal(receipt))
 }
 
 // listFlags is embedded in each command that prints a list from the API.
@@ -55,15 +51,11 @@ type listFlags struct {
 
 // list prints the list at path, with columns as display.Table takes them.
 func (f *listFlags) list(ctx context.Context, path string, filters map[string]string, columns ...string) error {
-	api, err := f.client()
-	if err != nil {
-		return err
-	}
 	// One more than is printed shows whether there are more.
 	query := map[string]string{"limit": fmt.Sprint(min(f.Limit, 999) + 1)}
 	maps.Copy(query, filters)
 	items := []json.RawMessage{}
-	for item, err := range client.List[json.RawMessage](ctx, api, path, query) {
+	for item, err := range client.List[json.RawMessage](ctx, f.api, path, query) {
 		if err != nil {
 			return err
 		}
@@ -74,18 +66,6 @@ func (f *listFlags) list(ctx context.Context, path string, filters map[string]st
 		items = append(items, item)
 	}
 	return f.table(items, columns...)
-}
-
-// table prints items, with columns as display.Table takes them.
-func (f *apiFlags) table(items []json.RawMessage, columns ...string) error {
-	if !f.JSON {
-		return display.Table(os.Stdout, items, columns...)
-	}
-	document, err := json.Marshal(map[string]any{"items": items})
-	if err != nil {
-		return err
-	}
-	return display.JSON(os.Stdout, document)
 }
 
 // periodFlags is embedded in each command that takes a stretch of time.

@@ -2,15 +2,10 @@ package main
 
 import (
 	"context"
-	"os"
-	"path/filepath"
-	"strings"
-	"unicode"
 
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/batch"
 )
 
@@ -41,29 +36,5 @@ type batchesWithdrawCmd struct {
 }
 
 func (c *batchesWithdrawCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		path := client.Admin("batches", c.Batch, "withdraw")
-		return client.RunJob[json.RawMessage](ctx, api, path, batch.WithdrawRequest{Reason: c.Reason}, display.NewProgress(os.Stderr))
-	})
-}
-
-// batchFlags is embedded in each command that imports a file.
-type batchFlags struct {
-	Name string `help:"The name of the batch, by which it can be withdrawn. The default is the file's."`
-}
-
-func (f *batchFlags) nameFor(file string) string {
-	switch {
-	case f.Name != "":
-		return f.Name
-	case file == "-":
-		return "stdin"
-	}
-	name := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return '_'
-		}
-		return r
-	}, filepath.Base(file)))
-	return string(name[:min(len(name), batch.MaxNameLen)])
+	return c.show(client.RunJob[json.RawMessage](ctx, c.api, client.Admin("batches", c.Batch, "withdraw"), batch.WithdrawRequest{Reason: c.Reason}))
 }

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/term"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 type deleteCmd struct {
@@ -38,14 +37,12 @@ func (c *deleteCmd) Run(ctx context.Context) error {
 	if len(requests) != 1 || (from == "") != (to == "") {
 		return errors.New("say what to delete in one way: --external-ref, --from with --to, or --all-project-data")
 	}
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		if c.AllProjectData && !c.Yes {
-			if err := confirmDeletion(ctx, api); err != nil {
-				return nil, err
-			}
+	if c.AllProjectData && !c.Yes {
+		if err := confirmDeletion(ctx, c.api); err != nil {
+			return err
 		}
-		return client.RunJob[json.RawMessage](ctx, api, client.Admin("deletions"), requests[0], display.NewProgress(os.Stderr))
-	})
+	}
+	return c.show(client.RunJob[json.RawMessage](ctx, c.api, client.Admin("deletions"), requests[0]))
 }
 
 // confirmDeletion names the project, because the key alone decides which it is.

@@ -2,10 +2,8 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 type driftCmd struct {
@@ -20,11 +18,7 @@ type driftCheckCmd struct {
 }
 
 func (c *driftCheckCmd) Run(ctx context.Context) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
-	reports, err := c.Check(ctx, api, display.NewProgress(os.Stderr))
+	reports, err := c.Check(ctx, c.api)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/term"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
 type exportCmd struct {
@@ -19,19 +18,15 @@ type exportCmd struct {
 }
 
 func (c *exportCmd) Run(ctx context.Context) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
-	var progress *display.Progress
-	if !term.IsTerminal(int(os.Stdout.Fd())) { // It would garble the lines.
-		progress = display.NewProgress(os.Stderr)
+	progress := c.api.Progress
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		progress = nil // It would garble the lines.
 	}
 	defer progress.Clear()
 
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	var count int64
-	err = client.Stream(ctx, api, client.Admin("exports", "decisions"), c.filters(), func(line []byte) error {
+	err := client.Stream(ctx, c.api, client.Admin("exports", "decisions"), c.filters(), func(line []byte) error {
 		count++
 		if progress.Due() {
 			progress.Show("Exported %s decisions", humanize.Comma(count))

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 
-	"github.com/goccy/go-json"
-
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 )
 
@@ -21,15 +19,11 @@ type jobArgs struct {
 type jobsShowCmd struct{ jobArgs }
 
 func (c *jobsShowCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Get[json.RawMessage](ctx, api, client.Admin("jobs", c.ID))
-	})
+	return c.get(ctx, client.Admin("jobs", c.ID))
 }
 
 type jobsCancelCmd struct{ jobArgs }
 
 func (c *jobsCancelCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Post[json.RawMessage](ctx, api, client.Admin("jobs", c.ID, "cancel"), nil)
-	})
+	return c.post(ctx, client.Admin("jobs", c.ID, "cancel"), nil)
 }

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 
-	"github.com/goccy/go-json"
-
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 )
 
@@ -27,9 +25,7 @@ type keysCreateCmd struct {
 }
 
 func (c *keysCreateCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Post[json.RawMessage](ctx, api, client.Admin("keys"), map[string]string{"scope": c.Scope, "label": c.Label})
-	})
+	return c.post(ctx, client.Admin("keys"), map[string]string{"scope": c.Scope, "label": c.Label})
 }
 
 type keysRevokeCmd struct {
@@ -38,10 +34,5 @@ type keysRevokeCmd struct {
 }
 
 func (c *keysRevokeCmd) Run(ctx context.Context) error {
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		if err := client.Delete(ctx, api, client.Admin("keys", c.ID)); err != nil {
-			return nil, err
-		}
-		return json.Marshal(map[string]any{"key_id": c.ID, "revoked": true})
-	})
+	return c.delete(ctx, client.Admin("keys", c.ID), map[string]any{"key_id": c.ID, "revoked": true})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-// cli lists the subcommands. Each has a file of its own.
+// cli lists the subcommands.
 type cli struct {
 	Serve   serveCmd   `cmd:"" group:"Run" help:"Run the gateway."`
 	Demo    demoCmd    `cmd:"" group:"Run" help:"Go from synthetic traffic to certified policies, and check them."`
@@ -70,6 +70,11 @@ func run() error {
 	command, err := parser.Parse(os.Args[1:])
 	if err != nil {
 		return fmt.Errorf("%w (see trimset --help)", err)
+	}
+	if c, ok := command.Selected().Target.Addr().Interface().(interface{ connect() error }); ok {
+		if err := c.connect(); err != nil {
+			return err
+		}
 	}
 	return command.Run()
 }

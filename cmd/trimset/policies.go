@@ -11,6 +11,7 @@ import (
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/explain"
+	"trimset.dev/trimset/control/policy"
 )
 
 type policiesCmd struct {
@@ -47,9 +48,8 @@ type policiesShowCmd struct {
 }
 
 func (c *policiesShowCmd) Run(ctx context.Context) error {
-	return c.explain(explain.PolicyFields, func(api *client.Client) (json.RawMessage, error) {
-		return client.Get[json.RawMessage](ctx, api, client.Admin("policies", c.ID))
-	})
+	view, err := client.Get[json.RawMessage](ctx, c.api, client.Admin("policies", c.ID))
+	return c.explain(explain.PolicyFields, view, err)
 }
 
 type policiesCreateCmd struct {
@@ -69,20 +69,18 @@ func (c *policiesCreateCmd) Run(ctx context.Context) error {
 			return fmt.Errorf("%s must hold one JSON object: %w", c.File, err)
 		}
 	}
-	return c.explain(explain.PolicyFields, func(api *client.Client) (json.RawMessage, error) {
-		view, err := c.Create(ctx, api)
-		if err != nil || !c.Activate {
-			return view, err
-		}
-		var draft struct{ Warnings []string }
+	view, err := c.Create(ctx, c.api)
+	if err == nil && c.Activate {
+		var draft policy.View
 		if err := json.Unmarshal(view, &draft); err != nil {
-			return nil, err
+			return err
 		}
 		for _, warning := range draft.Warnings {
 			fmt.Fprintln(os.Stderr, "Warning:", warning)
 		}
-		return client.Activate(ctx, api, view)
-	})
+		view, err = client.Activate(ctx, c.api, view)
+	}
+	return c.explain(explain.PolicyFields, view, err)
 }
 
 // transitionCmd applies the action that its command is named after.
@@ -93,9 +91,8 @@ type transitionCmd struct {
 }
 
 func (c *transitionCmd) Run(ctx context.Context, command *kong.Context) error {
-	return c.explain(explain.PolicyFields, func(api *client.Client) (json.RawMessage, error) {
-		return client.Transition(ctx, api, c.ID, command.Selected().Name, c.Reason)
-	})
+	view, err := client.Transition(ctx, c.api, c.ID, command.Selected().Name, c.Reason)
+	return c.explain(explain.PolicyFields, view, err)
 }
 
 type policiesDiffCmd struct {
@@ -109,9 +106,8 @@ func (c *policiesDiffCmd) Run(ctx context.Context) error {
 	if c.Against != "" {
 		path += "?against=" + url.QueryEscape(c.Against)
 	}
-	return c.explain(explain.Diff, func(api *client.Client) (json.RawMessage, error) {
-		return client.Get[json.RawMessage](ctx, api, path)
-	})
+	diff, err := client.Get[json.RawMessage](ctx, c.api, path)
+	return c.explain(explain.Diff, diff, err)
 }
 
 type policiesRollbackCmd struct {
@@ -121,9 +117,8 @@ type policiesRollbackCmd struct {
 }
 
 func (c *policiesRollbackCmd) Run(ctx context.Context) error {
-	return c.explain(explain.Policy, func(api *client.Client) (json.RawMessage, error) {
-		return c.Rollback(ctx, api, c.Reason)
-	})
+	view, err := c.Rollback(ctx, c.api, c.Reason)
+	return c.explain(explain.Policy, view, err)
 }
 
 type policiesBundleCmd struct{ apiFlags }

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
@@ -22,7 +20,7 @@ type projectsCmd struct {
 
 type projectsFlags struct {
 	storageFlags
-	JSON bool `help:"Print JSON."`
+	output
 }
 
 func (f *projectsFlags) withDB(ctx context.Context, use func(*db.DB) error) error {
@@ -35,17 +33,6 @@ func (f *projectsFlags) withDB(ctx context.Context, use func(*db.DB) error) erro
 		return err
 	}
 	return use(d)
-}
-
-func (f *projectsFlags) print(value any, plain func(document []byte) error) error {
-	document, err := json.Marshal(value)
-	switch {
-	case err != nil:
-		return err
-	case f.JSON:
-		return display.JSON(os.Stdout, document)
-	}
-	return plain(document)
 }
 
 type projectsCreateCmd struct {
@@ -66,8 +53,7 @@ func (c *projectsCreateCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		created := map[string]any{"project_id": id, "name": c.Name, "admin_key": secret}
-		return c.print(created, func(document []byte) error { return display.Fields(os.Stdout, document) })
+		return c.show(json.Marshal(map[string]any{"project_id": id, "name": c.Name, "admin_key": secret}))
 	})
 }
 
@@ -85,8 +71,6 @@ func (c *projectsListCmd) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		return c.print(map[string]any{"items": items}, func([]byte) error {
-			return display.Table(os.Stdout, items, "project_id", "name", "created_at")
-		})
+		return c.table(items, "project_id", "name", "created_at")
 	})
 }

@@ -59,9 +59,7 @@ func (c *questionsSetCmd) Run(ctx context.Context) error {
 	if len(patch) == 0 {
 		return errors.New("nothing to change; give --name or SETTING=VALUE")
 	}
-	return c.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Patch[json.RawMessage](ctx, api, client.Admin("questions", c.Question), patch)
-	})
+	return c.show(client.Patch[json.RawMessage](ctx, c.api, client.Admin("questions", c.Question), patch))
 }
 
 type questionsCoverageCmd struct {
@@ -74,14 +72,10 @@ func (c *questionsCoverageCmd) Run(ctx context.Context) error {
 	if c.JSON {
 		return c.get(ctx, path)
 	}
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
 	coverage, err := client.Get[struct {
 		Paths []json.RawMessage
 		Share float64
-	}](ctx, api, path)
+	}](ctx, c.api, path)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"os"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/wire"
 )
 
@@ -46,17 +48,11 @@ type reviewClaimCmd struct {
 }
 
 func (c *reviewClaimCmd) Run(ctx context.Context) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
-	document, err := client.Post[json.RawMessage](ctx, api, "/v1/review/claim", map[string]any{"question": c.Question, "count": c.Count})
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return display.JSON(os.Stdout, document)
-	}
+	document, err := client.Post[json.RawMessage](ctx, c.api, "/v1/review/claim", map[string]any{"question": c.Question, "count": c.Count})
+	return c.explain(printClaimed, document, err)
+}
+
+func printClaimed(w io.Writer, document []byte) error {
 	var claimed struct{ Items []json.RawMessage }
 	if err := json.Unmarshal(document, &claimed); err != nil {
 		return err
@@ -66,9 +62,9 @@ func (c *reviewClaimCmd) Run(ctx context.Context) error {
 	}
 	for i, item := range claimed.Items {
 		if i > 0 {
-			fmt.Println()
+			fmt.Fprintln(w)
 		}
-		if err := display.Fields(os.Stdout, item); err != nil {
+		if err := display.Fields(w, item); err != nil {
 			return err
 		}
 	}
@@ -83,12 +79,6 @@ type itemFlags struct {
 
 func (f *itemFlags) path() string { return "/v1/review/items/" + url.PathEscape(f.ID) }
 
-func (f *itemFlags) post(ctx context.Context, action string, body any) error {
-	return f.show(func(api *client.Client) (json.RawMessage, error) {
-		return client.Post[json.RawMessage](ctx, api, f.path()+"/"+action, body)
-	})
-}
-
 type reviewLabelCmd struct {
 	itemFlags
 	Label    string `arg:"" help:"yes or no, an option, or a level."`
@@ -96,14 +86,7 @@ type reviewLabelCmd struct {
 }
 
 func (c *reviewLabelCmd) Run(ctx context.Context) error {
-	api, err := c.client()
-	if err != nil {
-		return err
-	}
-	item, err := client.Get[struct {
-		Definition  *wire.Question
-		OptionsVary bool `json:"options_vary"`
-	}](ctx, api, c.path()+"?raw_state=false")
+	item, err := client.Get[review.Item](ctx, c.api, c.path()+"?raw_state=false")
 	if err != nil {
 		return err
 	}
@@ -125,13 +108,15 @@ func (c *reviewLabelCmd) Run(ctx context.Context) error {
 	case err != nil:
 		return err
 	}
-	return c.post(ctx, "label", map[string]any{"label": label})
+	return c.post(ctx, c.path()+"/label", map[string]any{"label": label})
 }
 
 type reviewSkipCmd struct{ itemFlags }
 
-func (c *reviewSkipCmd) Run(ctx context.Context) error { return c.post(ctx, "skip", nil) }
+func (c *reviewSkipCmd) Run(ctx context.Context) error { return c.post(ctx, c.path()+"/skip", nil) }
 
 type reviewReleaseCmd struct{ itemFlags }
 
-func (c *reviewReleaseCmd) Run(ctx context.Context) error { return c.post(ctx, "release", nil) }
+func (c *reviewReleaseCmd) Run(ctx context.Context) error {
+	return c.post(ctx, c.path()+"/release", nil)
+}

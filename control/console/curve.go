@@ -41,8 +41,8 @@ func curveCharts(rows []compile.Row, marked []*policy.View) (charts []*chart.Cha
 		c := &chart.Chart{
 			Title: l.title,
 			Note:  fmt.Sprintf("Each threshold, tried on %s labelled cases. A policy stays short of its target to allow for chance.", count(rows[0].Metrics.N)),
-			X:     chart.Axis{Name: l.x, Format: chart.Percent},
-			Y:     chart.Axis{Name: l.y, Format: chart.Percent, Max: target.Alpha * 1.2},
+			X:     chart.Axis{Name: l.x, Format: compile.Percent},
+			Y:     chart.Axis{Name: l.y, Format: compile.Percent, Max: target.Alpha * 1.2},
 		}
 		if target.By != nil {
 			c.Note += " The curve has one threshold for all segments, and the policy one for each."
@@ -54,7 +54,7 @@ func curveCharts(rows []compile.Row, marked []*policy.View) (charts []*chart.Cha
 		c.Add(chart.Band, chart.First, "95% interval", curve...)
 		c.Add(chart.Line, chart.First, "Error", curve...)
 		if target.Alpha > 0 {
-			c.Add(chart.Level, chart.Second, "Target of "+chart.Percent(target.Alpha), chart.Point{Y: target.Alpha})
+			c.Add(chart.Level, chart.Second, "Target of "+compile.Percent(target.Alpha), chart.Point{Y: target.Alpha})
 		}
 		for i, view := range marked {
 			if p, ok := l.point(view.Policy.Metrics.Tune); ok {

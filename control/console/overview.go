@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/internal/page"
@@ -157,7 +158,7 @@ func trafficCharts(s span, from time.Time, steps []store.Period) []*chart.Chart 
 	traffic.Add(chart.Bars, chart.First, "Automated", automated...)
 	traffic.Add(chart.Bars, chart.Second, "Escalated", escalated...)
 	traffic.Add(chart.Bars, chart.Guide, "Logged with no verdict", ungated...)
-	automation := newChart("Share automated", "Share of decisions", chart.Percent)
+	automation := newChart("Share automated", "Share of decisions", compile.Percent)
 	automation.Y.Max = 1
 	automation.Add(chart.Dots, chart.First, "Acted on without a person", shares...)
 	latency := newChart("Latency of the model", "Milliseconds", chart.Number)

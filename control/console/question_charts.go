@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"trimset.dev/trimset/analytics/calibrate"
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/policy"
@@ -36,7 +37,7 @@ func reliabilityChart(f *policy.Fit) *chart.Chart {
 		Note: fmt.Sprintf("%s On %s held-out labels the gap is %s before and %s after. Whiskers are 95%% intervals.",
 			phrase.Calibration(f.Calibration), count(m.Raw.N), phrase.Percent(m.Raw.ECEEqualMass), phrase.Percent(m.Calibrated.ECEEqualMass)),
 		X: chart.Axis{Name: "Stated " + phrase.Scalar(stated), Format: chart.Number, Max: 1},
-		Y: chart.Axis{Name: came, Format: chart.Percent, Max: 1},
+		Y: chart.Axis{Name: came, Format: compile.Percent, Max: 1},
 	}
 	points := func(bins []calibrate.Bin) (points []chart.Point) {
 		for _, b := range bins {
@@ -67,7 +68,7 @@ func histogramChart(t *drift.Trend, active *policy.View) *chart.Chart {
 		Title: "Probabilities",
 		Note:  fmt.Sprintf("Recent answers, drawn at random: %s.", count(len(t.Scalars))),
 		X:     chart.Axis{Name: phrase.Scalar(t.Scalar), Format: chart.Number, Max: 1},
-		Y:     chart.Axis{Name: "Share of answers", Format: chart.Percent},
+		Y:     chart.Axis{Name: "Share of answers", Format: compile.Percent},
 	}
 	c.Add(chart.Bars, chart.First, "Answers", bars...)
 	if active == nil {

@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"
@@ -139,7 +139,8 @@ func (h *history) fill(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("making the first policy: %w", err)
 	}
-	return cmp.Or(json.Unmarshal(view, &struct{ Policy any }{&h.policy}), h.write(ctx, learned, h.rows), h.settle(ctx))
+	h.policy = *view.Policy
+	return cmp.Or(h.write(ctx, learned, h.rows), h.settle(ctx))
 }
 
 func (h *history) describe(ctx context.Context) error {
@@ -165,6 +166,6 @@ func (h *history) settle(ctx context.Context) error {
 }
 
 // compile returns the view of a new policy for the busy question.
-func (h *history) compile(ctx context.Context) (json.RawMessage, error) {
+func (h *history) compile(ctx context.Context) (policy.View, error) {
 	return h.api.Compile(ctx, busyQuestion, traffic.Model, traffic.Target{Kind: "risk", Metric: "error_budget", Alpha: 0.02, Delta: 0.05})
 }

@@ -27,9 +27,6 @@ func Number(v float64) string {
 	return humanize.FtoaWithDigits(scaled, 2) + prefix
 }
 
-// Percent formats a tick that is a share.
-func Percent(v float64) string { return Number(100*v) + "%" }
-
 // At returns the place of a time on an axis.
 func At(t time.Time) float64 { return float64(t.Unix()) }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/wire"
 )
 
@@ -17,9 +18,9 @@ type Actions struct {
 }
 
 // apply returns q's settings with the actions that were given.
-func (a *Actions) apply(q *Question) (Settings, error) {
+func (a *Actions) apply(q *Question) (question.Settings, error) {
 	s := q.Settings
-	switch saved := s.Actions; {
+	switch saved := s.Actions.Compile(); {
 	case q.Definition.Type() == wire.Noul && cmp.Or(a.HighMeans, saved.HighMeans) == "":
 		return s, errors.New(`add --high-means block if yes is the bad answer ("Is it fraud?"), or --high-means accept if it is the good one ("Is it safe?")`)
 	case a.HighMeans != "" && saved.HighMeans != "" && a.HighMeans != saved.HighMeans:
@@ -27,7 +28,9 @@ func (a *Actions) apply(q *Question) (Settings, error) {
 	case q.Definition.Type() == wire.Score && cmp.Or(a.AcceptBelowLevel, saved.AcceptBelowLevel) == nil:
 		return s, fmt.Errorf("add --accept-below-level and --block-from-level, each from 1 to %d; levels count from 0, and high ones are bad", q.Definition.Len()-1)
 	}
-	s.Actions.HighMeans = cmp.Or(a.HighMeans, s.Actions.HighMeans)
+	if a.HighMeans != "" {
+		s.Actions.HighMeans = &a.HighMeans
+	}
 	s.Actions.AcceptBelowLevel = cmp.Or(a.AcceptBelowLevel, s.Actions.AcceptBelowLevel)
 	s.Actions.BlockFromLevel = cmp.Or(a.BlockFromLevel, s.Actions.BlockFromLevel)
 	if len(a.BlockOption) > 0 {

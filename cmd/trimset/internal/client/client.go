@@ -13,11 +13,13 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/proxy/apikey"
 )
 
@@ -26,8 +28,10 @@ const (
 	maxReplyBytes = 256 << 20
 )
 
-// A Client calls one gateway with one key. It is safe for concurrent use.
+// A Client calls one gateway with one key. It is for one goroutine.
 type Client struct {
+	Progress *display.Progress // on standard error, of work that takes a while
+
 	base string
 	host string // base less its path, which could hold a key
 	key  string
@@ -45,9 +49,10 @@ func New(baseURL, key string) (*Client, error) {
 		return nil, errors.New("set TRIMSET_KEY to a trimset key, such as the admin key (tsa_…) that the first start printed")
 	}
 	return &Client{
-		base: strings.TrimRight(base.String(), "/"),
-		host: base.Scheme + "://" + base.Host,
-		key:  key,
+		Progress: display.NewProgress(os.Stderr),
+		base:     strings.TrimRight(base.String(), "/"),
+		host:     base.Scheme + "://" + base.Host,
+		key:      key,
 		http: &http.Client{
 			// Following one would turn a POST into a GET, or take the key elsewhere.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },

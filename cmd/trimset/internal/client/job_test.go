@@ -29,7 +29,7 @@ func TestRunJob(t *testing.T) {
 				fmt.Fprint(w, last)
 			}
 		})
-		if got := fmt.Sprint(client.RunJob[int](t.Context(), c, "/start", nil, nil)); got != want {
+		if got := fmt.Sprint(client.RunJob[int](t.Context(), c, "/start", nil)); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}
@@ -44,7 +44,7 @@ func TestAnInterruptedWaitSaysHowToCancel(t *testing.T) {
 		}
 		fmt.Fprint(w, `{"job_id":7,"status":"running"}`)
 	})
-	if _, err := client.RunJob[int](ctx, c, "/start", nil, nil); !strings.Contains(fmt.Sprint(err), "`trimset jobs cancel 7`: ") {
+	if _, err := client.RunJob[int](ctx, c, "/start", nil); !strings.Contains(fmt.Sprint(err), "`trimset jobs cancel 7`: ") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -34,8 +34,8 @@ type result struct {
 }
 
 // learn runs a job, and returns a refusal as a *RefusalError.
-func learn(ctx context.Context, c *Client, path string, r request, progress *display.Progress) (result, error) {
-	got, err := RunJob[result](ctx, c, path, r, progress)
+func learn(ctx context.Context, c *Client, path string, r request) (result, error) {
+	got, err := RunJob[result](ctx, c, path, r)
 	if err == nil && got.FitID == "" && got.PolicyID == "" && got.Unchanged == nil {
 		err = &got.RefusalError
 	}
@@ -56,12 +56,12 @@ type Fitting struct {
 }
 
 // Fit waits for a new fit, and returns its fit/1 document.
-func (f *Fitting) Fit(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+func (f *Fitting) Fit(ctx context.Context, c *Client) (json.RawMessage, error) {
 	q, err := f.find(ctx, c)
 	if err != nil {
 		return nil, err
 	}
-	fit, err := learn(ctx, c, q.path("fits"), request{Model: f.Model, WindowDays: f.WindowDays, Since: f.Since.Time(), Seed: f.Seed}, progress)
+	fit, err := learn(ctx, c, q.path("fits"), request{Model: f.Model, WindowDays: f.WindowDays, Since: f.Since.Time(), Seed: f.Seed})
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ type Simulation struct {
 }
 
 // Simulate returns {fit_id, rows}. It fits first if the group has no fit.
-func (s *Simulation) Simulate(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+func (s *Simulation) Simulate(ctx context.Context, c *Client) (json.RawMessage, error) {
 	costs, err := s.document()
 	if err != nil {
 		return nil, err
@@ -96,14 +96,14 @@ func (s *Simulation) Simulate(ctx context.Context, c *Client, progress *display.
 	}
 	fit := result{FitID: s.FitID}
 	if fit.FitID == "" {
-		if fit, err = s.newestFit(ctx, c, q, progress); err != nil {
+		if fit, err = s.newestFit(ctx, c, q); err != nil {
 			return nil, err
 		}
 	}
 	return Post[json.RawMessage](ctx, c, q.path("simulate"), request{Model: s.Model, FitID: fit.FitID, Costs: costs, Candidates: s.Rules})
 }
 
-func (s *Simulation) newestFit(ctx context.Context, c *Client, q *Question, progress *display.Progress) (result, error) {
+func (s *Simulation) newestFit(ctx context.Context, c *Client, q *Question) (result, error) {
 	query := queryOf(map[string]string{"model_served": s.Model, "limit": "1"})
 	fits, err := Get[struct{ Items []result }](ctx, c, q.path("fits")+"?"+query.Encode())
 	switch {
@@ -112,7 +112,7 @@ func (s *Simulation) newestFit(ctx context.Context, c *Client, q *Question, prog
 	case len(fits.Items) > 0:
 		return fits.Items[0], nil
 	}
-	return learn(ctx, c, q.path("fits"), request{Model: s.Model}, progress)
+	return learn(ctx, c, q.path("fits"), request{Model: s.Model})
 }
 
 // A Compilation describes a policy to compile, in the terms of the command line.
@@ -127,15 +127,8 @@ type Compilation struct {
 
 // A RefusalError says why the labels give no fit or no policy. Its JSON is the job's result.
 type RefusalError struct {
-	Infeasible *struct {
-		Constraint string `json:"constraint"`
-		Detail     string `json:"detail"`
-	} `json:"infeasible,omitempty"`
-	NotEnoughLabels *struct {
-		Have   int    `json:"have"`
-		Need   int    `json:"need"`
-		Detail string `json:"detail,omitempty"`
-	} `json:"not_enough_labels,omitempty"`
+	Infeasible      *compile.InfeasibleError      `json:"infeasible,omitempty"`
+	NotEnoughLabels *compile.NotEnoughLabelsError `json:"not_enough_labels,omitempty"`
 }
 
 func (r *RefusalError) Error() string {
@@ -149,7 +142,7 @@ func (r *RefusalError) Error() string {
 }
 
 // Compile waits for a draft and returns its policy view, or a *RefusalError.
-func (p *Compilation) Compile(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+func (p *Compilation) Compile(ctx context.Context, c *Client) (json.RawMessage, error) {
 	q, err := p.find(ctx, c)
 	if err != nil {
 		return nil, err
@@ -167,7 +160,7 @@ func (p *Compilation) Compile(ctx context.Context, c *Client, progress *display.
 	}
 	compiled, err := learn(ctx, c, q.path("compile"), request{
 		Model: p.Model, Target: target, FitID: p.FitID, WindowDays: p.WindowDays, Since: p.Since.Time(), AuditFraction: p.AuditFraction,
-	}, progress)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -184,7 +177,7 @@ type Refitting struct {
 
 // Refit saves the target with the question, and waits for a refit. It returns
 // the view of a new policy, or {unchanged}, or a *RefusalError.
-func (r *Refitting) Refit(ctx context.Context, c *Client, progress *display.Progress) (json.RawMessage, error) {
+func (r *Refitting) Refit(ctx context.Context, c *Client) (json.RawMessage, error) {
 	q, err := r.find(ctx, c)
 	if err != nil {
 		return nil, err
@@ -200,13 +193,13 @@ func (r *Refitting) Refit(ctx context.Context, c *Client, progress *display.Prog
 		settings.AutoActivate = *r.AutoActivate
 	}
 	// A target that no refit can use must not replace one that works.
-	if err := compile.CheckTarget(q.Definition, compile.Actions(settings.Actions), *settings.Target); err != nil {
+	if err := compile.CheckTarget(q.Definition, settings.Actions.Compile(), *settings.Target); err != nil {
 		return nil, err
 	}
 	if err := q.save(ctx, c, settings); err != nil {
 		return nil, err
 	}
-	refit, err := learn(ctx, c, q.path("refits"), request{Model: r.Model}, progress)
+	refit, err := learn(ctx, c, q.path("refits"), request{Model: r.Model})
 	switch {
 	case err != nil:
 		return nil, err
@@ -214,4 +207,25 @@ func (r *Refitting) Refit(ctx context.Context, c *Client, progress *display.Prog
 		return json.Marshal(map[string]any{"unchanged": refit.Unchanged})
 	}
 	return Get[json.RawMessage](ctx, c, Admin("policies", refit.PolicyID))
+}
+
+// Check runs a group's checks, and returns their drift_report/1 documents.
+func (g *Group) Check(ctx context.Context, c *Client) ([]json.RawMessage, error) {
+	q, err := g.find(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	done, err := RunJob[struct {
+		IDs []string `json:"report_ids"`
+	}](ctx, c, q.path("drift-checks"), request{Model: g.Model})
+	if err != nil {
+		return nil, err
+	}
+	reports := make([]json.RawMessage, len(done.IDs))
+	for i, id := range done.IDs {
+		if reports[i], err = Get[json.RawMessage](ctx, c, Admin("drift-reports", id)); err != nil {
+			return nil, err
+		}
+	}
+	return reports, nil
 }

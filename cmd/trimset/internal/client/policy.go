@@ -10,6 +10,7 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
@@ -49,11 +50,11 @@ func (d *Draft) Create(ctx context.Context, c *Client) (json.RawMessage, error) 
 	}
 	body["question"], body["model_served"] = name, model
 
-	question, err := FindQuestion(ctx, c, name)
+	found, err := FindQuestion(ctx, c, name)
 	if err != nil {
 		return nil, err
 	}
-	q := question.Definition
+	q := found.Definition
 	rules, err := d.rules(q)
 	switch {
 	case err != nil:
@@ -152,28 +153,20 @@ func usage(q *wire.Question) error {
 // Transition applies an action such as "approve" to a policy, and returns the
 // policy view. The reason may be empty where none is needed.
 func Transition(ctx context.Context, c *Client, policyID, action, reason string) (json.RawMessage, error) {
-	body := map[string]string{"action": action}
-	if reason != "" {
-		body["reason"] = reason
-	}
-	return Post[json.RawMessage](ctx, c, Admin("policies", policyID, "transitions"), body)
+	return Post[json.RawMessage](ctx, c, Admin("policies", policyID, "transitions"), policy.Transition{Action: action, Reason: reason})
 }
 
 // Activate takes the draft that a policy view shows through submit, approve
 // and activate, and returns its new view.
 func Activate(ctx context.Context, c *Client, view json.RawMessage) (json.RawMessage, error) {
-	var draft struct {
-		Policy struct {
-			ID string `json:"policy_id"`
-		}
-	}
+	var draft policy.View
 	err := json.Unmarshal(view, &draft)
-	if err != nil {
-		return nil, fmt.Errorf("read the policy view: %w", err)
+	if err != nil || draft.Policy == nil {
+		return nil, c.foreign()
 	}
 	for _, action := range []string{"submit", "approve", "activate"} {
-		if view, err = Transition(ctx, c, draft.Policy.ID, action, ""); err != nil {
-			return nil, fmt.Errorf("%s policy %s: %w", action, draft.Policy.ID, err)
+		if view, err = Transition(ctx, c, draft.Policy.PolicyID.String(), action, ""); err != nil {
+			return nil, fmt.Errorf("%s policy %s: %w", action, draft.Policy.PolicyID, err)
 		}
 	}
 	return view, nil

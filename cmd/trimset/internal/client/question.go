@@ -7,18 +7,11 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/control/question"
 )
 
-// A Question is the part of a question's view that commands act on.
-type Question struct {
-	Name       string
-	Definition *wire.Question
-	Models     []struct {
-		Served string `json:"model_served"`
-	}
-	Settings Settings
-}
+// A Question is the API's view of one.
+type Question question.View
 
 // FindQuestion returns the question with a name or an id.
 func FindQuestion(ctx context.Context, c *Client, name string) (*Question, error) {

@@ -10,27 +10,11 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/control/question"
 )
 
-// Settings are those of a question that commands read or change.
-type Settings struct {
-	Target       *gate.Target `json:"target,omitempty"`
-	AutoActivate bool         `json:"auto_activate"`
-	Labels       string       `json:"labels"`
-	Pool         bool         `json:"pool"`
-	WindowDays   int          `json:"window_days"`
-	Actions      struct {
-		HighMeans        string       `json:"high_means"`
-		BlockOptions     []wire.Label `json:"block_options"`
-		BlockFromLevel   *int         `json:"block_from_level"`
-		AcceptBelowLevel *int         `json:"accept_below_level"`
-	} `json:"actions"`
-}
-
 // save sends only what differs from q's settings, so the rest stay unset, or as a colleague has since set them.
-func (q *Question) save(ctx context.Context, c *Client, s Settings) error {
+func (q *Question) save(ctx context.Context, c *Client, s question.Settings) error {
 	before, errBefore := json.Marshal(q.Settings)
 	after, errAfter := json.Marshal(s)
 	patch, errPatch := jsonpatch.CreateMergePatch(before, after)

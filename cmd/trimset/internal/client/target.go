@@ -69,7 +69,7 @@ func (t *Target) document(saved *gate.Target) (*gate.Target, error) {
 		return nil, err
 	case t.Alpha != nil:
 		target = gate.Target{Kind: "risk", Metric: "error_budget", Alpha: float64(*t.Alpha), Delta: 0.05, Costs: costs}
-		if saved != nil { // a promise to each tenant is not dropped in passing
+		if saved != nil { // a promise to each segment is not dropped in passing
 			target.By = saved.By
 		}
 	case costs != nil:

@@ -5,34 +5,15 @@ import (
 	"fmt"
 	"io"
 
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 )
 
-type diff struct {
-	Against string
-	Rules   []struct {
-		ID            string
-		Before, After *gate.Rule
-		Segment       *struct {
-			Tag, Value string
-			Number     int
-		}
-	}
-	Metrics      struct{ Before, After *gate.SplitMetrics }
-	Guarantee    struct{ Before, After *gate.Guarantee }
-	Status       struct{ Before, After gate.GuaranteeStatus } `json:"guarantee_status"`
-	LabelSources []struct {
-		Source string
-		KeyID  string `json:"key_id"`
-		Share  float64
-	} `json:"label_sources"`
-}
-
 // Diff prints a policy beside the one that it would replace.
 func Diff(w io.Writer, document []byte) error {
-	return write(w, document, func(p page, d *diff) {
-		if d.Against == "" {
+	return write(w, document, func(p page, d *policy.Diff) {
+		if d.Against == nil {
 			p.row("No policy is active, so there is none before this one.")
 		} else {
 			p.say("Before is policy %s.", d.Against)
@@ -59,15 +40,15 @@ func Diff(w io.Writer, document []byte) error {
 			p.row("LABELS FROM", "KEY_ID", "SHARE")
 		}
 		for _, from := range d.LabelSources {
-			p.row(from.Source, from.KeyID, phrase.Percent(from.Share))
+			p.row(from.Source, from.KeyID.String(), phrase.Percent(from.Share))
 		}
 	})
 }
 
-func (p page) promise(side string, g *gate.Guarantee, now gate.GuaranteeStatus) {
+func (p page) promise(side string, g *gate.Guarantee, now *gate.GuaranteeStatus) {
 	switch {
-	case g == nil:
-	case lapsed(g, now):
+	case g == nil || now == nil:
+	case lapsed(g, *now):
 		p.say("Guarantee %s: it no longer holds.", side)
 	default:
 		p.say("Guarantee %s: %s", side, cmp.Or(g.Statement, "none."))

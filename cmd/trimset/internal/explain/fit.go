@@ -6,33 +6,16 @@ import (
 	"strings"
 	"time"
 
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 )
 
-type scores struct {
-	N       int
-	LogLoss float64 `json:"log_loss"`
-	Brier   float64
-	ECE     float64 `json:"ece_equal_mass"`
-}
-
-type fit struct {
-	ID          string `json:"fit_id"`
-	Model       string `json:"model_served"`
-	Calibration gate.Calibration
-	Provenance  struct {
-		Window gate.Window
-		N      struct{ Fit, Tune, Eval int }
-	}
-	Metrics struct{ Raw, Calibrated scores }
-}
-
 // Fit prints a fit/1 document.
 func Fit(w io.Writer, document []byte) error {
-	return write(w, document, func(p page, f *fit) {
+	return write(w, document, func(p page, f *policy.Fit) {
 		n, window, raw, calibrated := f.Provenance.N, f.Provenance.Window, f.Metrics.Raw, f.Metrics.Calibrated
-		p.say("Fit %s, of %s from %s to %s.", f.ID, f.Model, window.From.Format(time.DateOnly), window.To.Format(time.DateOnly))
+		p.say("Fit %s, of %s from %s to %s.", f.ID, f.ModelServed, window.From.Format(time.DateOnly), window.To.Format(time.DateOnly))
 		p.say("%d decisions made it, %d are kept for simulations, and %d were held out to check it.", n.Fit, n.Tune, n.Eval)
 		p.row(phrase.Calibration(f.Calibration))
 		if raw.N == 0 {
@@ -40,26 +23,18 @@ func Fit(w io.Writer, document []byte) error {
 		}
 		p.row()
 		p.row("HELD OUT (LOWER IS BETTER)", "RAW", "CALIBRATED")
-		p.row("gap between stated and real accuracy (ECE)", phrase.Percent(raw.ECE), phrase.Percent(calibrated.ECE))
+		p.row("gap between stated and real accuracy (ECE)", phrase.Percent(raw.ECEEqualMass), phrase.Percent(calibrated.ECEEqualMass))
 		p.row("log loss", fmt.Sprintf("%.4f", raw.LogLoss), fmt.Sprintf("%.4f", calibrated.LogLoss))
 		p.row("Brier score", fmt.Sprintf("%.4f", raw.Brier), fmt.Sprintf("%.4f", calibrated.Brier))
 	})
 }
 
-type simulation struct {
-	FitID string `json:"fit_id"`
-	Rows  []struct {
-		Rules   []gate.Rule
-		Metrics *gate.Metrics
-	}
-}
-
 // Simulation prints the trade-off in a reply of the simulate route.
 func Simulation(w io.Writer, document []byte) error {
-	return write(w, document, func(p page, s *simulation) {
+	return write(w, document, func(p page, s *policy.Simulation) {
 		var all []*gate.Metrics
 		for _, row := range s.Rows {
-			all = append(all, row.Metrics)
+			all = append(all, &row.Metrics)
 		}
 		columns, cells := phrase.Measures(all...), []string{"RULES"}
 		for _, column := range columns {
@@ -73,7 +48,7 @@ func Simulation(w io.Writer, document []byte) error {
 			}
 			cells = append(cells[:0], strings.Join(rules, ", "))
 			for _, column := range columns {
-				cells = append(cells, column.Of(row.Metrics))
+				cells = append(cells, column.Of(&row.Metrics))
 			}
 			p.row(cells...)
 		}

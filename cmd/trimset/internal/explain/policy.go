@@ -8,17 +8,10 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/cmd/trimset/internal/display"
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/gate"
 )
-
-type view struct {
-	Policy   gate.Policy
-	State    string
-	Warnings []string
-	Status   gate.GuaranteeStatus `json:"guarantee_status"`
-	Deciding bool
-}
 
 // Policy prints a policy view: its rules, their trade-off and their guarantee.
 func Policy(w io.Writer, document []byte) error { return write(w, document, page.policy) }
@@ -26,7 +19,7 @@ func Policy(w io.Writer, document []byte) error { return write(w, document, page
 // Refit prints the view of the policy that a refit made, or why it made none.
 func Refit(w io.Writer, document []byte) error {
 	type refit struct {
-		view
+		policy.View
 		Unchanged *struct{ Detail string }
 	}
 	return write(w, document, func(p page, r *refit) {
@@ -34,7 +27,7 @@ func Refit(w io.Writer, document []byte) error {
 			p.say("No new policy. %s", r.Unchanged.Detail)
 			return
 		}
-		p.policy(&r.view)
+		p.policy(&r.View)
 	})
 }
 
@@ -42,17 +35,17 @@ func Refit(w io.Writer, document []byte) error {
 // mislead: the status that a guarantee has since lost, and figures on no cases.
 func PolicyFields(w io.Writer, document []byte) error {
 	var fields map[string]any
-	var v view
+	var v policy.View
 	if err := cmp.Or(json.Unmarshal(document, &fields), json.Unmarshal(document, &v)); err != nil {
 		return fmt.Errorf("read the gateway's reply: %w", err)
 	}
-	policy, _ := fields["policy"].(map[string]any)
-	if guarantee, ok := policy["guarantee"].(map[string]any); ok && lapsed(&v.Policy.Guarantee, v.Status) {
+	members, _ := fields["policy"].(map[string]any)
+	if guarantee, ok := members["guarantee"].(map[string]any); ok && lapsed(&v.Policy.Guarantee, v.GuaranteeStatus) {
 		delete(guarantee, "status")
-		delete(policy, "guarantee")
-		policy["lapsed_guarantee"] = guarantee
+		delete(members, "guarantee")
+		members["lapsed_guarantee"] = guarantee
 	}
-	if metrics, ok := policy["metrics"].(map[string]any); ok && v.Policy.Metrics.Eval.N == 0 {
+	if metrics, ok := members["metrics"].(map[string]any); ok && v.Policy.Metrics.Eval.N == 0 {
 		delete(metrics, "eval")
 	}
 	document, err := json.Marshal(fields)
@@ -66,40 +59,39 @@ func lapsed(g *gate.Guarantee, now gate.GuaranteeStatus) bool {
 	return g.Status == gate.Certified && now != gate.Certified
 }
 
-func (p page) policy(v *view) {
-	policy := &v.Policy
-	p.say("Policy %s, version %d for %s, is %s.", policy.PolicyID, policy.Version, policy.ModelServed, stateInWords(v.State))
-	if v.State == "active" && !v.Deciding {
+func (p page) policy(v *policy.View) {
+	p.say("Policy %s, version %d for %s, is %s.", v.Policy.PolicyID, v.Policy.Version, v.Policy.ModelServed, stateInWords(v.State))
+	if v.State == policy.Active && !v.Deciding {
 		p.row("While it is suspended it decides nothing, and every call gets the default action.")
 	}
 	p.row()
-	for _, sentence := range phrase.Rules(policy) {
+	for _, sentence := range phrase.Rules(v.Policy) {
 		p.row(sentence)
 	}
-	p.metrics(policy)
+	p.metrics(v.Policy)
 	p.row()
-	if v.Status == gate.Suspended {
+	if v.GuaranteeStatus == gate.Suspended {
 		p.row("Suspended, by a check or a withdrawn batch. `trimset alerts list` says why.")
 	}
-	p.guarantee(&policy.Guarantee, v.Status)
+	p.guarantee(&v.Policy.Guarantee, v.GuaranteeStatus)
 	for _, warning := range v.Warnings {
 		p.say("Warning: %s", warning)
 	}
 	switch v.State {
-	case "draft":
+	case policy.Draft:
 		p.row()
 		p.row("To put it in force, compile with --activate, or give its id to `trimset policies submit`, `approve` and `activate`.")
-	case "proposed":
+	case policy.Proposed:
 		p.row()
 		p.row("To put it in force, give its id to `trimset policies approve` and `activate`.")
 	}
 }
 
-func stateInWords(state string) string {
-	if state == "draft" {
+func stateInWords(state policy.State) string {
+	if state == policy.Draft {
 		return "a draft"
 	}
-	return state
+	return string(state)
 }
 
 // compare prints a column for each of the metrics, under the headings after the first.

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,34 +10,30 @@ import (
 	"time"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/wire"
 )
 
-// Answers says how to import a file of past answers with their labels. Only
-// Name, Question and Model are required.
+// Answers says how to import a file of past answers with their labels, in the terms of the command line.
 type Answers struct {
-	Name       string // of the batch
-	Question   string // a name or an id
-	Model      string
-	Definition []byte    // of the question, in place of the one with that name
-	Type       wire.Type // of a question that is made from the file
-
-	LabelColumn, PColumn, TimeColumn, RefColumn string // empty for label, p, ts and external_ref
-	IgnoreColumns                               []string
-
-	DateOrder sheet.Order
-	Zone      *time.Location
-
-	DryRun   bool
-	Progress *display.Progress
+	Options
+	Question     string    `required:"" placeholder:"NAME" help:"The question that was asked."`
+	Model        string    `required:"" help:"The model that answered, as its replies name it."`
+	Type         wire.Type `enum:",noul,choice,score" default:"" placeholder:"TYPE" help:"For a question made from the file: score reads its columns as levels, lowest first."`
+	LabelColumn  string    `help:"The column of labels, if not label."`
+	PColumn      string    `name:"p-column" help:"The column of P(yes), if not p."`
+	TimeColumn   string    `help:"The column that says when each answer was given, if not ts."`
+	RefColumn    string    `help:"The column of references, if not external_ref."`
+	IgnoreColumn []string  `sep:"none" placeholder:"NAME" help:"A column that is not an option or a level. Repeatable."`
+	DryRun       bool      `help:"Check the file, and store nothing."`
+	Definition   []byte    `kong:"-"` // of the question, in place of the one with that name
 }
 
 // Import sends the rows of r, which is CSV or JSON lines, as records and outcomes.
 func (o Answers) Import(ctx context.Context, api *client.Client, r io.Reader) (*Summary, error) {
-	defer o.Progress.Clear()
+	defer api.Progress.Clear()
 	run, err := newRun(api, o.Name, o.DryRun)
 	if err != nil {
 		return nil, err
@@ -81,7 +78,7 @@ func (o Answers) Import(ctx context.Context, api *client.Client, r io.Reader) (*
 // name that its records are asked under.
 func (o Answers) prepare(ctx context.Context, api *client.Client) (f *answerFile, name string, err error) {
 	f = &answerFile{Answers: o, times: timeline{
-		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.Zone}, check: past,
+		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.zone}, check: past,
 		required: o.TimeColumn != "", remedy: "remove the row",
 	}}
 	if o.Question == "" || o.Model == "" {
@@ -105,7 +102,7 @@ func (o Answers) prepare(ctx context.Context, api *client.Client) (f *answerFile
 	f.question = known.Definition
 	name = o.Question
 	if question.IsID(name) {
-		name = known.Name
+		name = *cmp.Or(known.Name, new(""))
 	}
 	return f, name, nil
 }
@@ -153,21 +150,17 @@ func (c *census) add(a *answer, h hasher) {
 // check reads a file with dates twice, since the last row may say how to read
 // the first.
 func (f *answerFile) check(ctx context.Context, api *client.Client) (census, error) {
-	project, err := client.Get[struct {
-		Settings struct {
-			RetentionDays int `json:"retention_days"`
-		}
-	}](ctx, api, client.Admin("project"))
+	view, err := client.Get[project.View](ctx, api, client.Admin("project"))
 	if err != nil {
 		return census{}, err
 	}
-	retention, now := project.Settings.RetentionDays, time.Now()
+	retention, now := view.Settings.RetentionDays, time.Now()
 	var c census
 	var expired []int
 	pass := func() error {
 		c, expired = census{byAge: map[int]int{}}, nil
 		return f.each(ctx, func(a *answer) error {
-			f.Progress.Show("Checking line %d", a.line)
+			api.Progress.Show("Checking line %d", a.line)
 			c.add(a, f.hasher)
 			age := 0
 			if !a.time.IsZero() {

@@ -33,7 +33,7 @@ func newRun(api *client.Client, name string, dryRun bool) (*run, error) {
 // batchID opens the batch, unless it is open.
 func (r *run) batchID(ctx context.Context) (*uuid.UUID, error) {
 	if r.id == nil {
-		opened, err := r.post(ctx, "/v1/batches", batch.OpenRequest{Name: r.name})
+		opened, err := post[batch.Batch](ctx, r.api, "/v1/batches", batch.OpenRequest{Name: r.name})
 		if err != nil {
 			return nil, err
 		}
@@ -54,7 +54,7 @@ func (r *run) end(ctx context.Context, failure error) (*batch.Batch, error) {
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWord)
 		defer cancel()
 	}
-	closed, err := r.post(ctx, "/v1/batches/"+r.id.String()+"/close", nil)
+	closed, err := post[batch.Batch](ctx, r.api, "/v1/batches/"+r.id.String()+"/close", nil)
 	switch {
 	case failure != nil:
 		return nil, fmt.Errorf("the import stopped part way, in the batch %s, and is safe to run again: %w", r.id, failure)
@@ -68,8 +68,9 @@ func (r *run) end(ctx context.Context, failure error) (*batch.Batch, error) {
 	return &closed, nil
 }
 
-func (r *run) post(ctx context.Context, path string, body any) (batch.Batch, error) {
-	return client.Retry(ctx, func() (batch.Batch, error) { return client.Post[batch.Batch](ctx, r.api, path, body) })
+// post waits through an outage. Whatever an import sends is harmless to repeat.
+func post[T any](ctx context.Context, api *client.Client, path string, body any) (T, error) {
+	return client.Retry(ctx, func() (T, error) { return client.Post[T](ctx, api, path, body) })
 }
 
 // mention returns the sentence that ends a line of counts, if there is a batch.

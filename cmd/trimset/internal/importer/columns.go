@@ -57,7 +57,7 @@ func (f *answerFile) layOut() error {
 	if s.Column(label.name()) < 0 {
 		return label.missing(s)
 	}
-	taken := append([]string{"", label.name(), when.name(), ref.name()}, f.IgnoreColumns...)
+	taken := append([]string{"", label.name(), when.name(), ref.name()}, f.IgnoreColumn...)
 	rest := slices.DeleteFunc(slices.Clone(s.Stated()), func(name string) bool { return holds(taken, name) })
 
 	switch t := f.typeOf(holds(rest, p.name()) || f.PColumn != ""); {
@@ -139,7 +139,7 @@ func match(q *wire.Question, columns []string) ([]string, error) {
 }
 
 // each passes over the file once.
-func (f *answerFile) each(ctx context.Context, visit func(*answer) error) error {
+func (f *answerFile) each(ctx context.Context, yield func(*answer) error) error {
 	label, when, ref := f.fixedColumns()
 	columns := []column{label, when, ref}
 	for _, name := range f.headings {
@@ -153,7 +153,7 @@ func (f *answerFile) each(ctx context.Context, visit func(*answer) error) error 
 	for i, c := range columns {
 		at[i] = s.Column(c.name())
 	}
-	return scan(ctx, s, &f.times, visit, func(cells sheet.Row) (*answer, error) {
+	return scan(ctx, s, &f.times, yield, func(cells sheet.Row) (*answer, error) {
 		a := &answer{line: cells.Line}
 		var errs [4]error
 		a.probabilities, errs[0] = f.readProbabilities(cells, at[3:])

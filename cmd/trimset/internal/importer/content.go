@@ -74,7 +74,7 @@ func (f *answerFile) plan(ctx context.Context, api *client.Client, c census) ([]
 	seen := 0
 	err := client.Stream(ctx, api, client.Admin("exports", "imports"), filters, func(line []byte) error {
 		seen++
-		f.Progress.Show("Comparing with imported row %d", seen)
+		api.Progress.Show("Comparing with imported row %d", seen)
 		var d store.ImportedDecision
 		if err := json.Unmarshal(line, &d); err != nil || len(d.Probabilities) != f.question.Len() {
 			return err

@@ -8,14 +8,46 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
 
 	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/control/batch"
 )
 
 const (
 	maxFileBytes = 4 << 30
 	maxRows      = 10_000_000
 )
+
+// Options are those of either kind of file.
+type Options struct {
+	Name      string      `help:"The name of the batch, by which it can be withdrawn. The default is the file's."`
+	DateOrder sheet.Order `enum:",dmy,mdy" default:"" help:"How to read 01/02/2026: dmy or mdy."`
+	Timezone  string      `default:"UTC" help:"The zone of the file's times that name none, such as Europe/Berlin."`
+
+	zone *time.Location // nil is UTC
+}
+
+// For finds the time zone, and names the batch after a file unless it has a name.
+func (o *Options) For(path string) (err error) {
+	if o.zone, err = time.LoadLocation(o.Timezone); err != nil {
+		return fmt.Errorf("--timezone: %w; use a name such as Europe/Berlin", err)
+	}
+	if path == "-" {
+		path = "stdin"
+	}
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, filepath.Base(path))
+	o.Name = cmp.Or(o.Name, fmt.Sprintf("%.*s", batch.MaxNameLen, name))
+	return nil
+}
 
 // A file is a private copy of the input, so that every pass reads the same
 // bytes, even from a pipe. It has no name, so nothing is left behind.

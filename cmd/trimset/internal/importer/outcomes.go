@@ -15,23 +15,19 @@ import (
 	"trimset.dev/trimset/control/batch"
 )
 
-// Outcomes says how to import a file of late labels. Only Name, Question and
-// Source are required.
+// Outcomes says how to import a file of late labels, in the terms of the command line.
 type Outcomes struct {
-	Name     string // of the batch
-	Question string // a name or an id
-	Source   string
-
-	IDColumn, RefColumn, LabelColumn, TimeColumn string // empty for the members' names in outcome/1
-
-	Label      string    // of every row
-	ObservedAt time.Time // of a row that has no time
-	DateOrder  sheet.Order
-	Zone       *time.Location
-
-	DryRun    bool
-	MaxListed uint // of Report.Unmatched
-	Progress  *display.Progress
+	Options
+	Question    string        `required:"" help:"The question that the labels answer, by name or id."`
+	RefColumn   string        `help:"The column of references, if not external_ref."`
+	IDColumn    string        `help:"The column of decision ids, if not decision_id."`
+	LabelColumn string        `xor:"label" help:"The column of labels, if not label."`
+	TimeColumn  string        `help:"The column that says when each label became known, if not observed_at."`
+	Label       string        `xor:"label" help:"The label of every row, for a file that lists only one kind."`
+	Source      string        `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: ${enum}."`
+	ObservedAt  client.Moment `placeholder:"TIME" help:"The date or RFC 3339 time of rows that have none. The default is now."`
+	DryRun      bool          `help:"Say what would match, and store nothing."`
+	MaxListed   uint          `kong:"-"` // of Report.Unmatched
 }
 
 // A Report says what became of a file's rows.
@@ -60,7 +56,7 @@ type Unmatched struct {
 
 // Import sends the rows of r, which is CSV or JSON lines.
 func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (*Report, error) {
-	defer o.Progress.Clear()
+	defer api.Progress.Clear()
 	run, err := newRun(api, o.Name, o.DryRun)
 	if err != nil {
 		return nil, err
@@ -73,7 +69,7 @@ func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (
 		return nil, err
 	}
 	defer f.Close()
-	found, err := f.check(ctx)
+	found, err := f.check(ctx, api.Progress)
 	if err == nil {
 		err = found.recall(ctx, api)
 	}
@@ -83,7 +79,7 @@ func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (
 
 	s := sender{run: run, maxListed: o.MaxListed, now: time.Now().UTC(), report: Report{DryRun: o.DryRun, Unmatched: []Unmatched{}}}
 	err = f.each(ctx, func(r *row) error {
-		o.Progress.Show("Sending row %d of %d", s.report.Rows+1, found.rows)
+		api.Progress.Show("Sending row %d of %d", s.report.Rows+1, found.rows)
 		first := found.first[r.subject()]
 		s.report.Rows++
 		if int(first.line) != r.line {
@@ -108,7 +104,7 @@ func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile
 		return nil, err
 	}
 	f := &outcomeFile{Outcomes: o, times: timeline{
-		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.Zone}, check: observable,
+		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.zone}, check: observable,
 		required: o.TimeColumn != "", remedy: "give such rows one with --observed-at",
 	}}
 	if f.labels, err = sheet.NewLabels(question.Definition); err != nil {
@@ -119,7 +115,7 @@ func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile
 			return nil, fmt.Errorf("--label: %w", err)
 		}
 	}
-	if err := observable(o.ObservedAt); err != nil && !o.ObservedAt.IsZero() {
+	if err := observable(o.ObservedAt.Time()); err != nil && !o.ObservedAt.Time().IsZero() {
 		return nil, fmt.Errorf("--observed-at %w", err)
 	}
 	return f, nil
@@ -141,10 +137,10 @@ type claim struct {
 
 // check reads the file twice, since the last row may say how to read the
 // date of the first.
-func (f *outcomeFile) check(ctx context.Context) (survey, error) {
+func (f *outcomeFile) check(ctx context.Context, progress *display.Progress) (survey, error) {
 	var s survey
 	err := f.each(ctx, func(r *row) error {
-		f.Progress.Show("Checking line %d", r.line)
+		progress.Show("Checking line %d", r.line)
 		s.rows++
 		return nil
 	})
@@ -154,7 +150,7 @@ func (f *outcomeFile) check(ctx context.Context) (survey, error) {
 	var conflicts faults
 	s.first = make(map[subject]claim, s.rows)
 	err = f.each(ctx, func(r *row) error {
-		f.Progress.Show("Comparing line %d", r.line)
+		progress.Show("Comparing line %d", r.line)
 		about, label := r.subject(), checksumOf(r.Label)
 		if earlier, ok := s.first[about]; !ok {
 			s.first[about] = claim{line: uint32(r.line), label: label}

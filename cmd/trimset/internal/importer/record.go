@@ -9,7 +9,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/wire"
 )
 
@@ -32,7 +32,7 @@ func (r *recorder) send(ctx context.Context, fates []fate) error {
 	err := r.file.each(ctx, func(a *answer) error {
 		fate := &fates[place]
 		place++
-		r.file.Progress.Show("Sending row %d of %d", place, len(fates))
+		r.run.api.Progress.Show("Sending row %d of %d", place, len(fates))
 		if fate.stored {
 			r.summary.Duplicates++
 		} else {
@@ -97,10 +97,6 @@ func (r *recorder) store(ctx context.Context, records []record) error {
 		r.summary.Stored += len(records)
 		return nil
 	}
-	type receipt struct {
-		Stored, Duplicates int
-		Errors             []client.ItemError
-	}
 	q := r.file.question
 	return inRequests(records, len(q.Definition()), func(items []json.RawMessage) error {
 		batchID, err := r.run.batchID(ctx)
@@ -108,7 +104,7 @@ func (r *recorder) store(ctx context.Context, records []record) error {
 			return err
 		}
 		body := map[string]any{"batch_id": batchID, "records": items, "questions": map[string]*wire.Question{q.ID(): q}}
-		reply, err := client.Retry(ctx, func() (receipt, error) { return client.Post[receipt](ctx, r.run.api, "/v1/decisions:log", body) })
+		reply, err := post[decision.Receipt](ctx, r.run.api, "/v1/decisions:log", body)
 		if len(reply.Errors) > 0 {
 			return fmt.Errorf("the gateway rejected %d rows, the first because %q", len(reply.Errors), reply.Errors[0].Message)
 		}

@@ -67,8 +67,8 @@ func parseOutcomeID(id string) (about subject, r revision, ok bool) {
 	return about, r, r.outcomeID(about) == id
 }
 
-// latestRevisions visits each of the subjects that has a revision, with the latest. It sorts them.
-func latestRevisions(ctx context.Context, api *client.Client, subjects []subject, visit func(subject, revision)) error {
+// latestRevisions yields each of the subjects that has a revision, with the latest. It sorts them.
+func latestRevisions(ctx context.Context, api *client.Client, subjects []subject, yield func(subject, revision)) error {
 	type reply struct {
 		IDs []string `json:"outcome_ids"`
 	}
@@ -78,13 +78,13 @@ func latestRevisions(ctx context.Context, api *client.Client, subjects []subject
 		for _, s := range neighbours {
 			request.Prefixes = append(request.Prefixes, s.prefix())
 		}
-		found, err := client.Retry(ctx, func() (reply, error) { return client.Post[reply](ctx, api, "/v1/admin/outcomes:latest", request) })
+		found, err := post[reply](ctx, api, "/v1/admin/outcomes:latest", request)
 		if err != nil {
 			return err
 		}
 		for _, id := range found.IDs {
 			if about, r, ok := parseOutcomeID(id); ok {
-				visit(about, r)
+				yield(about, r)
 			}
 		}
 	}

@@ -67,12 +67,12 @@ func (f *outcomeFile) start() (*sheet.Reader, places, error) {
 }
 
 // each passes over the file once.
-func (f *outcomeFile) each(ctx context.Context, visit func(*row) error) error {
+func (f *outcomeFile) each(ctx context.Context, yield func(*row) error) error {
 	s, at, err := f.start()
 	if err != nil {
 		return err
 	}
-	return scan(ctx, s, &f.times, visit, func(cells sheet.Row) (*row, error) {
+	return scan(ctx, s, &f.times, yield, func(cells sheet.Row) (*row, error) {
 		r := &row{line: cells.Line, Outcome: wire.Outcome{Schema: wire.OutcomeSchema, Source: f.Source}}
 		return r, cmp.Or(f.readTarget(r, cells, at), f.readLabel(r, cells, at), f.readTime(r, cells, at))
 	})
@@ -113,7 +113,7 @@ func (f *outcomeFile) readLabel(r *row, cells sheet.Row, at places) error {
 }
 
 func (f *outcomeFile) readTime(r *row, cells sheet.Row, at places) (err error) {
-	r.ObservedAt = f.ObservedAt
+	r.ObservedAt = f.ObservedAt.Time()
 	if cells.Text(at.time) != "" || r.ObservedAt.IsZero() {
 		r.ObservedAt, err = f.times.read(cells, at.time)
 	}

@@ -16,8 +16,8 @@ import (
 const maxFaults = 10
 
 // scan passes over a file once. It gathers the rows that read finds bad, and
-// visits the others. An error from visit ends the pass.
-func scan[R any](ctx context.Context, s *sheet.Reader, times *timeline, visit func(R) error, read func(sheet.Row) (R, error)) error {
+// yields the others. An error from yield ends the pass.
+func scan[R any](ctx context.Context, s *sheet.Reader, times *timeline, yield func(R) error, read func(sheet.Row) (R, error)) error {
 	var bad, undated faults
 	rows := 0
 	for cells, err := range s.Rows() {
@@ -40,7 +40,7 @@ func scan[R any](ctx context.Context, s *sheet.Reader, times *timeline, visit fu
 		if times.gap != nil {
 			undated.add(cells.Line, times.gap)
 		}
-		if err := visit(r); err != nil {
+		if err := yield(r); err != nil {
 			return err
 		}
 	}

@@ -99,9 +99,7 @@ func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bo
 	} else if body["batch_id"], err = s.run.batchID(ctx); err != nil {
 		return nil, err
 	}
-	reply, err := client.Retry(ctx, func() (receipt, error) {
-		return client.Post[receipt](ctx, s.run.api, path, body)
-	})
+	reply, err := post[receipt](ctx, s.run.api, path, body)
 	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && len(refusal.Errors) == len(items) {
 		for _, item := range refusal.Errors {
 			reply.Results = append(reply.Results, result{Status: "rejected", Message: item.Message})

@@ -70,7 +70,7 @@ func (s *Summary) warnOfQuestion(ctx context.Context, api *client.Client, q *wir
 	}
 	settings := named.Settings
 	switch {
-	case q.Type() == wire.Noul && settings.Actions.HighMeans == "":
+	case q.Type() == wire.Noul && settings.Actions.HighMeans == nil:
 		s.flags = "\nAdd --high-means block if yes is the bad answer, or --high-means accept if it is the good one."
 	case q.Type() == wire.Score && settings.Actions.AcceptBelowLevel == nil:
 		s.flags = "\nAdd --accept-below-level and --block-from-level, counting levels from 0."
@@ -79,7 +79,7 @@ func (s *Summary) warnOfQuestion(ctx context.Context, api *client.Client, q *wir
 		s.warn("The question's window_days is %d, and the file has %s older than that, which will not count. "+
 			"If traffic is still like theirs, run: trimset questions set %s window_days=%d", settings.WindowDays, rows(old), shellWord(s.Question), reach)
 	}
-	if c.unlabeled > 0 && settings.Labels != "random" {
+	if c.unlabeled > 0 && (settings.Labels == nil || *settings.Labels != "random") {
 		s.warn("A row with no label counts as wrong when a rule fires on it. If the labelled rows are a random sample, run: trimset questions set %s labels=random", shellWord(s.Question))
 	}
 	return nil
