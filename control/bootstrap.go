@@ -49,7 +49,7 @@ func (p *Plane) Bootstrap(ctx context.Context, adminKey string) (*FirstKeys, err
 	if err != nil {
 		return nil, fmt.Errorf("making the first project: %w", err)
 	}
-	if err := p.directory.Sync(ctx); err != nil {
+	if err := p.services.Directory.Sync(ctx); err != nil {
 		return nil, err
 	}
 	if err := os.Remove(path); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
@@ -45,7 +44,7 @@ func routesOf(r *router.Router) (routes []string) {
 
 func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 	t.Parallel()
-	doc, r := openAPI(t), proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	doc, r := openAPI(t), proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	new(proxy.Proxy).MountStatus(r)
 	new(api.API).Mount(r)
 	if found := unmatched(routesOf(r), doc.Routes()); found != nil {

@@ -56,57 +56,45 @@ type Config struct {
 
 // A Plane is one gateway's control plane. Any number can share a database.
 type Plane struct {
-	config    Config
-	directory *directory.Directory
-	services  *services.Services
+	config   Config
+	services *services.Services
 }
 
 // Open loads the last good keys and policies from the data folder. It does not
 // touch the database.
-func Open(c Config) (*Plane, error) {
-	dir, err := directory.Open(directory.Config{
+func Open(c Config) (_ *Plane, err error) {
+	s := &services.Services{Audit: &project.AuditLog{DB: c.DB}, Log: c.Log}
+	p := &Plane{config: c, services: s}
+	s.Directory, err = directory.Open(directory.Config{
 		DB: c.DB, Path: filepath.Join(c.DataDir, "snapshot.json"), Secret: c.Secret, Upstreams: c.Upstreams, Log: c.Log,
 	})
 	if err != nil {
 		return nil, err
 	}
-	p := &Plane{config: c, directory: dir}
-	projects := &project.Service{DB: c.DB, Upstreams: c.Upstreams, Changed: p.changed}
+	s.Projects = &project.Service{DB: c.DB, Upstreams: c.Upstreams, Changed: p.changed}
 	for _, ch := range c.Channels {
-		projects.AlertChannels = append(projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
+		s.Projects.AlertChannels = append(s.Projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
 	}
-	questions := &question.Service{DB: c.DB, Projects: projects, Changed: p.changed}
-	jobs := &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
-	batches := &batch.Service{DB: c.DB, Jobs: jobs, Changed: p.changed}
-	batches.Register()
-	policies := &policy.Service{DB: c.DB, Questions: questions, Batches: batches, Changed: p.changed}
-	questions.CheckChange, batches.OnWithdraw = policies.CheckChange, policies.Withdraw
-	intake, err := decision.NewWriter(c.DB, questions, tombstone.NewGuard(c.DB, c.Secret), batches, c.Log)
-	if err != nil {
-		dir.Close()
+	s.Questions = &question.Service{DB: c.DB, Projects: s.Projects, Changed: p.changed}
+	s.Jobs = &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
+	s.Batches = &batch.Service{DB: c.DB, Jobs: s.Jobs, Changed: p.changed}
+	s.Policies = &policy.Service{DB: c.DB, Questions: s.Questions, Batches: s.Batches, Changed: p.changed}
+	s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckChange, s.Policies.Withdraw
+	s.Decisions = &decision.Service{DB: c.DB, Questions: s.Questions, Audit: s.Audit}
+	if s.Ingest, err = decision.NewWriter(c.DB, s.Questions, tombstone.NewGuard(c.DB, c.Secret), s.Batches, c.Log); err != nil {
+		s.Directory.Close()
 		return nil, err
 	}
-	trail := &project.AuditLog{DB: c.DB}
-	eraser := &decision.Eraser{DB: c.DB, Jobs: jobs, Projects: projects, Secret: c.Secret, DataDir: c.DataDir, Changed: p.changed, Log: c.Log}
-	eraser.Register()
-	learner := &policy.Learner{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Batches: batches, Changed: p.changed, Log: c.Log}
-	learner.Register()
-	alerts := &alert.Service{DB: c.DB, Jobs: jobs, Questions: questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
-	alerts.Register()
-	watcher := &monitor.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Policies: policies, Alerts: alerts, Changed: p.changed, Log: c.Log}
-	watcher.Register()
-	queue := &review.Service{DB: c.DB, Jobs: jobs, Projects: projects, Questions: questions, Ingest: intake, Audit: trail, Alerts: alerts, Log: c.Log}
-	queue.Register()
-	tables := store.New(c.DB)
-	jobs.Whenever("rollups", rollupInterval, tables.RollupsAreStale, tables.RefreshRollups)
-	p.services = &services.Services{
-		Directory: dir, Projects: projects, Questions: questions, Policies: policies,
-		Ingest:    intake,
-		Batches:   batches,
-		Decisions: &decision.Service{DB: c.DB, Questions: questions, Audit: trail},
-		Audit:     trail, Jobs: jobs, Erase: eraser, Learn: learner,
-		Alerts: alerts, Monitor: watcher, Review: queue, Log: c.Log,
+	s.Erase = &decision.Eraser{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Secret: c.Secret, DataDir: c.DataDir}
+	s.Learn = &policy.Learner{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Batches: s.Batches, Log: c.Log}
+	s.Alerts = &alert.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
+	s.Monitor = &monitor.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Alerts: s.Alerts, Changed: p.changed, Log: c.Log}
+	s.Review = &review.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Ingest: s.Ingest, Audit: s.Audit, Alerts: s.Alerts, Log: c.Log}
+	for _, service := range []interface{ Register() }{s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
+		service.Register()
 	}
+	tables := store.New(c.DB)
+	s.Jobs.Whenever("rollups", rollupInterval, tables.RollupsAreStale, tables.RefreshRollups)
 	return p, nil
 }
 
@@ -114,7 +102,7 @@ func Open(c Config) (*Plane, error) {
 func (p *Plane) changed(ctx context.Context, c change.Change) error {
 	p.config.Log.Info("changed", zap.String("action", c.Action), zap.String("target", c.Target),
 		zap.Stringer("project_id", c.Actor.Project), zap.Stringer("key_id", c.Actor.KeyID))
-	if err := errors.Join(p.services.Audit.Record(ctx, c), p.directory.Sync(ctx)); err != nil {
+	if err := errors.Join(p.services.Audit.Record(ctx, c), p.services.Directory.Sync(ctx)); err != nil {
 		p.config.Log.Warn("a change is stored but not yet in effect", zap.Error(err))
 		return problem.Unavailable.Errorf("the change is stored, and takes effect when the database answers again")
 	}
@@ -122,7 +110,7 @@ func (p *Plane) changed(ctx context.Context, c change.Change) error {
 }
 
 // Run follows the database until ctx ends.
-func (p *Plane) Run(ctx context.Context) { p.directory.Run(ctx) }
+func (p *Plane) Run(ctx context.Context) { p.services.Directory.Run(ctx) }
 
 // RunJobs works on jobs and periodic tasks, and sends alerts, until ctx ends.
 func (p *Plane) RunJobs(ctx context.Context) {
@@ -141,14 +129,14 @@ func (p *Plane) Routes() []api.Route { return (&api.API{Services: p.services}).R
 // Close frees the caches, once Run has returned and no call is under way.
 func (p *Plane) Close() {
 	p.services.Ingest.Close()
-	p.directory.Close()
+	p.services.Directory.Close()
 }
 
 // Directory returns the keys and projects for the proxy.
-func (p *Plane) Directory() proxy.Directory { return p.directory }
+func (p *Plane) Directory() proxy.Directory { return p.services.Directory }
 
 // Status never blocks.
-func (p *Plane) Status() Status { return p.directory.Status() }
+func (p *Plane) Status() Status { return p.services.Directory.Status() }
 
 // Mount adds the REST API to r.
 func (p *Plane) Mount(r *router.Router) { (&api.API{Services: p.services}).Mount(r) }

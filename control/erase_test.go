@@ -219,7 +219,7 @@ func TestRetention(t *testing.T) {
 		e.must(e.config.DB.QueryRow(t.Context(), query).Scan(&v))
 		return v
 	}
-	// retain runs the task, which is over when its next turn is hours away.
+	// retain runs the task, which is over when its next run is hours away.
 	retain := func() (mutations string) {
 		e.must(e.config.DB.Exec(t.Context(), `INSERT INTO documents (kind, id, version, body)
 			SELECT 'periodic_task', 'retention', max(version) + 1, '{}' FROM documents WHERE id = 'retention'`))

@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap/zaptest"
 
 	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/api/contract/contracttest"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/gate"
@@ -61,7 +62,7 @@ func open(tb testing.TB, c control.Config, key string) gateway {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(plane.Close)
-	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	r := proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	plane.Mount(r)
 	return gateway{Plane: plane, t: tb, config: c, handler: r.Handler, key: key}
 }

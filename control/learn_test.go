@@ -273,8 +273,8 @@ func TestScheduledWork(t *testing.T) {
 	must(d.Exec(t.Context(), "ALTER TABLE documents UPDATE written_at = written_at - INTERVAL 40 DAY WHERE kind = 'fit' SETTINGS mutations_sync = 2"))
 	_, err = d.Purge(t.Context(), "documents", "kind = 'periodic_task'")
 	must(err)
-	_, err = db.Update(t.Context(), d, db.Key{Kind: "refit_turn", Project: project}, func(turn *item, _ bool) error {
-		*turn = item{"schema": "refit_turn/1", "through": time.Now().AddDate(0, 0, -40)}
+	_, err = db.Update(t.Context(), d, db.Key{Kind: "refit_turn", Project: project}, func(checkpoint *item, _ bool) error {
+		*checkpoint = item{"schema": "refit_turn/1", "through": time.Now().AddDate(0, 0, -40)}
 		return nil
 	})
 	must(err)

@@ -315,8 +315,8 @@ func TestReviewCapacity(t *testing.T) {
 	g.set("tool", `"review":{"capacity_per_day":1}`)
 	// tend makes the periodic task due, and runs it until the project's one alert has a status.
 	tend := func(status string) reply {
-		_, err := db.Update(t.Context(), g.config.DB, db.Key{Kind: "periodic_task", ID: "review"}, func(turn *item, _ bool) error {
-			*turn = item{}
+		_, err := db.Update(t.Context(), g.config.DB, db.Key{Kind: "periodic_task", ID: "review"}, func(schedule *item, _ bool) error {
+			*schedule = item{}
 			return nil
 		})
 		if err != nil {

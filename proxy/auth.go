@@ -43,7 +43,7 @@ type keyMemo struct {
 
 func (m *keyMemo) hashOf(key []byte) [sha256.Size]byte {
 	if subtle.ConstantTimeCompare(key, m.key) == 0 {
-		m.key, m.hash = append(m.key[:0], key...), sha256.Sum256(key)
+		m.key, m.hash = append(m.key[:0], key...), apikey.Hash(key)
 	}
 	return m.hash
 }

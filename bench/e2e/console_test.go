@@ -159,7 +159,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 			shows("The policy is active", "Segment 1, "+by[1], ", any other "+by[1], "With confidence 95%, in each segment")
 	}
 	v.get(question+"/settings").submit("save", "/settings/options_vary", "yes").is(409).shows("retire it first")
-	v.get("/batches").submit("withdraw", "reason", "").is(422).submit("withdraw", "reason", markup("doubt")).shows("The batch is withdrawn")
+	v.get("/batches").submit("withdraw", "reason", "").is(422).submit("withdraw", "reason", markup("withdrawal")).shows("The batch is withdrawn")
 	v.get(question+"/policy").submit("rollback", "reason", markup("reason")).shows("Version 1 active")
 	s.teach(string(questions), 3, headers...)
 	for i := range 60 {
@@ -182,7 +182,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 			}
 		}
 	}
-	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "key", "reason", "batch", "doubt"} {
+	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "key", "reason", "batch", "withdrawal"} {
 		if !strings.Contains(seen.String(), markup(where)) {
 			t.Errorf("no page shows the %s as it was written", where)
 		}

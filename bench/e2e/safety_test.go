@@ -35,14 +35,14 @@ func (s *scene) post(path string, body []byte, header http.Header) int {
 	return response.StatusCode
 }
 
-// eachFile visits the files of the data folder, which may vanish meanwhile.
-func (s *scene) eachFile(visit func(place string, content []byte)) {
+// eachFile yields the files of the data folder, which may vanish meanwhile.
+func (s *scene) eachFile(yield func(place string, content []byte)) {
 	s.t.Helper()
 	check(s.t, filepath.WalkDir(s.DataDir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
 			var content []byte
 			content, err = os.ReadFile(path)
-			visit(path, content)
+			yield(path, content)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -51,8 +51,8 @@ func (s *scene) eachFile(visit func(place string, content []byte)) {
 	}))
 }
 
-// eachTable visits the rows as text, because the tables' files are compressed.
-func (s *scene) eachTable(visit func(place string, content []byte)) {
+// eachTable yields the rows as text, because the tables' files are compressed.
+func (s *scene) eachTable(yield func(place string, content []byte)) {
 	s.t.Helper()
 	d := s.tables()
 	var names []string
@@ -61,7 +61,7 @@ func (s *scene) eachTable(visit func(place string, content []byte)) {
 		var rows string
 		query := fmt.Sprintf("SELECT arrayStringConcat(groupArray(formatRow('TSVRaw', *))) FROM `%s`", name)
 		check(s.t, d.QueryRow(s.t.Context(), query).Scan(&rows))
-		visit("table "+name, []byte(rows))
+		yield("table "+name, []byte(rows))
 	}
 }
 

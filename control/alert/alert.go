@@ -6,11 +6,9 @@ package alert
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
@@ -138,15 +136,9 @@ func (s *Service) Acknowledge(ctx context.Context, a change.Actor, id uuid.UUID)
 
 func (s *Service) threads(ctx context.Context, project uuid.UUID) ([]thread, error) {
 	docs, err := s.DB.List(ctx, threadKind, project)
-	if err != nil {
-		return nil, err
+	threads, err := db.DecodeAll[thread](docs, err)
+	for i := range threads {
+		threads[i].key = docs[i].Key
 	}
-	threads := make([]thread, len(docs))
-	for i, doc := range docs {
-		if err := json.Unmarshal(doc.Body, &threads[i]); err != nil {
-			return nil, fmt.Errorf("reading the alerts of topic %s: %w", doc.ID, err)
-		}
-		threads[i].key = doc.Key
-	}
-	return threads, nil
+	return threads, err
 }

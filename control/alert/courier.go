@@ -27,7 +27,7 @@ type courier struct {
 	channel *channel.Channel
 }
 
-// run visits the threads of each round. A failure ends the round.
+// run delivers from the threads of each round. A failure ends the round.
 func (c *courier) run(ctx context.Context, rounds <-chan []db.Key) {
 	failures := 0
 	for {

@@ -2,10 +2,8 @@ package alert
 
 import (
 	"context"
-	"errors"
 	"time"
 
-	"github.com/google/uuid"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/job"
@@ -44,25 +42,16 @@ func (s *Service) WatchDrops(ctx context.Context, dropped func() uint64) {
 func (s *Service) raiseDrops(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, dropsTimeout)
 	defer cancel()
-	return s.eachProject(ctx, func(id uuid.UUID) error {
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
 		return s.Raise(ctx, Event{
-			Topic:   Topic{Project: id, Kind: RecordsDropped},
+			Topic:   Topic{Project: p.ID, Kind: RecordsDropped},
 			Summary: "A gateway's spool had no room and dropped records. The calls were answered, but this project's history may lack some decisions.",
 		})
 	})
 }
 
 func (s *Service) settleDrops(ctx context.Context) error {
-	return s.eachProject(ctx, func(id uuid.UUID) error {
-		return s.resolve(ctx, Topic{Project: id, Kind: RecordsDropped}, dropsQuiet)
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
+		return s.resolve(ctx, Topic{Project: p.ID, Kind: RecordsDropped}, dropsQuiet)
 	})
-}
-
-// eachProject goes on after a failure, so that one project does not hold up the rest.
-func (s *Service) eachProject(ctx context.Context, do func(id uuid.UUID) error) error {
-	projects, failures := project.List(ctx, s.DB)
-	for _, p := range projects {
-		failures = errors.Join(failures, do(p.ID))
-	}
-	return failures
 }

@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/google/uuid"
-
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -23,21 +22,17 @@ const (
 )
 
 func (s *Service) checkBacklogs(ctx context.Context) error {
-	return s.eachProject(ctx, func(id uuid.UUID) error {
-		held, checked, err := s.countHeld(ctx, id)
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
+		end := s.now().Add(-joinGrace)
+		held, checked, err := store.New(s.DB).CountHeld(ctx, p.ID, end.Add(-joinWindow), end, maxJoinChecked)
 		if err != nil {
-			return fmt.Errorf("counting the held outcomes of project %s: %w", id, err)
+			return fmt.Errorf("counting the held outcomes: %w", err)
 		}
-		topic := Topic{Project: id, Kind: JoinBacklog}
+		topic := Topic{Project: p.ID, Kind: JoinBacklog}
 		if held < minHeld || float64(held) < minHeldShare*float64(checked) {
 			return s.Resolve(ctx, topic)
 		}
 		return s.Raise(ctx, Event{Topic: topic, Summary: fmt.Sprintf(
 			"%d of %d recent outcomes have waited over an hour for their decision. Check their decision_id, or their external_ref and question.", held, checked)})
 	})
-}
-
-func (s *Service) countHeld(ctx context.Context, project uuid.UUID) (held, checked int, err error) {
-	end := s.now().Add(-joinGrace)
-	return store.New(s.DB).CountHeld(ctx, project, end.Add(-joinWindow), end, maxJoinChecked)
 }

@@ -2,13 +2,9 @@ package alert
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
@@ -40,14 +36,8 @@ func (b *rulebook) sends(kind Kind, channel string) bool {
 }
 
 func (s *Service) rulebook(ctx context.Context, project uuid.UUID) (b rulebook, err error) {
-	doc, err := s.DB.Get(ctx, db.Key{Kind: rulebookKind, Project: project})
-	if err == nil {
-		err = json.Unmarshal(doc.Body, &b)
-	}
-	if err != nil && !errors.Is(err, db.ErrNotFound) {
-		return b, fmt.Errorf("reading the alert rules: %w", err)
-	}
-	return b, nil
+	_, err = s.DB.Read(ctx, db.Key{Kind: rulebookKind, Project: project}, &b)
+	return b, err
 }
 
 func (s *Service) editRules(ctx context.Context, a change.Actor, edit func(*rulebook) error) error {
@@ -87,7 +77,7 @@ func (s *Service) names(ctx context.Context, ref string, t Topic) (bool, error) 
 		return ref == t.QuestionID, nil
 	}
 	found, err := s.Questions.Find(ctx, t.Project, ref)
-	if p, ok := errors.AsType[*problem.Error](err); ok && p.Status == http.StatusNotFound {
+	if problem.NotFound.Is(err) {
 		return false, nil
 	}
 	if err != nil {

@@ -14,7 +14,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
@@ -99,11 +98,7 @@ func (s *Service) Open(ctx context.Context, a change.Actor, r OpenRequest) (Batc
 		return Batch{}, problem.At("/name", "%v", err)
 	}
 	b := Batch{ID: uuid.Must(uuid.NewV7()), Name: r.Name, State: Open, KeyID: a.KeyID, CreatedAt: change.Now()}
-	body, err := json.Marshal(document{schema, b})
-	if err != nil {
-		return Batch{}, fmt.Errorf("encoding a batch: %w", err)
-	}
-	if _, err := s.DB.Swap(ctx, db.Document{Key: key(a.Project, b.ID), Body: body}); err != nil {
+	if err := s.DB.Write(ctx, db.Document{Key: key(a.Project, b.ID)}, document{schema, b}); err != nil {
 		return Batch{}, err
 	}
 	return b, s.announce(ctx, a, "batch.open", b)
@@ -182,16 +177,12 @@ func (s *Service) announce(ctx context.Context, a change.Actor, action string, b
 
 func key(project, id uuid.UUID) db.Key { return db.Key{Kind: kind, Project: project, ID: id.String()} }
 
-func (s *Service) get(ctx context.Context, project, id uuid.UUID) (Batch, error) {
-	doc, err := s.DB.Get(ctx, key(project, id))
-	if errors.Is(err, db.ErrNotFound) {
-		return Batch{}, errUnknown
+func (s *Service) get(ctx context.Context, project, id uuid.UUID) (b Batch, err error) {
+	doc, err := s.DB.Read(ctx, key(project, id), &b)
+	if err == nil && !doc.Exists() {
+		err = errUnknown
 	}
-	found, err := decode([]db.Document{doc}, err)
-	if err != nil {
-		return Batch{}, err
-	}
-	return found[0], nil
+	return b, err
 }
 
 func (s *Service) update(ctx context.Context, project, id uuid.UUID, edit func(*Batch)) (Batch, error) {
@@ -203,18 +194,4 @@ func (s *Service) update(ctx context.Context, project, id uuid.UUID, edit func(*
 		return nil
 	})
 	return doc.Batch, err
-}
-
-// decode takes the results of a query for documents.
-func decode(docs []db.Document, err error) ([]Batch, error) {
-	if err != nil {
-		return nil, err
-	}
-	batches := make([]Batch, len(docs))
-	for i, doc := range docs {
-		if err := json.Unmarshal(doc.Body, &batches[i]); err != nil {
-			return nil, fmt.Errorf("reading the batch %s: %w", doc.ID, err)
-		}
-	}
-	return batches, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/sink/db"
 )
 
 // List returns a page of a project's batches. It leaves out those that came to nothing, so it may be short.
@@ -17,7 +18,7 @@ func (s *Service) List(ctx context.Context, project uuid.UUID, r page.Request) (
 	if r.After != nil {
 		below = r.After.ID
 	}
-	batches, err := decode(s.DB.Page(ctx, kind, project, below, r.Limit+1))
+	batches, err := db.DecodeAll[Batch](s.DB.Page(ctx, kind, project, below, r.Limit+1))
 	list := page.Of(batches, r, func(b Batch) page.Position { return page.Position{ID: b.ID.String()} })
 	list.Items = slices.DeleteFunc(list.Items, Batch.Void)
 	return list, err
@@ -40,7 +41,7 @@ func (s *Service) Find(ctx context.Context, project uuid.UUID, idOrName string) 
 }
 
 func (s *Service) named(ctx context.Context, project uuid.UUID, name string) (Batch, error) {
-	batches, err := decode(s.DB.Having(ctx, kind, project, "name", name))
+	batches, err := db.DecodeAll[Batch](s.DB.Having(ctx, kind, project, "name", name))
 	if err != nil {
 		return Batch{}, err
 	}
@@ -62,7 +63,7 @@ func (s *Service) Withdrawn(ctx context.Context, project uuid.UUID, ids []uuid.U
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	batches, err := decode(s.DB.Having(ctx, kind, project, "batch_id", uuid.UUIDs(ids).Strings()...))
+	batches, err := db.DecodeAll[Batch](s.DB.Having(ctx, kind, project, "batch_id", uuid.UUIDs(ids).Strings()...))
 	for _, b := range batches {
 		if b.State == Withdrawn {
 			names = append(names, b.Name)

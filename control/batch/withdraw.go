@@ -3,12 +3,10 @@ package batch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
@@ -42,7 +40,7 @@ type order struct {
 
 // Register adds the withdrawal job to Jobs.
 func (s *Service) Register() {
-	s.Jobs.Handle(jobKind, s.run)
+	s.Jobs.Handle(jobKind, job.HandlerOf(s.run))
 	s.Jobs.Configure(jobKind, job.Options{Leaves: "some of the batch's rows may remain and still count; withdraw it again to remove them"})
 }
 
@@ -89,13 +87,9 @@ func (s *Service) mark(ctx context.Context, project uuid.UUID, o order, counts C
 	})
 }
 
-func (s *Service) run(ctx context.Context, task *job.Task) (any, error) {
-	var o order
-	if err := json.Unmarshal(task.Params, &o); err != nil {
-		return nil, fmt.Errorf("reading a withdrawal: %w", err)
-	}
+func (s *Service) run(ctx context.Context, task *job.Task, o order) (any, error) {
 	project := task.Actor.Project
-	extent, err := s.measure(ctx, task, o.BatchID)
+	extent, err := job.Once(ctx, task, func() (store.BatchExtent, error) { return store.New(s.DB).MeasureBatch(ctx, project, o.BatchID) })
 	if err != nil {
 		return nil, err
 	}
@@ -110,17 +104,4 @@ func (s *Service) run(ctx context.Context, task *job.Task) (any, error) {
 		return b, err
 	}
 	return b, store.New(s.DB).InvalidateRollups(ctx, project, extent.First, extent.Last)
-}
-
-// measure counts once for all attempts, since a later one finds less.
-func (s *Service) measure(ctx context.Context, task *job.Task, id uuid.UUID) (e store.BatchExtent, err error) {
-	if task.Progress != nil {
-		err = json.Unmarshal(task.Progress, &e)
-		return e, err
-	}
-	e, err = store.New(s.DB).MeasureBatch(ctx, task.Actor.Project, id)
-	if err != nil {
-		return e, err
-	}
-	return e, task.Save(ctx, e)
 }

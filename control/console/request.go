@@ -133,7 +133,7 @@ func (c *Console) await(v *pageRequest) (done *job.Job, running bool, err error)
 
 type menuItem struct{ Name, Path string }
 
-// Menu returns the sections that the visitor's key opens.
+// Menu returns the sections that the session's key opens.
 func (v *pageRequest) Menu() []menuItem {
 	if v.Scope != apikey.Admin {
 		return []menuItem{{"Review", "/review"}}

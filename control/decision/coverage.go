@@ -21,15 +21,8 @@ func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (
 	if err != nil {
 		return nil, err
 	}
-	settings, err := found.Entry.Settings(found.Question)
-	if err != nil {
-		return nil, err
-	}
-	wait := settings.LabelHorizonDays
-	if rule := settings.DefaultRule; rule != nil {
-		wait = max(wait, rule.AfterDays)
-	}
-	paths, share, err := store.New(s.DB).Coverage(ctx, project, found.Question, wait, settings.Review.DeadlineDays)
+
+	paths, share, err := store.New(s.DB).Coverage(ctx, project, found.Question, found.Settings.LabelWaitDays(), found.Settings.Review.DeadlineDays)
 	if err != nil {
 		return nil, err
 	}

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"time"
-
-	"github.com/goccy/go-json"
-	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
@@ -41,8 +37,6 @@ type Eraser struct {
 	Jobs            *job.Runner
 	Projects        *project.Service
 	Secret, DataDir string
-	Changed         change.Hook
-	Log             *zap.Logger
 
 	guard *tombstone.Guard
 }
@@ -50,9 +44,11 @@ type Eraser struct {
 // Register adds the deletion job and the retention task to Jobs. It comes before any other use.
 func (s *Eraser) Register() {
 	s.guard = tombstone.NewGuard(s.DB, s.Secret)
-	s.Jobs.Handle(jobKind, s.run)
+	s.Jobs.Handle(jobKind, job.HandlerOf(s.run))
 	s.Jobs.Configure(jobKind, job.Options{TimeLimit: timeLimit, Leaves: halfDone})
-	s.Jobs.Every("retention", retentionInterval, s.retain)
+	s.Jobs.Every("retention", retentionInterval, func(ctx context.Context) error {
+		return project.Each(ctx, s.DB, func(p *project.Project) error { return s.retain(ctx, p) })
+	})
 }
 
 // Delete starts a job that deletes what r names, as far as it is older than this call.
@@ -61,29 +57,21 @@ func (s *Eraser) Delete(ctx context.Context, a change.Actor, r EraseRequest) (jo
 	if err != nil {
 		return job.Job{}, err
 	}
-	j, err := s.Jobs.Start(ctx, a, jobKind, t)
-	if err != nil {
-		return job.Job{}, err
-	}
-	return j, s.Changed(ctx, change.Change{Actor: a, Action: "deletion.create", Target: strconv.FormatInt(j.ID, 10), After: t})
+	return s.Jobs.Submit(ctx, a, "deletion.create", jobKind, t)
 }
 
 type result struct {
 	Deleted uint64 `json:"deleted"`
 }
 
-func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
-	var t tombstone.Tombstone
-	if err := json.Unmarshal(task.Params, &t); err != nil {
-		return nil, fmt.Errorf("reading a deletion: %w", err)
-	}
+func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone) (any, error) {
 	if err := s.guard.Add(ctx, t); errors.Is(err, tombstone.ErrSecret) {
 		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference cannot be found; mend that and ask again")
 	} else if err != nil {
 		return nil, err
 	}
-	settled := time.After(settleTime)
-	extent, err := s.measure(ctx, task, t)
+	settled := time.Now().Add(settleTime)
+	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +86,7 @@ func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
 	if err := sink.AwaitForgotten(ctx, filepath.Join(s.DataDir, "spool"), graves); err != nil {
 		return nil, fmt.Errorf("waiting for the spool: %w", err)
 	}
-	select {
-	case <-settled:
-	case <-ctx.Done():
+	if !job.Sleep(ctx, time.Until(settled)) {
 		return nil, ctx.Err()
 	}
 	// This takes what came from inserts that were under way, even if their gateways have died.
@@ -111,19 +97,6 @@ func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
 		return nil, err
 	}
 	return result{extent.Decisions}, s.DB.AwaitRemoval(ctx, tombstone.Tables())
-}
-
-// measure counts once for all attempts, since a later one finds less.
-func (s *Eraser) measure(ctx context.Context, task *job.Task, t tombstone.Tombstone) (e tombstone.Extent, err error) {
-	if task.Progress != nil {
-		err = json.Unmarshal(task.Progress, &e)
-		return e, err
-	}
-	e, err = s.guard.Measure(ctx, t)
-	if err != nil {
-		return e, err
-	}
-	return e, task.Save(ctx, e)
 }
 
 // forgetRollups has as little as it can counted afresh, since the rollups also

@@ -2,9 +2,7 @@ package decision
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -68,7 +66,7 @@ func (r recentQuestions) find(ctx context.Context, project uuid.UUID, etag, name
 		return q, nil
 	}
 	found, err := r.Find(ctx, project, name)
-	if p, ok := errors.AsType[*problem.Error](err); ok && p.Status == http.StatusNotFound {
+	if problem.NotFound.Is(err) {
 		return nil, nil
 	}
 	if err == nil {

@@ -3,10 +3,7 @@ package decision
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
-
-	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
@@ -26,27 +23,18 @@ const (
 	maxAge = 3651 * day
 )
 
-// retain applies every project's retention. One project's failure does not hold up the rest.
-func (s *Eraser) retain(ctx context.Context) error {
-	projects, failures := project.List(ctx, s.DB)
-	for _, p := range projects {
-		view, err := p.View(s.Projects.Upstreams)
-		if err == nil {
-			err = s.retainProject(ctx, p.ID, view.Settings)
-		}
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("applying the retention of project %s: %w", p.Name, err))
-		}
+// retain applies a project's retention.
+func (s *Eraser) retain(ctx context.Context, p *project.Project) error {
+	view, err := p.View(s.Projects.Upstreams)
+	if err != nil {
+		return err
 	}
-	return failures
-}
-
-func (s *Eraser) retainProject(ctx context.Context, id uuid.UUID, settings project.Settings) error {
+	id, settings := p.ID, view.Settings
 	// By whole days, so that a table is rewritten once a day at most.
 	today := time.Now().Truncate(day)
 	ago := func(days int) time.Time { return today.Add(-time.Duration(days) * day) }
 	tables, days := store.New(s.DB), settings.RetentionDays
-	err := errors.Join(
+	err = errors.Join(
 		tables.PurgeRawStates(ctx, id, ago(min(days, settings.Privacy.RawStateRetentionDays))),
 		tables.PurgeDecisions(ctx, id, ago(days)),
 	)

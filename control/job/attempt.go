@@ -103,7 +103,7 @@ func (r *Runner) attempt(ctx context.Context, t *Task) {
 
 func (r *Runner) do(ctx context.Context, t *Task) (json.RawMessage, error) {
 	// An attempt may have stored the end and died before it took the job off the queue.
-	if ended, err := r.read(ctx, finishedKey(t.Actor.Project, t.ID), new(finished)); ended || err != nil {
+	if doc, err := r.DB.Read(ctx, finishedKey(t.Actor.Project, t.ID), new(finished)); doc.Exists() || err != nil {
 		return json.RawMessage("null"), err
 	}
 	if t.claimed.Attempts > maxAttempts {
@@ -114,4 +114,28 @@ func (r *Runner) do(ctx context.Context, t *Task) (json.RawMessage, error) {
 		return nil, err
 	}
 	return json.Marshal(result)
+}
+
+// HandlerOf makes a Handler of a function that takes the job's decoded parameters.
+func HandlerOf[T any](run func(context.Context, *Task, T) (any, error)) Handler {
+	return func(ctx context.Context, t *Task) (any, error) {
+		var params T
+		if err := json.Unmarshal(t.Params, &params); err != nil {
+			return nil, fmt.Errorf("reading the parameters of job %d: %w", t.ID, err)
+		}
+		return run(ctx, t, params)
+	}
+}
+
+// Once returns what find gave the first attempt that got so far. It is for
+// counting what the job removes, of which a later attempt would find less.
+func Once[T any](ctx context.Context, t *Task, find func() (T, error)) (found T, err error) {
+	if t.Progress != nil {
+		err = json.Unmarshal(t.Progress, &found)
+		return found, err
+	}
+	if found, err = find(); err != nil {
+		return found, err
+	}
+	return found, t.Save(ctx, found)
 }

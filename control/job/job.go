@@ -137,15 +137,24 @@ func (r *Runner) Start(ctx context.Context, actor change.Actor, kind string, par
 	return e.job(), nil
 }
 
+// Submit starts a job, and adds it to the audit log as an action.
+func (r *Runner) Submit(ctx context.Context, a change.Actor, action, kind string, params any) (Job, error) {
+	j, err := r.Start(ctx, a, kind, params)
+	if err != nil {
+		return Job{}, err
+	}
+	return j, r.Changed(ctx, change.Change{Actor: a, Action: action, Target: strconv.FormatInt(j.ID, 10), After: params})
+}
+
 // Get returns one of a project's jobs.
 func (r *Runner) Get(ctx context.Context, project uuid.UUID, id int64) (Job, error) {
 	// A job leaves the queue after its end is stored, so in this order it cannot be missed.
 	var q queue
-	if _, err := r.read(ctx, queueKey(project), &q); err != nil {
+	if _, err := r.DB.Read(ctx, queueKey(project), &q); err != nil {
 		return Job{}, err
 	}
 	var f finished
-	if ended, err := r.read(ctx, finishedKey(project, id), &f); ended || err != nil {
+	if doc, err := r.DB.Read(ctx, finishedKey(project, id), &f); doc.Exists() || err != nil {
 		return f.Job, err
 	}
 	if e := q.find(id); e != nil {
@@ -156,11 +165,7 @@ func (r *Runner) Get(ctx context.Context, project uuid.UUID, id int64) (Job, err
 
 // finish stores a job's end, unless it has one, and takes it off the queue.
 func (r *Runner) finish(ctx context.Context, project uuid.UUID, j Job) (first bool, err error) {
-	body, err := json.Marshal(finished{"job/1", j})
-	if err != nil {
-		return false, err
-	}
-	_, err = r.DB.Swap(ctx, db.Document{Key: finishedKey(project, j.ID), Body: body})
+	err = r.DB.Write(ctx, db.Document{Key: finishedKey(project, j.ID)}, finished{"job/1", j})
 	if err != nil && !errors.Is(err, db.ErrConflict) {
 		return false, err
 	}
@@ -170,20 +175,6 @@ func (r *Runner) finish(ctx context.Context, project uuid.UUID, j Job) (first bo
 		return nil
 	})
 	return first, err
-}
-
-func (r *Runner) read(ctx context.Context, key db.Key, v any) (found bool, err error) {
-	doc, err := r.DB.Get(ctx, key)
-	if errors.Is(err, db.ErrNotFound) {
-		return false, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(doc.Body, v)
-	}
-	if err != nil {
-		return false, fmt.Errorf("reading jobs: %w", err)
-	}
-	return true, nil
 }
 
 // tidy removes old jobs, and the old versions of every document.

@@ -3,13 +3,11 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
@@ -31,7 +29,7 @@ type Handler func(ctx context.Context, job *Task) (result any, err error)
 type Runner struct {
 	DB      *db.DB
 	Log     *zap.Logger
-	Changed change.Hook // hears of a cancellation
+	Changed change.Hook // hears of what is submitted or cancelled
 	// Lease is how long a dead gateway's work waits, 20 s if zero. Polls and
 	// retries are fractions of it.
 	Lease time.Duration
@@ -125,8 +123,8 @@ func (b *board) refresh(ctx context.Context, d *db.DB) error {
 	var jobs []posted
 	for _, doc := range docs {
 		var q queue
-		if err := json.Unmarshal(doc.Body, &q); err != nil {
-			return fmt.Errorf("reading the jobs of project %s: %w", doc.Project, err)
+		if err := doc.Decode(&q); err != nil {
+			return err
 		}
 		for _, e := range q.Jobs {
 			jobs = append(jobs, posted{doc.Project, e})

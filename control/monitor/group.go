@@ -35,10 +35,9 @@ func (s *Service) group(ctx context.Context, project uuid.UUID, id store.GroupID
 	if err != nil {
 		return nil, fmt.Errorf("finding %s to check it: %w", id.QuestionID, err)
 	}
-	settings, errSettings := found.Entry.Settings(found.Question)
-	spec, errSpec := found.Sample(project, id.Model, change.Now())
-	h, errHistory := s.Policies.History(ctx, project, id.QuestionID, id.Model)
-	if err := errors.Join(errSettings, errSpec, errHistory); err != nil {
+	settings, spec := found.Settings, found.Sample(project, id.Model, change.Now())
+	h, err := s.Policies.History(ctx, project, id.QuestionID, id.Model)
+	if err != nil {
 		return nil, err
 	}
 	g := &group{Group: drift.Group{Spec: spec, Limits: drift.Limits(settings.Drift)}, onSuspend: settings.OnSuspend}

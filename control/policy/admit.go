@@ -68,11 +68,7 @@ func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found
 	if v.Cause(drift.PolicyViolation) != nil {
 		return refuse("labels showed that it breaks its guarantee. %s", wayOut(h.Violation))
 	}
-	settings, err := f.Entry.Settings(f.Question)
-	if err != nil {
-		return err
-	}
-	if !compile.Agrees(p, f.Question, settings.Actions.Compile()) {
+	if !compile.Agrees(p, f.Question, f.Settings.Actions.Compile()) {
 		return refuse("the question's actions have changed since it was compiled. Compile a new one.")
 	}
 	withdrawn, err := s.Batches.Withdrawn(ctx, project, v.Batches)

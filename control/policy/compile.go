@@ -52,7 +52,7 @@ func (s *Learner) StartCompile(ctx context.Context, a change.Actor, ref string, 
 	if err != nil {
 		return job.Job{}, err
 	}
-	target := cmp.Or(r.Target, g.settings.Target)
+	target := cmp.Or(r.Target, g.Settings.Target)
 	if err := s.check(ctx, a, g, target); err != nil {
 		return job.Job{}, err
 	}
@@ -69,7 +69,7 @@ func (s *Learner) StartCompile(ctx context.Context, a change.Actor, ref string, 
 			o.Draw = f.draw()
 		}
 	}
-	return s.start(ctx, a, compileJob, o)
+	return s.Jobs.Submit(ctx, a, "compile.start", compileJob, o)
 }
 
 // check returns a problem unless the group can be compiled for the target.
@@ -80,7 +80,7 @@ func (s *Learner) check(ctx context.Context, a change.Actor, g *group, target *g
 	if err := target.Validate(); err != nil {
 		return problem.At("/target", "is not valid: %v", err)
 	}
-	if err := compile.CheckTarget(g.Question, g.settings.Actions.Compile(), *target); err != nil {
+	if err := compile.CheckTarget(g.Question, g.Settings.Actions.Compile(), *target); err != nil {
 		return problem.Invalid.Errorf("%v", err)
 	}
 	if target.By == nil || target.By.Tag == "" {

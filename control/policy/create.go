@@ -41,10 +41,6 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 	if err != nil {
 		return View{}, err
 	}
-	settings, err := found.Entry.Settings(found.Question)
-	if err != nil {
-		return View{}, err
-	}
 	models, err := s.Questions.ModelsServed(ctx, a.Project, found.Question)
 	if err != nil {
 		return View{}, err
@@ -54,7 +50,7 @@ func (s *Service) Create(ctx context.Context, a change.Actor, m Manual) (View, e
 		Calibration:   *cmp.Or(m.Calibration, &gate.Calibration{Method: gate.Identity}),
 		Rules:         m.Rules,
 		OptionActions: m.OptionActions,
-		AuditFraction: *cmp.Or(m.AuditFraction, &settings.AuditFraction),
+		AuditFraction: *cmp.Or(m.AuditFraction, &found.Settings.AuditFraction),
 		Guarantee:     gate.Guarantee{Status: gate.NoGuarantee, Reason: "manual"},
 	}
 	view, err := s.add(ctx, a, found, p, Version{PolicyID: uuid.New()})

@@ -91,7 +91,7 @@ func (s *Learner) StartFit(ctx context.Context, a change.Actor, ref string, r Fi
 	if err != nil {
 		return job.Job{}, err
 	}
-	return s.start(ctx, a, fitJob, g.order(r.WindowDays, r.Since, uint64(seed)))
+	return s.Jobs.Submit(ctx, a, "fit.start", fitJob, g.order(r.WindowDays, r.Since, uint64(seed)))
 }
 
 func checkWindow(days *int, since *time.Time) error {
@@ -103,7 +103,7 @@ func checkWindow(days *int, since *time.Time) error {
 
 // order asks for a new fit on the decisions that are mature now.
 func (g *group) order(windowDays *int, since *time.Time, seed uint64) fitOrder {
-	d := draw{change.Now(), *cmp.Or(windowDays, &g.settings.WindowDays), *cmp.Or(since, new(time.Time)), seed}
+	d := draw{change.Now(), *cmp.Or(windowDays, &g.Settings.WindowDays), *cmp.Or(since, new(time.Time)), seed}
 	return fitOrder{g.Question.ID(), g.model, uuid.New(), d}
 }
 
@@ -150,7 +150,7 @@ func (g *group) newFit(ctx context.Context, o fitOrder, items *sample.Sample, ta
 		Schema: "fit/1", ID: o.FitID, QuestionID: o.QuestionID, ModelServed: o.ModelServed, Type: g.Question.Type(),
 		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, since: o.Draw.Since, curve: g.curve(ctx, items, fitted.Calibration),
 		Provenance: provenance{
-			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.settings.LabelHorizonDays,
+			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.Settings.LabelHorizonDays,
 			Split: bySplit[float64]{labeled.FitShare, labeled.TuneShare, labeled.EvalShare},
 			N:     bySplit[int]{items.Fit.Len(), items.Tune.Len(), items.Eval.Len()},
 		},

@@ -28,10 +28,7 @@ type storedFit struct {
 
 // store returns the fit that is stored under f's id: f, or an earlier attempt's.
 func (s *Learner) store(ctx context.Context, project uuid.UUID, f *Fit) (*Fit, error) {
-	body, err := json.Marshal(&storedFit{"stored_fit/1", f.windowDays, f.since, *f, f.curve})
-	if err == nil {
-		_, err = s.DB.Swap(ctx, db.Document{Key: store.FitKey(project, f.QuestionID, f.ID), Body: body})
-	}
+	err := s.DB.Write(ctx, db.Document{Key: store.FitKey(project, f.QuestionID, f.ID)}, &storedFit{"stored_fit/1", f.windowDays, f.since, *f, f.curve})
 	if errors.Is(err, db.ErrConflict) {
 		return s.Fit(ctx, project, f.ID)
 	}

@@ -121,7 +121,7 @@ func (v *Version) GuaranteeStatus(p *gate.Policy) gate.GuaranteeStatus {
 	return p.Guarantee.Status
 }
 
-// move also ends a suspension at a resume, or sets it aside while the policy is retired.
+// move also ends a suspension at a resume, or keeps it in RetiredUnder while the policy is retired.
 func (v *Version) move(to State, keyID uuid.UUID, reason string) {
 	event := Event{From: new(v.State), To: to, KeyID: keyID, At: change.Now()}
 	if reason != "" {

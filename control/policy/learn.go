@@ -2,11 +2,8 @@ package policy
 
 import (
 	"context"
-	"fmt"
-	"strconv"
 	"time"
 
-	"github.com/goccy/go-json"
 	"go.uber.org/zap"
 	"golang.org/x/sync/semaphore"
 
@@ -34,8 +31,8 @@ type Learner struct {
 	Questions *question.Service
 	Policies  *Service
 	Batches   *batch.Service
-	Changed   change.Hook
-	Log       *zap.Logger
+
+	Log *zap.Logger
 
 	simulations *semaphore.Weighted
 }
@@ -52,22 +49,9 @@ func (s *Learner) Register() {
 	s.Jobs.Every("old_fits", day, s.removeOldFits)
 }
 
-// handler makes a job's handler of a function that takes its decoded parameters.
+// handler runs a job at a low priority.
 func handler[T any](run func(context.Context, change.Actor, T) (any, error)) job.Handler {
-	return func(ctx context.Context, task *job.Task) (any, error) {
-		var params T
-		if err := json.Unmarshal(task.Params, &params); err != nil {
-			return nil, fmt.Errorf("reading the parameters of job %d: %w", task.ID, err)
-		}
+	return job.HandlerOf(func(ctx context.Context, task *job.Task, params T) (any, error) {
 		return background.Run(func() (any, error) { return run(ctx, task.Actor, params) })
-	}
-}
-
-// start starts a job and adds it to the audit log.
-func (s *Learner) start(ctx context.Context, a change.Actor, kind string, params any) (job.Job, error) {
-	j, err := s.Jobs.Start(ctx, a, kind, params)
-	if err != nil {
-		return job.Job{}, err
-	}
-	return j, s.Changed(ctx, change.Change{Actor: a, Action: kind + ".start", Target: strconv.FormatInt(j.ID, 10), After: params})
+	})
 }

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -17,9 +16,8 @@ import (
 // A group is a project's question with one model.
 type group struct {
 	question.Found
-	project  uuid.UUID
-	model    string
-	settings question.Settings
+	project uuid.UUID
+	model   string
 
 	histories []*History // of every model, since a candidate's sample follows its primary's audits
 }
@@ -37,9 +35,8 @@ func (s *Learner) group(ctx context.Context, project uuid.UUID, ref, model strin
 	if err != nil {
 		return nil, err
 	}
-	settings, errSettings := found.Entry.Settings(found.Question)
-	histories, errHistories := s.Policies.Histories(ctx, project, found.Question.ID())
-	return &group{found, project, model, settings, histories}, errors.Join(errSettings, errHistories)
+	histories, err := s.Policies.Histories(ctx, project, found.Question.ID())
+	return &group{found, project, model, histories}, err
 }
 
 // requested is group for a caller, who may have mistyped the model.
@@ -61,8 +58,8 @@ func (g *group) history() *History {
 
 // load returns a draw's sample, with the tag that a target's segments go by. target may be nil.
 func (s *Learner) load(ctx context.Context, g *group, d draw, target *gate.Target) (*sample.Sample, error) {
-	spec, err := g.Sample(g.project, g.model, d.At)
-	if err := errors.Join(err, s.Policies.AddAudits(ctx, &spec, g.histories...)); err != nil {
+	spec := g.Sample(g.project, g.model, d.At)
+	if err := s.Policies.AddAudits(ctx, &spec, g.histories...); err != nil {
 		return nil, err
 	}
 	spec.WindowDays, spec.Since, spec.Seed = d.WindowDays, d.Since, d.Seed

@@ -15,10 +15,8 @@ import (
 
 // recheckAll tries each active policy that was certified under earlier rules by today's.
 func (s *Learner) recheckAll(ctx context.Context) error {
-	projects, failures := project.List(ctx, s.DB)
-	for _, p := range projects {
-		governed, err := s.Policies.Governed(ctx, p.ID)
-		failures = errors.Join(failures, err)
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
+		governed, failures := s.Policies.Governed(ctx, p.ID)
 		for _, h := range governed {
 			if v := h.Active(); v.Recheck != "" || v.Baseline == nil {
 				continue
@@ -27,8 +25,8 @@ func (s *Learner) recheckAll(ctx context.Context) error {
 				failures = errors.Join(failures, fmt.Errorf("rechecking the policy of %s with %q: %w", h.QuestionID, h.ModelServed, err))
 			}
 		}
-	}
-	return failures
+		return failures
+	})
 }
 
 func (s *Learner) recheck(ctx context.Context, a change.Actor, h *History) error {

@@ -5,6 +5,7 @@ package policy
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,7 +48,7 @@ type Observer func(context.Context, change.Change, *gate.Policy, *Version)
 // Observe sets the observer. It comes before any other use.
 func (s *Service) Observe(o Observer) { s.observer = o }
 
-// update edits the history of a question and model. A project's writers on one gateway take turns,
+// update edits the history of a question and model. A project's writers on one gateway go one at a time,
 // which costs far less than having all but one of them lose a swap and retry.
 func (s *Service) update(ctx context.Context, project uuid.UUID, questionID, model string, edit func(*History) error) error {
 	stored, _ := s.writers.LoadOrStore(project, semaphore.NewWeighted(1))
@@ -61,6 +62,33 @@ func (s *Service) update(ctx context.Context, project uuid.UUID, questionID, mod
 		return edit(h)
 	})
 	return err
+}
+
+var errMoot = errors.New("it changes nothing")
+
+// amend lets edit change p's version, and announces that as the action which it
+// returns, unless it fails with errMoot.
+func (s *Service) amend(ctx context.Context, a change.Actor, p *gate.Policy, edit func(*History, *Version) (action string, err error)) (View, error) {
+	c := change.Change{Actor: a}
+	var after Version
+	err := s.update(ctx, a.Project, p.QuestionID, p.ModelServed, func(h *History) error {
+		v, err := h.version(p.PolicyID)
+		if err != nil {
+			return err
+		}
+		before := *v
+		before.SuspendedBy = slices.Clone(v.SuspendedBy)
+		c.Action, err = edit(h, v)
+		c.Before, c.After, after = before, *v, *v
+		return err
+	})
+	switch {
+	case errors.Is(err, errMoot):
+		return View{}, nil
+	case err != nil:
+		return View{}, fmt.Errorf("changing policy %s: %w", p.PolicyID, err)
+	}
+	return s.announce(ctx, p, &after, c)
 }
 
 // A Transition asks for a policy's next state.
@@ -109,29 +137,16 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 			}
 		}
 	}
-	var before, after Version
-	err = s.update(ctx, a.Project, p.QuestionID, p.ModelServed, func(h *History) error {
-		v, err := h.version(id)
-		if err != nil {
-			return err
-		}
-		before = *v
+	return s.amend(ctx, a, p, func(h *History, v *Version) (string, error) {
 		if t.Action == "activate" && v.State == Approved && !admitted {
-			return problem.IllegalTransition.Errorf("the policy was approved only after this request was made; try again")
+			return "", problem.IllegalTransition.Errorf("the policy was approved only after this request was made; try again")
 		}
-		if err := h.apply(v, t, a.KeyID); err != nil {
-			return err
+		err := h.apply(v, t, a.KeyID)
+		if err == nil && t.Action == "activate" {
+			err = s.pin(ctx, a, toPin, p)
 		}
-		after = *v
-		if t.Action != "activate" {
-			return nil
-		}
-		return s.pin(ctx, a, toPin, p)
+		return "policy." + t.Action, err
 	})
-	if err != nil {
-		return View{}, err
-	}
-	return s.announce(ctx, p, &after, change.Change{Actor: a, Action: "policy." + t.Action, Before: before, After: after})
 }
 
 // A Rollback asks for the policy that was active before.

@@ -22,7 +22,7 @@ const shiftDays = 14
 
 // refit proposes a policy for a group's own target, if it has one that is worth a look.
 func (s *Learner) refit(ctx context.Context, a change.Actor, g *group, o fitOrder, id uuid.UUID) (result, error) {
-	t := tuning{group: g, target: *g.settings.Target}
+	t := tuning{group: g, target: *g.Settings.Target}
 	var err error
 	if active := g.history().Active(); t.target.Kind == "risk" && !drifted(active) {
 		err = s.advanceSeries(ctx, a, &t, o, id)
@@ -65,13 +65,14 @@ func (s *Learner) advanceSeries(ctx context.Context, a change.Actor, t *tuning, 
 	if refused == nil {
 		current.Proposal = id
 	}
-	if err := s.save(ctx, current); err != nil {
+	// This fails if another refit of the group has got in between, and the job is then tried again.
+	if err := s.DB.Write(ctx, current.doc, current); err != nil {
 		return err
 	}
 	if refused == nil {
 		refused = s.propose(ctx, a, *t, c, id)
 	}
-	if t.settings.AutoActivate && (refused == nil || errors.As(refused, new(*unchanged))) {
+	if t.Settings.AutoActivate && (refused == nil || errors.As(refused, new(*unchanged))) {
 		return cmp.Or(s.activate(ctx, a, current.Proposal), refused)
 	}
 	return refused

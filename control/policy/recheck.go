@@ -27,7 +27,7 @@ func (v *Version) unconfirmed() bool {
 
 // SetRecheck records whether today's rules certify a policy that earlier ones did.
 func (s *Service) SetRecheck(ctx context.Context, a change.Actor, p *gate.Policy, sound bool) error {
-	return s.amend(ctx, a, p, func(_ *History, v *Version) (string, error) {
+	_, err := s.amend(ctx, a, p, func(_ *History, v *Version) (string, error) {
 		switch {
 		case v.Recheck != "":
 			return "", errMoot
@@ -38,4 +38,5 @@ func (s *Service) SetRecheck(ctx context.Context, a change.Actor, p *gate.Policy
 		v.Recheck = Unsound
 		return "policy.decertify", nil
 	})
+	return err
 }

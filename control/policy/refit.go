@@ -50,13 +50,13 @@ func (s *Learner) StartRefit(ctx context.Context, a change.Actor, ref string, r 
 	if err != nil {
 		return job.Job{}, err
 	}
-	if g.settings.Target == nil {
+	if g.Settings.Target == nil {
 		return job.Job{}, problem.Invalid.Errorf("a refit is for the target in the question's settings, and they have none")
 	}
-	if err := s.check(ctx, a, g, g.settings.Target); err != nil {
+	if err := s.check(ctx, a, g, g.Settings.Target); err != nil {
 		return job.Job{}, err
 	}
-	return s.start(ctx, a, refitJob, refitOrder{change.Now(), &store.GroupID{QuestionID: g.Question.ID(), Model: g.model}})
+	return s.Jobs.Submit(ctx, a, "refit.start", refitJob, refitOrder{change.Now(), &store.GroupID{QuestionID: g.Question.ID(), Model: g.model}})
 }
 
 func (s *Learner) runRefit(ctx context.Context, a change.Actor, o refitOrder) (any, error) {
@@ -86,7 +86,7 @@ func (s *Learner) refitGroup(ctx context.Context, a change.Actor, o refitOrder, 
 	if err != nil {
 		return result{}, err
 	}
-	if err := s.check(ctx, a, g, g.settings.Target); err != nil {
+	if err := s.check(ctx, a, g, g.Settings.Target); err != nil {
 		return result{}, err
 	}
 	order := g.order(nil, nil, defaultSeed)

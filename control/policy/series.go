@@ -2,12 +2,9 @@ package policy
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"reflect"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/compile"
@@ -33,15 +30,17 @@ type series struct {
 
 // resume returns the group's series with its whole sample so far, or a new series if that one has ended.
 func (s *Learner) resume(ctx context.Context, g *group, d draw) (*series, draw, *sample.Sample, error) {
-	last, err := s.series(ctx, g)
+	last := new(series) // zero for a group that has had none
+	doc, err := s.DB.Read(ctx, db.Key{Kind: "refit_series", Project: g.project, ID: g.Question.ID() + "/" + g.model}, last)
 	if err != nil {
 		return nil, d, nil, err
 	}
+	last.doc = doc
 	withdrawn, err := s.Batches.Withdrawn(ctx, g.project, last.Batches)
 	if err != nil {
 		return nil, d, nil, err
 	}
-	target := g.settings.Target
+	target := g.Settings.Target
 	if last.Evidence.Begun() && len(withdrawn) == 0 && reflect.DeepEqual(last.Target, *target) &&
 		d.At.Sub(last.Started) < maxSeriesAge && !g.history().SuspendedAfter(last.Started) {
 		whole := draw{At: d.At, WindowDays: 2 * maxWindowDays, Since: last.Design.From, Seed: d.Seed}
@@ -66,27 +65,4 @@ func (s *Learner) resume(ctx context.Context, g *group, d draw) (*series, draw, 
 		return nil, d, nil, err
 	}
 	return &series{Schema: "refit_series/1", Started: d.At, Target: *target, Design: items.Design, doc: last.doc}, d, items, nil
-}
-
-// series returns a zero one for a group that has had none.
-func (s *Learner) series(ctx context.Context, g *group) (*series, error) {
-	key, stored := db.Key{Kind: "refit_series", Project: g.project, ID: g.Question.ID() + "/" + g.model}, new(series)
-	doc, err := s.DB.Get(ctx, key)
-	if err == nil {
-		err = json.Unmarshal(doc.Body, stored)
-	}
-	if err != nil && !errors.Is(err, db.ErrNotFound) {
-		return nil, fmt.Errorf("reading the series of %s: %w", key.ID, err)
-	}
-	stored.doc, stored.doc.Key = doc, key
-	return stored, nil
-}
-
-// save fails if another refit of the group has got in between, and the job is then tried again.
-func (s *Learner) save(ctx context.Context, next *series) (err error) {
-	next.doc.Body, err = json.Marshal(next)
-	if err == nil {
-		_, err = s.DB.Swap(ctx, next.doc)
-	}
-	return err
 }

@@ -55,7 +55,7 @@ func (s *Learner) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 	if err := cmp.Or(r.validate(), err); err != nil {
 		return nil, err
 	}
-	if err := compile.CheckActions(g.Question, g.settings.Actions.Compile()); err != nil && r.Candidates == nil {
+	if err := compile.CheckActions(g.Question, g.Settings.Actions.Compile()); err != nil && r.Candidates == nil {
 		return nil, problem.Invalid.Errorf("%v", err)
 	}
 	f, err := s.choose(ctx, g, r.FitID)
@@ -84,7 +84,7 @@ func (s *Learner) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 
 // trial is the input of a simulation: the tuning split, under a fit's map.
 func (g *group) trial(items *sample.Sample, c gate.Calibration) compile.Input {
-	return compile.Input{Question: g.Question, Items: &items.Tune, Calibration: c, Fit: c, Actions: g.settings.Actions.Compile()}
+	return compile.Input{Question: g.Question, Items: &items.Tune, Calibration: c, Fit: c, Actions: g.Settings.Actions.Compile()}
 }
 
 // A curve is the grid of a simulation, kept with its fit so that showing it needs no sample.
@@ -99,7 +99,7 @@ func (g *group) curve(ctx context.Context, items *sample.Sample, c gate.Calibrat
 	if err != nil {
 		return nil
 	}
-	return &curve{g.settings.Actions, rows}
+	return &curve{g.Settings.Actions, rows}
 }
 
 // Curve returns the grid that a fit's sample gave when the fit was made. If the

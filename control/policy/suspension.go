@@ -3,7 +3,6 @@ package policy
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -74,14 +73,12 @@ func (h *History) SuspendedAfter(t time.Time) bool {
 	return len(h.Suspensions) > 0 && h.Suspensions[len(h.Suspensions)-1].After(t)
 }
 
-var errMoot = errors.New("it changes nothing")
-
 // Heed brings a policy's suspension into line with a report of a kind that
 // suspends, and returns its version. It does nothing, and returns nil, if the
 // policy was replaced or resumed while the check ran.
 func (s *Service) Heed(ctx context.Context, a change.Actor, checked *drift.Active, r *drift.Report) (v *Version, err error) {
 	p := checked.Policy
-	err = s.amend(ctx, a, p, func(h *History, current *Version) (string, error) {
+	_, err = s.amend(ctx, a, p, func(h *History, current *Version) (string, error) {
 		v = nil
 		if current.State != Active || !current.resumed().Equal(checked.Resumed) {
 			return "", errMoot
@@ -156,31 +153,5 @@ func (s *Service) withdraw(ctx context.Context, a change.Actor, h *History, batc
 	if err == nil {
 		_, err = s.announce(ctx, p, after, change.Change{Actor: a, Action: "policy.suspend", Before: *before, After: *after})
 	}
-	return err
-}
-
-// amend lets edit change p's version, and announces that as the action which it
-// returns, unless it fails with errMoot.
-func (s *Service) amend(ctx context.Context, a change.Actor, p *gate.Policy, edit func(*History, *Version) (action string, err error)) error {
-	c := change.Change{Actor: a}
-	var after Version
-	err := s.update(ctx, a.Project, p.QuestionID, p.ModelServed, func(h *History) error {
-		v, err := h.version(p.PolicyID)
-		if err != nil {
-			return err
-		}
-		before := *v
-		before.SuspendedBy = slices.Clone(v.SuspendedBy)
-		c.Action, err = edit(h, v)
-		c.Before, c.After, after = before, *v, *v
-		return err
-	})
-	switch {
-	case errors.Is(err, errMoot):
-		return nil
-	case err != nil:
-		return fmt.Errorf("changing the guarantee of policy %s: %w", p.PolicyID, err)
-	}
-	_, err = s.announce(ctx, p, &after, c)
 	return err
 }

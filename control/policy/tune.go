@@ -25,7 +25,7 @@ type tuning struct {
 func (t tuning) input() compile.Input {
 	in := compile.Input{
 		Question: t.Question, Calibration: t.fit.Calibration, Fit: t.fit.Calibration,
-		Actions: t.settings.Actions.Compile(), Window: t.sample.Window, Assumptions: t.sample.Assumptions,
+		Actions: t.Settings.Actions.Compile(), Window: t.sample.Window, Assumptions: t.sample.Assumptions,
 	}
 	switch {
 	case t.target.Kind != "risk":
@@ -42,7 +42,7 @@ func (t tuning) input() compile.Input {
 func (s *Learner) finish(ctx context.Context, t tuning, in compile.Input, r *compile.Result) (c Compiled, err error) {
 	c = Compiled{
 		Policy: &gate.Policy{
-			ModelServed: t.model, Type: t.Question.Type(), Calibration: in.Calibration, AuditFraction: t.settings.AuditFraction,
+			ModelServed: t.model, Type: t.Question.Type(), Calibration: in.Calibration, AuditFraction: t.Settings.AuditFraction,
 			Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions,
 			Guarantee: r.Guarantee, FitID: &t.fit.ID, Target: &t.target, Metrics: &r.Metrics,
 		},

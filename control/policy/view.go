@@ -3,19 +3,14 @@ package policy
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"net/http"
 	"slices"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/db"
 )
 
 // A View is a policy with its state, as the API shows it.
@@ -76,14 +71,13 @@ func (w viewer) settingsOf(ctx context.Context, questionID string) (question.Set
 		return settings, nil
 	}
 	found, err := w.questions.Find(ctx, w.project, questionID)
-	if p, ok := errors.AsType[*problem.Error](err); ok && p.Status == http.StatusNotFound {
-		return question.Settings{}, nil // a draft can outlive every decision of its question
+	if problem.NotFound.Is(err) {
+		err = nil // a draft can outlive every decision of its question
 	}
-	if err != nil {
-		return question.Settings{}, err
+	if err == nil {
+		w.settings[questionID] = found.Settings
 	}
-	w.settings[questionID], err = found.Entry.Settings(found.Question)
-	return w.settings[questionID], err
+	return found.Settings, err
 }
 
 // Get returns a policy.
@@ -206,8 +200,8 @@ func (s *Service) loadView(ctx context.Context, w viewer, v *Version) (View, err
 
 func (s *Service) load(ctx context.Context, project, id uuid.UUID) (*gate.Policy, error) {
 	p := new(gate.Policy)
-	err := s.read(ctx, Key(project, id), p)
-	if errors.Is(err, db.ErrNotFound) {
+	doc, err := s.DB.Read(ctx, Key(project, id), p)
+	if err == nil && !doc.Exists() {
 		return nil, notFound(id)
 	}
 	return p, err
@@ -216,19 +210,6 @@ func (s *Service) load(ctx context.Context, project, id uuid.UUID) (*gate.Policy
 // History returns that of a question and model, which is empty if they have no policy.
 func (s *Service) History(ctx context.Context, project uuid.UUID, questionID, model string) (*History, error) {
 	h := &History{QuestionID: questionID, ModelServed: model}
-	if err := s.read(ctx, historyKey(project, questionID, model), h); err != nil && !errors.Is(err, db.ErrNotFound) {
-		return nil, err
-	}
-	return h, nil
-}
-
-func (s *Service) read(ctx context.Context, key db.Key, v any) error {
-	doc, err := s.DB.Get(ctx, key)
-	if err == nil {
-		err = json.Unmarshal(doc.Body, v)
-	}
-	if err != nil {
-		return fmt.Errorf("reading %s %q: %w", key.Kind, key.ID, err)
-	}
-	return nil
+	_, err := s.DB.Read(ctx, historyKey(project, questionID, model), h)
+	return h, err
 }

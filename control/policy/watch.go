@@ -8,7 +8,6 @@ import (
 	"sort"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
@@ -48,7 +47,8 @@ func (s *Service) Watched(ctx context.Context, project uuid.UUID, h *History) (*
 		return nil, err
 	}
 	l := learned{Fit: new(p.Calibration)}
-	if err := s.read(ctx, learnedKey(project, v.PolicyID), &l); err != nil {
+	doc, err := s.DB.Get(ctx, learnedKey(project, v.PolicyID))
+	if err := cmp.Or(err, doc.Decode(&l)); err != nil {
 		return nil, fmt.Errorf("reading the sample of policy %s: %w", v.PolicyID, err)
 	}
 	return &drift.Active{
@@ -162,15 +162,5 @@ func (s *Service) Histories(ctx context.Context, project uuid.UUID, questionID s
 }
 
 func (s *Service) histories(ctx context.Context, project uuid.UUID) ([]*History, error) {
-	docs, err := s.DB.List(ctx, HistoryKind, project)
-	if err != nil {
-		return nil, fmt.Errorf("listing policies: %w", err)
-	}
-	histories := make([]*History, len(docs))
-	for i, doc := range docs {
-		if err := json.Unmarshal(doc.Body, &histories[i]); err != nil {
-			return nil, fmt.Errorf("reading the policies of %s: %w", doc.ID, err)
-		}
-	}
-	return histories, nil
+	return db.DecodeAll[*History](s.DB.List(ctx, HistoryKind, project))
 }

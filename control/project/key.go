@@ -45,11 +45,8 @@ type Key struct {
 	Secret     string     `json:"secret,omitempty"` // only when it has just been made
 }
 
-// A Hash stands for a key. Keys hold 190 random bits, so a fast hash is enough.
+// A Hash is what apikey.Hash gives, as it is stored.
 type Hash [sha256.Size]byte
-
-// HashOf returns the hash of a key.
-func HashOf(secret []byte) Hash { return sha256.Sum256(secret) }
 
 // MarshalText gives the hash in hexadecimal.
 func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
@@ -68,7 +65,7 @@ func NewKey(secret, label string) StoredKey {
 	scope, _ := apikey.ScopeOf([]byte(secret))
 	return StoredKey{
 		KeyInfo: KeyInfo{ID: uuid.New(), Scope: scope, Label: label, Prefix: secret[:prefixLen], CreatedAt: change.Now()},
-		Hash:    HashOf([]byte(secret)),
+		Hash:    apikey.Hash([]byte(secret)),
 	}
 }
 
@@ -135,14 +132,14 @@ func (s *Service) Keys(ctx context.Context, a change.Actor, r page.Request) (pag
 	if err != nil {
 		return page.List[Key]{}, err
 	}
-	used, err := s.lastUsed(ctx, a.Project)
-	if err != nil {
+	var u usage
+	if _, err := s.DB.Read(ctx, usageKey(a.Project), &u); err != nil {
 		return page.List[Key]{}, err
 	}
 	keys := make([]Key, len(p.Keys))
 	for i, k := range p.Keys {
 		keys[i].KeyInfo = k.KeyInfo
-		if at, ok := used[k.ID.String()]; ok {
+		if at, ok := u.LastUsed[k.ID.String()]; ok {
 			keys[i].LastUsedAt = &at
 		}
 	}

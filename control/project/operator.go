@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
@@ -57,16 +56,18 @@ func Grant(ctx context.Context, d *db.DB, name string, keys ...StoredKey) (uuid.
 
 // List returns all projects, newest first.
 func List(ctx context.Context, d *db.DB) ([]Project, error) {
-	docs, err := d.List(ctx, Kind, uuid.Nil)
-	if err != nil {
-		return nil, fmt.Errorf("listing projects: %w", err)
-	}
-	projects := make([]Project, len(docs))
-	for i, doc := range docs {
-		if err := json.Unmarshal(doc.Body, &projects[i]); err != nil {
-			return nil, fmt.Errorf("reading project %s: %w", doc.ID, err)
+	projects, err := db.DecodeAll[Project](d.List(ctx, Kind, uuid.Nil))
+	slices.SortFunc(projects, func(a, b Project) int { return b.CreatedAt.Compare(a.CreatedAt) })
+	return projects, err
+}
+
+// Each calls do for every project. One project's failure does not hold up the rest.
+func Each(ctx context.Context, d *db.DB, do func(*Project) error) error {
+	projects, failures := List(ctx, d)
+	for _, p := range projects {
+		if err := do(&p); err != nil {
+			failures = errors.Join(failures, fmt.Errorf("project %s: %w", p.Name, err))
 		}
 	}
-	slices.SortFunc(projects, func(a, b Project) int { return b.CreatedAt.Compare(a.CreatedAt) })
-	return projects, nil
+	return failures
 }

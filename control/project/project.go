@@ -3,11 +3,11 @@
 package project
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
@@ -22,7 +22,7 @@ const Kind = "project"
 
 const schema = "project/1"
 
-// A Project is a tenant, as it is stored.
+// A Project owns keys, questions and decisions, which no other can see. This is its stored form.
 type Project struct {
 	Schema    string                   `json:"schema"`
 	ID        uuid.UUID                `json:"project_id"`
@@ -126,10 +126,7 @@ func documentKey(name string) db.Key { return db.Key{Kind: Kind, ID: name} }
 func (s *Service) load(ctx context.Context, a change.Actor) (Project, error) {
 	var p Project
 	doc, err := s.DB.Get(ctx, documentKey(a.ProjectName))
-	if err == nil {
-		err = json.Unmarshal(doc.Body, &p)
-	}
-	if err != nil {
+	if err := cmp.Or(err, doc.Decode(&p)); err != nil {
 		return p, fmt.Errorf("reading project %s: %w", a.ProjectName, err)
 	}
 	return p, p.is(a)

@@ -2,13 +2,10 @@ package project
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
@@ -40,16 +37,4 @@ func (p *Project) MarkUsed(ctx context.Context, d *db.DB, keys []uuid.UUID) erro
 		return nil
 	})
 	return err
-}
-
-func (s *Service) lastUsed(ctx context.Context, project uuid.UUID) (map[string]time.Time, error) {
-	var u usage
-	doc, err := s.DB.Get(ctx, usageKey(project))
-	if err == nil {
-		err = json.Unmarshal(doc.Body, &u)
-	}
-	if err != nil && !errors.Is(err, db.ErrNotFound) {
-		return nil, fmt.Errorf("reading when keys were last used: %w", err)
-	}
-	return u.LastUsed, nil
 }

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
@@ -85,21 +84,16 @@ func DefinitionKey(project uuid.UUID, id string) db.Key {
 	return db.Key{Kind: "question", Project: project, ID: id}
 }
 
-func (s *Service) catalog(ctx context.Context, project uuid.UUID) (*Catalog, error) {
+// Catalog returns a project's, which is empty until a question is named or set up.
+func (s *Service) Catalog(ctx context.Context, project uuid.UUID) (*Catalog, error) {
 	var c Catalog
-	doc, err := s.DB.Get(ctx, catalogKey(project))
-	if err == nil {
-		err = json.Unmarshal(doc.Body, &c)
-	}
-	if err != nil && !errors.Is(err, db.ErrNotFound) {
-		return nil, fmt.Errorf("reading the names of questions: %w", err)
-	}
-	return &c, nil
+	_, err := s.DB.Read(ctx, catalogKey(project), &c)
+	return &c, err
 }
 
 // Known returns, in order, the ids of the catalog's questions whose settings, less their defaults, pass a test.
 func (s *Service) Known(ctx context.Context, project uuid.UUID, wanted func(Settings) bool) (ids []string, err error) {
-	catalog, err := s.catalog(ctx, project)
+	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return nil, err
 	}

@@ -30,8 +30,8 @@ func (s *Service) CheckModel(ctx context.Context, project uuid.UUID, q *wire.Que
 
 // Sample says which of a model's answers to the question count under its settings.
 // What its policies audited is for the caller to add.
-func (f Found) Sample(project uuid.UUID, model string, now time.Time) (sample.Spec, error) {
-	s, err := f.Entry.Settings(f.Question)
+func (f Found) Sample(project uuid.UUID, model string, now time.Time) sample.Spec {
+	s := f.Settings
 	spec := sample.Spec{
 		Group: store.Group{Project: project, Question: f.Question, Model: model}, Now: now, Pool: s.Pool,
 		WindowDays: s.WindowDays, HorizonDays: s.LabelHorizonDays, ReviewDeadlineDays: s.Review.DeadlineDays,
@@ -48,7 +48,7 @@ func (f Found) Sample(project uuid.UUID, model string, now time.Time) (sample.Sp
 		since = past.Until
 	}
 	spec.Audits.Fractions = append(spec.Audits.Fractions, sample.Fraction{Since: since, Share: s.AuditFraction})
-	return spec, err
+	return spec
 }
 
 // Compile returns the actions as the compiler takes them.

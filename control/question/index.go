@@ -14,7 +14,7 @@ import (
 // catalog first and then the newest. A family in the catalog stands for its members,
 // and a pinned name replaces the key.
 func (s *Service) Index(ctx context.Context, project uuid.UUID, text string, n int) ([]store.SeenQuestion, error) {
-	catalog, err := s.catalog(ctx, project)
+	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,7 @@ func (s *Service) Index(ctx context.Context, project uuid.UUID, text string, n i
 // Names returns what to call each of some questions: its pinned name, or else a
 // key that it was asked under, or else its id.
 func (s *Service) Names(ctx context.Context, project uuid.UUID, ids []string) (map[string]string, error) {
-	catalog, err := s.catalog(ctx, project)
+	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return nil, err
 	}

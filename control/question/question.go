@@ -33,15 +33,16 @@ type Service struct {
 // A Found is the question that a name or an id stands for.
 type Found struct {
 	Question *wire.Question
-	Entry    Entry  // zero unless it is in the catalog
-	AskedAs  string // the key that a pin would take, or ""
+	Entry    Entry    // zero unless it is in the catalog
+	Settings Settings // with their defaults
+	AskedAs  string   // the key that a pin would take, or ""
 }
 
 var idPattern = regexp.MustCompile(`^q_[0-9a-f]{32}$`)
 
 // Find returns the question with the given name or id.
 func (s *Service) Find(ctx context.Context, project uuid.UUID, ref string) (Found, error) {
-	catalog, err := s.catalog(ctx, project)
+	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return Found{}, err
 	}
@@ -79,7 +80,8 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 	if validateName(f.AskedAs) != nil {
 		f.AskedAs = ""
 	}
-	return f, nil
+	f.Settings, err = f.Entry.Settings(f.Question)
+	return f, err
 }
 
 // Definitions returns the questions among ids that the project has asked.

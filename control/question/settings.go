@@ -79,6 +79,14 @@ type Drift struct {
 	MinN   int     `json:"min_n"`
 }
 
+// LabelWaitDays is how long a decision's label may take to come, by an outcome or by the default rule.
+func (s *Settings) LabelWaitDays() int {
+	if s.DefaultRule == nil {
+		return s.LabelHorizonDays
+	}
+	return max(s.LabelHorizonDays, s.DefaultRule.AfterDays)
+}
+
 func defaults(q *wire.Question) Settings {
 	return Settings{
 		DefaultAction: gate.Escalate,

@@ -37,7 +37,7 @@ type Model struct {
 
 // Get returns the question with the given name or id.
 func (s *Service) Get(ctx context.Context, project uuid.UUID, ref string) (View, error) {
-	catalog, err := s.catalog(ctx, project)
+	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return View{}, err
 	}
@@ -51,7 +51,7 @@ func (s *Service) Get(ctx context.Context, project uuid.UUID, ref string) (View,
 // List returns a page of the questions that have been asked, with the families
 // that are in the catalog.
 func (s *Service) List(ctx context.Context, project uuid.UUID, r page.Request) (list page.List[View], err error) {
-	catalog, err := s.catalog(ctx, project)
+	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return list, err
 	}

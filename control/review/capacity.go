@@ -26,15 +26,9 @@ type overloads struct {
 	Questions []string `json:"questions"`
 }
 
-// tend looks after every project's queue. One project's failure does not hold up the rest.
+// tend looks after every project's queue.
 func (s *Service) tend(ctx context.Context) error {
-	projects, failures := project.List(ctx, s.DB)
-	for _, p := range projects {
-		if err := s.tendProject(ctx, p.ID); err != nil {
-			failures = errors.Join(failures, fmt.Errorf("tending the review queue of project %s: %w", p.Name, err))
-		}
-	}
-	return failures
+	return project.Each(ctx, s.DB, func(p *project.Project) error { return s.tendProject(ctx, p.ID) })
 }
 
 func (s *Service) tendProject(ctx context.Context, project uuid.UUID) error {
@@ -90,7 +84,7 @@ func topic(project uuid.UUID, questionID string) alert.Topic {
 func (s *Service) alarm(ctx context.Context, project uuid.UUID, events []alert.Event) error {
 	key := db.Key{Kind: "review_overloads", Project: project}
 	var before overloads
-	if err := read(ctx, s.DB, key, &before); err != nil {
+	if _, err := s.DB.Read(ctx, key, &before); err != nil {
 		return err
 	}
 	var over []string

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
@@ -75,14 +76,12 @@ func (c *claims) permit(a change.Actor, h Handle) error {
 // edit may run several times. A gateway's own calls go one at a time, so that only
 // gateways race for the swap.
 func (s *Service) amend(ctx context.Context, project uuid.UUID, edit func(c *claims, now time.Time) error) (claims, error) {
-	found, _ := s.locks.LoadOrStore(project, make(chan struct{}, 1))
-	lock := found.(chan struct{})
-	select {
-	case lock <- struct{}{}:
-		defer func() { <-lock }()
-	case <-ctx.Done():
-		return claims{}, ctx.Err()
+	stored, _ := s.locks.LoadOrStore(project, semaphore.NewWeighted(1))
+	lock := stored.(*semaphore.Weighted)
+	if err := lock.Acquire(ctx, 1); err != nil {
+		return claims{}, err
 	}
+	defer lock.Release(1)
 	return db.Update(ctx, s.DB, claimsKey(project), func(c *claims, exists bool) error {
 		if !exists {
 			*c = claims{Schema: "review_claims/1", Held: map[uuid.UUID]lease{}, Skipped: map[uuid.UUID]time.Time{}}

@@ -2,19 +2,16 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
@@ -49,11 +46,7 @@ func ruleOf(e question.Entry) (rule, error) {
 	set, err := e.Settings(new(wire.Question)) // no setting that is read here depends on the question
 	r := rule{Review: set.Review, name: e.Name}
 	if r.QueueAudit {
-		wait := set.LabelHorizonDays
-		if set.DefaultRule != nil {
-			wait = max(wait, set.DefaultRule.AfterDays)
-		}
-		r.days.Audit = wait + r.DeadlineDays + set.WindowDays
+		r.days.Audit = set.LabelWaitDays() + r.DeadlineDays + set.WindowDays
 	}
 	if r.QueueEscalated {
 		r.days.Escalation = r.DeadlineDays
@@ -138,11 +131,10 @@ func (s *Service) queue(ctx context.Context, project uuid.UUID, ref string) (*qu
 		}
 		q.question = found.Question.ID()
 	}
-	var catalog question.Catalog
-	if err := read(ctx, s.DB, db.Key{Kind: question.CatalogKind, Project: project}, &catalog); err != nil {
+	catalog, err := s.Questions.Catalog(ctx, project)
+	if err != nil {
 		return nil, err
 	}
-	var err error
 	q.rules = make(map[string]rule, len(catalog.Entries)+1)
 	q.rules[""], err = ruleOf(question.Entry{})
 	if err != nil {
@@ -154,23 +146,9 @@ func (s *Service) queue(ctx context.Context, project uuid.UUID, ref string) (*qu
 			return nil, fmt.Errorf("reading the settings of %s: %w", id, err)
 		}
 	}
-	if err := read(ctx, s.DB, claimsKey(project), &q.claims); err != nil {
+	if _, err := s.DB.Read(ctx, claimsKey(project), &q.claims); err != nil {
 		return nil, err
 	}
 	q.claims.expire(q.now)
 	return q, nil
-}
-
-// read decodes a document into v, which it leaves alone if there is none.
-func read(ctx context.Context, d *db.DB, key db.Key, v any) error {
-	doc, err := d.Get(ctx, key)
-	if errors.Is(err, db.ErrNotFound) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(doc.Body, v); err != nil {
-		return fmt.Errorf("decoding a %s document: %w", key.Kind, err)
-	}
-	return nil
 }

@@ -31,16 +31,16 @@ import (
 
 // A Service hands out items and takes their labels.
 type Service struct {
-	DB        *db.DB
-	Jobs      *job.Runner
-	Projects  *project.Service
+	DB   *db.DB
+	Jobs *job.Runner
+
 	Questions *question.Service
 	Ingest    *decision.Writer
 	Audit     *project.AuditLog
 	Alerts    *alert.Service
 	Log       *zap.Logger
 
-	locks    sync.Map // by project, a channel that holds a value while its claims are being changed
+	locks    sync.Map // by project, a *semaphore.Weighted that is held while its claims are being changed
 	searches singleflight.Group
 }
 

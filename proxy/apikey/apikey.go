@@ -5,6 +5,7 @@ package apikey
 import (
 	"bytes"
 	"crypto/rand"
+	"crypto/sha256"
 	"math/big"
 	"strings"
 )
@@ -48,6 +49,10 @@ func ScopeOf(key []byte) (Scope, bool) {
 	}
 	return scopeOfPrefix(key)
 }
+
+// Hash returns what stands for a key wherever it is kept or looked up. Keys hold
+// 190 random bits, so a fast hash is enough.
+func Hash(key []byte) [sha256.Size]byte { return sha256.Sum256(key) }
 
 // Resembles reports whether text begins as a key does. A mistyped key is still
 // a secret, and must not be passed on.

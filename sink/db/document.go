@@ -51,40 +51,24 @@ func (d *DB) Get(ctx context.Context, key Key) (Document, error) {
 
 // List returns the newest version of a project's documents of one kind, in the order of their ids.
 func (d *DB) List(ctx context.Context, kind string, project uuid.UUID) ([]Document, error) {
-	docs, err := d.newest(ctx, "kind = ? AND project_id = ?", kind, project)
-	if err != nil {
-		return nil, fmt.Errorf("list %s documents: %w", kind, err)
-	}
-	return docs, nil
+	return d.newest(ctx, "kind = ? AND project_id = ?", kind, project)
 }
 
 // All returns the newest version of every project's documents of one kind.
 func (d *DB) All(ctx context.Context, kind string) ([]Document, error) {
-	docs, err := d.newest(ctx, "kind = ?", kind)
-	if err != nil {
-		return nil, fmt.Errorf("list %s documents: %w", kind, err)
-	}
-	return docs, nil
+	return d.newest(ctx, "kind = ?", kind)
 }
 
 // Page is List for the documents with the n greatest ids below one.
 func (d *DB) Page(ctx context.Context, kind string, project uuid.UUID, below string, n int) ([]Document, error) {
-	docs, err := d.newest(ctx, `kind = ? AND project_id = ? AND id IN (
+	return d.newest(ctx, `kind = ? AND project_id = ? AND id IN (
 		SELECT DISTINCT id FROM documents WHERE kind = ? AND project_id = ? AND id < ? ORDER BY id DESC LIMIT ?)`,
 		kind, project, kind, project, below, n)
-	if err != nil {
-		return nil, fmt.Errorf("list %s documents: %w", kind, err)
-	}
-	return docs, nil
 }
 
 // Having is List for the documents in which a JSON member, one that never changes, has any of these texts.
 func (d *DB) Having(ctx context.Context, kind string, project uuid.UUID, member string, texts ...string) ([]Document, error) {
-	docs, err := d.newest(WithList(ctx, "texts", texts), "kind = ? AND project_id = ? AND JSONExtractString(body, ?) IN texts", kind, project, member)
-	if err != nil {
-		return nil, fmt.Errorf("find %s documents: %w", kind, err)
-	}
-	return docs, nil
+	return d.newest(WithList(ctx, "texts", texts), "kind = ? AND project_id = ? AND JSONExtractString(body, ?) IN texts", kind, project, member)
 }
 
 // Stamp returns a number that changes when a document of this kind is written
@@ -118,32 +102,32 @@ func (d *DB) Changed(ctx context.Context, known map[Key]uint64, kinds ...string)
 	}
 	docs, err := d.newest(ctx, "kind IN (?)", kinds)
 	if err != nil {
-		return nil, fmt.Errorf("read changed documents: %w", err)
+		return nil, err
 	}
 	return slices.DeleteFunc(docs, func(doc Document) bool { return known[doc.Key] == doc.Version }), nil
 }
 
 // newest returns the current version of the documents that meet a condition, which must hold for all of their versions or none.
 func (d *DB) newest(ctx context.Context, condition string, args ...any) ([]Document, error) {
-	rows, err := d.Query(d.ordered(ctx), `
+	var rows []struct {
+		Kind    string    `ch:"kind"`
+		Project uuid.UUID `ch:"project_id"`
+		ID      string    `ch:"id"`
+		Version uint64    `ch:"version"`
+		Body    string    `ch:"body"`
+	}
+	err := d.Select(d.ordered(ctx), &rows, `
 		SELECT kind, project_id, id, version, body FROM documents
 		WHERE (kind, project_id, id, version) IN (
 			SELECT kind, project_id, id, max(version) FROM documents WHERE `+condition+` GROUP BY kind, project_id, id)
 		ORDER BY kind, project_id, id, _block_number
 		LIMIT 1 BY kind, project_id, id`, args...)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list documents: %w", err)
 	}
-	defer rows.Close()
 	var docs []Document
-	for rows.Next() {
-		var doc Document
-		var body string
-		if err := rows.Scan(&doc.Kind, &doc.Project, &doc.ID, &doc.Version, &body); err != nil {
-			return nil, err
-		}
-		doc.Body = []byte(body)
-		docs = append(docs, doc)
+	for _, r := range rows {
+		docs = append(docs, Document{Key{r.Kind, r.Project, r.ID}, r.Version, []byte(r.Body)})
 	}
-	return docs, rows.Err()
+	return docs, nil
 }

@@ -99,6 +99,50 @@ func (d *DB) insert(ctx context.Context, doc Document, writer uuid.UUID) error {
 	return batch.Send()
 }
 
+// Read decodes a JSON document into v, and returns it. If there is none, it
+// leaves v alone and returns version 0.
+func (d *DB) Read(ctx context.Context, key Key, v any) (Document, error) {
+	doc, err := d.Get(ctx, key)
+	if errors.Is(err, ErrNotFound) {
+		return Document{Key: key}, nil
+	}
+	if err != nil {
+		return doc, err
+	}
+	return doc, doc.Decode(v)
+}
+
+// Exists reports whether Read found the document.
+func (doc Document) Exists() bool { return doc.Version > 0 }
+
+// Decode reads the body as JSON.
+func (doc Document) Decode(v any) error {
+	if err := json.Unmarshal(doc.Body, v); err != nil {
+		return fmt.Errorf("decode the %s document %q: %w", doc.Kind, doc.ID, err)
+	}
+	return nil
+}
+
+// DecodeAll takes the results of a query for documents, such as List.
+func DecodeAll[T any](docs []Document, err error) ([]T, error) {
+	values := make([]T, len(docs))
+	for i, doc := range docs {
+		if err := doc.Decode(&values[i]); err != nil {
+			return nil, err
+		}
+	}
+	return values, err
+}
+
+// Write is Swap with v as the JSON body.
+func (d *DB) Write(ctx context.Context, doc Document, v any) (err error) {
+	if doc.Body, err = json.Marshal(v); err != nil {
+		return fmt.Errorf("encode a %s document: %w", doc.Kind, err)
+	}
+	_, err = d.Swap(ctx, doc)
+	return err
+}
+
 // Update reads a JSON document, lets change edit it, and stores and returns the
 // result. If someone else wrote first it starts again, so change may run several
 // times. An error from change is returned as it is. Nothing is written then, nor
@@ -119,16 +163,11 @@ func Update[T any](ctx context.Context, d *DB, key Key, change func(v *T, exists
 
 func updateOnce[T any](ctx context.Context, d *DB, key Key, change func(v *T, exists bool) error) (T, error) {
 	var v, none T
-	doc, err := d.Get(ctx, key)
-	exists := err == nil
-	if exists {
-		if err := json.Unmarshal(doc.Body, &v); err != nil {
-			return none, fmt.Errorf("decode a %s document: %w", key.Kind, err)
-		}
-	} else if !errors.Is(err, ErrNotFound) {
+	doc, err := d.Read(ctx, key, &v)
+	if err != nil {
 		return none, err
 	}
-	if err := change(&v, exists); err != nil {
+	if err := change(&v, doc.Exists()); err != nil {
 		return none, err
 	}
 	body, err := json.Marshal(&v)

@@ -16,6 +16,7 @@ import (
 
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
 )
 
@@ -88,7 +89,7 @@ func (d *Directory) Project(hash [sha256.Size]byte) (*proxy.Project, error) {
 
 // Grant returns what a key opens. It fails with proxy.ErrUnknownKey, or with
 // another error when the key is not in the snapshot and the database is silent.
-func (d *Directory) Grant(key []byte) (*Grant, error) { return d.grant(project.HashOf(key)) }
+func (d *Directory) Grant(key []byte) (*Grant, error) { return d.grant(apikey.Hash(key)) }
 
 func (d *Directory) grant(hash project.Hash) (*Grant, error) {
 	g := d.current.Load().keys[hash]

@@ -7,10 +7,10 @@ import (
 	"maps"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
 )
@@ -45,10 +45,8 @@ func (d *Directory) Run(ctx context.Context) {
 		} else if wait = retryInterval; ctx.Err() == nil && d.database.Swap(down) != down {
 			d.config.Log.Warn("cannot follow the database; serving the last good keys and policies", zap.Error(err))
 		}
-		select {
-		case <-ctx.Done():
+		if !job.Sleep(ctx, wait) {
 			return
-		case <-time.After(wait):
 		}
 	}
 }
@@ -173,10 +171,8 @@ func owner(doc db.Document) (uuid.UUID, error) {
 		return doc.Project, nil
 	}
 	var p project.Project
-	if err := json.Unmarshal(doc.Body, &p); err != nil {
-		return uuid.Nil, fmt.Errorf("reading project %s: %w", doc.ID, err)
-	}
-	return p.ID, nil
+	err := doc.Decode(&p)
+	return p.ID, err
 }
 
 // saveLocked does not fail a sync: a full disk must not hold up a revocation.

@@ -4,6 +4,7 @@
 package problem
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 )
@@ -73,4 +74,10 @@ func At(pointer, format string, args ...any) *Error {
 	e := Invalid.Errorf("%s %s", subject, fmt.Sprintf(format, args...))
 	e.Pointer = pointer
 	return e
+}
+
+// Is reports whether err is a problem of this kind.
+func (k Kind) Is(err error) bool {
+	p, ok := errors.AsType[*Error](err)
+	return ok && p.Status == k.status && p.Title == k.title
 }

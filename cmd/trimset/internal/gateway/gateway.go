@@ -16,6 +16,8 @@ import (
 
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/alert/channel"
+	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"
@@ -172,9 +174,7 @@ func (g *gateway) prepare(ctx context.Context) error {
 			g.Log.Warn("the database is not ready", zap.Error(err))
 			started = time.Now().Add(30 * time.Second)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !job.Sleep(ctx, wait) {
 			return ctx.Err()
 		}
 	}
@@ -196,14 +196,14 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 }
 
 func (g *gateway) newServer() *proxy.Server {
-	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	r := proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	g.proxy.MountStatus(r)
 	if slices.Contains(g.Roles, RoleAPI) {
 		g.plane.Mount(r)
 		g.plane.MountConsole(r, g.Notice, g.status)
 	}
 	return g.proxy.NewServer(proxy.ServerConfig{
-		Relays: slices.Contains(g.Roles, RoleProxy), Routes: r, Limits: g.Limits, TooLarge: control.TooLarge, Overloaded: control.Overloaded,
+		Relays: slices.Contains(g.Roles, RoleProxy), Routes: r, Limits: g.Limits, TooLarge: api.TooLarge, Overloaded: api.Overloaded,
 	})
 }
 
