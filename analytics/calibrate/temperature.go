@@ -10,7 +10,7 @@ import (
 )
 
 // temperature learns the T with the lowest log loss, which is convex in 1/T.
-// Each of n labels is doubted by 1/(n+2), as in the rule of succession, so that
+// The n labels are smoothed by 1/(n+2), as in the rule of succession, so that
 // a model that made no mistake is not sharpened without end. A label that was
 // not on the list has the same loss at every T, and so no say.
 func temperature(s *labeled.Set) learner {

@@ -18,31 +18,15 @@ type projectsCmd struct {
 	List   projectsListCmd   `cmd:"" help:"List the projects."`
 }
 
-type projectsFlags struct {
+type projectsCreateCmd struct {
 	storageFlags
 	output
-}
-
-func (f *projectsFlags) withDB(ctx context.Context, use func(*db.DB) error) error {
-	d, closeDB, err := f.open(ctx, noticeLog())
-	if err != nil {
-		return err
-	}
-	defer closeDB()
-	if err := d.CheckSchema(ctx); err != nil {
-		return err
-	}
-	return use(d)
-}
-
-type projectsCreateCmd struct {
-	projectsFlags
 	Name    string `arg:"" help:"Lower-case letters, digits, '_', '.' and '-'."`
 	Recover bool   `help:"Give the existing project of that name another admin key."`
 }
 
 func (c *projectsCreateCmd) Run(ctx context.Context) error {
-	return c.withDB(ctx, func(d *db.DB) (err error) {
+	return c.withDB(ctx, noticeLog(), func(d *db.DB) (err error) {
 		id, secret := uuid.New(), apikey.New(apikey.Admin)
 		key := project.NewKey(secret, "projects create")
 		if c.Recover {
@@ -57,10 +41,13 @@ func (c *projectsCreateCmd) Run(ctx context.Context) error {
 	})
 }
 
-type projectsListCmd struct{ projectsFlags }
+type projectsListCmd struct {
+	storageFlags
+	output
+}
 
 func (c *projectsListCmd) Run(ctx context.Context) error {
-	return c.withDB(ctx, func(d *db.DB) error {
+	return c.withDB(ctx, noticeLog(), func(d *db.DB) error {
 		projects, err := project.List(ctx, d)
 		if err != nil {
 			return err

@@ -93,11 +93,7 @@ func (c *reviewLabelCmd) Run(ctx context.Context) error {
 	if item.Definition == nil {
 		return fmt.Errorf("the question of item %s is not on record; skip it", c.ID)
 	}
-	labels, err := sheet.NewLabels(item.Definition)
-	if err != nil {
-		return err
-	}
-	label, err := labels.Parse(c.Label)
+	label, err := sheet.NewLabels(item.Definition).Parse(c.Label)
 	switch {
 	case c.Unlisted && !item.OptionsVary:
 		return errors.New("--unlisted is only for a question with options_vary")

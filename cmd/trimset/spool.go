@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/sink"
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/tombstone"
 )
 
@@ -45,15 +46,11 @@ func (c *spoolDrainCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d, closeDB, err := c.open(ctx, log)
-	if err != nil {
-		return err
-	}
-	defer closeDB()
-	if err := d.CheckSchema(ctx); err != nil {
-		return err
-	}
-	secret, err := c.secret(beside.DataDir)
+	return c.withDB(ctx, log, func(d *db.DB) error { return c.drain(ctx, d, dir, log) })
+}
+
+func (c *spoolDrainCmd) drain(ctx context.Context, d *db.DB, dir string, log *zap.Logger) error {
+	secret, err := c.secret(filepath.Dir(dir))
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,19 @@ func (f *storageFlags) open(ctx context.Context, log *zap.Logger) (*db.DB, func(
 	return d, closeDB, nil
 }
 
+// withDB calls use with the database open, once its schema is known to be current.
+func (f *storageFlags) withDB(ctx context.Context, log *zap.Logger, use func(*db.DB) error) error {
+	d, closeDB, err := f.open(ctx, log)
+	if err != nil {
+		return err
+	}
+	defer closeDB()
+	if err := d.CheckSchema(ctx); err != nil {
+		return err
+	}
+	return use(d)
+}
+
 // supervise is open for a gateway, which must not wait for its database. The
 // embedded engine outlives ctx, and is kept running until it is closed.
 func (f *storageFlags) supervise(ctx context.Context, log *zap.Logger) (*db.DB, func(), error) {

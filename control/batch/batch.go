@@ -74,7 +74,7 @@ type Service struct {
 	Jobs    *job.Runner
 	Changed change.Hook
 
-	// OnWithdraw, unless it is nil, is called after a batch is marked as withdrawn
+	// OnWithdraw is called after a batch is marked as withdrawn
 	// and before its rows are deleted. It must be safe to repeat, and to run twice at once.
 	OnWithdraw func(ctx context.Context, a change.Actor, id uuid.UUID, name string) error
 }

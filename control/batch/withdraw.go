@@ -66,14 +66,7 @@ func (s *Service) Withdraw(ctx context.Context, a change.Actor, idOrName string,
 		return job.Job{}, err
 	}
 	// The job may have to wait, or be cancelled. What rests on the batch must know of it now.
-	return j, errors.Join(s.announce(ctx, a, "batch.withdraw", b), s.notify(ctx, a, b))
-}
-
-func (s *Service) notify(ctx context.Context, a change.Actor, b Batch) error {
-	if s.OnWithdraw == nil {
-		return nil
-	}
-	return s.OnWithdraw(ctx, a, b.ID, b.Name)
+	return j, errors.Join(s.announce(ctx, a, "batch.withdraw", b), s.OnWithdraw(ctx, a, b.ID, b.Name))
 }
 
 func (s *Service) mark(ctx context.Context, project uuid.UUID, o order, counts Counts) (Batch, error) {
@@ -97,7 +90,7 @@ func (s *Service) run(ctx context.Context, task *job.Task, o order) (any, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.notify(ctx, task.Actor, b); err != nil {
+	if err := s.OnWithdraw(ctx, task.Actor, b.ID, b.Name); err != nil {
 		return nil, err
 	}
 	if err := store.New(s.DB).DeleteBatch(ctx, project, b.ID); err != nil || extent.Decisions == 0 {

@@ -59,7 +59,7 @@ func (c *Console) groupRows(v *pageRequest, from time.Time) ([]groupRow, error) 
 func liveErrors(active *policy.View, checks []*drift.Report) (found []liveError) {
 	p := active.Policy
 	i := slices.IndexFunc(checks, func(r *drift.Report) bool { return r.QuestionID == p.QuestionID && r.ModelServed == p.ModelServed })
-	if i < 0 || checks[i].CreatedAt.Before(activation(active)) {
+	if i < 0 || checks[i].CreatedAt.Before(policy.Activated(active.Events)) {
 		return nil
 	}
 	figures := checks[i].Stats
@@ -96,13 +96,4 @@ func readError(figures drift.Figures, prefix, of string) liveError {
 	}
 	low, high := stats.ClopperPearson(int(wrong), int(n), 0.95)
 	return liveError{of, int(n), wrong / n, low, high}
-}
-
-func activation(v *policy.View) (at time.Time) {
-	for _, e := range v.Events {
-		if e.To == policy.Active && (e.From == nil || *e.From != policy.Active) {
-			at = e.At
-		}
-	}
-	return at
 }

@@ -53,21 +53,21 @@ func (s *Service) Watched(ctx context.Context, project uuid.UUID, h *History) (*
 	}
 	return &drift.Active{
 		Policy: p, Grounds: v.Baseline.Grounds, Learned: l.Reading, Fit: *l.Fit, ECE: v.Baseline.ECE,
-		Since: v.activated(), Resumed: v.resumed(), InForce: s.inForce(project, h),
+		Since: Activated(v.Events), Resumed: v.resumed(), InForce: s.inForce(project, h),
 	}, nil
 }
 
-// activated returns when the version last became active.
-func (v *Version) activated() time.Time {
-	return v.last(func(e Event) bool { return e.To == Active && *e.From != Active })
+// Activated returns when the policy with these events last became active.
+func Activated(events []Event) time.Time {
+	return last(events, func(e Event) bool { return e.To == Active && *e.From != Active })
 }
 
 func (v *Version) resumed() time.Time {
-	return v.last(func(e Event) bool { return e.To == Active && *e.From == Active })
+	return last(v.Events, func(e Event) bool { return e.To == Active && *e.From == Active })
 }
 
-func (v *Version) last(matches func(Event) bool) time.Time {
-	for _, e := range slices.Backward(v.Events) {
+func last(events []Event, matches func(Event) bool) time.Time {
+	for _, e := range slices.Backward(events) {
 		if matches(e) {
 			return e.At
 		}

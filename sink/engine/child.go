@@ -8,8 +8,11 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	"github.com/ebitengine/purego"
+
+	"trimset.dev/trimset/sink/priority"
 )
 
 // childName, as a process's argv[0], makes any program that links this
@@ -42,7 +45,7 @@ func serve(library string, args []string) error {
 	// Linux keeps a priority per thread, and the group stands for all of them.
 	// This fails only when the priority is lower already.
 	_ = syscall.Setpriority(syscall.PRIO_PGRP, 0, niceness)
-	yieldToCalls() // An init function keeps to one thread.
+	priority.Lower(niceness, 100*time.Millisecond) // An init function keeps to one thread.
 	syscall.Umask(0o077)
 
 	handle, err := purego.Dlopen(library, purego.RTLD_NOW)

@@ -9,6 +9,9 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"time"
+
+	"trimset.dev/trimset/sink/priority"
 )
 
 // Run waits for f, and panics if f does.
@@ -22,7 +25,7 @@ func Run[T any](f func() (T, error)) (result T, err error) {
 				panicked <- fmt.Sprintf("%v\n%s", cause, debug.Stack())
 			}
 		}()
-		giveWay()
+		priority.Lower(10, 20*time.Millisecond) // a tenth of a core that the calls would fill
 		result, err = f()
 	}()
 	if report, ok := <-panicked; ok {

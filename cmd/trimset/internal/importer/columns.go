@@ -86,8 +86,8 @@ func (f *answerFile) layOut() error {
 	}
 	f.ignored = slices.DeleteFunc(slices.Clone(rest), func(name string) bool { return holds(f.headings, name) })
 	f.hasher = newHasher(f.question, f.groupID(), f.Model)
-	f.labels, err = sheet.NewLabels(f.question)
-	return err
+	f.labels = sheet.NewLabels(f.question)
+	return nil
 }
 
 // groupID names the question or family among whose decisions the file's rows will count.
@@ -110,21 +110,14 @@ func (f *answerFile) complete(t wire.Type) (err error) {
 		f.question, err = define(t, map[string]string{"$name": f.Question}, f.headings)
 	case f.question.IsFamily():
 		f.family = f.question
-		var family wording
-		family, err = wordingOf(f.question)
-		if err == nil {
-			f.question, err = define(t, family.Instructions, f.headings)
-		}
+		f.question, err = define(t, sheet.WordingOf(f.family).Instructions, f.headings)
 	}
 	return err
 }
 
 // match returns the first way to name q's answers that the columns follow.
 func match(q *wire.Question, columns []string) ([]string, error) {
-	ways, err := headings(q)
-	if err != nil {
-		return nil, err
-	}
+	ways := headings(q)
 	absent := func(names []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return holds(columns, name) })
 	}

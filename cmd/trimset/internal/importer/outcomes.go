@@ -107,9 +107,7 @@ func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile
 		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.zone}, check: observable,
 		required: o.TimeColumn != "", remedy: "give such rows one with --observed-at",
 	}}
-	if f.labels, err = sheet.NewLabels(question.Definition); err != nil {
-		return nil, err
-	}
+	f.labels = sheet.NewLabels(question.Definition)
 	if o.Label != "" {
 		if f.given, err = f.labels.Parse(o.Label); err != nil {
 			return nil, fmt.Errorf("--label: %w", err)

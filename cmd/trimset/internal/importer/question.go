@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/sheet"
 	"trimset.dev/trimset/wire"
 )
 
@@ -67,22 +68,10 @@ func define(t wire.Type, instructions any, columns []string) (*wire.Question, er
 	return wire.ParseQuestion(text)
 }
 
-// wording is what a definition holds that a wire.Question does not tell.
-type wording struct {
-	Instructions json.RawMessage
-	Levels       []struct{ Label, Description any }
-}
-
-func wordingOf(q *wire.Question) (w wording, err error) {
-	err = json.Unmarshal([]byte(q.Definition()), &w)
-	return w, err
-}
-
 // headings returns the ways to name the columns of q's options or levels.
-func headings(q *wire.Question) ([][]string, error) {
-	w, err := wordingOf(q)
+func headings(q *wire.Question) [][]string {
 	var labels, descriptions, values []string
-	for _, level := range w.Levels {
+	for _, level := range sheet.WordingOf(q).Levels {
 		if text, ok := level.Label.(string); ok {
 			labels = append(labels, text)
 		}
@@ -99,7 +88,7 @@ func headings(q *wire.Question) ([][]string, error) {
 			ways = append(ways, names)
 		}
 	}
-	return ways, err
+	return ways
 }
 
 // renumbered reports whether levels are named by numbers other than their

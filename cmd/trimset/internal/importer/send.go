@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/wire"
 )
 
@@ -60,12 +62,6 @@ func (s *sender) flush(ctx context.Context) error {
 	})
 }
 
-type result struct {
-	Status      string   `json:"status"`
-	DecisionIDs []string `json:"decision_ids"`
-	Message     string   `json:"message"`
-}
-
 // inRequests encodes items and sends as many at a time as a request may hold
 // beside the reserved bytes.
 func inRequests[T any](items []T, reserved int, send func([]json.RawMessage) error) error {
@@ -91,18 +87,18 @@ func inRequests[T any](items []T, reserved int, send func([]json.RawMessage) err
 	return nil
 }
 
-func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bool) (_ []result, err error) {
-	type receipt struct{ Results []result }
+func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bool) (_ []decision.Result, err error) {
+
 	path, body := "/v1/outcomes", map[string]any{"outcomes": items}
 	if dryRun {
 		path += "?dry_run=true"
 	} else if body["batch_id"], err = s.run.batchID(ctx); err != nil {
 		return nil, err
 	}
-	reply, err := post[receipt](ctx, s.run.api, path, body)
+	reply, err := post[decision.OutcomeReceipt](ctx, s.run.api, path, body)
 	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && len(refusal.Errors) == len(items) {
 		for _, item := range refusal.Errors {
-			reply.Results = append(reply.Results, result{Status: "rejected", Message: item.Message})
+			reply.Results = append(reply.Results, decision.Result{Status: decision.Rejected, Message: &item.Message})
 		}
 	} else if err != nil {
 		return nil, err
@@ -113,21 +109,21 @@ func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bo
 	return reply.Results, nil
 }
 
-func (s *sender) count(r *row, got result) {
-	unmatched := Unmatched{Line: r.line, Reference: r.target(), Status: got.Status}
+func (s *sender) count(r *row, got decision.Result) {
+	unmatched := Unmatched{Line: r.line, Reference: r.target(), Status: string(got.Status)}
 	switch got.Status {
-	case "matched":
+	case decision.Matched:
 		s.report.Matched++
-	case "held":
+	case decision.Held:
 		s.report.Held++
-	case "duplicate":
+	case decision.Duplicate:
 		s.report.Duplicates++
 	default:
 		s.report.Rejected++
-		unmatched.Message = got.Message
+		unmatched.Message = *cmp.Or(got.Message, new(""))
 	}
 	switch {
-	case len(got.DecisionIDs) > 0 && got.Status != "rejected":
+	case len(got.DecisionIDs) > 0 && got.Status != decision.Rejected:
 	case uint(len(s.report.Unmatched)) < s.maxListed:
 		s.report.Unmatched = append(s.report.Unmatched, unmatched)
 	default:

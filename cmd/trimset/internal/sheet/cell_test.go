@@ -104,10 +104,7 @@ func TestLabelsAsPeopleTypeThem(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		labels, err := sheet.NewLabels(asked[0].Question)
-		if err != nil {
-			t.Fatal(err)
-		}
+		labels := sheet.NewLabels(asked[0].Question)
 		for text, want := range cases {
 			got, err := labels.Parse(text)
 			if got.JSON() != want && (err == nil || len(want) < 6 || !strings.Contains(err.Error(), want)) {

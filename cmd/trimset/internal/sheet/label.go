@@ -26,19 +26,26 @@ type Labels struct {
 	exact, loose map[string][]wire.Label
 }
 
+// A Wording is what a question's definition holds that a wire.Question does not tell.
+type Wording struct {
+	Instructions json.RawMessage
+	Levels       []struct{ Label, Description any }
+}
+
+// WordingOf returns that of q.
+func WordingOf(q *wire.Question) (w Wording) {
+	_ = json.Unmarshal([]byte(q.Definition()), &w) // It was checked when it was parsed.
+	return w
+}
+
 // NewLabels returns a reader of the answers to q.
-func NewLabels(q *wire.Question) (*Labels, error) {
-	var definition struct {
-		Levels []struct{ Label, Description any }
-	}
-	if err := json.Unmarshal([]byte(q.Definition()), &definition); err != nil {
-		return nil, fmt.Errorf("read the levels of %s: %w", q.ID(), err)
-	}
+func NewLabels(q *wire.Question) *Labels {
+	definition := WordingOf(q)
 	l := &Labels{question: q, exact: map[string][]wire.Label{}, loose: map[string][]wire.Label{}}
 	if q.Type() == wire.Noul {
 		l.add(wire.BoolLabel(true), "true")
 		l.add(wire.BoolLabel(false), "false")
-		return l, nil
+		return l
 	}
 	for i := range q.Len() {
 		names := []string{q.Label(i).String()}
@@ -52,7 +59,7 @@ func NewLabels(q *wire.Question) (*Labels, error) {
 		}
 		l.add(q.Label(i), names...)
 	}
-	return l, nil
+	return l
 }
 
 func (l *Labels) add(label wire.Label, names ...string) {

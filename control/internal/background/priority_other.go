@@ -1,5 +1,0 @@
-//go:build !linux
-
-package background
-
-func giveWay() {}
