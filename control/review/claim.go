@@ -3,13 +3,17 @@ package review
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
+	"golang.org/x/sync/semaphore"
 
 	"trimset.dev/trimset/control/internal/change"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
+	"trimset.dev/trimset/sink/db"
 )
 
 const (
@@ -103,4 +107,82 @@ func (s *Service) shortlist(ctx context.Context, project uuid.UUID, questionID s
 			}
 		}
 	}
+}
+
+const (
+	leaseTerm = 15 * time.Minute
+	skipTerm  = day
+	// maxHeld and maxSkipped bound a project's claims, which every change rewrites.
+	maxHeld    = 2000
+	maxSkipped = 1000
+)
+
+// claims is all that is stored of a project's queue. It is one document, so
+// that one swap gives a reviewer many items and no two swaps give the same.
+type claims struct {
+	Schema  string                  `json:"schema"`
+	Held    map[uuid.UUID]lease     `json:"held"`
+	Skipped map[uuid.UUID]time.Time `json:"skipped"` // until when each stays at the back
+}
+
+type lease struct {
+	KeyID uuid.UUID `json:"key_id"`
+	Until time.Time `json:"until"`
+}
+
+func claimsKey(project uuid.UUID) db.Key { return db.Key{Kind: "review_claims", Project: project} }
+
+func (c *claims) expire(now time.Time) {
+	maps.DeleteFunc(c.Held, func(_ uuid.UUID, l lease) bool { return !now.Before(l.Until) })
+	maps.DeleteFunc(c.Skipped, func(_ uuid.UUID, until time.Time) bool { return !now.Before(until) })
+}
+
+// take leases up to n of ids, the first that nobody holds.
+func (c *claims) take(ids []uuid.UUID, n int, l lease) (taken []uuid.UUID, err error) {
+	for _, id := range ids {
+		if _, held := c.Held[id]; !held && len(taken) < n {
+			c.Held[id], taken = l, append(taken, id)
+		}
+	}
+	if len(c.Held) > maxHeld {
+		return nil, problem.IllegalTransition.Errorf("a project's reviewers can hold %d items at once; label or release some first", maxHeld)
+	}
+	return taken, nil
+}
+
+// skip forgets the oldest skip when there are too many.
+func (c *claims) skip(id uuid.UUID, now time.Time) {
+	c.Skipped[id] = now.Add(skipTerm)
+	if len(c.Skipped) > maxSkipped {
+		delete(c.Skipped, slices.MinFunc(slices.Collect(maps.Keys(c.Skipped)), func(a, b uuid.UUID) int { return c.Skipped[a].Compare(c.Skipped[b]) }))
+	}
+}
+
+// permit returns a problem if someone other than a holds the item.
+func (c *claims) permit(a change.Actor, h Handle) error {
+	l, held := c.Held[h.ID]
+	if held && (l.KeyID != a.KeyID || h.LeaseUntil != nil && !h.LeaseUntil.Equal(l.Until)) {
+		return problem.IllegalTransition.Errorf("another reviewer holds this item until %s", l.Until.Format(time.RFC3339))
+	}
+	return nil
+}
+
+// amend lets edit change the claims that are in force, and returns the result.
+// edit may run several times. A gateway's own calls go one at a time, so that only
+// gateways race for the swap.
+func (s *Service) amend(ctx context.Context, project uuid.UUID, edit func(c *claims, now time.Time) error) (claims, error) {
+	stored, _ := s.locks.LoadOrStore(project, semaphore.NewWeighted(1))
+	lock := stored.(*semaphore.Weighted)
+	if err := lock.Acquire(ctx, 1); err != nil {
+		return claims{}, err
+	}
+	defer lock.Release(1)
+	return db.Update(ctx, s.DB, claimsKey(project), func(c *claims, exists bool) error {
+		if !exists {
+			*c = claims{Schema: "review_claims/1", Held: map[uuid.UUID]lease{}, Skipped: map[uuid.UUID]time.Time{}}
+		}
+		now := change.Now()
+		c.expire(now)
+		return edit(c, now)
+	})
 }

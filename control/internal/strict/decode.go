@@ -7,11 +7,13 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
+	"unicode/utf8"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/wire"
 )
 
 const maxDepth = 32
@@ -87,4 +89,40 @@ func conform(data []byte, t reflect.Type, s shape, at string) ([]byte, error) {
 		return nil, fmt.Errorf("rewriting the body: %w", err)
 	}
 	return clean, nil
+}
+
+func checkSyntax(data []byte) error {
+	switch {
+	case len(data) == 0:
+		return problem.Malformed.Errorf("the body is empty; send a JSON object")
+	case !utf8.Valid(data):
+		return problem.Malformed.Errorf("the body is not UTF-8")
+	case depth(data) > maxDepth:
+		return problem.Malformed.Errorf("the body is nested more than %d deep", maxDepth)
+	}
+	// Whatever is accepted here may be hashed, so it needs a canonical form.
+	if _, err := wire.AppendCanonical(nil, data); err != nil {
+		return problem.Malformed.Errorf("the body is not valid JSON: %v", err)
+	}
+	return nil
+}
+
+func depth(data []byte) (deepest int) {
+	level, quoted := 0, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' {
+				i++
+			}
+		case c == '{' || c == '[':
+			level++
+			deepest = max(deepest, level)
+		case c == '}' || c == ']':
+			level--
+		}
+	}
+	return deepest
 }

@@ -2,12 +2,14 @@ package alert
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -53,5 +55,33 @@ func (s *Service) raiseDrops(ctx context.Context) error {
 func (s *Service) settleDrops(ctx context.Context) error {
 	return project.Each(ctx, s.DB, func(p *project.Project) error {
 		return s.resolve(ctx, Topic{Project: p.ID, Kind: RecordsDropped}, dropsQuiet)
+	})
+}
+
+const (
+	// An outcome is late once it has waited joinGrace for its decision, and
+	// counts for joinWindow from then on.
+	joinGrace  = time.Hour
+	joinWindow = 24 * time.Hour
+	// maxJoinChecked is how many outcomes a check looks up, newest first.
+	maxJoinChecked = 10_000
+	// A backlog needs both, so that a few stray outcomes raise nothing.
+	minHeld      = 20
+	minHeldShare = 0.05
+)
+
+func (s *Service) checkBacklogs(ctx context.Context) error {
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
+		end := s.now().Add(-joinGrace)
+		held, checked, err := store.New(s.DB).CountHeld(ctx, p.ID, end.Add(-joinWindow), end, maxJoinChecked)
+		if err != nil {
+			return fmt.Errorf("counting the held outcomes: %w", err)
+		}
+		topic := Topic{Project: p.ID, Kind: JoinBacklog}
+		if held < minHeld || float64(held) < minHeldShare*float64(checked) {
+			return s.Resolve(ctx, topic)
+		}
+		return s.Raise(ctx, Event{Topic: topic, Summary: fmt.Sprintf(
+			"%d of %d recent outcomes have waited over an hour for their decision. Check their decision_id, or their external_ref and question.", held, checked)})
 	})
 }
