@@ -46,11 +46,12 @@ func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 	t.Parallel()
 	doc, r := openAPI(t), proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	new(proxy.Proxy).MountStatus(r)
-	new(api.API).Mount(r)
+	unwired := &api.API{Services: new(services.Services)}
+	unwired.Mount(r)
 	if found := unmatched(routesOf(r), doc.Routes()); found != nil {
 		t.Fatalf("the router and control/api/contract/openapi differ: %q", found)
 	}
-	for _, route := range (&api.API{Services: new(services.Services)}).Routes() {
+	for _, route := range unwired.Routes() {
 		equal(t, "x-scope of "+route.Path, doc.Scope(route.Method, route.Path), string(route.Scope))
 	}
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/uuid"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/job"
@@ -72,8 +73,7 @@ const (
 
 func (s *Service) checkBacklogs(ctx context.Context) error {
 	return project.Each(ctx, s.DB, func(p *project.Project) error {
-		end := s.now().Add(-joinGrace)
-		held, checked, err := store.New(s.DB).CountHeld(ctx, p.ID, end.Add(-joinWindow), end, maxJoinChecked)
+		held, checked, err := s.countHeld(ctx, p.ID)
 		if err != nil {
 			return fmt.Errorf("counting the held outcomes: %w", err)
 		}
@@ -84,4 +84,9 @@ func (s *Service) checkBacklogs(ctx context.Context) error {
 		return s.Raise(ctx, Event{Topic: topic, Summary: fmt.Sprintf(
 			"%d of %d recent outcomes have waited over an hour for their decision. Check their decision_id, or their external_ref and question.", held, checked)})
 	})
+}
+
+func (s *Service) countHeld(ctx context.Context, project uuid.UUID) (held, checked int, err error) {
+	end := s.now().Add(-joinGrace)
+	return store.New(s.DB).CountHeld(ctx, project, end.Add(-joinWindow), end, maxJoinChecked)
 }

@@ -194,19 +194,21 @@ func (h *History) earlier() (v *Version, lineage []int, err error) {
 	return &h.Versions[lineage[len(lineage)-1]-1], lineage, nil
 }
 
-// rollBack activates the earlier version, and returns it as it was and as it is.
-func (h *History) rollBack(keyID uuid.UUID, reason string) (before, after Version, err error) {
-	v, lineage, err := h.earlier()
+// rollBack activates v, which must still be the earlier version.
+func (h *History) rollBack(v *Version, keyID uuid.UUID, reason string) error {
+	earlier, lineage, err := h.earlier()
 	if err != nil {
-		return before, after, err
+		return err
+	}
+	if earlier != v {
+		return problem.IllegalTransition.Errorf("the active policy changed during the rollback; look again")
 	}
 	h.Lineage = lineage
 	if active := h.Active(); active != nil {
 		active.move(Retired, keyID, "rolled back to "+v.PolicyID.String()+": "+reason)
 	}
-	before = *v
 	v.move(Active, keyID, reason)
-	return before, *v, nil
+	return nil
 }
 
 func either(states []State) string {

@@ -171,21 +171,12 @@ func (s *Service) Rollback(ctx context.Context, a change.Actor, ref string, r Ro
 	if err != nil {
 		return View{}, err
 	}
-	var before, after Version
-	err = s.update(ctx, a.Project, found.Question.ID(), r.ModelServed, func(h *History) (err error) {
-		before, after, err = h.rollBack(a.KeyID, r.Reason)
-		if err != nil {
-			return err
+	return s.amend(ctx, a, p, func(h *History, v *Version) (string, error) {
+		if err := h.rollBack(v, a.KeyID, r.Reason); err != nil {
+			return "", err
 		}
-		if after.PolicyID != p.PolicyID {
-			return problem.IllegalTransition.Errorf("the active policy changed during the rollback; look again")
-		}
-		return s.pin(ctx, a, found, p)
+		return "policy.rollback", s.pin(ctx, a, found, p)
 	})
-	if err != nil {
-		return View{}, err
-	}
-	return s.announce(ctx, p, &after, change.Change{Actor: a, Action: "policy.rollback", Before: before, After: after})
 }
 
 // admitEarlier returns the policy that a rollback would activate, if it may be.

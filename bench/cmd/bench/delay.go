@@ -52,12 +52,8 @@ func (s *stage) measureLatency(ctx context.Context, o options) ([]line, error) {
 func (s *stage) measureBusyDisk(ctx context.Context, o options) ([]line, error) {
 	d, err := s.measureDelaysDuring(ctx, o, func() error {
 		// It must not inherit real-time priority.
-		out, err := pinned(ctx, databaseCores(), "chrt", "--other", "0",
-			"dd", "if=/dev/zero", "of="+filepath.Join(s.dir, "ballast"), "bs=1M", "count=512", "conv=fsync").CombinedOutput()
-		if err != nil {
-			return fmt.Errorf("keeping the disk busy: %w: %s", err, out)
-		}
-		return nil
+		return execute(pinned(ctx, databaseCores(), "chrt", "--other", "0",
+			"dd", "if=/dev/zero", "of="+filepath.Join(s.dir, "ballast"), "bs=1M", "count=512", "conv=fsync"))
 	})
 	if err != nil {
 		return nil, err

@@ -68,21 +68,23 @@ func pinned(ctx context.Context, cores string, argv ...string) *exec.Cmd {
 	return exec.CommandContext(ctx, "taskset", append([]string{"-c", cores}, argv...)...)
 }
 
-// pin moves all threads of a running process to the given cores.
-func pin(ctx context.Context, pid int, cores string) error {
-	if out, err := exec.CommandContext(ctx, "taskset", "-a", "-p", "-c", cores, strconv.Itoa(pid)).CombinedOutput(); err != nil {
-		return fmt.Errorf("moving process %d to cores %s: %w: %s", pid, cores, err, out)
+// execute runs a command, whose output explains a failure.
+func execute(cmd *exec.Cmd) error {
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w: %s", cmd, err, bytes.TrimSpace(out))
 	}
 	return nil
+}
+
+// pin moves all threads of a running process to the given cores.
+func pin(ctx context.Context, pid int, cores string) error {
+	return execute(exec.CommandContext(ctx, "taskset", "-a", "-p", "-c", cores, strconv.Itoa(pid)))
 }
 
 // prefer gives all threads of a process real-time priority, which takes root, until restore is called.
 func prefer(ctx context.Context, pid int) (restore func(), err error) {
 	schedule := func(policy, priority string) error {
-		if out, err := exec.CommandContext(ctx, "chrt", "--all-tasks", policy, "--pid", priority, strconv.Itoa(pid)).CombinedOutput(); err != nil {
-			return fmt.Errorf("%w: %s", err, bytes.TrimSpace(out))
-		}
-		return nil
+		return execute(exec.CommandContext(ctx, "chrt", "--all-tasks", policy, "--pid", priority, strconv.Itoa(pid)))
 	}
 	// Giving priority up fails only when the benchmark is ending.
 	return func() { _ = schedule("--other", "0") }, schedule("--fifo", "1")
