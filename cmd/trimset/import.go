@@ -15,7 +15,7 @@ type importCmd struct {
 }
 
 func (c *importCmd) Run(ctx context.Context) (err error) {
-	if err := c.For(c.File); err != nil {
+	if err := c.Resolve(c.File); err != nil {
 		return err
 	}
 	if c.DefinitionFile != "" {
@@ -46,7 +46,7 @@ type outcomesImportCmd struct {
 }
 
 func (c *outcomesImportCmd) Run(ctx context.Context) error {
-	if err := c.For(c.File); err != nil {
+	if err := c.Resolve(c.File); err != nil {
 		return err
 	}
 	in, err := openInput(c.File)

@@ -71,6 +71,7 @@ func run() error {
 	if err != nil {
 		return fmt.Errorf("%w (see trimset --help)", err)
 	}
+	// A command with apiFlags needs its client.
 	if c, ok := command.Selected().Target.Addr().Interface().(interface{ connect() error }); ok {
 		if err := c.connect(); err != nil {
 			return err

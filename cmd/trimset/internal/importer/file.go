@@ -31,8 +31,8 @@ type Options struct {
 	zone *time.Location // nil is UTC
 }
 
-// For finds the time zone, and names the batch after a file unless it has a name.
-func (o *Options) For(path string) (err error) {
+// Resolve finds the time zone, and names the batch after a file unless it has a name.
+func (o *Options) Resolve(path string) (err error) {
 	if o.zone, err = time.LoadLocation(o.Timezone); err != nil {
 		return fmt.Errorf("--timezone: %w; use a name such as Europe/Berlin", err)
 	}

@@ -88,7 +88,6 @@ func inRequests[T any](items []T, reserved int, send func([]json.RawMessage) err
 }
 
 func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bool) (_ []decision.Result, err error) {
-
 	path, body := "/v1/outcomes", map[string]any{"outcomes": items}
 	if dryRun {
 		path += "?dry_run=true"
