@@ -12,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 )
@@ -48,13 +49,14 @@ func routesOf(r *router.Router) (routes []string) {
 
 func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 	t.Parallel()
-	doc, r := openAPI(t), proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	doc, r := openAPI(t), proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	new(proxy.Proxy).MountStatus(r)
-	new(api.API).Mount(r)
+	unwired := &api.API{Services: new(services.Services)}
+	unwired.Mount(r)
 	if found := unmatched(routesOf(r), doc.Routes()); found != nil {
 		t.Fatalf("the router and control/api/contract/openapi differ: %q", found)
 	}
-	for _, route := range new(api.API).Routes() {
+	for _, route := range unwired.Routes() {
 		equal(t, "x-scope of "+route.Path, doc.Scope(route.Method, route.Path), string(route.Scope))
 	}
 
@@ -65,7 +67,7 @@ func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 
 func TestAGatewayWithoutTheAPISaysWhichRoleItLacks(t *testing.T) {
 	t.Parallel()
-	r := proxy.NewRouter(control.NotFound, control.MethodNotAllowed)
+	r := proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	new(control.Plane).MountAbsent(r)
 	for _, route := range new(api.API).Routes() {
 		var c fasthttp.RequestCtx

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
@@ -20,42 +18,15 @@ type projectsCmd struct {
 	List   projectsListCmd   `cmd:"" help:"List the projects."`
 }
 
-type projectsFlags struct {
-	storageFlags
-	JSON bool `help:"Print JSON."`
-}
-
-func (f *projectsFlags) withDB(ctx context.Context, use func(*db.DB) error) error {
-	d, closeDB, err := f.open(ctx, noticeLog())
-	if err != nil {
-		return err
-	}
-	defer closeDB()
-	if err := d.CheckSchema(ctx); err != nil {
-		return err
-	}
-	return use(d)
-}
-
-func (f *projectsFlags) print(value any, plain func(document []byte) error) error {
-	document, err := json.Marshal(value)
-	switch {
-	case err != nil:
-		return err
-	case f.JSON:
-		return display.JSON(os.Stdout, document)
-	}
-	return plain(document)
-}
-
 type projectsCreateCmd struct {
-	projectsFlags
+	storageFlags
+	output
 	Name    string `arg:"" help:"Lower-case letters, digits, '_', '.' and '-'."`
 	Recover bool   `help:"Give the existing project of that name another admin key."`
 }
 
 func (c *projectsCreateCmd) Run(ctx context.Context) error {
-	return c.withDB(ctx, func(d *db.DB) (err error) {
+	return c.withDB(ctx, noticeLog(), func(d *db.DB) (err error) {
 		id, secret := uuid.New(), apikey.New(apikey.Admin)
 		key := project.NewKey(secret, "projects create")
 		if c.Recover {
@@ -66,15 +37,17 @@ func (c *projectsCreateCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		created := map[string]any{"project_id": id, "name": c.Name, "admin_key": secret}
-		return c.print(created, func(document []byte) error { return display.Fields(os.Stdout, document) })
+		return c.show(json.Marshal(map[string]any{"project_id": id, "name": c.Name, "admin_key": secret}))
 	})
 }
 
-type projectsListCmd struct{ projectsFlags }
+type projectsListCmd struct {
+	storageFlags
+	output
+}
 
 func (c *projectsListCmd) Run(ctx context.Context) error {
-	return c.withDB(ctx, func(d *db.DB) error {
+	return c.withDB(ctx, noticeLog(), func(d *db.DB) error {
 		projects, err := project.List(ctx, d)
 		if err != nil {
 			return err
@@ -85,8 +58,6 @@ func (c *projectsListCmd) Run(ctx context.Context) error {
 				return err
 			}
 		}
-		return c.print(map[string]any{"items": items}, func([]byte) error {
-			return display.Table(os.Stdout, items, "project_id", "name", "created_at")
-		})
+		return c.table(items, "project_id", "name", "created_at")
 	})
 }

@@ -7,12 +7,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/internal/page"
-	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy"
-	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
@@ -57,15 +56,6 @@ func (o *overview) Urgent() []alert.Alert {
 		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
 	})
 	return sorted[:min(len(sorted), alertsShown)]
-}
-
-func (c *Console) overviewScreens() []screen {
-	return []screen{{
-		template: "overview", section: "Overview", scope: apikey.Admin, show: c.showOverview,
-		actions: actions{"first-key": func(v *pageRequest) (string, error) {
-			return "", c.makeKey(v, project.KeyRequest{Scope: apikey.Proxy, Label: "first call"})
-		}},
-	}}
 }
 
 func (c *Console) showOverview(v *pageRequest) (any, error) {
@@ -171,7 +161,7 @@ func trafficCharts(s span, from time.Time, steps []store.Period) []*chart.Chart 
 	traffic.Add(chart.Bars, chart.First, "Automated", automated...)
 	traffic.Add(chart.Bars, chart.Second, "Escalated", escalated...)
 	traffic.Add(chart.Bars, chart.Guide, "Logged with no verdict", ungated...)
-	automation := newChart("Share automated", "Share of decisions", chart.Percent)
+	automation := newChart("Share automated", "Share of decisions", compile.Percent)
 	automation.Y.Max = 1
 	automation.Add(chart.Dots, chart.First, "Acted on without a person", shares...)
 	latency := newChart("Latency of the model", "Milliseconds", chart.Number)

@@ -5,15 +5,10 @@ import (
 
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/wire"
 )
-
-func (c *Console) settingScreens() []screen {
-	return []screen{{
-		path: "/settings", template: "settings", section: "Keys and settings", scope: apikey.Admin, show: c.showSettings,
-		actions: actions{"make-key": c.makeChosenKey, "revoke": c.revokeKey, "save": c.saveProject},
-	}}
-}
 
 type settingsPage struct {
 	Keys []project.Key
@@ -32,6 +27,10 @@ func (c *Console) makeKey(v *pageRequest, r project.KeyRequest) error {
 	key, err := c.Projects.CreateKey(v.ctx, v.Actor, r)
 	v.Secret = key.Secret
 	return relabel(err, []fieldset{{Fields: []field{{Pointer: "/label", Label: "Label"}}}})
+}
+
+func (c *Console) makeFirstKey(v *pageRequest) (string, error) {
+	return "", c.makeKey(v, project.KeyRequest{Scope: apikey.Proxy, Label: "first call"})
 }
 
 func (c *Console) makeChosenKey(v *pageRequest) (string, error) {
@@ -53,4 +52,42 @@ func (c *Console) saveProject(v *pageRequest) (string, error) {
 		_, err = c.Projects.Patch(v.ctx, v.Actor, changed)
 	}
 	return v.With("done", "saved"), relabel(err, form)
+}
+
+type questionSettingsPage struct {
+	subject
+	Form []fieldset
+}
+
+func (c *Console) showQuestionSettings(v *pageRequest) (any, error) {
+	s, err := c.subject(v)
+	if err != nil {
+		return nil, err
+	}
+	form, err := fill(questionForm(s.Question.Type), s.Question)
+	return questionSettingsPage{s, form}, err
+}
+
+func (c *Console) saveQuestion(v *pageRequest) (string, error) {
+	id, err := c.patchQuestion(v, questionForm)
+	return root + "/questions/" + id + "/settings?done=question", err
+}
+
+// patchQuestion returns the id of the question that then has the settings, which may be its family.
+func (c *Console) patchQuestion(v *pageRequest, formOf func(wire.Type) []fieldset) (string, error) {
+	found, err := c.Questions.Find(v.ctx, v.project(), v.param("q"))
+	if err != nil {
+		return "", err
+	}
+	form := formOf(found.Question.Type())
+	changed, err := v.changes(form)
+	if changed == nil {
+		return found.Question.ID(), err
+	}
+	var patch question.Patch
+	if err := strict.Decode(changed, &patch); err != nil {
+		return "", err
+	}
+	saved, err := c.Questions.Patch(v.ctx, v.Actor, found.Question.ID(), patch)
+	return saved.ID, relabel(err, form)
 }

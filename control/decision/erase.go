@@ -1,15 +1,15 @@
 package decision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"time"
+	"unicode/utf8"
 
-	"github.com/goccy/go-json"
-	"go.uber.org/zap"
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
@@ -19,6 +19,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
+	"trimset.dev/trimset/wire"
 )
 
 const (
@@ -41,8 +42,6 @@ type Eraser struct {
 	Jobs            *job.Runner
 	Projects        *project.Service
 	Secret, DataDir string
-	Changed         change.Hook
-	Log             *zap.Logger
 
 	guard *tombstone.Guard
 }
@@ -50,9 +49,11 @@ type Eraser struct {
 // Register adds the deletion job and the retention task to Jobs. It comes before any other use.
 func (s *Eraser) Register() {
 	s.guard = tombstone.NewGuard(s.DB, s.Secret)
-	s.Jobs.Handle(jobKind, s.run)
+	s.Jobs.Handle(jobKind, job.HandlerOf(s.run))
 	s.Jobs.Configure(jobKind, job.Options{TimeLimit: timeLimit, Leaves: halfDone})
-	s.Jobs.Every("retention", retentionInterval, s.retain)
+	s.Jobs.Every("retention", retentionInterval, func(ctx context.Context) error {
+		return project.Each(ctx, s.DB, func(p *project.Project) error { return s.retain(ctx, p) })
+	})
 }
 
 // Delete starts a job that deletes what r names, as far as it is older than this call.
@@ -61,29 +62,21 @@ func (s *Eraser) Delete(ctx context.Context, a change.Actor, r EraseRequest) (jo
 	if err != nil {
 		return job.Job{}, err
 	}
-	j, err := s.Jobs.Start(ctx, a, jobKind, t)
-	if err != nil {
-		return job.Job{}, err
-	}
-	return j, s.Changed(ctx, change.Change{Actor: a, Action: "deletion.create", Target: strconv.FormatInt(j.ID, 10), After: t})
+	return s.Jobs.Submit(ctx, a, "deletion.create", jobKind, t)
 }
 
 type result struct {
 	Deleted uint64 `json:"deleted"`
 }
 
-func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
-	var t tombstone.Tombstone
-	if err := json.Unmarshal(task.Params, &t); err != nil {
-		return nil, fmt.Errorf("reading a deletion: %w", err)
-	}
+func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone) (any, error) {
 	if err := s.guard.Add(ctx, t); errors.Is(err, tombstone.ErrSecret) {
 		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference cannot be found; mend that and ask again")
 	} else if err != nil {
 		return nil, err
 	}
-	settled := time.After(settleTime)
-	extent, err := s.measure(ctx, task, t)
+	settled := time.Now().Add(settleTime)
+	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +91,7 @@ func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
 	if err := sink.AwaitForgotten(ctx, filepath.Join(s.DataDir, "spool"), graves); err != nil {
 		return nil, fmt.Errorf("waiting for the spool: %w", err)
 	}
-	select {
-	case <-settled:
-	case <-ctx.Done():
+	if !job.Sleep(ctx, time.Until(settled)) {
 		return nil, ctx.Err()
 	}
 	// This takes what came from inserts that were under way, even if their gateways have died.
@@ -111,19 +102,6 @@ func (s *Eraser) run(ctx context.Context, task *job.Task) (any, error) {
 		return nil, err
 	}
 	return result{extent.Decisions}, s.DB.AwaitRemoval(ctx, tombstone.Tables())
-}
-
-// measure counts once for all attempts, since a later one finds less.
-func (s *Eraser) measure(ctx context.Context, task *job.Task, t tombstone.Tombstone) (e tombstone.Extent, err error) {
-	if task.Progress != nil {
-		err = json.Unmarshal(task.Progress, &e)
-		return e, err
-	}
-	e, err = s.guard.Measure(ctx, t)
-	if err != nil {
-		return e, err
-	}
-	return e, task.Save(ctx, e)
 }
 
 // forgetRollups has as little as it can counted afresh, since the rollups also
@@ -144,4 +122,52 @@ func (s *Eraser) forgetRollups(ctx context.Context, t tombstone.Tombstone, e tom
 		}
 	}
 	return nil
+}
+
+// lastMicro is the start of the year 2200.
+const lastMicro = 7258118400e6
+
+// An EraseRequest names what to delete, in one of three ways.
+type EraseRequest struct {
+	ExternalRef    *string `json:"external_ref,omitempty"`
+	From           *string `json:"from,omitempty"`
+	To             *string `json:"to,omitempty"`
+	AllProjectData *bool   `json:"all_project_data,omitempty"`
+}
+
+func (r EraseRequest) tombstone(g *tombstone.Guard, project uuid.UUID) (none tombstone.Tombstone, err error) {
+	byRef, byRange, whole := r.ExternalRef != nil, r.From != nil || r.To != nil, r.AllProjectData != nil
+	switch {
+	case byRef && !byRange && !whole:
+		if n := utf8.RuneCountInString(*r.ExternalRef); n == 0 || n > wire.MaxRefLen {
+			return none, problem.At("/external_ref", "must have 1 to %d characters", wire.MaxRefLen)
+		}
+		return g.ForReference(project, *r.ExternalRef), nil
+	case byRange && !byRef && !whole:
+		from, errFrom := instant("/from", r.From)
+		to, errTo := instant("/to", r.To)
+		if err := cmp.Or(errFrom, errTo); err != nil {
+			return none, err
+		}
+		if !to.After(from) {
+			return none, problem.At("/to", "must be after from")
+		}
+		return tombstone.ForRange(project, tombstone.Range{From: from, To: to}), nil
+	case whole && !byRef && !byRange:
+		if !*r.AllProjectData {
+			return none, problem.At("/all_project_data", "must be true")
+		}
+		return tombstone.ForProject(project), nil
+	}
+	return none, problem.At("", "must have exactly one of external_ref, from with to, and all_project_data")
+}
+
+// instant reads a time, and brings it within the years that ClickHouse can compare.
+func instant(at string, text *string) (time.Time, error) {
+	if text != nil {
+		if t, err := time.Parse(time.RFC3339, *text); err == nil {
+			return time.UnixMicro(min(max(t.UnixMicro(), 0), lastMicro)), nil
+		}
+	}
+	return time.Time{}, problem.At(at, "must be a time such as 2026-01-31T00:00:00Z")
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"maps"
 	"slices"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/db"
 )
 
 const (
@@ -45,11 +47,8 @@ type Key struct {
 	Secret     string     `json:"secret,omitempty"` // only when it has just been made
 }
 
-// A Hash stands for a key. Keys hold 190 random bits, so a fast hash is enough.
+// A Hash is what apikey.Hash gives, as it is stored.
 type Hash [sha256.Size]byte
-
-// HashOf returns the hash of a key.
-func HashOf(secret []byte) Hash { return sha256.Sum256(secret) }
 
 // MarshalText gives the hash in hexadecimal.
 func (h Hash) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, h[:]), nil }
@@ -68,7 +67,7 @@ func NewKey(secret, label string) StoredKey {
 	scope, _ := apikey.ScopeOf([]byte(secret))
 	return StoredKey{
 		KeyInfo: KeyInfo{ID: uuid.New(), Scope: scope, Label: label, Prefix: secret[:prefixLen], CreatedAt: change.Now()},
-		Hash:    HashOf([]byte(secret)),
+		Hash:    apikey.Hash([]byte(secret)),
 	}
 }
 
@@ -135,16 +134,43 @@ func (s *Service) Keys(ctx context.Context, a change.Actor, r page.Request) (pag
 	if err != nil {
 		return page.List[Key]{}, err
 	}
-	used, err := s.lastUsed(ctx, a.Project)
-	if err != nil {
+	var u usage
+	if _, err := s.DB.Read(ctx, usageKey(a.Project), &u); err != nil {
 		return page.List[Key]{}, err
 	}
 	keys := make([]Key, len(p.Keys))
 	for i, k := range p.Keys {
 		keys[i].KeyInfo = k.KeyInfo
-		if at, ok := used[k.ID.String()]; ok {
+		if at, ok := u.LastUsed[k.ID.String()]; ok {
 			keys[i].LastUsedAt = &at
 		}
 	}
 	return page.Of(keys, r, func(k Key) page.Position { return page.Position{Time: k.CreatedAt, ID: k.ID.String()} }), nil
+}
+
+// usage is apart from the project, which every gateway reloads when it changes.
+type usage struct {
+	Schema   string               `json:"schema"`
+	LastUsed map[string]time.Time `json:"last_used"` // by key id
+}
+
+func usageKey(project uuid.UUID) db.Key { return db.Key{Kind: "key_usage", Project: project} }
+
+// MarkUsed records that some of the project's keys are in use now.
+func (p *Project) MarkUsed(ctx context.Context, d *db.DB, keys []uuid.UUID) error {
+	_, err := db.Update(ctx, d, usageKey(p.ID), func(u *usage, exists bool) error {
+		if !exists {
+			*u = usage{Schema: "key_usage/1", LastUsed: map[string]time.Time{}}
+		}
+		if len(u.LastUsed) > maxKeys {
+			maps.DeleteFunc(u.LastUsed, func(id string, _ time.Time) bool {
+				return !slices.ContainsFunc(p.Keys, func(k StoredKey) bool { return k.ID.String() == id })
+			})
+		}
+		for _, id := range keys {
+			u.LastUsed[id.String()] = change.Now()
+		}
+		return nil
+	})
+	return err
 }

@@ -57,7 +57,7 @@ func (f *answerFile) layOut() error {
 	if s.Column(label.name()) < 0 {
 		return label.missing(s)
 	}
-	taken := append([]string{"", label.name(), when.name(), ref.name()}, f.IgnoreColumns...)
+	taken := append([]string{"", label.name(), when.name(), ref.name()}, f.IgnoreColumn...)
 	rest := slices.DeleteFunc(slices.Clone(s.Stated()), func(name string) bool { return holds(taken, name) })
 
 	switch t := f.typeOf(holds(rest, p.name()) || f.PColumn != ""); {
@@ -86,8 +86,8 @@ func (f *answerFile) layOut() error {
 	}
 	f.ignored = slices.DeleteFunc(slices.Clone(rest), func(name string) bool { return holds(f.headings, name) })
 	f.hasher = newHasher(f.question, f.groupID(), f.Model)
-	f.labels, err = sheet.NewLabels(f.question)
-	return err
+	f.labels = sheet.NewLabels(f.question)
+	return nil
 }
 
 // groupID names the question or family among whose decisions the file's rows will count.
@@ -110,21 +110,15 @@ func (f *answerFile) complete(t wire.Type) (err error) {
 		f.question, err = define(t, map[string]string{"$name": f.Question}, nil, f.headings)
 	case f.question.IsFamily():
 		f.family = f.question
-		var family wording
-		family, err = wordingOf(f.question)
-		if err == nil {
-			f.question, err = define(t, family.Instructions, family.Context, f.headings)
-		}
+		family := sheet.WordingOf(f.family)
+		f.question, err = define(t, family.Instructions, family.Context, f.headings)
 	}
 	return err
 }
 
 // match returns the first way to name q's answers that the columns follow.
 func match(q *wire.Question, columns []string) ([]string, error) {
-	ways, err := headings(q)
-	if err != nil {
-		return nil, err
-	}
+	ways := headings(q)
 	absent := func(names []string) []string {
 		return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return holds(columns, name) })
 	}
@@ -139,7 +133,7 @@ func match(q *wire.Question, columns []string) ([]string, error) {
 }
 
 // each passes over the file once.
-func (f *answerFile) each(ctx context.Context, visit func(*answer) error) error {
+func (f *answerFile) each(ctx context.Context, yield func(*answer) error) error {
 	label, when, ref := f.fixedColumns()
 	columns := []column{label, when, ref}
 	for _, name := range f.headings {
@@ -153,7 +147,7 @@ func (f *answerFile) each(ctx context.Context, visit func(*answer) error) error 
 	for i, c := range columns {
 		at[i] = s.Column(c.name())
 	}
-	return scan(ctx, s, &f.times, visit, func(cells sheet.Row) (*answer, error) {
+	return scan(ctx, s, &f.times, yield, func(cells sheet.Row) (*answer, error) {
 		a := &answer{line: cells.Line}
 		var errs [4]error
 		a.probabilities, errs[0] = f.readProbabilities(cells, at[3:])

@@ -2,7 +2,7 @@ package alert
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/google/uuid"
@@ -10,6 +10,7 @@ import (
 
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/sink/store"
 )
 
 const (
@@ -44,25 +45,48 @@ func (s *Service) WatchDrops(ctx context.Context, dropped func() uint64) {
 func (s *Service) raiseDrops(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, dropsTimeout)
 	defer cancel()
-	return s.eachProject(ctx, func(id uuid.UUID) error {
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
 		return s.Raise(ctx, Event{
-			Topic:   Topic{Project: id, Kind: RecordsDropped},
+			Topic:   Topic{Project: p.ID, Kind: RecordsDropped},
 			Summary: "A gateway's spool had no room and dropped records. The calls were answered, but this project's history may lack some decisions.",
 		})
 	})
 }
 
 func (s *Service) settleDrops(ctx context.Context) error {
-	return s.eachProject(ctx, func(id uuid.UUID) error {
-		return s.resolve(ctx, Topic{Project: id, Kind: RecordsDropped}, dropsQuiet)
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
+		return s.resolve(ctx, Topic{Project: p.ID, Kind: RecordsDropped}, dropsQuiet)
 	})
 }
 
-// eachProject goes on after a failure, so that one project does not hold up the rest.
-func (s *Service) eachProject(ctx context.Context, do func(id uuid.UUID) error) error {
-	projects, failures := project.List(ctx, s.DB)
-	for _, p := range projects {
-		failures = errors.Join(failures, do(p.ID))
-	}
-	return failures
+const (
+	// An outcome is late once it has waited joinGrace for its decision, and
+	// counts for joinWindow from then on.
+	joinGrace  = time.Hour
+	joinWindow = 24 * time.Hour
+	// maxJoinChecked is how many outcomes a check looks up, newest first.
+	maxJoinChecked = 10_000
+	// A backlog needs both, so that a few stray outcomes raise nothing.
+	minHeld      = 20
+	minHeldShare = 0.05
+)
+
+func (s *Service) checkBacklogs(ctx context.Context) error {
+	return project.Each(ctx, s.DB, func(p *project.Project) error {
+		held, checked, err := s.countHeld(ctx, p.ID)
+		if err != nil {
+			return fmt.Errorf("counting the held outcomes: %w", err)
+		}
+		topic := Topic{Project: p.ID, Kind: JoinBacklog}
+		if held < minHeld || float64(held) < minHeldShare*float64(checked) {
+			return s.Resolve(ctx, topic)
+		}
+		return s.Raise(ctx, Event{Topic: topic, Summary: fmt.Sprintf(
+			"%d of %d recent outcomes have waited over an hour for their decision. Check their decision_id, or their external_ref and question.", held, checked)})
+	})
+}
+
+func (s *Service) countHeld(ctx context.Context, project uuid.UUID) (held, checked int, err error) {
+	end := s.now().Add(-joinGrace)
+	return store.New(s.DB).CountHeld(ctx, project, end.Add(-joinWindow), end, maxJoinChecked)
 }
