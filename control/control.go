@@ -75,8 +75,8 @@ func Open(c Config) (_ *Plane, err error) {
 	for _, ch := range c.Channels {
 		s.Projects.AlertChannels = append(s.Projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
 	}
-	s.Questions = &question.Service{DB: c.DB, Projects: s.Projects, Changed: p.changed}
 	s.Jobs = &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
+	s.Questions = &question.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Changed: p.changed}
 	s.Batches = &batch.Service{DB: c.DB, Jobs: s.Jobs, Changed: p.changed}
 	s.Policies = &policy.Service{DB: c.DB, Questions: s.Questions, Batches: s.Batches, Changed: p.changed}
 	s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckChange, s.Policies.Withdraw
@@ -90,7 +90,7 @@ func Open(c Config) (_ *Plane, err error) {
 	s.Alerts = &alert.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
 	s.Monitor = &monitor.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Alerts: s.Alerts, Changed: p.changed, Log: c.Log}
 	s.Review = &review.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Ingest: s.Ingest, Audit: s.Audit, Alerts: s.Alerts, Log: c.Log}
-	for _, service := range []interface{ Register() }{s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
+	for _, service := range []interface{ Register() }{s.Questions, s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
 		service.Register()
 	}
 	tables := store.New(c.DB)

@@ -81,7 +81,7 @@ func TestFamilies(t *testing.T) {
 	family := g.policy("tool", selectRule, toActive...)
 	second := g.ask("tool", tools(`"cat","rm","cp"`))
 	equal(t, "a new list", g.verdict("tool", second, 0.9, 0.05, 0.05), "SELECT:cat v1")
-	g.call("GET questions", "").is(200, "items.#=3", "items.0.question_id="+second.ID())
+	g.call("GET questions", "").is(200, "items.#=1", "items.0.question_id="+first.FamilyID())
 
 	g.policy(first.ID(), selectRule, toActive...)
 	g.call("GET questions/tool", "").is(200, "question_id="+first.FamilyID())

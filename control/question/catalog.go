@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -61,6 +62,8 @@ func (c *Catalog) holder(name string) string {
 	}
 	return ""
 }
+
+func (c *Catalog) ids() []string { return slices.Collect(maps.Keys(c.Entries)) }
 
 func (c *Catalog) put(id string, e Entry) {
 	if e.Name == "" && e.PastAudits == nil && (e.Set.Members == nil || string(e.Set.Members) == "{}") {

@@ -2,8 +2,6 @@ package question
 
 import (
 	"context"
-	"maps"
-	"slices"
 
 	"github.com/google/uuid"
 
@@ -18,7 +16,7 @@ func (s *Service) Index(ctx context.Context, project uuid.UUID, text string, n i
 	if err != nil {
 		return nil, err
 	}
-	briefs, err := store.New(s.DB).SearchQuestions(ctx, project, slices.Collect(maps.Keys(catalog.Entries)), text, n)
+	briefs, err := store.New(s.DB).SearchQuestions(ctx, project, catalog.ids(), text, n)
 	for i, b := range briefs {
 		if name := catalog.Entries[b.ID].Name; name != "" {
 			briefs[i].Name = name

@@ -15,6 +15,7 @@ import (
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
@@ -24,6 +25,7 @@ import (
 // A Service reads and changes questions.
 type Service struct {
 	DB       *db.DB
+	Jobs     *job.Runner
 	Projects *project.Service
 	Changed  change.Hook
 	// CheckChange refuses a change of settings that an active policy would ignore.
@@ -55,7 +57,7 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 		f.AskedAs = ref
 		id = catalog.holder(ref)
 		if id == "" && ref != "" && utf8.RuneCountInString(ref) <= wire.MaxNameLen {
-			id, err = store.New(s.DB).NewestAskedAs(ctx, project, ref)
+			id, err = s.newestAskedAs(ctx, project, catalog, ref)
 			if err != nil {
 				return f, err
 			}
@@ -82,6 +84,26 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 	}
 	f.Settings, err = f.Entry.Settings(f.Question)
 	return f, err
+}
+
+// newestAskedAs returns the id of the question that a name with no pin means. Whoever names one
+// whose options vary need not wait for the periodic task, and catalog is brought up to date.
+func (s *Service) newestAskedAs(ctx context.Context, project uuid.UUID, catalog *Catalog, name string) (string, error) {
+	id, lists, err := store.New(s.DB).NewestAskedAs(ctx, project, catalog.ids(), name)
+	if err != nil || lists < familyLists {
+		return id, err
+	}
+	made, err := s.makeFamilies(ctx, project)
+	if err != nil || !made {
+		return id, err
+	}
+	current, err := s.Catalog(ctx, project)
+	if err != nil {
+		return "", err
+	}
+	*catalog = *current
+	id, _, err = store.New(s.DB).NewestAskedAs(ctx, project, catalog.ids(), name)
+	return id, err
 }
 
 // Definitions returns the questions among ids that the project has asked.

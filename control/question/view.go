@@ -48,14 +48,13 @@ func (s *Service) Get(ctx context.Context, project uuid.UUID, ref string) (View,
 	return s.view(ctx, project, catalog, found.Question)
 }
 
-// List returns a page of the questions that have been asked, with the families
-// that are in the catalog.
+// List returns a page of the questions that have been asked. A family in the catalog stands for its members.
 func (s *Service) List(ctx context.Context, project uuid.UUID, r page.Request) (list page.List[View], err error) {
 	catalog, err := s.Catalog(ctx, project)
 	if err != nil {
 		return list, err
 	}
-	seen, err := store.New(s.DB).ListQuestions(ctx, project, slices.Collect(maps.Keys(catalog.Entries)), (*store.Cursor)(r.After), r.Limit+1)
+	seen, err := store.New(s.DB).ListQuestions(ctx, project, catalog.ids(), (*store.Cursor)(r.After), r.Limit+1)
 	if err != nil {
 		return list, err
 	}
@@ -113,7 +112,7 @@ func (s *Service) views(ctx context.Context, project uuid.UUID, catalog *Catalog
 	if err != nil {
 		return nil, err
 	}
-	wordings, err := store.New(s.DB).Neighbours(ctx, project, slices.Collect(maps.Keys(sightings)))
+	wordings, err := store.New(s.DB).Neighbours(ctx, project, catalog.ids(), slices.Collect(maps.Keys(sightings)))
 	if err != nil {
 		return nil, err
 	}

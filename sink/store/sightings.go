@@ -13,26 +13,30 @@ import (
 
 // A project can have millions of questions, so every query here returns a bounded number of rows.
 
-// NewestAskedAs returns the id of the last question to appear under a key, or "".
-func (s *Store) NewestAskedAs(ctx context.Context, project uuid.UUID, key string) (string, error) {
-	return s.newestQuestion(ctx, params{"project": project, "key": key, "family": ""})
+// shownAs is the id under which a sighting is listed: its family's, if that is known and the question itself is not.
+const shownAs = `if(question_id NOT IN known AND family_id IN known, family_id, question_id)`
+
+// NewestAskedAs returns the id of the last question to appear under a key, or "", and how many have. A known family stands for its members.
+func (s *Store) NewestAskedAs(ctx context.Context, project uuid.UUID, known []string, key string) (id string, n uint64, err error) {
+	return s.newestQuestion(db.WithList(ctx, "known", known), params{"project": project, "key": key, "family": ""})
 }
 
 // NewestMember returns the id of the last question of a family to appear, or "".
 func (s *Store) NewestMember(ctx context.Context, project uuid.UUID, family string) (string, error) {
-	return s.newestQuestion(ctx, params{"project": project, "key": "", "family": family})
+	id, _, err := s.newestQuestion(db.WithList[string](ctx, "known", nil), params{"project": project, "key": "", "family": family})
+	return id, err
 }
 
-func (s *Store) newestQuestion(ctx context.Context, p params) (id string, err error) {
+func (s *Store) newestQuestion(ctx context.Context, p params) (id string, n uint64, err error) {
 	err = s.db.QueryRow(ctx, `
-		SELECT argMax(question_id, (seen, question_id)) FROM (
-			SELECT question_id, min(first_seen) AS seen FROM question_sightings
+		SELECT argMax(id, (seen, id)), count() FROM (
+			SELECT `+shownAs+` AS id, min(first_seen) AS seen FROM question_sightings
 			WHERE project_id = @project AND (@key != '' AND question_name = @key OR @family != '' AND family_id = @family)
-			GROUP BY question_id)`, p.args()...).Scan(&id)
+			GROUP BY id)`, p.args()...).Scan(&id, &n)
 	if err != nil {
-		return "", fmt.Errorf("finding a question: %w", err)
+		return "", 0, fmt.Errorf("finding a question: %w", err)
 	}
-	return id, nil
+	return id, n, nil
 }
 
 // A SeenQuestion is a question or a family that has been asked.
@@ -44,15 +48,10 @@ type SeenQuestion struct {
 }
 
 // ListQuestions returns the ID and FirstSeen of the n newest questions after a cursor, which
-// may be nil. A family is among them when its id is in families.
-func (s *Store) ListQuestions(ctx context.Context, project uuid.UUID, families []string, after *Cursor, n int) (found []SeenQuestion, err error) {
-	err = s.db.Select(db.WithList(ctx, "families", families), &found, `
-		SELECT id, seen FROM (
-			SELECT question_id AS id, min(first_seen) AS seen FROM question_sightings
-			WHERE project_id = $1 GROUP BY question_id
-			UNION ALL
-			SELECT family_id AS id, min(first_seen) AS seen FROM question_sightings
-			WHERE project_id = $1 AND family_id IN families GROUP BY family_id)
+// may be nil. A known family stands for its members.
+func (s *Store) ListQuestions(ctx context.Context, project uuid.UUID, known []string, after *Cursor, n int) (found []SeenQuestion, err error) {
+	err = s.db.Select(db.WithList(ctx, "known", known), &found, `
+		SELECT id, seen FROM (SELECT `+shownAs+` AS id, min(first_seen) AS seen FROM question_sightings WHERE project_id = $1 GROUP BY id)
 		WHERE (toUnixTimestamp64Micro(seen), id) < ($2, $3)
 		ORDER BY seen DESC, id DESC LIMIT $4`,
 		project, after.orTop().Time.UnixMicro(), after.orTop().ID, n)
@@ -66,7 +65,7 @@ func (s *Store) ListQuestions(ctx context.Context, project uuid.UUID, families [
 // the newest. A known family stands for its members. One key has three at most, lest ever new options crowd out the rest.
 func (s *Store) SearchQuestions(ctx context.Context, project uuid.UUID, known []string, text string, n int) (found []SeenQuestion, err error) {
 	err = s.db.Select(db.WithList(ctx, "known", known), &found, `
-		SELECT if(question_id NOT IN known AND family_id IN known, family_id, question_id) AS id, argMax(question_name, first_seen) AS name,
+		SELECT `+shownAs+` AS id, argMax(question_name, first_seen) AS name,
 			arraySort(groupUniqArray(10)(model_served)) AS models, toDateTime(min(first_seen), 'UTC') AS seen
 		FROM question_sightings WHERE project_id = $1 AND (positionCaseInsensitiveUTF8(question_name, $2) > 0 OR id = $2)
 		GROUP BY id ORDER BY id IN known DESC, seen DESC, id LIMIT 3 BY if(name = '', id, name) LIMIT $3`,
@@ -134,21 +133,21 @@ type Neighbours struct{ Previous, Next string }
 
 // Neighbours returns those of each wording of some questions. It sorts only the wordings from the
 // first of them to the last, which for a page of the list are few, and the nearest one on either side.
-func (s *Store) Neighbours(ctx context.Context, project uuid.UUID, ids []string) (map[Wording]Neighbours, error) {
+func (s *Store) Neighbours(ctx context.Context, project uuid.UUID, known, ids []string) (map[Wording]Neighbours, error) {
 	found := map[Wording]Neighbours{}
 	var w Wording
 	var n Neighbours
-	err := s.eachRow(ctx, `
+	err := s.eachRow(db.WithList(ctx, "known", known), `
 		WITH
+			shown AS (SELECT question_name, first_seen, `+shownAs+` AS id FROM question_sightings WHERE project_id = @project AND question_name != ''),
 			wanted AS (
-				SELECT question_name, min((seen, question_id)) AS lowest, max((seen, question_id)) AS highest FROM (
-					SELECT question_name, question_id, min(first_seen) AS seen FROM question_sightings
-					WHERE project_id = @project AND question_id IN @ids AND question_name != '' GROUP BY question_name, question_id)
+				SELECT question_name, min(place) AS lowest, max(place) AS highest FROM (
+					SELECT question_name, (min(first_seen), id) AS place FROM shown WHERE id IN @ids GROUP BY question_name, id)
 				GROUP BY question_name),
 			wordings AS (
-				SELECT question_name, (min(first_seen), question_id) AS place FROM question_sightings
-				WHERE project_id = @project AND question_name IN (SELECT question_name FROM wanted)
-				GROUP BY question_id, question_name),
+				SELECT question_name, (min(first_seen), id) AS place FROM shown
+				WHERE question_name IN (SELECT question_name FROM wanted)
+				GROUP BY id, question_name),
 			near AS (
 				SELECT question_name, if(min(place) > any(highest), min(place), max(place)) AS nearest
 				FROM wordings INNER JOIN wanted USING question_name
