@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -35,11 +36,12 @@ func (g gateway) seedDecisions(q *wire.Question, n int) {
 	id := nthDecision("number")
 	for _, insert := range []string{
 		`decision_rows (project_id, ts, decision_id, request_id, question_id, question_name, type, model_requested, model_served,
-			probabilities, top_json, latency_ms, cost_usd, scalar, verdict, external_ref, tag_keys, tag_values, shadow_of)
+			probabilities, top_json, latency_ms, cost_usd, scalar, verdict, external_ref, tag_keys, tag_values, session, trace_id, shadow_of)
 		SELECT $1, toDateTime(1772366400 + intDiv(number, 7)), ` + id + `, ` + nthDecision("-1 - intDiv(number, 2)") + `, $2, 'fraud', 'noul', 'zev',
 			['zev-1', 'zev-2'][1 + number % 2], if(number % 11 = 0, [], [number % 10 / 10]), if(number % 11 = 0, '', toString(toBool(number % 10 >= 5))),
 			number, nan, nan, ['ACCEPT', 'ESCALATE', ''][1 + number % 3], if(number % 10 = 9, '', concat('order''', toString(intDiv(number, 2)))),
-			['n'], [toString(number)], if(number % 10 = 9, ` + nthDecision("number - 9") + `, defaultValueOfTypeName('UUID'))
+			['n', 'by'], [toString(number), concat('a=''', toString(number % 2))], ['', 'run''1', 'run 2'][1 + number % 3],
+			if(number % 5 = 0, '` + traceID + `', ''), if(number % 10 = 9, ` + nthDecision("number - 9") + `, defaultValueOfTypeName('UUID'))
 		FROM numbers($3)`,
 		`action_rows (project_id, decision_id, action_taken, action_source, policy_version, audit)
 		SELECT $1, ` + id + `, 'BLOCK', 'policy', 3, 1 - number % 3 FROM numbers($3) WHERE number % 4 = 0`,
@@ -114,16 +116,20 @@ func TestReadingDecisions(t *testing.T) {
 	run("pages agree with the views", func(g gateway) {
 		request := g.viewed("request_id", "tags['n'] = '4'")
 		for query, where := range map[string]string{
-			"limit=25":                                          "true",
-			"question=fraud&model_served=zev-2":                 "model_served = 'zev-2'",
-			"action=BLOCK&limit=10":                             "action_taken = 'BLOCK'",
-			"action=ESCALATE&outcome=pending":                   "action_taken IS NULL AND verdict = 'ESCALATE' AND label IS NULL",
-			"outcome=right":                                     "correct",
-			"outcome=wrong&limit=8":                             "NOT correct",
-			"external_ref=order%273":                            "tags['n'] IN ('6', '7')",
-			"request_id=" + request:                             "tags['n'] IN ('4', '5')",
-			"from=2026-03-01T12:00:01Z&to=2026-03-01T12:00:03Z": "toUInt8OrZero(tags['n']) BETWEEN 7 AND 20",
-			"from=0001-01-01T00:00:00Z&to=9999-01-01T00:00:00Z": "true",
+			"limit=25":                                           "true",
+			"question=fraud&model_served=zev-2":                  "model_served = 'zev-2'",
+			"action=BLOCK&limit=10":                              "action_taken = 'BLOCK'",
+			"action=ESCALATE&outcome=pending":                    "action_taken IS NULL AND verdict = 'ESCALATE' AND label IS NULL",
+			"outcome=right":                                      "correct",
+			"outcome=wrong&limit=8":                              "NOT correct",
+			"external_ref=order%273":                             "tags['n'] IN ('6', '7')",
+			"session=run%271&limit=7":                            "session = 'run''1'",
+			"session=run+2&trace_id=" + strings.ToUpper(traceID): "session = 'run 2' AND trace_id IS NOT NULL",
+			"tag=by=a%3D%271&limit=20":                           "tags['by'] = 'a=''1'",
+			"tag=by=a%3D%271&tag=n=7":                            "tags['n'] = '7'",
+			"request_id=" + request:                              "tags['n'] IN ('4', '5')",
+			"from=2026-03-01T12:00:01Z&to=2026-03-01T12:00:03Z":  "toUInt8OrZero(tags['n']) BETWEEN 7 AND 20",
+			"from=0001-01-01T00:00:00Z&to=9999-01-01T00:00:00Z":  "true",
 		} {
 			var ids []string
 			for cursor := ""; cursor != "null" && !g.t.Failed(); {
@@ -151,6 +157,31 @@ func TestReadingDecisions(t *testing.T) {
 			got = append(got, fmt.Sprintf("%s/%s/%t/%t/%s/%s", r.DecisionID, r.Tags["n"], r.Audit, r.Refusal, *r.Role, line.Outcome.Label))
 		}
 		equal(g.t, "lines", strings.Join(got, " "), g.viewed("concatWithSeparator('/', decision_id, tags['n'], audit, refusal, role, ifNull(label, ''))", "true"))
+	})
+
+	run("an export takes the filters of a call", func(g gateway) {
+		lines := g.call("GET exports/decisions?session=run+2&tag=by=a%3D%270&trace_id="+traceID, "").is(200).Body()
+		equal(g.t, "lines, which are those of 20 and 50", strings.Count(string(lines), "\n"), 2)
+		g.call("GET decisions?tag=n=7&tag=n=8", "").is(200, "items.#=0")
+	})
+
+	run("failed calls", func(g gateway) {
+		for range 2 { // as a batch that is repeated would
+			err := g.config.DB.Exec(t.Context(), `
+				INSERT INTO failed_call_rows (project_id, ts, request_id, upstream, model_requested, question_names, status, reason, session, tag_keys, tag_values)
+				SELECT ?, toDateTime(1772366400 + intDiv(number, 4)), `+nthDecision("number")+`, 'default', 'zev', ['fraud'], 500 + number, 'deadline',
+					if(number < 7, 'run', ''), ['n'], [toString(number)] FROM numbers(9)`, g.project().ID)
+			equal(g.t, "error", err, nil)
+		}
+		var statuses []string
+		for cursor := ""; cursor != "null" && !g.t.Failed(); {
+			r := g.call("GET failed-calls?session=run&limit=1&cursor="+cursor, "").is(200, "items.#=1")
+			statuses, cursor = append(statuses, r.get("items.0.status")), r.get("next_cursor")
+		}
+		slices.Sort(statuses)
+		equal(g.t, "the session's", fmt.Sprint(statuses), "[500 501 502 503 504 505 506]")
+		g.call("GET failed-calls?tag=n=8", "").is(200, "items.#=1", "items.0.session=null", "items.0.question_names.0=fraud", "items.0.tags.n=8")
+		g.newProject("unfailing").call("GET failed-calls", "").is(200, "items.#=0")
 	})
 
 	run("a decision comes with its history", func(g gateway) {
@@ -215,6 +246,7 @@ func TestReadingDecisions(t *testing.T) {
 		for _, path := range []string{
 			"decisions?outcome=maybe", "decisions?action=accept", "decisions?request_id=1", "decisions?from=2026-03-01", "decisions?cursor=MSB4",
 			"decisions?from=2026-03-02T00:00:00Z&to=2026-03-01T00:00:00Z", "exports/decisions?limit=1",
+			"decisions?tag=n", "decisions?tag==1", "exports/decisions?trace_id=1", "failed-calls?question=fraud",
 		} {
 			g.call("GET "+path, "").is(400, problem("invalid-request"))
 		}

@@ -59,6 +59,17 @@ func (e estate) decided(name, ref string, ts time.Time) row.Call {
 
 func (e estate) store(calls ...row.Call) { e.must(sink.Insert(e.t.Context(), e.config.DB, calls)) }
 
+func inSession(session string, c row.Call) row.Call {
+	c.Session = session
+	return c
+}
+
+// fail stores a failed call, whose reason is its name.
+func (e estate) fail(name, ref, session string, ts time.Time) {
+	e.must(e.config.DB.Exec(e.t.Context(), `INSERT INTO failed_call_rows (project_id, ts, request_id, reason, external_ref, session)
+		VALUES (?, toDateTime(?), ?, ?, ?, ?)`, e.id, ts.Unix(), namedID(name), name, ref, session))
+}
+
 // attach stores outcomes by reference, and an outcome and an action report for each of some decisions.
 func (e estate) attach(at time.Time, refs []string, names ...string) {
 	var ids []uuid.UUID
@@ -134,6 +145,8 @@ func TestDeletion(t *testing.T) {
 		e := g.estate(t, name)
 		e.store(e.decided("a", "ann", daysAgo(5)), e.decided("b", "ann", daysAgo(3)), e.decided("c", "cy", daysAgo(3)), e.decided("d", "", daysAgo(1)))
 		e.attach(daysAgo(1), []string{"ann", "cy", "held"}, "a", "b", "d")
+		e.fail("f", "ann", "", daysAgo(5))
+		e.fail("g", "cy", "errand", daysAgo(3))
 		return e
 	}
 	bystander := fill(t, "bystander")
@@ -151,7 +164,7 @@ func TestDeletion(t *testing.T) {
 			e.must(os.WriteFile(path, fmt.Appendf([]byte(refused), `{"record":%q}`+"\n", base64Of(e.decided("refused", "ann", time.Now()))), 0o600))
 
 			e.erase(`{"external_ref":"ann"}`, 3)
-			e.holds("decision_rows: c d", "decision_refs: c", "decision_strays: c d", "action_rows: d", "outcome_rows: cy d held")
+			e.holds("decision_rows: c d", "decision_refs: c", "decision_strays: c d", "action_rows: d", "outcome_rows: cy d held", "failed_call_rows: g")
 			late.Record(new(e.decided("new", "ann", time.Now())))
 			e.must(late.Drain(t.Context()))
 			e.holds("decision_rows: c d kept new")
@@ -161,9 +174,33 @@ func TestDeletion(t *testing.T) {
 		},
 		func(t *testing.T) {
 			t.Helper()
+			e := fill(t, "session")
+			e.store(inSession("errand", e.decided("s", "held", daysAgo(2))), inSession("errand", e.decided("t", "cy", daysAgo(2))),
+				inSession("other", e.decided("u", "errand", daysAgo(2))))
+			e.attach(daysAgo(1), nil, "s")
+			late := e.spool(t.TempDir(), inSession("errand", e.decided("late", "", time.Now())), e.decided("kept", "errand", time.Now()))
+			late.RecordFailure(new(inSession("errand", e.decided("late", "", time.Now()))), &row.Failure{Reason: "late"})
+			logged := recordOf(fraudQuestion, "fraud", "session", "errand", "ts", daysAgo(1))
+
+			e.erase(`{"session":"errand"}`, 2)
+			late.Record(new(inSession("errand", e.decided("new", "", time.Now()))))
+			e.must(late.Drain(t.Context()))
+			e.logRecords(logged).is(200, "stored=0")
+			// The outcome for cy stays, because it labels c too.
+			e.holds("decision_rows: a b c d kept new u", "raw_states: a b c d kept new u", "decision_refs: a b c kept u",
+				"action_rows: a b d", "outcome_rows: a ann b cy d", "failed_call_rows: f")
+			var kept string
+			e.must(e.config.DB.QueryRow(t.Context(), `SELECT toString(groupArray(text)) FROM (SELECT body AS text FROM documents
+				UNION ALL SELECT command FROM system.mutations WHERE database = currentDatabase()) WHERE text LIKE '%errand%'`).Scan(&kept))
+			equal(t, "documents and mutations that name it", kept, "[]")
+			audit := string(e.call("GET audit-log", "").is(200, "items.0.action=deletion.create").Body())
+			equal(t, "the audit log has a hash and no name", strings.Contains(audit, "session_hash") && !strings.Contains(audit, "errand"), true)
+		},
+		func(t *testing.T) {
+			t.Helper()
 			e := fill(t, "range")
 			e.erase(fmt.Sprintf(`{"from":%q,"to":%q}`, daysAgo(4).Format(time.RFC3339), daysAgo(2).Format(time.RFC3339)), 2)
-			e.holds("decision_rows: a d", "decision_refs: a", "decision_strays: a d", "raw_states: a d", "action_rows: a d", "outcome_rows: a ann d held")
+			e.holds("decision_rows: a d", "decision_refs: a", "decision_strays: a d", "raw_states: a d", "action_rows: a d", "outcome_rows: a ann d held", "failed_call_rows: f")
 		},
 		func(t *testing.T) {
 			t.Helper()
@@ -181,7 +218,7 @@ func TestDeletion(t *testing.T) {
 			e := g.estate(t, "meanwhile")
 			guard, c := tombstone.NewGuard(e.config.DB, e.config.Secret), e.decided("raced", "ann", time.Now())
 			e.must(guard.Insert(t.Context(), e.id, func(gone tombstone.Filter) error {
-				equal(t, "covered at first", gone.Covers(c.ExternalRef, c.Time), false)
+				equal(t, "covered at first", gone.Covers(&c), false)
 				e.store(c, e.decided("kept", "cy", time.Now()))
 				other := tombstone.NewGuard(e.config.DB, e.config.Secret)
 				return other.Add(t.Context(), other.ForReference(e.id, "ann"))
@@ -189,13 +226,15 @@ func TestDeletion(t *testing.T) {
 			e.holds("decision_rows: kept", "raw_states: kept")
 		},
 	}
-	together(len(cases), func(i int) { t.Run([]string{"reference", "range", "whole", "during an insert"}[i], cases[i]) })
-	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d")
+	together(len(cases), func(i int) {
+		t.Run([]string{"reference", "session", "range", "whole", "during an insert"}[i], cases[i])
+	})
+	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d", "failed_call_rows: f g")
 	bystander.call("GET jobs/1", "").is(404, problem("not-found"))
 	bystander.call("GET jobs/one", "").is(404, problem("not-found"))
 
 	for _, body := range []string{
-		`{}`, `{"external_ref":""}`, `{"all_project_data":false}`, `{"external_ref":"a","all_project_data":true}`,
+		`{}`, `{"external_ref":""}`, `{"session":""}`, `{"session":"a","external_ref":"a"}`, `{"all_project_data":false}`, `{"external_ref":"a","all_project_data":true}`,
 		`{"from":"2026-01-01T00:00:00Z"}`, `{"from":"yesterday","to":"2026-01-01T00:00:00Z"}`,
 		`{"from":"2026-01-02T00:00:00Z","to":"2026-01-01T00:00:00Z"}`,
 	} {
@@ -213,6 +252,8 @@ func TestRetention(t *testing.T) {
 	e.store(e.decided("expired", "old", daysAgo(102)), e.decided("plain", "p", daysAgo(50)), e.decided("audited", "", daysAgo(50)),
 		e.decided("byid", "", daysAgo(50)), e.decided("byref", "ref", daysAgo(50)), e.decided("week", "", daysAgo(7)), e.decided("young", "", daysAgo(1)))
 	e.attach(daysAgo(40), []string{"ref", "lost"}, "byid", "orphan")
+	e.fail("old", "", "", daysAgo(22))
+	e.fail("week", "", "", daysAgo(7))
 	e.attach(daysAgo(10), []string{"old", "held"}, "expired", "early")
 
 	value := func(query string) (v string) {
@@ -232,6 +273,6 @@ func TestRetention(t *testing.T) {
 	}
 	mutations := retain()
 	e.holds("decision_rows: audited byid byref week young", "decision_strays: audited byid byref week young", "decision_refs: byref",
-		"raw_states: young", "outcome_rows: byid early held ref", "action_rows: byid early", "question_rows: audited byid byref week young")
+		"raw_states: young", "failed_call_rows: week", "outcome_rows: byid early held ref", "action_rows: byid early", "question_rows: audited byid byref week young")
 	equal(t, "mutations after a run with nothing to do", retain(), mutations)
 }

@@ -46,6 +46,8 @@ func accessTable(g gateway) (rows []access, private []string) {
 	}
 	g.call("POST /v1/decisions:log", records).is(200)
 	g.call("POST /v1/outcomes", outcomes(true)).is(200, "matched=1")
+	equal(g.t, "storing a failed call", g.config.DB.Exec(g.t.Context(), `INSERT INTO failed_call_rows (project_id, ts, upstream, model_requested, reason, external_ref)
+		VALUES (?, now(), 'default', 'zev', 'deadline', 'private-ref')`, g.project().ID), nil)
 	policy := g.policy("fraud", acceptRule, toActive...)
 	key := g.call("POST keys", `{"scope":"proxy","label":"private-label"}`).is(201).get("key_id")
 	job := g.call("POST deletions", `{"external_ref":"nobody"}`).is(202)
@@ -78,6 +80,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/policies/{id}", admin, policy, "", 200, 404},
 		{"GET /v1/admin/policies/{id}/diff", admin, g.policy("fraud", acceptRule), "", 200, 404},
 		{"GET /v1/admin/decisions", admin, "", "", 200, 200},
+		{"GET /v1/admin/failed-calls", admin, "", "", 200, 200},
 		{"GET /v1/admin/decisions/{id}", admin, decision, "", 200, 404},
 		{"GET /v1/admin/exports/decisions", admin, "", "", 200, 200},
 		{"GET /v1/admin/jobs/{id}", admin, job.get("job_id"), "", 200, 404},

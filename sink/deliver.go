@@ -141,7 +141,7 @@ func (s *Sink) gather(batch *spool.Batch, pass *tombstone.Pass) (unusable []reje
 			continue
 		}
 		if c := &r.Call; r.HasCall() {
-			if pass.Covers(c.Project, c.ExternalRef, c.Time) {
+			if pass.Covers(c) {
 				if pass.Wiped(c.Project, c.Time) {
 					for _, q := range r.Derived {
 						erased[definitionKey{c.Project, q.QuestionID}] = true

@@ -61,7 +61,7 @@ func uncovered(path string, graves *tombstone.Set) (kept []byte, covered bool, e
 		var l refusedLine
 		gone := false
 		if json.Unmarshal(line, &l) == nil && r.Decode(l.Record) == nil {
-			gone = r.HasCall() && graves.Covers(r.Call.Project, r.Call.ExternalRef, r.Call.Time) ||
+			gone = r.HasCall() && graves.Covers(&r.Call) ||
 				r.Kind == row.KindDefinition && graves.Wiped(r.Definition.Project, l.Time)
 		}
 		if !gone {

@@ -34,7 +34,8 @@ func TestTwoGatewaysOnTwoShards(t *testing.T) {
 	f := startFleet(t, func(address string) string { return address })
 	const questions = `{"spam":{"type":"noul","instructions":"Is this spam?"}}`
 	ask := func(s *scene, i int) rig.Reply {
-		reply, err := s.Ask(t.Context(), fmt.Appendf(nil, `{"state":"mail %d","questions":%s}`, i, questions), "X-Trimset-External-Ref", fmt.Sprint("mail-", i%50))
+		reply, err := s.Ask(t.Context(), fmt.Appendf(nil, `{"state":"mail %d","questions":%s}`, i, questions), "X-Trimset-External-Ref", fmt.Sprint("mail-", i%50),
+			"X-Trimset-Session", fmt.Sprint("run-", i%50))
 		check(t, err)
 		return reply
 	}
@@ -88,6 +89,22 @@ func TestTwoGatewaysOnTwoShards(t *testing.T) {
 	if got := f.first.sql(`SELECT (SELECT count() FROM decisions WHERE external_ref = 'mail-7') + (SELECT count() FROM outcomes WHERE external_ref = 'mail-7')
 		+ (SELECT count() FROM raw_states WHERE external_ref = 'mail-7') + (SELECT count() FROM action_rows), (SELECT uniqExact(external_ref) FROM decisions)`); got != "0\t49" {
 		t.Errorf("after a deletion, its rows and the other references number %q", got)
+	}
+	if _, err := f.first.Ask(t.Context(), []byte(`{"state":"late","questions":`+questions+`}`), "X-Trimset-Session", "run-8", "X-Trimset-Deadline-Ms", "0"); err == nil {
+		t.Error("a call with no time left was answered")
+	}
+	f.first.drained()
+	listed := func() string {
+		count := func(list string) int {
+			items, _ := f.second.admin(http.MethodGet, "/v1/admin/"+list+"?session=run-8", "")["items"].([]any)
+			return len(items)
+		}
+		return fmt.Sprint(count("decisions"), count("failed-calls"))
+	}
+	before := listed()
+	f.first.await(f.second.admin(http.MethodPost, "/v1/admin/deletions", `{"session":"run-8"}`))
+	if got := before + ", " + listed(); got != "4 1, 0 0" {
+		t.Errorf("before and after its deletion, a session's decisions and failed calls number %s", got)
 	}
 	f.first.expectRollupsToEqualRows()
 	f.first.await(f.first.admin(http.MethodPost, "/v1/admin/deletions", `{"all_project_data":true}`))

@@ -104,7 +104,7 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 	if call == nil {
 		t.Fatal("the overview has no call to paste")
 	}
-	_, err := s.Ask(t.Context(), []byte(call[2]), "X-Trimset-Key", call[1])
+	_, err := s.Ask(t.Context(), []byte(call[2]), "X-Trimset-Key", call[1], "X-Trimset-Session", "run 1")
 	check(t, err)
 	s.drained()
 	v.get("/questions/team").submit("fit").shows("a calibration map takes 200")
@@ -137,6 +137,10 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 	if text := textOf(priced.submit("save", "/prices", `{"new": {"input": 3, "output": 4}}`).shows(`"new"`).root); strings.Contains(text, `"old"`) {
 		t.Errorf("a price that was deleted is still there: %s", text)
 	}
+
+	v.get("/decisions?tag=team").is(400).shows("KEY=VALUE")
+	v.get("/decisions?session=run+2").shows("No decisions found")
+	v.get("/decisions?session=run+1").shows("team").submit("delete").shows("The decisions are deleted", "No decisions found")
 }
 
 func TestMarkupIsTextOnEveryPage(t *testing.T) {
@@ -146,7 +150,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 		"type": "choice", "instructions": markup("question"), "criteria": map[string]string{markup("option"): markup("description"), "plain": "plain"},
 	}})
 	check(t, err)
-	headers := []string{"X-Trimset-External-Ref", markup("ref"), "X-Trimset-Tags", "tag=" + markup("tag")}
+	headers := []string{"X-Trimset-External-Ref", markup("ref"), "X-Trimset-Tags", "tag=" + markup("tag"), "X-Trimset-Session", markup("session")}
 	s.teach(string(questions), 600, headers[2:]...)
 	s.admin(http.MethodPost, "/v1/batches", fmt.Sprintf(`{"name":%q}`, markup("batch")))
 	s.newKey("ingest", markup("key"))
@@ -182,7 +186,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 			}
 		}
 	}
-	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "key", "reason", "batch", "withdrawal"} {
+	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "session", "key", "reason", "batch", "withdrawal"} {
 		if !strings.Contains(seen.String(), markup(where)) {
 			t.Errorf("no page shows the %s as it was written", where)
 		}

@@ -50,9 +50,9 @@ func serveAPI(t *testing.T, questions string) {
 		check(database.Exec(t.Context(), `INSERT INTO question_rows (project_id, question_id, family_id, type, definition) VALUES (?, ?, ?, ?, ?)`,
 			project.ID, q.ID(), q.FamilyID(), string(q.Type()), q.Definition()))
 		check(database.Exec(t.Context(), `INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, external_ref,
-				type, model_requested, model_served, probabilities, top_json, action_taken)
-			VALUES (?, now64(6), generateUUIDv7(), ?, ?, ?, ?, ?, 'm', 'm', [0.75], 'true', 'ESCALATE')`,
-			project.ID, q.ID(), q.FamilyID(), a.Name, a.Name, string(q.Type())))
+				type, model_requested, model_served, probabilities, top_json, action_taken, session, tag_keys, tag_values)
+			VALUES (?, now64(6), generateUUIDv7(), ?, ?, ?, ?, ?, 'm', 'm', [0.75], 'true', 'ESCALATE', ?, ['env', 'of'], ['a,b', ?])`,
+			project.ID, q.ID(), q.FamilyID(), a.Name, a.Name, string(q.Type()), "run "+a.Name, a.Name))
 	}
 
 	routes := router.New()
@@ -176,12 +176,17 @@ func TestAPICommands(t *testing.T) {
 		{line: "outcomes import refs.csv --question nothing --label yes", want: `^failed: .*nothing`},
 		{line: "questions coverage spam", want: `^MODEL_SERVED[^\n]+\nm +ESCALATE +1 +1 +1 +0 `},
 		{line: "export --question risk", want: `^{"record":[^\n]*"label":2[^\n]*}\n$`},
+		{line: "export --tag of=risk --tag env=a,b", want: `^{"record":[^\n]*"session":"run risk"[^\n]*}\n$`},
+		{line: "decisions list --tag env=a,b --tag of=risk", want: `^DECISION_ID[^\n]+\n[^\n]+ risk [^\n]+\n$`},
+		{line: "export --session none", want: `^$`},
+		{line: "decisions failed --trace-id 1", want: `^failed: .*32 hex digits`},
 		{line: "export --to 2026-01-01T09:00:00+01:00", want: `^$`},
 		{line: "export --from yesterday", want: `^failed: --from: "yesterday" is neither`},
 		{line: "audit --from 2026-01-01", want: `^AT +KEY_ID +ACTION.*Z +\S+ +key`},
 		{line: "audit --from 2026-01-01 --to 2026-01-01", want: `^failed: .*--to must be later`},
 
 		{line: "delete --from 2026-01-01 --external-ref spam", want: `^failed: say what to delete`},
+		{line: "delete --session a --external-ref spam", want: `^failed: say what to delete`},
 		{line: "delete --all-project-data", want: `^failed: .*--yes`},
 		{line: "delete --external-ref spam", want: `^deleted +1\n`},
 		{line: "jobs show 3", want: `kind +deletion\n.*status +succeeded\n`},

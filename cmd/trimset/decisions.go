@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 
 	"github.com/dustin/go-humanize"
@@ -13,36 +14,65 @@ import (
 )
 
 type decisionsCmd struct {
-	List decisionsListCmd `cmd:"" help:"List decisions, newest first."`
-	Show decisionsShowCmd `cmd:"" help:"Show a decision with its labels."`
+	List   decisionsListCmd   `cmd:"" help:"List decisions, newest first."`
+	Show   decisionsShowCmd   `cmd:"" help:"Show a decision with its labels."`
+	Failed decisionsFailedCmd `cmd:"" help:"List the calls that got no answers, newest first."`
+}
+
+// callFlags is embedded in each command that picks decisions or failed calls.
+type callFlags struct {
+	ExternalRef string   `help:"Only those with this reference."`
+	Session     string   `help:"Only those of this session."`
+	TraceID     string   `help:"Only those of this trace."`
+	Tag         []string `sep:"none" placeholder:"KEY=VALUE" help:"Only those with this tag. Repeat it for several."`
+	periodFlags
+}
+
+// tagged adds the tags to a path, since a map of filters cannot repeat a name.
+func (f *callFlags) tagged(path string) string {
+	return client.WithQuery(path, url.Values{"tag": f.Tag})
+}
+
+func (f *callFlags) filters() map[string]string {
+	return f.during(map[string]string{"external_ref": f.ExternalRef, "session": f.Session, "trace_id": f.TraceID})
 }
 
 // decisionFlags is embedded in each command that picks decisions.
 type decisionFlags struct {
 	Question string `help:"Only this question, by name or id."`
 	Model    string `help:"Only those that this model answered."`
-	periodFlags
+	callFlags
 }
 
 func (f *decisionFlags) filters() map[string]string {
-	return f.during(map[string]string{"question": f.Question, "model_served": f.Model})
+	filters := f.callFlags.filters()
+	filters["question"], filters["model_served"] = f.Question, f.Model
+	return filters
 }
 
 type decisionsListCmd struct {
 	listFlags
 	decisionFlags
-	Action      string `help:"Only this action, such as BLOCK or SELECT:search."`
-	Outcome     string `enum:",pending,right,wrong" default:"" help:"Only those that are pending, right or wrong."`
-	ExternalRef string `help:"Only those with this reference."`
-	RequestID   string `help:"Only those of this call."`
+	Action    string `help:"Only this action, such as BLOCK or SELECT:search."`
+	Outcome   string `enum:",pending,right,wrong" default:"" help:"Only those that are pending, right or wrong."`
+	RequestID string `help:"Only those of this call."`
 }
 
 func (c *decisionsListCmd) Run(ctx context.Context) error {
 	filters := c.filters()
-	filters["action"], filters["outcome"] = c.Action, c.Outcome
-	filters["external_ref"], filters["request_id"] = c.ExternalRef, c.RequestID
-	return c.list(ctx, client.Admin("decisions"), filters,
+	filters["action"], filters["outcome"], filters["request_id"] = c.Action, c.Outcome, c.RequestID
+	return c.list(ctx, c.tagged(client.Admin("decisions")), filters,
 		"decision_id", "ts", "question_name", "model_served", "verdict", "action_taken", "external_ref", "probabilities")
+}
+
+type decisionsFailedCmd struct {
+	listFlags
+	callFlags
+}
+
+func (c *decisionsFailedCmd) Run(ctx context.Context) error {
+	return c.list(ctx, c.tagged(client.Admin("failed-calls")), c.filters(),
+		"ts", "upstream", "model_requested", "question_names", "status", "reason", "latency_ms", "external_ref", "session")
 }
 
 type decisionsShowCmd struct {
@@ -68,7 +98,7 @@ func (c *exportCmd) Run(ctx context.Context) error {
 
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
 	var count int64
-	err := client.Stream(ctx, c.api, client.Admin("exports", "decisions"), c.filters(), func(line []byte) error {
+	err := client.Stream(ctx, c.api, c.tagged(client.Admin("exports", "decisions")), c.filters(), func(line []byte) error {
 		count++
 		if progress.Due() {
 			progress.Show("Exported %s decisions", humanize.Comma(count))

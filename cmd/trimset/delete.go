@@ -17,6 +17,7 @@ import (
 type deleteCmd struct {
 	apiFlags
 	ExternalRef string `help:"Delete those with this reference."`
+	Session     string `help:"Delete those of this session."`
 	periodFlags
 	AllProjectData bool `help:"Delete all of the project's."`
 	Yes            bool `help:"Do not ask before --all-project-data."`
@@ -27,6 +28,9 @@ func (c *deleteCmd) Run(ctx context.Context) error {
 	if c.ExternalRef != "" {
 		requests = append(requests, map[string]any{"external_ref": c.ExternalRef})
 	}
+	if c.Session != "" {
+		requests = append(requests, map[string]any{"session": c.Session})
+	}
 	from, to := c.From.String(), c.To.String()
 	if from != "" && to != "" {
 		requests = append(requests, map[string]any{"from": from, "to": to})
@@ -35,7 +39,7 @@ func (c *deleteCmd) Run(ctx context.Context) error {
 		requests = append(requests, map[string]any{"all_project_data": true})
 	}
 	if len(requests) != 1 || (from == "") != (to == "") {
-		return errors.New("say what to delete in one way: --external-ref, --from with --to, or --all-project-data")
+		return errors.New("say what to delete in one way: --external-ref, --session, --from with --to, or --all-project-data")
 	}
 	if c.AllProjectData && !c.Yes {
 		if err := confirmDeletion(ctx, c.api); err != nil {

@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	exportFilters = []string{"question", "model_served", "from", "to"}
-	listFilters   = slices.Concat(exportFilters, []string{"action", "outcome", "external_ref", "request_id"})
+	callFilters   = []string{"external_ref", "session", "trace_id", "tag", "from", "to"}
+	exportFilters = slices.Concat([]string{"question", "model_served"}, callFilters)
+	listFilters   = slices.Concat(exportFilters, []string{"action", "outcome", "request_id"})
 )
 
 func (a *API) listDecisions(ctx context.Context, r *request, p page.Request) (any, error) {
@@ -26,11 +27,19 @@ func (a *API) listDecisions(ctx context.Context, r *request, p page.Request) (an
 	return a.Decisions.List(ctx, r.Actor.Project, decision.Filter{Selection: sel, Action: r.query("action"), Outcome: r.query("outcome")}, p)
 }
 
+func (a *API) listFailedCalls(ctx context.Context, r *request, p page.Request) (any, error) {
+	sel, err := r.callSelection()
+	if err != nil {
+		return nil, err
+	}
+	return a.Decisions.FailedCalls(ctx, r.Actor.Project, sel, p)
+}
+
 // export makes a handler of a method that gives the selected decisions as JSON lines.
-func (a *API) export(method func(context.Context, uuid.UUID, decision.Selection) (io.Reader, error)) handler {
+func (a *API) export(method func(context.Context, uuid.UUID, decision.Selection) (io.Reader, error), filters ...string) handler {
 	return func(ctx context.Context, r *request) (any, error) {
 		sel, err := r.selection()
-		if err := cmp.Or(r.only("an export", exportFilters), err); err != nil {
+		if err := cmp.Or(r.only("an export", filters), err); err != nil {
 			return nil, err
 		}
 		lines, err := method(ctx, r.Actor.Project, sel)
@@ -47,13 +56,26 @@ func (a *API) getShadow(ctx context.Context, r *request) (any, error) {
 }
 
 func (r *request) selection() (sel decision.Selection, err error) {
-	sel = decision.Selection{Question: r.query("question"), ModelServed: r.query("model_served"), ExternalRef: r.query("external_ref")}
+	sel = decision.Selection{Question: r.query("question"), ModelServed: r.query("model_served")}
 	if text := r.query("request_id"); text != "" {
 		id, err := uuid.Parse(text)
 		if err != nil {
 			return sel, problem.Malformed.Errorf("request_id must be a UUID")
 		}
 		sel.RequestID = &id
+	}
+	sel.CallSelection, err = r.callSelection()
+	return sel, err
+}
+
+func (r *request) callSelection() (decision.CallSelection, error) {
+	var tags []string
+	for _, tag := range r.http.QueryArgs().PeekMulti("tag") {
+		tags = append(tags, string(tag))
+	}
+	sel, err := decision.SelectCalls(r.query("external_ref"), r.query("session"), r.query("trace_id"), tags...)
+	if err != nil {
+		return sel, err
 	}
 	sel.From, sel.To, err = r.span()
 	return sel, err

@@ -49,7 +49,8 @@ func (a *API) Routes() []Route {
 
 		{"GET", "/v1/admin/decisions", apikey.Admin, withPage(a.listDecisions, listFilters...)},
 		{"GET", "/v1/admin/decisions/{id}", apikey.Admin, act((*request).id, a.Decision)},
-		{"GET", "/v1/admin/exports/decisions", apikey.Admin, a.export(a.Decisions.Export)},
+		{"GET", "/v1/admin/failed-calls", apikey.Admin, withPage(a.listFailedCalls, callFilters...)},
+		{"GET", "/v1/admin/exports/decisions", apikey.Admin, a.export(a.Decisions.Export, exportFilters...)},
 		{"POST", "/v1/admin/deletions", apikey.Admin, withBody(a.createDeletion)},
 
 		{"POST", "/v1/batches", apikey.Ingest, create(a.Batches.Open)},
@@ -57,7 +58,7 @@ func (a *API) Routes() []Route {
 		{"GET", "/v1/admin/batches", apikey.Admin, list(a.Batches.List)},
 		{"GET", "/v1/admin/batches/{batch}", apikey.Admin, getByName("batch", a.Batches.Find)},
 		{"POST", "/v1/admin/batches/{batch}/withdraw", apikey.Admin, startJob("batch", a.Batches.Withdraw)},
-		{"GET", "/v1/admin/exports/imports", apikey.Admin, a.export(a.Batches.Imported)},
+		{"GET", "/v1/admin/exports/imports", apikey.Admin, a.export(a.Batches.Imported, "question", "model_served", "from", "to")},
 		{"POST", "/v1/admin/outcomes:latest", apikey.Admin, withBody(a.findLatestOutcomes)},
 
 		{"POST", "/v1/admin/questions/{q}/drift-checks", apikey.Admin, startJob("q", a.Monitor.StartCheck)},

@@ -70,7 +70,7 @@ func (c *Console) screens() []screen {
 			"compile": c.compile, "rollback": c.rollBack, "approve": c.move, "activate": c.move, "reject": c.move, "retire": c.move, "resume": c.move,
 		}},
 		{"/policies", "policies", "Policies", admin, c.showPolicies, nil},
-		{"/decisions", "decisions", "Decisions", admin, c.showDecisions, nil},
+		{"/decisions", "decisions", "Decisions", admin, c.showDecisions, actions{"delete": c.deleteDecisions}},
 		{"/decisions/{id}", "decision", "Decisions", admin, c.showDecision, nil},
 		{"/review", "queue", "Review", review, c.showQueue, actions{"next": c.nextItem}},
 		{"/review/{id}", "item", "Review", review, c.showItem, actions{"label": c.label, "correct": c.correct, "skip": c.skip, "stop": c.stop, "next": c.nextItem}},

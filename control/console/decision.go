@@ -20,33 +20,57 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
+type decisionsPage struct {
+	page.List[*wire.Record]
+	Working bool
+}
+
 func (c *Console) showDecisions(v *pageRequest) (any, error) {
 	if id, err := strict.ParseID(v.Query("id")); err == nil {
 		return redirect(root + "/decisions/" + id.String()), nil
+	}
+	done, working, err := c.await(v)
+	switch {
+	case err != nil, working:
+		return decisionsPage{Working: working}, err
+	case done != nil:
+		return redirect(v.With("done", "erased")), nil
 	}
 	list, err := c.findDecisions(v)
 	// A filter that finds fault leaves the form there to be corrected.
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		v.Problem, err = p, nil
 	}
-	return list, err
+	return decisionsPage{List: list}, err
+}
+
+// deleteDecisions deletes the session that the form names, or else the reference.
+func (c *Console) deleteDecisions(v *pageRequest) (string, error) {
+	r := decision.EraseRequest{Session: new(v.field("session"))}
+	if *r.Session == "" {
+		r = decision.EraseRequest{ExternalRef: new(v.field("ref"))}
+	}
+	j, err := c.Erase.Delete(v.ctx, v.Actor, r)
+	return v.awaiting(j), err
 }
 
 func (c *Console) findDecisions(v *pageRequest) (list page.List[*wire.Record], err error) {
 	r, errPage := v.paging()
+	calls, errCalls := decision.SelectCalls(v.Query("ref"), v.Query("session"), v.Query("trace_id"), v.Query("tag"))
 	from, errFrom := parseInstant("from", v.Query("from"))
 	to, errTo := parseInstant("to", v.Query("to"))
+	calls.From, calls.To = from, to
 	if v.Query("id") != "" {
 		_, err = strict.ParseID(v.Query("id"))
 	}
-	if err := cmp.Or(errPage, errFrom, errTo, err); err != nil {
+	if err := cmp.Or(errPage, errCalls, errFrom, errTo, err); err != nil {
 		return list, err
 	}
 	action := v.Query("action")
 	verb, _, _ := strings.Cut(action, ":")
 	action = strings.ToUpper(verb) + action[len(verb):]
 	return c.Decisions.List(v.ctx, v.project(), decision.Filter{
-		Selection: decision.Selection{Question: v.Query("question"), ModelServed: v.Query("model"), ExternalRef: v.Query("ref"), From: from, To: to},
+		Selection: decision.Selection{Question: v.Query("question"), ModelServed: v.Query("model"), CallSelection: calls},
 		Action:    action, Outcome: v.Query("outcome"),
 	}, r)
 }
@@ -69,6 +93,7 @@ type decisionPage struct {
 	Answers  []answer
 	Policy   *policy.View // that gave the verdict
 	Why      []string
+	KeyName  string
 }
 
 func (c *Console) showDecision(v *pageRequest) (any, error) {
@@ -97,6 +122,13 @@ func (c *Console) showDecision(v *pageRequest) (any, error) {
 		if i := slices.IndexFunc(policies.Items, func(p policy.View) bool { return p.Policy.Fingerprint == *r.PolicyFingerprint }); i >= 0 {
 			p.Policy = &policies.Items[i]
 		}
+	}
+	if r.KeyID != nil {
+		names, err := c.keyNames(v)
+		if err != nil {
+			return nil, err
+		}
+		p.KeyName = cmp.Or(names[*r.KeyID], r.KeyID.String())
 	}
 	p.Why = why(r, p.Policy)
 	return p, nil

@@ -86,6 +86,7 @@ var confirmations = map[string]string{
 	"resume":    "The guarantee is in force again.",
 	"rollback":  "This earlier policy is active again.",
 	"withdrawn": "The batch is withdrawn, and any guarantee that rested on it is suspended.",
+	"erased":    "The decisions are deleted.",
 	"revoked":   "The key is revoked.",
 	"checked":   "The checks have run.",
 	"empty":     "Nothing more waits for a label.",

@@ -71,7 +71,7 @@ type result struct {
 
 func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone) (any, error) {
 	if err := s.guard.Add(ctx, t); errors.Is(err, tombstone.ErrSecret) {
-		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference cannot be found; mend that and ask again")
+		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference or session cannot be found; mend that and ask again")
 	} else if err != nil {
 		return nil, err
 	}
@@ -127,23 +127,23 @@ func (s *Eraser) forgetRollups(ctx context.Context, t tombstone.Tombstone, e tom
 // lastMicro is the start of the year 2200.
 const lastMicro = 7258118400e6
 
-// An EraseRequest names what to delete, in one of three ways.
+// An EraseRequest names what to delete, in one of four ways.
 type EraseRequest struct {
 	ExternalRef    *string `json:"external_ref,omitempty"`
+	Session        *string `json:"session,omitempty"`
 	From           *string `json:"from,omitempty"`
 	To             *string `json:"to,omitempty"`
 	AllProjectData *bool   `json:"all_project_data,omitempty"`
 }
 
 func (r EraseRequest) tombstone(g *tombstone.Guard, project uuid.UUID) (none tombstone.Tombstone, err error) {
-	byRef, byRange, whole := r.ExternalRef != nil, r.From != nil || r.To != nil, r.AllProjectData != nil
-	switch {
-	case byRef && !byRange && !whole:
-		if n := utf8.RuneCountInString(*r.ExternalRef); n == 0 || n > wire.MaxRefLen {
-			return none, problem.At("/external_ref", "must have 1 to %d characters", wire.MaxRefLen)
-		}
-		return g.ForReference(project, *r.ExternalRef), nil
-	case byRange && !byRef && !whole:
+	switch r {
+	case EraseRequest{}:
+	case EraseRequest{ExternalRef: r.ExternalRef}:
+		return g.ForReference(project, *r.ExternalRef), checkLength("/external_ref", *r.ExternalRef, wire.MaxRefLen)
+	case EraseRequest{Session: r.Session}:
+		return g.ForSession(project, *r.Session), checkLength("/session", *r.Session, wire.MaxSessionLen)
+	case EraseRequest{From: r.From, To: r.To}:
 		from, errFrom := instant("/from", r.From)
 		to, errTo := instant("/to", r.To)
 		if err := cmp.Or(errFrom, errTo); err != nil {
@@ -153,13 +153,20 @@ func (r EraseRequest) tombstone(g *tombstone.Guard, project uuid.UUID) (none tom
 			return none, problem.At("/to", "must be after from")
 		}
 		return tombstone.ForRange(project, tombstone.Range{From: from, To: to}), nil
-	case whole && !byRef && !byRange:
+	case EraseRequest{AllProjectData: r.AllProjectData}:
 		if !*r.AllProjectData {
 			return none, problem.At("/all_project_data", "must be true")
 		}
 		return tombstone.ForProject(project), nil
 	}
-	return none, problem.At("", "must have exactly one of external_ref, from with to, and all_project_data")
+	return none, problem.At("", "must have exactly one of external_ref, session, from with to, and all_project_data")
+}
+
+func checkLength(at, text string, limit int) error {
+	if n := utf8.RuneCountInString(text); n == 0 || n > limit {
+		return problem.At(at, "must have 1 to %d characters", limit)
+	}
+	return nil
 }
 
 // instant reads a time, and brings it within the years that ClickHouse can compare.

@@ -48,7 +48,7 @@ func (s *Writer) storeRecords(ctx context.Context, project uuid.UUID, group []*c
 				key := keyOf(&c)
 				repeat := seen[key]
 				seen[key] = true
-				return repeat || gone.Covers(c.ExternalRef, c.Time)
+				return repeat || gone.Covers(&c)
 			})
 			fresh = append(fresh, sent.items...)
 		}

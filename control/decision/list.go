@@ -139,7 +139,7 @@ func keyAt(p *page.Position) (*store.DecisionKey, error) {
 	}
 	id, err := hex.DecodeString(p.ID)
 	if err != nil || len(id) != len(uuid.UUID{}) {
-		return nil, problem.Malformed.Errorf("cursor must be the next_cursor of an earlier page of decisions")
+		return nil, problem.Malformed.Errorf("cursor must be the next_cursor of an earlier page of this list")
 	}
 	return &store.DecisionKey{Micros: p.Time.UnixMicro(), ID: swapHalves(uuid.UUID(id))}, nil
 }

@@ -36,6 +36,7 @@ func (s *Eraser) retain(ctx context.Context, p *project.Project) error {
 	tables, days := store.New(s.DB), settings.RetentionDays
 	err = errors.Join(
 		tables.PurgeRawStates(ctx, id, ago(min(days, settings.Privacy.RawStateRetentionDays))),
+		tables.PurgeFailedCalls(ctx, id, ago(min(days, settings.UnlabeledRetentionDays))),
 		tables.PurgeDecisions(ctx, id, ago(days)),
 	)
 	if settings.UnlabeledRetentionDays < days {

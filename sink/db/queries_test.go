@@ -16,9 +16,9 @@ var analystsData = []string{
 	`INSERT INTO documents (kind, id, version, body) VALUES ('policy', 'p', 1,
 		'{"type":"noul","fingerprint":"f","rules":[{"action":"ACCEPT","op":"lt"},{"action":"BLOCK","op":"ge"}]}')`,
 	`INSERT INTO decision_rows (decision_id, shadow_of, external_ref, ts, question_id, question_name, type, model_served, probabilities,
-			top_json, top_probability, verdict, action_taken, verdict_reason, policy_version, policy_fingerprint, cost_usd, tag_keys, tag_values)
+			top_json, top_probability, verdict, action_taken, verdict_reason, policy_version, policy_fingerprint, cost_usd, tag_keys, tag_values, session)
 		SELECT reinterpretAsUUID(ref), reinterpretAsUUID(if(ref = 's', 'a', '')), ref, day, 'q', 'fraud', 'noul', model, if(isNaN(p), [], [p]),
-			multiIf(isNaN(p), '', p >= 0.5, 'true', 'false'), greatest(p, 1 - p), action, action, reason, reason = '', if(reason = '', 'f', ''), cost, ['team'], [team]
+			multiIf(isNaN(p), '', p >= 0.5, 'true', 'false'), greatest(p, 1 - p), action, action, reason, reason = '', if(reason = '', 'f', ''), cost, ['team'], [team], if(ref IN ('a', 's'), 'run-42', '')
 		FROM values('ref String, day Date, model String, p Float64, action String, reason String, cost Float64, team String',
 			('a', '2026-03-02', 'm1', 0.95, 'BLOCK', '', 0.01, 'web'),
 			('b', '2026-03-03', 'm1', 0.0625, 'ACCEPT', '', 0.02, 'web'),
@@ -27,6 +27,7 @@ var analystsData = []string{
 			('e', '2026-03-10', 'm2', 0.75, 'ESCALATE', 'model_mismatch', 0.1, 'app'),
 			('f', '2026-03-10', 'm2', nan, 'ESCALATE', 'refusal', 0.1, 'app'),
 			('s', '2026-03-02', 'm3', 0.01, 'ESCALATE', 'model_mismatch', 0.5, 'app'))`,
+	`INSERT INTO failed_call_rows (ts, question_names, reason, session) VALUES ('2026-03-03', ['fraud'], 'deadline', 'run-42'), ('2026-03-04', [], 'deadline', '')`,
 	`INSERT INTO outcome_rows (outcome_key, external_ref, question_name, label_json, source, observed_at) VALUES
 		('1', 'a', 'fraud', 'true', 'downstream', '2026-03-03'),
 		('2', 'b', 'fraud', 'false', 'human_review', '2026-03-04'),
@@ -49,6 +50,7 @@ func TestDocumentedQueries(t *testing.T) {
 		"Which answers get mixed up":                 `('fraud','false','true',1) ('fraud','true','false',1)`,
 		"Why no policy applied":                      `('fraud','m2','model_mismatch',2) ('fraud','m2','refusal',1)`,
 		"How long labels take":                       `('fraud','downstream',3,48) ('fraud','human_review',1,6) ('fraud','rule',1,240)`,
+		"What happened in a session":                 `('2026-03-02 00:00:00.000000',['fraud'],'BLOCK') ('2026-03-03 00:00:00.000000',['fraud'],'deadline')`,
 		"References that no decision has":            `('z','fraud','true','2026-03-21 00:00:00.000000')`,
 	}
 	page, err := os.ReadFile("../../docs/queries.md")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -47,9 +46,8 @@ type DecisionKey struct {
 type Selection struct {
 	Question    string // the id of a question or a family
 	ModelServed string
-	ExternalRef string
 	RequestID   *uuid.UUID
-	From, To    *time.Time // From is included and To is not
+	CallSelection
 }
 
 const (
@@ -60,10 +58,11 @@ const (
 		lower(hex(state_hash)), session, trace_id, span_id, key_id, probabilities, arrayZip(tag_keys, tag_values)) AS encoded`
 
 	inSelection = `(@question = '' OR question_id = @question OR family_id = @question) AND (@model = '' OR model_served = @model)
-		AND (@any_request OR request_id = @request) AND (@ref = '' OR external_ref = @ref)`
+		AND (@any_request OR request_id = @request) AND ` + inCallSelection
 
 	// FINAL cannot stop early when it reads backwards, so the keys are found
 	// without it. A key may then come from a repeat that lost, and not be selected.
+	// The session and the trace are asked for again in the words of their indexes.
 	decisionsBefore = `
 		SELECT toBool(` + inSelection + `), ` + decisionRow + `
 		FROM decision_rows FINAL
@@ -73,7 +72,8 @@ const (
 				AND ts >= fromUnixTimestamp64Micro(toInt64(@from)) AND ts < fromUnixTimestamp64Micro(toInt64(@to))
 				AND (ts < fromUnixTimestamp64Micro(toInt64(@before)) OR decision_id < toUUID(@before_id))
 				AND (@ref = '' OR (ts, decision_id) IN (SELECT ts, decision_id FROM decision_refs WHERE project_id = @project AND external_ref = @ref))
-			ORDER BY ts DESC, decision_id DESC LIMIT @n)
+				AND (@session = '' OR nullIf(session, '') = @session) AND (@trace = '' OR nullIf(trace_id, '') = @trace)
+			ORDER BY ts DESC, decision_id DESC LIMIT @n SETTINGS use_skip_indexes = @indexed)
 		QUALIFY sum(length(encoded)) OVER (ORDER BY ts DESC, decision_id DESC ROWS UNBOUNDED PRECEDING) < @max_bytes + length(encoded)
 		ORDER BY ts DESC, decision_id DESC
 		SETTINGS do_not_merge_across_partitions_select_final = 1, use_skip_indexes = 0, max_block_size = 4096`
@@ -95,20 +95,15 @@ type Limit struct{ Rows, Bytes int }
 // DecisionsBefore passes over the newest decisions that sort before a key, or before
 // none if that is nil. It returns the selected ones, and the last key that it passed: nil at the end.
 func (s *Store) DecisionsBefore(ctx context.Context, project uuid.UUID, sel Selection, before *DecisionKey, limit Limit) ([]*Decision, *DecisionKey, error) {
-	if before == nil {
-		before = &DecisionKey{Micros: endOfTime}
-	}
 	var request uuid.UUID
 	if sel.RequestID != nil {
 		request = *sel.RequestID
 	}
-	micros := min(max(before.Micros, 0), endOfTime)
-	return s.readDecisions(ctx, decisionsBefore, params{
-		"project": project, "question": sel.Question, "model": sel.ModelServed, "ref": sel.ExternalRef,
-		"any_request": sel.RequestID == nil, "request": request,
-		"from": microsOr(sel.From, 0), "to": min(microsOr(sel.To, endOfTime), micros+1), "before": micros, "before_id": before.ID,
+	return s.readDecisions(ctx, decisionsBefore, sel.bind(before, params{
+		"project": project, "question": sel.Question, "model": sel.ModelServed,
+		"any_request": sel.RequestID == nil, "request": request, "indexed": sel.Session != "" || sel.TraceID != "",
 		"n": limit.Rows, "max_bytes": limit.Bytes,
-	})
+	}))
 }
 
 // Decisions returns the decisions that have some ids, newest first.

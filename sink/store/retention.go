@@ -50,6 +50,11 @@ func (s *Store) PurgeRawStates(ctx context.Context, project uuid.UUID, before ti
 	return s.purger(project).Rows(ctx, "raw_states", "ts < "+db.Instant(before))
 }
 
+// PurgeFailedCalls removes the failed calls before a time.
+func (s *Store) PurgeFailedCalls(ctx context.Context, project uuid.UUID, before time.Time) error {
+	return s.purger(project).Rows(ctx, "failed_call_rows", "ts < "+db.Instant(before))
+}
+
 // PurgeDriftReports removes the drift reports before a time.
 func (s *Store) PurgeDriftReports(ctx context.Context, project uuid.UUID, before time.Time) error {
 	return s.purger(project).Rows(ctx, "drift_report_rows", "created_at < "+db.Instant(before))

@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/row"
 )
 
 // Lag is how old the tombstones may be with which an insert starts. It is longer
@@ -61,7 +62,7 @@ func (g *Guard) refresh(ctx context.Context) (*Set, error) {
 	return set, nil
 }
 
-// CheckSecret returns ErrSecret if there are tombstones for references, and
+// CheckSecret returns ErrSecret if there are tombstones for references or sessions, and
 // none of them was made with the Guard's secret.
 func (g *Guard) CheckSecret(ctx context.Context) error {
 	set, err := g.Current(ctx)
@@ -80,7 +81,7 @@ func (g *Guard) CheckSecret(ctx context.Context) error {
 }
 
 // A Pass is one guarded insert. It remembers what it let through, and borrows
-// the references until End. It is for one goroutine.
+// the references and sessions until End. It is for one goroutine.
 type Pass struct {
 	guard   *Guard
 	set     *Set
@@ -94,10 +95,8 @@ func (g *Guard) Begin(ctx context.Context) (*Pass, error) {
 	return &Pass{guard: g, set: set, stopped: map[*Tombstone]bool{}}, err
 }
 
-// Covers reports whether a decision must be left out.
-func (p *Pass) Covers(project uuid.UUID, externalRef string, ts time.Time) bool {
-	return p.covers(item{project: project, ref: externalRef, ts: ts})
-}
+// Covers reports whether a call must be left out.
+func (p *Pass) Covers(c *row.Call) bool { return p.covers(itemOf(c)) }
 
 // Wiped is that of the Set in force.
 func (p *Pass) Wiped(project uuid.UUID, ts time.Time) bool { return p.set.Wiped(project, ts) }
@@ -144,8 +143,8 @@ func (p *Pass) End(ctx context.Context, repeat bool) error {
 
 // A Filter says which of one project's rows must be left out of an insert.
 type Filter interface {
-	Covers(externalRef string, ts time.Time) bool
-	// CoversOutcome is Covers but for the deletions of a range of decisions.
+	Covers(c *row.Call) bool
+	// CoversOutcome is Covers but for the deletions of a range or a session.
 	CoversOutcome(externalRef string, observedAt time.Time) bool
 }
 
@@ -154,10 +153,10 @@ type filter struct {
 	project uuid.UUID
 }
 
-func (f filter) Covers(ref string, ts time.Time) bool { return f.pass.Covers(f.project, ref, ts) }
+func (f filter) Covers(c *row.Call) bool { return f.pass.Covers(c) }
 
 func (f filter) CoversOutcome(ref string, observedAt time.Time) bool {
-	return f.pass.covers(item{f.project, ref, observedAt, true})
+	return f.pass.covers(item{project: f.project, ref: ref, ts: observedAt, outcome: true})
 }
 
 // Insert runs insert once, between Begin and End. It must ask gone about each

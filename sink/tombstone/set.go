@@ -1,6 +1,7 @@
 package tombstone
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/row"
 )
 
 // A Set is the tombstones of all projects at one moment. It never changes.
@@ -20,7 +22,7 @@ type Set struct {
 // graves are the tombstones of one project.
 type graves struct {
 	key    key
-	byHash map[string]*Tombstone // the latest for each reference
+	byHash map[subject]*Tombstone // the latest for each
 	others []*Tombstone
 }
 
@@ -28,27 +30,25 @@ func (g *Guard) newSet(stamp uint64, docs []db.Document) (*Set, error) {
 	s := &Set{stamp: stamp, projects: map[uuid.UUID]*graves{}}
 	for _, doc := range docs {
 		t := new(Tombstone)
-		if err := json.Unmarshal(doc.Body, t); err != nil || t.Schema != schema {
-			return nil, fmt.Errorf("tombstone %s is not %s: upgrade trimset", doc.ID, schema)
+		if err := json.Unmarshal(doc.Body, t); err != nil || t.Schema != schema && t.Schema != sessionSchema {
+			return nil, fmt.Errorf("tombstone %s is neither %s nor %s: upgrade trimset", doc.ID, schema, sessionSchema)
 		}
 		p := s.projects[t.Project]
 		if p == nil {
-			p = &graves{key: g.key(t.Project), byHash: map[string]*Tombstone{}}
+			p = &graves{key: g.key(t.Project), byHash: map[subject]*Tombstone{}}
 			s.projects[t.Project] = p
 		}
-		if t.RefHash == "" {
+		if who, hashed := t.subject(); !hashed {
 			p.others = append(p.others, t)
-		} else if rival := p.byHash[t.RefHash]; rival == nil || t.At.After(rival.At) {
-			p.byHash[t.RefHash] = t
+		} else if rival := p.byHash[who]; rival == nil || t.At.After(rival.At) {
+			p.byHash[who] = t
 		}
 	}
 	return s, nil
 }
 
-// Covers reports whether a decision has been deleted.
-func (s *Set) Covers(project uuid.UUID, externalRef string, ts time.Time) bool {
-	return s.find(item{project: project, ref: externalRef, ts: ts}) != nil
-}
+// Covers reports whether a call has been deleted.
+func (s *Set) Covers(c *row.Call) bool { return s.find(itemOf(c)) != nil }
 
 // Wiped reports whether all of a project's data of that time has been deleted.
 func (s *Set) Wiped(project uuid.UUID, ts time.Time) bool {
@@ -56,12 +56,17 @@ func (s *Set) Wiped(project uuid.UUID, ts time.Time) bool {
 	return p != nil && slices.ContainsFunc(p.others, func(t *Tombstone) bool { return t.Whole() && t.coversTime(ts) })
 }
 
-// An item is a decision or an outcome, as far as tombstones care.
+// An item is a call or an outcome, as far as tombstones care.
 type item struct {
 	project uuid.UUID
 	ref     string
+	session string
 	ts      time.Time
 	outcome bool // which a range does not cover: it may label a decision outside it
+}
+
+func itemOf(c *row.Call) item {
+	return item{project: c.Project, ref: c.ExternalRef, session: c.Session, ts: c.Time}
 }
 
 // find returns a tombstone that covers it, or nil.
@@ -75,10 +80,15 @@ func (s *Set) find(it item) *Tombstone {
 			return t
 		}
 	}
-	if it.ref != "" && len(p.byHash) > 0 {
-		if t := p.byHash[p.key.hash(it.ref)]; t != nil && t.coversTime(it.ts) {
-			return t
-		}
+	return cmp.Or(p.findValue(refColumn, it.ref, it.ts), p.findValue(sessionColumn, it.session, it.ts))
+}
+
+func (p *graves) findValue(column, value string, ts time.Time) *Tombstone {
+	if value == "" || len(p.byHash) == 0 {
+		return nil
+	}
+	if t := p.byHash[subject{column, p.key.hash(value)}]; t != nil && t.coversTime(ts) {
+		return t
 	}
 	return nil
 }

@@ -48,11 +48,11 @@ func (g *Guard) covered(t *Tombstone, in table) string {
 	case outcomeRows:
 		condition = "(" + condition + " OR observed_at <= " + at + ")"
 	}
-	switch {
+	switch who, hashed := t.subject(); {
 	case t.Range != nil:
 		return condition + " AND ts >= " + db.Instant(t.Range.From) + " AND ts < " + db.Instant(t.Range.To)
-	case t.RefHash != "":
-		return condition + " AND " + g.key(t.Project).matches(t.RefHash)
+	case hashed:
+		return condition + " AND " + g.key(t.Project).matches(who)
 	}
 	return condition
 }
@@ -66,7 +66,11 @@ func (g *Guard) Sweep(ctx context.Context, t Tombstone) (found bool, err error) 
 		switch {
 		case t.RefHash != "":
 			if in.identity != "" {
-				err = p.named(ctx, in, condition)
+				err = p.named(ctx, in, condition, p.slice)
+			}
+		case t.SessionHash != "":
+			if in.session { // An outcome has no session, and goes when the last decision with its reference does.
+				err = p.named(ctx, in, condition, p.LabeledDecisions)
 			}
 		case in.name == decisionRows:
 			err = p.LabeledDecisions(ctx, condition)
@@ -85,7 +89,8 @@ func (g *Guard) Sweep(ctx context.Context, t Tombstone) (found bool, err error) 
 
 // named removes rows by a condition that must not reach the disk: it reads
 // which rows those are, and deletes them by a hash of their identity.
-func (p *Purger) named(ctx context.Context, in table, condition string) error {
+// Decisions are handed to removeDecisions.
+func (p *Purger) named(ctx context.Context, in table, condition string, removeDecisions func(context.Context, string) error) error {
 	name := "sipHash64(" + in.identity + ")"
 	query := fmt.Sprintf("SELECT groupArray(toString(n)), min(t), max(t) FROM (SELECT %s AS n, %s AS t%s LIMIT %d)",
 		name, in.time, p.From(in.name, condition), namedRows)
@@ -93,7 +98,7 @@ func (p *Purger) named(ctx context.Context, in table, condition string) error {
 		var names []string
 		var first, last time.Time
 		if err := p.DB.QueryRow(ctx, query).Scan(&names, &first, &last); err != nil {
-			return fmt.Errorf("find a reference in %s: %w", in.name, err)
+			return fmt.Errorf("find rows to delete from %s: %w", in.name, err)
 		}
 		if len(names) == 0 {
 			return nil
@@ -101,7 +106,7 @@ func (p *Purger) named(ctx context.Context, in table, condition string) error {
 		those := fmt.Sprintf("%s BETWEEN %s AND %s AND %s IN (%s)", in.time, db.Instant(first), db.Instant(last), name, strings.Join(names, ","))
 		var err error
 		if in.name == decisionRows {
-			err = p.slice(ctx, those)
+			err = removeDecisions(ctx, those)
 		} else {
 			err = p.Rows(ctx, in.name, those)
 		}

@@ -6,6 +6,8 @@ type table struct {
 	time string // the column that dates a row; empty for a table about questions
 	// For a table with references: the columns that tell its rows apart.
 	identity string
+	// Whether it has a column for the session too.
+	session bool
 	// Whether a row goes with the decision whose decision_id it has.
 	follows bool
 }
@@ -20,12 +22,12 @@ const (
 var tables = []table{
 	{name: outcomeRows, time: "received_at", identity: "outcome_key, received_at", follows: true},
 	{name: "action_rows", time: "received_at", follows: true},
-	{name: "raw_states", time: "ts", identity: "ts, request_id"},
-	{name: "failed_call_rows", time: "ts", identity: "ts, request_id"},
+	{name: "raw_states", time: "ts", identity: "ts, request_id", session: true},
+	{name: "failed_call_rows", time: "ts", identity: "ts, request_id", session: true},
 	{name: "decision_refs", time: "ts", identity: "ts, decision_id", follows: true},
 	{name: "decision_audits", time: "ts", identity: "ts, decision_id", follows: true},
 	{name: "decision_strays", time: "ts", follows: true},
-	{name: decisionRows, time: "ts", identity: "ts, decision_id"},
+	{name: decisionRows, time: "ts", identity: "ts, decision_id", session: true},
 	{name: "question_rows"},
 	{name: "question_sightings"},
 }

@@ -21,22 +21,30 @@ import (
 // Kind is the kind of the documents that hold a Tombstone.
 const Kind = "tombstone"
 
-const schema = "tombstone/1"
+const (
+	schema = "tombstone/1"
+	// sessionSchema stops a release that knows no sessions, which would read such a tombstone as one for the whole project.
+	sessionSchema = "tombstone/2"
+)
 
-// ErrSecret means that references were hashed under another secret, and cannot be recognised.
-var ErrSecret = errors.New("references were deleted under another secret: set TRIMSET_SECRET to that of the gateways")
+// The columns by whose values rows can be deleted.
+const refColumn, sessionColumn = "external_ref", "session"
+
+// ErrSecret means that references or sessions were hashed under another secret, and cannot be recognised.
+var ErrSecret = errors.New("references or sessions were deleted under another secret: set TRIMSET_SECRET to that of the gateways")
 
 // A Tombstone covers those of a project's decisions, up to the time At, that
-// have a reference, or lie in a range, or else all of them.
+// have a reference or a session, or lie in a range, or else all of them.
 type Tombstone struct {
 	Schema  string    `json:"schema"`
 	ID      uuid.UUID `json:"tombstone_id"`
 	Project uuid.UUID `json:"project_id"`
 	At      time.Time `json:"at"`
 
-	RefHash  string `json:"external_ref_hash,omitempty"`
-	KeyCheck string `json:"key_check,omitempty"` // tells which key made RefHash
-	Range    *Range `json:"range,omitempty"`
+	RefHash     string `json:"external_ref_hash,omitempty"`
+	SessionHash string `json:"session_hash,omitempty"`
+	KeyCheck    string `json:"key_check,omitempty"` // tells which key made the hash
+	Range       *Range `json:"range,omitempty"`
 }
 
 // A Range includes From and not To.
@@ -64,10 +72,28 @@ func (g *Guard) ForReference(project uuid.UUID, externalRef string) Tombstone {
 	return t
 }
 
-// Whole reports whether t covers all of its project's data.
-func (t *Tombstone) Whole() bool { return t.RefHash == "" && t.Range == nil }
+// ForSession returns a tombstone for the decisions of a session until now.
+func (g *Guard) ForSession(project uuid.UUID, session string) Tombstone {
+	t, k := ForProject(project), g.key(project)
+	t.Schema, t.SessionHash, t.KeyCheck = sessionSchema, k.hash(session), k.check()
+	return t
+}
 
-// coversTime leaves the reference to the caller.
+// A subject is the hash of a value, and the column that held the value.
+type subject struct{ column, hash string }
+
+// subject returns whom t is for, unless it is for a range or a whole project.
+func (t *Tombstone) subject() (s subject, ok bool) {
+	if t.SessionHash != "" {
+		return subject{sessionColumn, t.SessionHash}, true
+	}
+	return subject{refColumn, t.RefHash}, t.RefHash != ""
+}
+
+// Whole reports whether t covers all of its project's data.
+func (t *Tombstone) Whole() bool { return t.RefHash == "" && t.SessionHash == "" && t.Range == nil }
+
+// coversTime leaves the subject to the caller.
 func (t *Tombstone) coversTime(ts time.Time) bool {
 	return ts.UnixMicro() <= t.At.UnixMicro() && (t.Range == nil || !ts.Before(t.Range.From) && ts.Before(t.Range.To))
 }
@@ -90,10 +116,11 @@ func (g *Guard) Add(ctx context.Context, t Tombstone) error {
 }
 
 func (g *Guard) recognises(t *Tombstone) bool {
-	return t.RefHash == "" || t.KeyCheck == g.key(t.Project).check()
+	_, hashed := t.subject()
+	return !hashed || t.KeyCheck == g.key(t.Project).check()
 }
 
-// A key hashes one project's references.
+// A key hashes one project's references and sessions.
 type key [sha256.Size]byte
 
 func (g *Guard) key(project uuid.UUID) key {
@@ -102,15 +129,15 @@ func (g *Guard) key(project uuid.UUID) key {
 	return key(mac.Sum(nil))
 }
 
-// hash puts the key before the reference, a form that SQL can compute too.
-func (k key) hash(externalRef string) string {
-	sum := sha256.Sum256(append(append(make([]byte, 0, 320), k[:]...), externalRef...))
+// hash puts the key before the value, a form that SQL can compute too.
+func (k key) hash(value string) string {
+	sum := sha256.Sum256(append(append(make([]byte, 0, 320), k[:]...), value...))
 	return hex.EncodeToString(sum[:])
 }
 
-// matches is the SQL for having a hash. It holds the key, so it is for reading only.
-func (k key) matches(hash string) string {
-	return fmt.Sprintf("external_ref != '' AND SHA256(concat(unhex('%x'), external_ref)) = unhex('%x')", k[:], unhex(hash))
+// matches is the SQL for a subject's rows. It holds the key, so it is for reading only.
+func (k key) matches(s subject) string {
+	return fmt.Sprintf("%[1]s != '' AND SHA256(concat(unhex('%[2]x'), %[1]s)) = unhex('%[3]x')", s.column, k[:], unhex(s.hash))
 }
 
 // unhex stops at the first byte that is not hex. What it gives then matches no hash.

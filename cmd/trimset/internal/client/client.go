@@ -103,7 +103,7 @@ func List[T any](ctx context.Context, c *Client, path string, filters map[string
 		query := queryOf(filters)
 		query.Set("limit", cmp.Or(filters["limit"], "1000"))
 		for {
-			p, err := Get[page](ctx, c, path+"?"+query.Encode())
+			p, err := Get[page](ctx, c, WithQuery(path, query))
 			if err == nil && p.NextCursor != "" && p.NextCursor == query.Get("cursor") {
 				err = fmt.Errorf("%s gave the same page twice", c.host)
 			}
@@ -123,6 +123,15 @@ func List[T any](ctx context.Context, c *Client, path string, filters map[string
 			query.Set("cursor", p.NextCursor)
 		}
 	}
+}
+
+// WithQuery adds parameters to a path, which may have some.
+func WithQuery(path string, query url.Values) string {
+	separator := "?"
+	if strings.Contains(path, "?") {
+		separator = "&"
+	}
+	return strings.TrimSuffix(path+separator+query.Encode(), separator)
 }
 
 func queryOf(filters map[string]string) url.Values {

@@ -25,7 +25,7 @@ func Stream(ctx context.Context, c *Client, path string, filters map[string]stri
 	silence := time.AfterFunc(maxSilence, func() { cancel(fmt.Errorf("nothing came for %v", maxSilence)) })
 	defer silence.Stop()
 
-	response, err := c.open(ctx, http.MethodGet, path+"?"+queryOf(filters).Encode(), nil)
+	response, err := c.open(ctx, http.MethodGet, WithQuery(path, queryOf(filters)), nil)
 	if err != nil {
 		return err
 	}

@@ -13,7 +13,10 @@ paths:
           schema: {$ref: '#/components/schemas/action'}
           description: The action taken or else the verdict.
         - {name: outcome, in: query, schema: {enum: [pending, right, wrong]}}
-        - {name: external_ref, in: query, schema: {$ref: '#/components/schemas/external_ref'}}
+        - {$ref: '#/components/parameters/external_ref'}
+        - {$ref: '#/components/parameters/session'}
+        - {$ref: '#/components/parameters/trace_id'}
+        - {$ref: '#/components/parameters/tag'}
         - {name: request_id, in: query, schema: {$ref: '#/components/schemas/uuid'}}
         - {$ref: '#/components/parameters/from'}
         - {$ref: '#/components/parameters/to'}
@@ -53,6 +56,37 @@ paths:
         '404': {$ref: '#/components/responses/NotFound'}
         '500': {$ref: '#/components/responses/Internal'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/admin/failed-calls:
+    get:
+      operationId: listFailedCalls
+      summary: List the calls that got no answers
+      x-scope: admin
+      parameters:
+        - {$ref: '#/components/parameters/external_ref'}
+        - {$ref: '#/components/parameters/session'}
+        - {$ref: '#/components/parameters/trace_id'}
+        - {$ref: '#/components/parameters/tag'}
+        - {$ref: '#/components/parameters/from'}
+        - {$ref: '#/components/parameters/to'}
+        - {$ref: '#/components/parameters/cursor'}
+        - {$ref: '#/components/parameters/limit'}
+      responses:
+        '200':
+          description: A page of failed calls.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [items, next_cursor]
+                properties:
+                  items: {type: array, items: {$ref: '#/components/schemas/FailedCall'}}
+                  next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/admin/exports/decisions:
     get:
       operationId: exportDecisions
@@ -61,6 +95,10 @@ paths:
       parameters:
         - {$ref: '#/components/parameters/question'}
         - {$ref: '#/components/parameters/model_served'}
+        - {$ref: '#/components/parameters/external_ref'}
+        - {$ref: '#/components/parameters/session'}
+        - {$ref: '#/components/parameters/trace_id'}
+        - {$ref: '#/components/parameters/tag'}
         - {$ref: '#/components/parameters/from'}
         - {$ref: '#/components/parameters/to'}
       responses:
@@ -84,6 +122,23 @@ paths:
 
 components:
   schemas:
+    FailedCall:
+      type: object
+      additionalProperties: false
+      required: [ts, request_id, upstream, model_requested, question_names, status, reason, latency_ms, external_ref, session, trace_id, tags]
+      properties:
+        ts: {$ref: '#/components/schemas/time'}
+        request_id: {$ref: '#/components/schemas/uuid'}
+        upstream: {$ref: '#/components/schemas/text'}
+        model_requested: {$ref: '#/components/schemas/model'}
+        question_names: {type: array, items: {type: string}, description: Empty if the request could not be read.}
+        status: {type: integer}
+        reason: {enum: [deadline, upstream_failed]}
+        latency_ms: {type: number, minimum: 0}
+        external_ref: {anyOf: [{$ref: '#/components/schemas/external_ref'}, {type: 'null'}]}
+        session: {anyOf: [{$ref: '#/components/schemas/session'}, {type: 'null'}]}
+        trace_id: {anyOf: [{$ref: '#/components/schemas/trace_id'}, {type: 'null'}]}
+        tags: {$ref: '#/components/schemas/tags'}
     Decision:
       type: object
       additionalProperties: false

@@ -2,7 +2,7 @@ paths:
   /v1/admin/deletions:
     post:
       operationId: deleteDecisions
-      summary: Delete decisions with their outcomes and raw states
+      summary: Delete decisions with their outcomes and raw states, and failed calls
       description: The job's result is {deleted}, the number of decisions.
       x-scope: admin
       requestBody:
@@ -14,6 +14,10 @@ paths:
                   additionalProperties: false
                   required: [external_ref]
                   properties: {external_ref: {$ref: '#/components/schemas/external_ref'}}
+                - type: object
+                  additionalProperties: false
+                  required: [session]
+                  properties: {session: {$ref: '#/components/schemas/session'}}
                 - type: object
                   additionalProperties: false
                   required: [from, to]

@@ -40,6 +40,14 @@ components:
       schema: {$ref: '#/components/schemas/text'}
       description: A question's name or id.
     model_served: {name: model_served, in: query, schema: {$ref: '#/components/schemas/model'}}
+    external_ref: {name: external_ref, in: query, schema: {$ref: '#/components/schemas/external_ref'}}
+    session: {name: session, in: query, schema: {$ref: '#/components/schemas/session'}}
+    trace_id: {name: trace_id, in: query, schema: {type: string, pattern: '^[0-9a-fA-F]{32}$'}}
+    tag:
+      name: tag
+      in: query
+      schema: {type: array, maxItems: 20, items: {type: string, pattern: '^[A-Za-z0-9_.-]{1,64}='}}
+      description: KEY=VALUE. If it is given several times, all must match.
     from: {name: from, in: query, schema: {$ref: '#/components/schemas/time'}, description: Inclusive.}
     to: {name: to, in: query, schema: {$ref: '#/components/schemas/time'}, description: Exclusive.}
   headers: {Location: {required: true, schema: {type: string, pattern: ^/v1/}}}
