@@ -23,6 +23,32 @@ type Bundle struct {
 	StateHashKey StateHashKey              `json:"state_hash_key"`
 	Questions    map[string]BundleQuestion `json:"questions"` // by name
 	Policies     []BundlePolicy            `json:"policies"`
+
+	// RawStates is nil unless the project stores raw states.
+	RawStates RawStates `json:"raw_states,omitempty"`
+}
+
+// RawStates tells a client which decisions to log with their states. Its keys
+// are the ids of questions and families, and OtherQuestions.
+type RawStates map[string]Reviewed
+
+// OtherQuestions is the key in RawStates for a question that is not listed.
+const OtherQuestions = "*"
+
+// Reviewed says which of a question's decisions go to review.
+type Reviewed struct {
+	Audits      bool `json:"audits"`
+	Escalations bool `json:"escalations"`
+}
+
+// Of returns the entry for q, or else for its family, or else for other questions.
+func (s RawStates) Of(q *wire.Question) Reviewed {
+	for _, key := range [...]string{q.ID(), q.FamilyID()} {
+		if reviewed, ok := s[key]; ok {
+			return reviewed
+		}
+	}
+	return s[OtherQuestions]
 }
 
 // A StateHashKey lets a client hash states as the gateway does.

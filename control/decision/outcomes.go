@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -44,6 +45,8 @@ type OutcomeReceipt struct {
 	Matched int      `json:"matched"`
 	Held    int      `json:"held"`
 	Results []Result `json:"results"`
+	// UnknownQuestions are those that held outcomes name and the project has never asked.
+	UnknownQuestions []string `json:"unknown_questions,omitempty"`
 	Rejections
 }
 
@@ -160,6 +163,9 @@ func (r *OutcomeReceipt) admit(b list, o *outcome, known *knowledge) bool {
 		result.Status, result.Message = Held, new("no such decision has arrived; the outcome waits 30 days for one")
 		if others := known.byRef[o.ref]; len(others) > 0 {
 			*result.Message += fmt.Sprintf("; this reference has a decision on the question %q", cmp.Or(others[0].AskedAs, others[0].QuestionID))
+		}
+		if o.question != "" && o.named.question == nil && !slices.Contains(r.UnknownQuestions, o.question) {
+			r.UnknownQuestions = append(r.UnknownQuestions, o.question)
 		}
 		r.Held++
 	}

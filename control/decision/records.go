@@ -124,6 +124,7 @@ func readRecords(b list, settings *project.Settings, receipt *Receipt) []record 
 	for i := range b.items {
 		m := b.open(i)
 		r := readRecord(m, settings.Privacy.TagAllowlist)
+		r.takeRawState(m, settings.Privacy.StoreRawState)
 		p := m.Close()
 		if ts := r.call.Time; p == nil && (ts.Before(oldest) || ts.After(newest)) {
 			p = b.problem(problem.TimestampOutOfRange, i, "ts", "must lie between %d days ago, the project's retention, and 5 minutes from now", settings.RetentionDays)
@@ -159,6 +160,9 @@ func (r *record) attach(b list, q *wire.Question) *problem.Error {
 func (r *record) join(b list, batchID uuid.UUID) *problem.Error {
 	if batchID == uuid.Nil {
 		return nil
+	}
+	if r.call.RawState != nil {
+		return b.problem(problem.Invalid, r.index, "raw_state", "must be left out: the records of a batch share one request_id, by which a state is found")
 	}
 	if own := r.call.RequestID; own != uuid.Nil && own != batchID {
 		return b.problem(problem.Invalid, r.index, "request_id", "must be left out: a record in a batch takes the batch's id")

@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"cmp"
 	"encoding/hex"
 	"maps"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/strict"
@@ -68,6 +70,17 @@ func readRecord(m *strict.Members, allowedTags []string) (r record) {
 	}
 	c.Decisions = []row.Decision{d}
 	return r
+}
+
+// takeRawState keeps the state if the project stores them. It is found by its
+// request, so a record that names none is a request of its own.
+func (r *record) takeRawState(m *strict.Members, stored bool) {
+	var state json.RawMessage
+	if !m.Take("raw_state", &state) || !stored {
+		return
+	}
+	r.call.RawState = state
+	r.call.RequestID = cmp.Or(r.call.RequestID, r.call.Decisions[0].ID)
 }
 
 func takeProbabilities(m *strict.Members, t wire.Type) (p []float64) {

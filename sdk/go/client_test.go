@@ -3,7 +3,10 @@ package trimset_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"net/http"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,6 +80,16 @@ func TestPollsAreConditional(t *testing.T) {
 	}
 }
 
+func TestARefusedKeyEndsThePoliciesAndTheirCache(t *testing.T) {
+	s, cache := newStandIn(t, bundles["main"]), filepath.Join(t.TempDir(), "bundle")
+	client := s.client(trimset.Options{CachePath: cache, PollInterval: 5 * time.Millisecond})
+	s.with(func() { s.bundle, s.absence = nil, http.StatusUnauthorized })
+	s.until(func() bool { return client.Gate(honest).Reason == gate.ReasonNoPolicy })
+	if _, err := os.Stat(cache); err == nil || !strings.Contains(fmt.Sprint(client.WaitForPolicies(t.Context())), "refused") {
+		t.Errorf("looking for the cache gave %v, and the wait %v", err, client.WaitForPolicies(t.Context()))
+	}
+}
+
 func TestTheCacheServesTheNextStart(t *testing.T) {
 	s, opts := newStandIn(t, bundles["main"]), trimset.Options{CachePath: filepath.Join(t.TempDir(), "new", "bundle")}
 	must(0, s.client(opts).Close())
@@ -131,5 +144,21 @@ func TestVerdictsOfAReply(t *testing.T) {
 		if got := trimset.Verdicts(http.Header{}, []byte(body)); got != nil {
 			t.Errorf("%q has the verdicts %+v", body, got)
 		}
+	}
+}
+
+// A failure holds a reply, as the errors of openai-go do.
+type failure struct{ *http.Response }
+
+func (f failure) Error() string                 { return f.Status }
+func (f failure) DumpResponse(body bool) []byte { return must(httputil.DumpResponse(f.Response, body)) }
+
+func TestVerdictsOfAFailedCall(t *testing.T) {
+	late := failure{&http.Response{StatusCode: http.StatusGatewayTimeout, ProtoMajor: 2, ContentLength: 40, Header: http.Header{
+		"X-Trimset-Decision-Id": {""}, "X-Trimset-Action": {"BLOCK"}, "X-Trimset-Source": {"default;reason=deadline"},
+	}}}
+	want := []gate.Result{{Action: gate.Block, Source: gate.SourceDefault, Reason: "deadline"}}
+	if got := trimset.VerdictsOfError(fmt.Errorf("asking: %w", late)); !reflect.DeepEqual(got, want) || trimset.VerdictsOfError(io.EOF) != nil {
+		t.Errorf("got %+v", got)
 	}
 }

@@ -66,10 +66,23 @@ func TestWhatTheGatewayRefusesIsCounted(t *testing.T) {
 		client := s.client(trimset.Options{})
 		label(client, 1)
 		label(client, 2)
-		s.delivered(client, "outcomes")
+		s.deliveredLess(try.dropped, client, "outcomes")
+		must(0, client.Flush(t.Context()))
 		if len(s.bodies) != 1 || client.Dropped() != try.dropped || len(s.warnings) != 1 || !strings.Contains(s.warnings[0], warning) {
 			t.Errorf("%s: it sent %d batches, dropped %d and warned %q", warning, len(s.bodies), client.Dropped(), s.warnings)
 		}
+	}
+}
+
+func TestAnUnknownQuestionIsOneWarning(t *testing.T) {
+	s, unknown := newStandIn(t, bundles["main"]), answer(200, `{"unknown_questions":["fruad"]}`)
+	s.script = []http.HandlerFunc{unknown, unknown}
+	client := s.client(trimset.Options{BatchSize: 1})
+	label(client, 1)
+	label(client, 2)
+	s.delivered(client, "outcomes")
+	if len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "fruad") {
+		t.Errorf("the warnings are %q", s.warnings)
 	}
 }
 
@@ -85,7 +98,7 @@ func TestAFullBufferDropsTheOldestAndSaysSo(t *testing.T) {
 	must(client.LogExchange(exchange))
 	s.until(func() bool { return client.Dropped() == 3 })
 	s.with(func() { s.status, s.bodies = http.StatusOK, nil })
-	sent := s.delivered(client, "outcomes")
+	sent := s.deliveredLess(3, client, "outcomes")
 	if len(sent) != 2 || sent[0]["external_ref"] != "3" || !bytes.Contains(s.bodies[1], []byte(`"dropped_since_last":3`)) {
 		t.Errorf("it sent %q", s.bodies)
 	}

@@ -57,6 +57,10 @@ func (r reply) worthRetrying() bool {
 	return r.err != nil || r.status == http.StatusTooManyRequests || r.status >= 500
 }
 
+func (r reply) refusesKey() bool {
+	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden
+}
+
 // problem explains a reply that is not a success.
 func (r reply) problem() error {
 	if r.err != nil {

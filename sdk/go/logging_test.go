@@ -1,11 +1,7 @@
 package trimset_test
 
 import (
-	"bytes"
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 	"strings"
 	"testing"
@@ -19,7 +15,7 @@ import (
 func TestAnExchangeBecomesRecords(t *testing.T) {
 	s, x := newStandIn(t, bundles["main"]), exchange
 	client := s.client(trimset.Options{})
-	v := client.Gate(honest)
+	v := client.Gate(trimset.Call{Question: "team", ModelServed: "plain", Probabilities: []float64{0.2, 0.7, 0.1}})
 	x.Gates, x.ExternalRef, x.Latency = map[string]gate.Result{"team": v}, "rf-1", 1500*time.Microsecond
 	x.Tags = map[string]string{"region": "eu", "not a key": "x"}
 	if ids := must(client.LogExchange(x)); len(ids) != 1 || ids["team"] != v.DecisionID {
@@ -28,7 +24,7 @@ func TestAnExchangeBecomesRecords(t *testing.T) {
 	expect(t, s.delivered(client, "records")[0], map[string]any{
 		"decision_id": v.DecisionID, "ts": time.Unix(v.DecisionID.Time().UnixTime()).UTC(), "question_name": "team", "type": "choice",
 		"probabilities": []float64{0.2, 0.7, 0.1}, "model_requested": "asked", "model_served": "plain", "format": "systemone",
-		"verdict": "ACCEPT", "action_taken": "ACCEPT", "action_source": "policy", "scalar": v.Scalar, "cost_usd": nil,
+		"verdict": "SELECT:billing", "action_taken": "SELECT:billing", "action_source": "policy", "scalar": v.Scalar, "cost_usd": nil,
 		"external_ref": "rf-1", "latency_ms": 1.5, "tags": map[string]string{"region": "eu"}, "state_hash_alg": "hmac-sha256/1",
 	})
 	body := string(s.bodies[0])
@@ -49,6 +45,7 @@ func TestARecordHasTheTagThatChoseItsSegment(t *testing.T) {
 		return others
 	}
 	s, x := newStandIn(t, bundles["main"]), exchange
+	x.Response = []byte(strings.Replace(response, "plain", "segments", 1))
 	client := s.client(trimset.Options{})
 	for i, c := range []struct {
 		gated, logged, want tags
@@ -75,7 +72,7 @@ func TestAVerdictUnderAnotherNameIsAWarning(t *testing.T) {
 	client := s.client(trimset.Options{})
 	x.Gates = map[string]gate.Result{"taem": client.Gate(honest)}
 	must(client.LogExchange(x))
-	s.delivered(client, "records")
+	s.deliveredLess(1, client, "records")
 	if len(s.warnings) != 1 || !strings.Contains(s.warnings[0], "taem") {
 		t.Errorf("the warnings are %q", s.warnings)
 	}
@@ -90,7 +87,7 @@ func TestUnnamedRefusedAndUnusableAnswers(t *testing.T) {
 		Request:  []byte(`{"input":"x","questions":[` + question + `,` + question + `,` + question + `]}`),
 		Response: []byte(`{"answers":[{"probability":7},{"type":"refusal"},{"probability":0.25}],"usage":{"cost":1}}`),
 	}))
-	sent := s.delivered(client, "records")
+	sent := s.deliveredLess(1, client, "records")
 	if len(ids) != 2 || len(sent) != 2 {
 		t.Fatalf("ids %v, records %v", ids, sent)
 	}
@@ -138,25 +135,4 @@ func TestRecordsAndOutcomesAreCompleted(t *testing.T) {
 		}
 	}
 	expect(t, s.delivered(client, "outcomes")[0], map[string]any{"outcome_id": outcomeID, "label": false, "source": "downstream"})
-}
-
-func TestInstrumentLeavesResultsAlone(t *testing.T) {
-	s := newStandIn(t, bundles["main"])
-	client := s.client(trimset.Options{})
-	about := trimset.Instrumentation[[]byte]{ExternalRef: func([]byte) string { return "rf-2" }}
-	for _, want := range []struct {
-		reply string
-		err   error
-	}{{response, nil}, {"not JSON", nil}, {response, io.EOF}} {
-		ask := trimset.Instrument(client, about, func(_ context.Context, sent []byte) ([]byte, error) {
-			clear(sent)
-			return []byte(want.reply), want.err
-		})
-		if reply, err := ask(t.Context(), bytes.Clone(exchange.Request)); string(reply) != want.reply || !errors.Is(err, want.err) {
-			t.Errorf("got %s and %v, want %+v", reply, err, want)
-		}
-	}
-	if sent := s.delivered(client, "records"); len(sent) != 1 || sent[0]["external_ref"] != "rf-2" || len(s.warnings) != 1 {
-		t.Errorf("it sent %v, and warned %q", sent, s.warnings)
-	}
 }

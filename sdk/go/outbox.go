@@ -3,69 +3,14 @@ package trimset
 import (
 	"fmt"
 	"slices"
-	"sync"
-
-	"trimset.dev/trimset/wire"
 )
 
 const (
 	maxBatchItems  = 1000
-	maxBatchBytes  = 1<<20 - 1024 // with room for the envelope
 	maxQueuedBytes = 256 << 20
-	recordExtras   = 256 // bytes for a state's hash and a definition's id
-)
-
-// A kind is what an item is, and the name of the list that it is sent in.
-type kind string
-
-const (
-	records  kind = "records"
-	actions  kind = "actions"
-	outcomes kind = "outcomes"
 )
 
 var routes = map[kind]string{records: "/v1/decisions:log", actions: "/v1/decisions:actions", outcomes: "/v1/outcomes"}
-
-// An item waits to be sent.
-type item struct {
-	kind     kind
-	text     []byte // a JSON object
-	question *wire.Question
-	state    *state // held only until there is a key to hash it with
-	number   int
-}
-
-// A state is shared by the records of a call, and hashed once for all of them.
-type state struct {
-	json   []byte
-	once   sync.Once
-	ending string // of a record's text
-}
-
-func (it *item) hashState(hasher *wire.StateHasher) {
-	s := it.state
-	if s == nil || hasher == nil {
-		return
-	}
-	s.once.Do(func() {
-		s.ending = "}" // The decision is worth more than its hash.
-		if sum, err := hasher.Sum(s.json); err == nil {
-			s.ending = fmt.Sprintf(`,"state_hash":"%x","state_hash_alg":%q}`, sum, wire.StateHashAlg)
-		}
-	})
-	it.text, it.state = append(it.text[:len(it.text)-1], s.ending...), nil
-}
-
-func (it *item) weight() int {
-	n := len(it.text)
-	if it.state != nil {
-		n += len(it.state.json)
-	}
-	if it.question != nil {
-		n += len(it.question.Definition())
-	}
-	return n
-}
 
 // An outbox is a bounded queue for each route. Its user holds a lock.
 type outbox struct {
@@ -112,7 +57,7 @@ func (o *outbox) take() (batch []item) {
 	k, size, defined := o.oldest().kind, 0, map[string]bool{}
 	for len(o.queues[k]) > 0 && len(batch) < o.batchSize {
 		next := &o.queues[k][0]
-		size += len(next.text) + recordExtras
+		size += next.size()
 		if q := next.question; q != nil && !defined[q.ID()] {
 			defined[q.ID()] = true
 			size += len(q.Definition())

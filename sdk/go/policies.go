@@ -38,8 +38,12 @@ type policies struct {
 type bundle struct {
 	gate      *gate.Gate
 	hasher    *wire.StateHasher // nil if the bundle has no key that this version knows
+	rawStates gate.RawStates
 	text      []byte
 	confirmed time.Time // by the wall clock, which runs on while a machine sleeps
+
+	previous *gate.Gate // that gate replaced
+	refusal  error      // of the key, which leaves all else zero
 }
 
 func loadBundle(text []byte, previous *gate.Gate) (bundle, error) {
@@ -47,12 +51,13 @@ func loadBundle(text []byte, previous *gate.Gate) (bundle, error) {
 	if err != nil {
 		return bundle{}, err
 	}
-	b := bundle{gate: g, text: text}
+	b := bundle{gate: g, text: text, previous: previous}
 	var stated struct {
 		gate.StateHashKey `json:"state_hash_key"`
+		RawStates         gate.RawStates `json:"raw_states"`
 	}
 	if json.Unmarshal(text, &stated) == nil && stated.Alg == wire.StateHashAlg {
-		b.hasher = wire.NewStateHasher(stated.Key)
+		b.hasher, b.rawStates = wire.NewStateHasher(stated.Key), stated.RawStates
 	}
 	return b, nil
 }
@@ -71,7 +76,9 @@ func newPolicies(g *gateway, opts *Options) *policies {
 func (p *policies) poll(ctx context.Context) {
 	r := p.gateway.call(ctx, http.MethodGet, "/v1/policies", nil, p.held.Load().gate.ETag())
 	wait := p.interval*4/5 + rand.N(p.interval*2/5+1)
-	if err := p.adopt(r); err == nil {
+	if r.refusesKey() {
+		p.forget(r.problem())
+	} else if err := p.adopt(r); err == nil {
 		p.failures = 0
 	} else {
 		p.failures++
@@ -83,6 +90,20 @@ func (p *policies) poll(ctx context.Context) {
 		}
 	}
 	p.due = time.Now().Add(wait)
+}
+
+// forget ends the bundle, since a refused key would never hear that a policy
+// was retired or suspended.
+func (p *policies) forget(why error) {
+	if p.cachePath != "" {
+		if err := os.Remove(p.cachePath); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			p.log.Warn("trimset could not remove the cached policies", "error", err)
+		}
+	}
+	before := p.held.Swap(&bundle{refusal: fmt.Errorf("trimset: the key is refused: %w", why)})
+	if before.refusal == nil {
+		p.log.Warn("trimset has no policies, because its key is refused", "error", why)
+	}
 }
 
 func (p *policies) adopt(r reply) (err error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/gate"
@@ -27,9 +26,11 @@ func (c *Client) Log(r wire.Record, definition *wire.Question) (uuid.UUID, error
 	if definition != nil {
 		r.QuestionID, r.Type = cmp.Or(r.QuestionID, definition.ID()), cmp.Or(r.Type, definition.Type())
 	}
-	if err := c.queueRecord(&r, definition, nil); err != nil {
+	it, err := recordItem(&r, definition, nil)
+	if err != nil {
 		return uuid.Nil, fmt.Errorf("trimset: %w", err)
 	}
+	c.worker.add(it)
 	return r.DecisionID, nil
 }
 
@@ -54,36 +55,12 @@ func (c *Client) Outcome(o wire.Outcome) (string, error) {
 		o.OutcomeID = wire.NewDecisionID(now).String()
 	}
 	o.ObservedAt = o.ObservedAt.UTC()
-	if err := c.queue(item{kind: outcomes}, o); err != nil {
+	it, err := newItem(outcomes, o)
+	if err != nil {
 		return "", fmt.Errorf("trimset: %w", err)
 	}
-	return o.OutcomeID, nil
-}
-
-// queueRecord hashes state, which is nil if there is none to hash.
-func (c *Client) queueRecord(r *wire.Record, definition *wire.Question, state *state) error {
-	r.TS = r.TS.UTC()
-	if r.Tags == nil {
-		r.Tags = map[string]string{}
-	}
-	if state == nil {
-		return c.queue(item{kind: records, question: definition}, r)
-	}
-	// These take the place of the record's own members, for the item to add.
-	return c.queue(item{kind: records, question: definition, state: state}, struct {
-		*wire.Record
-		Hash *string `json:"state_hash,omitempty"`
-		Alg  *string `json:"state_hash_alg,omitempty"`
-	}{Record: r})
-}
-
-func (c *Client) queue(it item, document any) (err error) {
-	if it.text, err = json.Marshal(document); err != nil {
-		return fmt.Errorf("encoding %s: %w", it.kind, err)
-	}
-	it.hashState(c.policies.held.Load().hasher)
 	c.worker.add(it)
-	return nil
+	return o.OutcomeID, nil
 }
 
 // An actionReport says what the application did about a recorded decision.
@@ -97,26 +74,11 @@ type actionReport struct {
 	Audit             bool        `json:"audit"`
 }
 
-func reportOf(v gate.Result) actionReport {
-	return actionReport{v.DecisionID, v.Action, v.Source, v.Reason, v.PolicyVersion, v.PolicyFingerprint, v.Audit}
-}
-
-// note writes a verdict into its record, as both what the gate said and what
-// the application did.
-func note(r *wire.Record, v gate.Result) {
-	r.Verdict, r.VerdictReason = orNull(string(v.Action)), orNull(string(v.Reason))
-	r.GuaranteeStatus = orNull(string(v.GuaranteeStatus))
-	if v.HasScalar {
-		r.Scalar = &v.Scalar
+func (c *Client) report(v gate.Result) {
+	it, err := newItem(actions, actionReport{v.DecisionID, v.Action, v.Source, v.Reason, v.PolicyVersion, v.PolicyFingerprint, v.Audit})
+	if err != nil {
+		c.opts.Logger.Warn("trimset did not report an action", "error", c.lose(1, err))
+		return
 	}
-	r.ActionTaken, r.ActionSource, r.Audit = r.Verdict, orNull(string(v.Source)), v.Audit
-	r.PolicyVersion, r.PolicyFingerprint = orNull(uint32(v.PolicyVersion)), orNull(v.PolicyFingerprint)
-}
-
-func orNull[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return &v
+	c.worker.add(it)
 }

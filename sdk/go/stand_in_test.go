@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net/http"
@@ -14,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"trimset.dev/trimset/gate"
 	trimset "trimset.dev/trimset/sdk/go"
 )
 
@@ -24,6 +27,20 @@ const (
 )
 
 var exchange = trimset.Exchange{Request: []byte(request), Response: []byte(response)}
+
+// asking returns a call about the question "fraud". With no other wording, it is the main bundle's.
+func asking(wording, state string, p float64) trimset.Exchange {
+	var definition struct{ Instructions, Noul json.RawMessage }
+	must(0, json.Unmarshal([]byte(must(gate.Load(bundles["main"], nil)).Question("fraud").Definition()), &definition))
+	if wording != "" {
+		definition.Instructions = must(json.Marshal(wording))
+	}
+	return trimset.Exchange{
+		Request: fmt.Appendf(nil, `{"state":%s,"questions":{"fraud":{"type":"noul","instructions":%s,"criteria":%s}}}`,
+			state, definition.Instructions, definition.Noul),
+		Response: fmt.Appendf(nil, `{"model":"plain","answers":{"fraud":{"noul":%v}}}`, p),
+	}
+}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -47,6 +64,7 @@ type standIn struct {
 
 	mu       sync.Mutex
 	bundle   []byte             // nil while it is down
+	absence  int                // the status of a poll then; 503 unless it is set
 	script   []http.HandlerFunc // for the next batches
 	status   int                // for those after them
 	etags    []string
@@ -70,7 +88,7 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var stated struct{ ETag string }
 		switch {
 		case json.Unmarshal(s.bundle, &stated) != nil:
-			w.WriteHeader(http.StatusServiceUnavailable)
+			w.WriteHeader(cmp.Or(s.absence, http.StatusServiceUnavailable))
 		case r.Header.Get("If-None-Match") == `"`+stated.ETag+`"`:
 			w.WriteHeader(http.StatusNotModified)
 		default:
@@ -124,10 +142,20 @@ func (s *standIn) client(opts trimset.Options) *trimset.Client {
 }
 
 // delivered returns all the items of a kind that were ever sent.
-func (s *standIn) delivered(c *trimset.Client, kind string) (items []map[string]any) {
+func (s *standIn) delivered(c *trimset.Client, kind string) []map[string]any {
+	s.tb.Helper()
+	return s.deliveredLess(0, c, kind)
+}
+
+// deliveredLess is delivered for a client that has dropped items.
+func (s *standIn) deliveredLess(dropped int, c *trimset.Client, kind string) (items []map[string]any) {
+	s.tb.Helper()
 	ctx, cancel := context.WithTimeout(s.tb.Context(), 30*time.Second)
 	defer cancel()
-	must(0, c.Flush(ctx))
+	err := c.Flush(ctx)
+	if ctx.Err() != nil || (err != nil) != (dropped > 0) || (err != nil) != errors.Is(err, trimset.ErrDropped) || c.Dropped() != dropped {
+		s.tb.Fatalf("the flush gave %v with %d dropped, want %d", err, c.Dropped(), dropped)
+	}
 	s.with(func() {
 		for _, body := range s.bodies {
 			var lists map[string]json.RawMessage

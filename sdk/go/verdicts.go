@@ -1,6 +1,9 @@
 package trimset
 
 import (
+	"bufio"
+	"bytes"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -26,6 +29,24 @@ func Verdicts(header http.Header, body []byte) []gate.Result {
 	return verdictsOfBody(body)
 }
 
+// VerdictsOfError is [Verdicts] for the error of a failed call, if that holds
+// the reply as the errors of openai-go do.
+func VerdictsOfError(err error) []gate.Result {
+	failure, ok := errors.AsType[interface {
+		error
+		DumpResponse(body bool) []byte
+	}](err)
+	if !ok {
+		return nil
+	}
+	response, err := http.ReadResponse(bufio.NewReader(bytes.NewReader(failure.DumpResponse(false))), nil)
+	if err != nil {
+		return nil
+	}
+	defer response.Body.Close()
+	return Verdicts(response.Header, nil)
+}
+
 func verdictsOfHeader(h http.Header) []gate.Result {
 	list := func(name string) []string { return strings.Split(h.Get("X-Trimset-"+name), ",") }
 	ids, actions, sources := list("Decision-Id"), list("Action"), list("Source")
@@ -40,7 +61,7 @@ func verdictsOfHeader(h http.Header) []gate.Result {
 		}
 		v := &verdicts[i]
 		v.Action = gate.Action(action)
-		v.DecisionID, _ = uuid.Parse(strings.TrimSpace(ids[i])) // An unusable answer has none.
+		v.DecisionID, _ = uuid.Parse(strings.TrimSpace(ids[i])) // A failed call or an unusable answer has none.
 		readSource(v, strings.TrimSpace(sources[i]))
 		if option, selects := strings.CutPrefix(action, "SELECT:"); selects && v.Source == gate.SourcePolicy {
 			v.Label = wire.StringLabel(option)

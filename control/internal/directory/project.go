@@ -71,6 +71,7 @@ func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch
 			GeneratedAt:  time.Now().Truncate(time.Second),
 			StateHashKey: gate.StateHashKey{Alg: "hmac-sha256/1", Key: key},
 			Questions:    map[string]gate.BundleQuestion{},
+			RawStates:    gate.RawStates{gate.OtherQuestions: {Audits: true}},
 		},
 	}
 	for _, doc := range docs.sorted() {
@@ -91,6 +92,9 @@ func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch
 		t.sources[doc.Key] = doc
 	}
 	t.publishPolicies()
+	if !t.project.StoreRawState {
+		t.bundle.RawStates = nil
+	}
 	if err := t.bundle.Seal(); err != nil {
 		return nil, err
 	}
@@ -153,6 +157,7 @@ func (t *projectState) addCatalog(body []byte, fetch fetcher) error {
 		}
 		t.project.AuditFractions[id], t.onSuspend[id] = settings.AuditFraction, settings.OnSuspend
 		t.addShadow(id, settings.Shadow)
+		t.bundle.RawStates[id] = gate.Reviewed{Audits: settings.Review.QueueAudit, Escalations: settings.Review.QueueEscalated}
 		if entry.Name != "" {
 			t.bundle.Questions[entry.Name] = gate.BundleQuestion{
 				QuestionID: id, Definition: q, DefaultAction: settings.DefaultAction,

@@ -20,12 +20,23 @@ REQUEST = {
 REPLY = {"model": "plain", "answers": {"team": {"probabilities": {"abuse": 0.1, "billing": 0.7, "returns": 0.2}}}}
 
 
+def asking(name, **changes):
+    """Return a request for a yes-or-no question as the main bundle has it."""
+    definition = BUNDLES["main"]["questions"][name]["definition"]
+    asked = {"type": "noul", "instructions": definition["instructions"], "criteria": definition["noul"]}
+    return {"state": "a private matter", "questions": {name: asked | changes}}
+
+
+def answering(p):
+    return {"model": "plain", "answers": {"fraud": {"noul": p}}}
+
+
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         gateway = self.server
         gateway.polls.append(self.headers["If-None-Match"])
         if gateway.bundle is None:
-            self.answer(503, {})
+            self.answer(gateway.absence, {})
         else:
             self.answer(304 if gateway.polls[-1] == f'"{gateway.bundle["etag"]}"' else 200, gateway.bundle)
 
@@ -51,6 +62,7 @@ class StandIn(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.bundle, self.status, self.script, self.polls, self.bodies = bundle, 200, [], [], []
+        self.absence = 503  # the status of a poll while there is no bundle
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     def received(self, kind):
@@ -73,8 +85,8 @@ class Case(unittest.TestCase):
             self.assertTrue(client.wait_for_policies())
         return client
 
-    def delivered(self, client, kind):
-        self.assertTrue(client.flush())
+    def delivered(self, client, kind, dropped=0):
+        self.assertEqual((client.flush(), client.dropped), (not dropped, dropped))
         return self.gateway.received(kind)
 
     def until(self, condition):

@@ -37,9 +37,17 @@ class Delivery(Case):
             self.gateway.script = [reply]
             with self.assertLogs("trimset") as logs:
                 label(client, 1, 2)
-                self.assertTrue(client.flush())
-            self.assertEqual((len(logs.output), client.dropped), (1, dropped))
+                self.assertFalse(client.flush())
+            self.assertEqual((len(logs.output), client.dropped, client.flush()), (1, dropped, True))
         self.assertEqual(len(self.gateway.bodies), 3)
+
+    def test_an_unknown_question_is_one_warning(self):
+        client = self.client(batch_size=1)
+        self.gateway.script = [(200, {"unknown_questions": ["fruad"]})] * 2
+        with self.assertLogs("trimset") as logs:
+            label(client, 1, 2)
+            self.assertTrue(client.flush())
+        self.assertEqual(["'fruad'" in line for line in logs.output], [True])
 
     def test_a_full_buffer_drops_the_oldest_and_says_so(self):
         self.gateway.status = 503

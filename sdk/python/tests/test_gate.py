@@ -4,6 +4,8 @@ import tempfile
 import uuid
 from array import array
 from pathlib import Path
+from types import SimpleNamespace
+from urllib.error import HTTPError
 
 import trimset
 
@@ -98,6 +100,14 @@ class Policies(Case):
         self.gateway.bundle = BUNDLES["main"]
         self.until(lambda: self.ask(client) == 1)
 
+    def test_a_refused_key_ends_the_policies_and_their_cache(self):
+        cache = Path(self.enterContext(tempfile.TemporaryDirectory()), "policies.json")
+        client = self.client(cache_path=cache, poll_interval=0.02)
+        self.until(cache.exists)
+        self.gateway.bundle, self.gateway.absence = None, 401
+        self.until(lambda: self.ask(client) == "no_policy" and not cache.exists())
+        self.assertFalse(client.wait_for_policies(None))
+
     def test_the_cache_serves_only_its_owner_and_only_intact(self):
         cache = Path(self.enterContext(tempfile.TemporaryDirectory()), "new", "policies.json")
         self.client(cache_path=cache)
@@ -132,6 +142,15 @@ class Verdicts(Case):
         ]
         self.assertEqual(trimset.verdicts(Response()), want)
         self.assertEqual(trimset.verdicts(Response().headers), want)
+
+    def test_from_the_error_of_a_failed_call(self):
+        headers = {"X-Trimset-Action": "BLOCK", "X-Trimset-Source": "default;reason=deadline"}
+        holding, wrapping = Exception(), Exception()
+        holding.response = SimpleNamespace(headers=headers | {"X-Trimset-Decision-Id": ""})
+        wrapping.__cause__ = holding
+        for error in (HTTPError("", 504, "", headers, None), holding, wrapping):
+            self.assertEqual(trimset.verdicts(error), [trimset.Verdict("BLOCK", "default", None, reason="deadline")])
+        self.assertEqual(trimset.verdicts(ConnectionError()), [])
 
     def test_from_a_body(self):
         one = {"decision_id": "a", "action": "ACCEPT", "source": "policy", "scalar": 0.1, "newer": 1}

@@ -1,5 +1,3 @@
-import asyncio
-import inspect
 import json
 
 from .stand_in import BUNDLES, REPLY, REQUEST, Case
@@ -39,7 +37,7 @@ class Exchanges(Case):
             verdict = client.gate("team", answer=REPLY["answers"]["team"], model_served="segments", tags=gated)
             self.assertEqual(verdict.action, action)
             with (self.assertLogs if warns else self.assertNoLogs)("trimset"):
-                client.log_exchange(REQUEST, REPLY, gates={"team": verdict}, tags=logged)
+                client.log_exchange(REQUEST, REPLY | {"model": "segments"}, gates={"team": verdict}, tags=logged)
         del full["k19"]
         want = [others | {"tenant": "42"} for others in ({"a": "b"}, full, {}, {})]
         self.assertEqual([record["tags"] for record in self.delivered(client, "records")], want)
@@ -62,7 +60,7 @@ class Exchanges(Case):
         answers = [{"type": "refusal"}, {"probability": 2}, {"probability": 0.25}]
         ids = client.log_exchange(request, {"answers": answers, "usage": {"cost": 1}}, format="openai-decisions")
         self.assertEqual(list(ids), ["a", "2"])
-        got = [(r["refusal"], r["probabilities"], r["cost_usd"]) for r in self.delivered(client, "records")]
+        got = [(r["refusal"], r["probabilities"], r["cost_usd"]) for r in self.delivered(client, "records", 1)]
         self.assertEqual(got, [(True, None, 0.5), (False, [0.25], 0.5)])
 
     def test_a_verdict_under_another_name_is_a_warning(self):
@@ -76,6 +74,7 @@ class Exchanges(Case):
         for request, reply in ((REQUEST, "<html>"), (REQUEST, {"error": "busy"}), (object(), REPLY), ({}, REPLY)):
             with self.assertLogs("trimset"):
                 self.assertEqual(client.log_exchange(request, reply), {})
+        self.assertEqual(self.delivered(client, "records", dropped=4), [])
 
     def test_a_record_and_an_outcome_get_their_ids(self):
         client = self.client()
@@ -88,30 +87,3 @@ class Exchanges(Case):
         for about in ({}, {"external_ref": "r"}, {"decision_id": decision_id, "question": "q"}):
             with self.assertRaises(ValueError):
                 client.outcome(label=True, **about)
-
-
-class Instrument(Case):
-    def test_each_shape_of_function_is_logged(self):
-        client = self.client()
-
-        def whole(request):
-            request.clear()
-            return REPLY
-
-        async def by_member(state, questions):
-            return REPLY["answers"]
-
-        wrapped = client.instrument(by_member, model="mine", external_ref=lambda request: request["state"])
-        self.assertTrue(inspect.iscoroutinefunction(wrapped))
-        self.assertIs(client.instrument(whole)(dict(REQUEST)), REPLY)
-        self.assertIs(asyncio.run(wrapped("case-1", questions=REQUEST["questions"])), REPLY["answers"])
-        got = [(r["model_served"], r["external_ref"], r["latency_ms"] >= 0) for r in self.delivered(client, "records")]
-        self.assertEqual(got, [("plain", None, True), ("mine", "case-1", True)])
-
-    def test_failures_pass_through_and_ours_do_not(self):
-        client, odd = self.client(), object()
-        with self.assertRaises(ZeroDivisionError):
-            client.instrument(lambda request: 1 / 0)(REQUEST)
-        self.assertIs(client.instrument(lambda request: odd)(REQUEST), odd)
-        self.assertIs(client.instrument(lambda request: REPLY)(odd), REPLY)
-        self.assertEqual(self.delivered(client, "records"), [])

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from trimset._answer import is_refusal, read_answer
 from trimset._bundle import Bundle
+from trimset._item import Item
 from trimset._json import canonical, digest
-from trimset._outbox import Item
 from trimset._question import Question, read_questions
 
 from .stand_in import VECTORS
@@ -44,7 +44,9 @@ class Vectors(unittest.TestCase):
     def test_states(self):
         for case in cases("states"):
             item = Item("records", '{"a":1}', state=canonical(json.loads(case["state"])).encode())
-            item.hash_state(base64.b64decode(case["key_b64"]))
+            bundle = Bundle()
+            bundle.state_key = base64.b64decode(case["key_b64"])
+            item.seal(bundle)
             self.assertEqual(json.loads(item.text)["state_hash"], case["state_hash"], case["name"])
 
     def test_fingerprints(self):

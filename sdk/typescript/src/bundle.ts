@@ -18,7 +18,7 @@ interface Entry {
   defaultOnSuspend?: boolean;
 }
 
-export interface Call {
+interface Call {
   name: string;
   question: Question | undefined;
   model: string | undefined;
@@ -38,6 +38,7 @@ export class Bundle {
   readonly stateKey: Buffer | undefined;
   readonly warnings: string[] = [];
   readonly #project: unknown;
+  readonly #rawStates: unknown;
   readonly #byName = new Map<string, Entry>();
   readonly #byId = new Map<string | undefined, Entry>();
 
@@ -47,6 +48,7 @@ export class Bundle {
     if (get(document, "schema") !== "bundle/1") throw new TypeError("it is not a bundle/1");
     this.text = text;
     this.#project = document.project_id;
+    this.#rawStates = document.raw_states;
     this.etag = digest(document, "generated_at", "etag");
     if (this.etag !== document.etag) this.warnings.push("the bundle does not match its etag");
     if (document.state_hash_key?.alg === STATE_HASH_ALG) {
@@ -69,6 +71,12 @@ export class Bundle {
 
   question(name: string): Question | undefined {
     return this.#byName.get(name)?.question;
+  }
+
+  /** Says whether such a decision goes to review, in a project that stores raw states. */
+  wantsState({ id, familyId = "" }: Question, audit: boolean, escalated: boolean): boolean {
+    const reviewed = get(this.#rawStates, id) ?? get(this.#rawStates, familyId) ?? get(this.#rawStates, "*");
+    return (audit && get(reviewed, "audits") === true) || (escalated && get(reviewed, "escalations") === true);
   }
 
   decide(call: Call): Verdict {

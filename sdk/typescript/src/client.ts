@@ -1,25 +1,32 @@
-import { inOrder, isRefusal, number, readAnswer } from "./answer.js";
-import type { Call } from "./bundle.js";
-import { Gateway, type Warn } from "./gateway.js";
-import { asText, get, isObject, members, plain } from "./json.js";
-import type {
-  ClientOptions,
-  DecisionRecord,
-  ExchangeOptions,
-  Format,
-  GateOptions,
-  InstrumentOptions,
-  Outcome,
+import { number } from "./answer.js";
+import { Gate, readCall } from "./gate.js";
+import { Gateway } from "./gateway.js";
+import { Held } from "./held.js";
+import { asReply, instrument } from "./instrument.js";
+import { Item } from "./item.js";
+import { get, members, salvagedText } from "./json.js";
+import {
+  type ClientOptions,
+  type DecideOptions,
+  type DecisionRecord,
+  type ExchangeOptions,
+  FORMATS,
+  type Format,
+  type GateOptions,
+  type InstrumentOptions,
+  type Outcome,
+  type PerCall,
 } from "./options.js";
-import { Item, Outbox } from "./outbox.js";
+import { Outbox } from "./outbox.js";
 import { Policies } from "./policies.js";
 import { readDefinition } from "./question.js";
-import { newId, readExchange, tagsAsText, taken } from "./records.js";
+import { Recorder } from "./recorder.js";
+import { newId } from "./records.js";
 import { type Action, isAction, type Verdict, verdicts } from "./verdict.js";
-import { EXIT_WAIT, Worker } from "./worker.js";
+import { once, type Warn, warnTo } from "./warnings.js";
+import { Worker } from "./worker.js";
 
-const UUID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/i;
-const MAX_WARNINGS = 100;
+const DAY = 24 * 3600 * 1000;
 
 // Plain JavaScript has no compiler to catch a misspelt option.
 const names = (list: string) => new Set(list.split(" "));
@@ -28,8 +35,9 @@ const OPTIONS = {
     "defaults defaultModel pollInterval maxPolicyAge cachePath bufferSize batchSize flushInterval timeout onWarning",
   ),
   gate: names("p probabilities answer modelServed decisionId questionDef default tags"),
-  logExchange: names("format gates externalRef tags latencyMs"),
-  instrument: names("model format externalRef"),
+  decide: names("format externalRef session traceId spanId traceparent tags latencyMs"),
+  logExchange: names("format gates externalRef session traceId spanId traceparent tags latencyMs"),
+  instrument: names("model format externalRef session traceId spanId traceparent"),
 };
 
 /**
@@ -37,97 +45,61 @@ const OPTIONS = {
  * Make one for the whole program. Only `waitForPolicies`, `flush` and `close` ever wait.
  */
 export class Client {
-  readonly #defaults = new Map<string, Action>();
   readonly #defaultModel: string | undefined;
-  readonly #maxPolicyAge: number | undefined;
   readonly #policies: Policies;
   readonly #outbox: Outbox;
   readonly #worker: Worker;
-  readonly #warn: Warn;
-  readonly #warned = new Set<string>();
+  readonly #recorder: Recorder;
+  readonly #warnOnce: Warn;
 
   /** Takes the gateway's URL and an ingest key. */
   constructor(baseUrl: string, key: string, options: ClientOptions = {}) {
-    const { pollInterval = 30_000, flushInterval = 1000, timeout = 5000, maxPolicyAge } = options;
-    const { bufferSize = 10_000, batchSize = 100, onWarning = emitWarning } = options;
-    for (const [name, value] of members({
-      pollInterval,
-      flushInterval,
-      timeout,
-      bufferSize,
-      batchSize,
-      maxPolicyAge,
-    })) {
-      if (value !== undefined && !(number(value) > 0)) throw new RangeError(`${name} must be above 0`);
+    const { pollInterval = 30_000, flushInterval = 1000, timeout = 5000, maxPolicyAge = DAY } = options;
+    const { bufferSize = 10_000, batchSize = 100, defaultModel } = options;
+    const amounts = { pollInterval, flushInterval, timeout, bufferSize, batchSize, maxPolicyAge };
+    for (const [name, value] of members(amounts)) {
+      if (!(number(value) > 0)) throw new RangeError(`${name} must be above 0`);
     }
+    const defaults = new Map<string, Action>();
     for (const [name, action] of members(options.defaults)) {
       if (!isAction(action)) throw new TypeError(`defaults.${name} must be ACCEPT, BLOCK, ESCALATE or SELECT:<option>`);
-      this.#defaults.set(name, action);
+      defaults.set(name, action);
     }
-    this.#defaultModel = options.defaultModel;
-    this.#maxPolicyAge = maxPolicyAge;
-    this.#warn = (message) => {
-      try {
-        onWarning(message);
-      } catch {
-        emitWarning(message);
-      }
-    };
+    const warn = warnTo(options.onWarning);
+    this.#warnOnce = once(warn);
     this.#checkNames("Client", options);
     const gateway = new Gateway(baseUrl, key, timeout);
-    this.#policies = new Policies(gateway, pollInterval, options.cachePath, this.#warn);
+    this.#defaultModel = defaultModel;
+    this.#policies = new Policies(gateway, pollInterval, options.cachePath, warn);
     this.#outbox = new Outbox(bufferSize, batchSize);
-    this.#worker = new Worker(gateway, this.#policies, this.#outbox, flushInterval, this.#warn);
+    const held = new Held(bufferSize, flushInterval);
+    this.#worker = new Worker(gateway, this.#policies, this.#outbox, held, flushInterval, warn);
+    const gate = new Gate(this.#policies, defaults, defaultModel, maxPolicyAge);
+    this.#recorder = new Recorder(gate, this.#worker, bufferSize, warn);
   }
 
-  /** Decides whether an answer to the question of this name is safe to act on. It never throws and never waits. */
+  /**
+   * Gates each answer of a call by its question in the request, logs them, and returns the verdicts by name. It never
+   * waits. A question with no name goes by its position. One with no usable answer gets its default action and no
+   * decision id.
+   *
+   * The request and the response may be data or JSON text. For a call that failed, the response is null or the error.
+   * The state is hashed, as its text where it is not JSON. It is sent only for a decision that goes to review, in a
+   * project that stores raw states.
+   */
+  decide(request: unknown, response: unknown, options: DecideOptions = {}): Record<string, Verdict> {
+    this.#checkNames("decide", options);
+    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel };
+    return Object.fromEntries(this.#recorder.decide(bodies, options));
+  }
+
+  /**
+   * Decides whether one answer to the question of this name is safe to act on. It never throws and never waits.
+   * An answer from an instrumented function is gated as it was asked, and the verdict belongs to its record.
+   */
   gate(question: string, options: GateOptions): Verdict {
-    const { decisionId, modelServed, default: action } = options ?? {};
-    const knownId = typeof decisionId === "string" && UUID.test(decisionId) ? decisionId.toLowerCase() : undefined;
-    if (decisionId && !knownId) this.#warnOnce("gate ignores a decisionId that is not a UUID");
-    if (action && !isAction(action)) this.#warnOnce("gate ignores a default that is not an action");
-    const call: Call = {
-      name: question,
-      question: undefined,
-      model: modelServed || this.#defaultModel,
-      probabilities: [],
-      refusal: false,
-      decisionId: knownId ?? newId(),
-      default: isAction(action) ? action : this.#defaults.get(question),
-      stale: this.#maxPolicyAge !== undefined && (this.policyAgeSeconds ?? 0) * 1000 > this.#maxPolicyAge,
-      tags: undefined,
-    };
-    try {
-      this.#checkNames("gate", options);
-      this.#read(call, options);
-    } catch (error) {
-      this.#warnOnce(`gate cannot read its arguments: ${error}`);
-    }
-    const verdict = this.#policies.bundle.decide(call);
-    if (knownId)
-      this.#worker.add(new Item("actions", { decision_id: knownId, reason: verdict.reason, ...taken(verdict) }));
-    return verdict;
-  }
-
-  #read(call: Call, { p, probabilities, answer, questionDef, tags }: GateOptions): void {
-    if (tags != null) {
-      if (!isObject(tags)) throw new TypeError("tags must be an object");
-      call.tags = new Map(tagsAsText(tags));
-    }
-    if (questionDef != null) call.question = readDefinition(call.name, questionDef);
-    const question = call.question ?? this.#policies.bundle.question(call.name);
-    if (Number(p != null) + Number(probabilities != null) + Number(answer != null) !== 1) {
-      throw new TypeError("give exactly one of p, probabilities and answer");
-    }
-    if (answer != null) {
-      const data = typeof answer === "string" ? plain(answer) : answer;
-      call.refusal = isRefusal(data);
-      call.probabilities = (question && readAnswer(question, data)) ?? [];
-    } else if (Array.isArray(probabilities) || ArrayBuffer.isView(probabilities)) {
-      call.probabilities = [...(probabilities as Iterable<unknown>)].map(number);
-    } else {
-      call.probabilities = p != null ? [number(p)] : question ? inOrder(question, probabilities) : [];
-    }
+    this.#checkNames("gate", options);
+    return this.#recorder.decideOne(readCall(question, options, this.#warnOnce));
   }
 
   /** Reads the proxy's verdicts from a reply. See {@link verdicts}. */
@@ -136,19 +108,13 @@ export class Client {
   }
 
   /**
-   * Queues a record for each answer of a call, and returns their decision ids by question. The request and the
-   * response may be data or JSON text. The state is hashed and never sent. What cannot be read is left out with
-   * a warning. A question with no name goes by its position.
+   * Queues a record for each answer of a call, and returns their decision ids by question. The arguments are those of
+   * `decide`. What cannot be read is left out with a warning, and counts in `dropped`.
    */
   logExchange(request: unknown, response: unknown, options: ExchangeOptions = {}): Record<string, string> {
     this.#checkNames("logExchange", options);
-    return this.#logExchange(request, response, { ...options, format: formatOf(options) }, this.#defaultModel);
-  }
-
-  #logExchange(request: unknown, response: unknown, options: ExchangeOptions & { format: Format }, model?: string) {
-    const records = this.#attempt(() => readExchange(request, response, { ...options, model }, this.#warn)) ?? [];
-    for (const { item } of records) this.#worker.add(item);
-    return Object.fromEntries(records.map(({ key, decisionId }) => [key, decisionId]));
+    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel };
+    return Object.fromEntries(this.#recorder.log(bodies, options));
   }
 
   /**
@@ -161,39 +127,18 @@ export class Client {
   ): (...args: Args) => Result {
     this.#checkNames("instrument", options);
     const format = formatOf(options);
-    const begin = (args: Args) => {
-      const request = asText(args[0]); // now, as the function may change it
-      const externalRef = options.externalRef?.(...args);
+    const model = options.model ?? this.#defaultModel;
+    return instrument(fn, (args) => {
+      const request = salvagedText(args[0]); // now, as the function may change it
+      const of = (given: PerCall<Args> | undefined) => this.#valueFor(args, given);
+      const trace = { traceId: of(options.traceId), spanId: of(options.spanId), traceparent: of(options.traceparent) };
+      const context = { externalRef: of(options.externalRef), session: of(options.session), ...trace };
       const started = performance.now();
-      return (result: unknown) => {
-        const shared = { format, externalRef, latencyMs: performance.now() - started };
-        const bare =
-          typeof result === "object" &&
-          !ArrayBuffer.isView(result) &&
-          !get(result, "answers") &&
-          !get(result, "result");
-        this.#logExchange(request, bare ? { answers: result } : result, shared, options.model ?? this.#defaultModel);
+      return (result) => {
+        const latencyMs = performance.now() - started;
+        this.#recorder.observe({ request, response: asReply(result), format, model }, { ...context, latencyMs });
       };
-    };
-    const watch = (args: Args, call: () => Result): Result => {
-      const end = this.#attempt(() => begin(args));
-      const result = call();
-      if (!(result instanceof Promise)) {
-        end?.(result);
-        return result;
-      }
-      const logged = result.then((reply) => {
-        end?.(reply);
-        return reply;
-      });
-      if (result.constructor === Promise) return logged as Result;
-      // A vendor's subclass has methods of its own, such as withResponse, so the caller gets the very same one.
-      logged.catch(() => {});
-      return result;
-    };
-    return function (this: unknown, ...args) {
-      return watch(args, () => fn.apply(this, args));
-    };
+    });
   }
 
   /**
@@ -232,32 +177,36 @@ export class Client {
     return this.#worker.waitForPolicies(timeout);
   }
 
-  /** Sends what is queued now, and says whether all of it was delivered or dropped in time. */
+  /** Sends what is queued now. Says whether all was delivered in time, and nothing lost since the last flush. */
   flush(timeout = 5000): Promise<boolean> {
     return this.#worker.flush(timeout);
   }
 
-  /** Flushes and stops. `gate` still works afterwards. A program that ends without `process.exit` flushes too. */
-  close(timeout = EXIT_WAIT): Promise<void> {
-    return this.#worker.close(timeout);
+  /**
+   * Flushes and stops. `gate` still works afterwards. With no `timeout`, it flushes for as long as the gateway takes
+   * batches, and gives up after 2 s with no progress. So does a program that ends without `process.exit`.
+   */
+  async close(timeout?: number): Promise<void> {
+    await (timeout === undefined ? this.#worker.drain() : this.#worker.flush(timeout));
+    this.#worker.stop();
   }
 
-  /** Items that were lost to a full buffer or to closing, or that the gateway refused. */
+  /** Items that could not be read, were lost to a full buffer or to closing, or that the gateway refused. */
   get dropped(): number {
     return this.#outbox.dropped;
   }
 
-  /** The time since the gateway last confirmed the policies, or null before the first. */
+  /** The time since the gateway last confirmed the policies, or null while there are none. */
   get policyAgeSeconds(): number | null {
-    const { confirmedAt } = this.#policies;
-    return confirmedAt === undefined ? null : Math.max(Date.now() - confirmedAt, 0) / 1000;
+    const { age } = this.#policies;
+    return age === undefined ? null : age / 1000;
   }
 
-  #attempt<T>(read: () => T): T | undefined {
+  #valueFor<Args extends unknown[]>(args: Args, given: PerCall<Args> | undefined): string | undefined {
     try {
-      return read();
+      return typeof given === "function" ? given(...args) : given;
     } catch (error) {
-      this.#warn(`did not log a call: ${error}`);
+      this.#warnOnce(`logs a call without the result of a function that threw: ${error}`);
       return undefined;
     }
   }
@@ -268,21 +217,11 @@ export class Client {
         this.#warnOnce(`${call} has no option ${name}, only ${[...OPTIONS[call]].join(", ")}`);
     }
   }
-
-  #warnOnce(message: string): void {
-    if (this.#warned.has(message) || this.#warned.size >= MAX_WARNINGS) return;
-    this.#warned.add(message);
-    this.#warn(message);
-  }
-}
-
-function emitWarning(message: string): void {
-  process.emitWarning(`trimset ${message}`, "TrimsetWarning");
 }
 
 function formatOf({ format = "systemone" }: { format?: Format }): Format {
-  if (format === "systemone" || format === "openai-decisions") return format;
-  throw new TypeError("format must be systemone or openai-decisions");
+  if (FORMATS.includes(format)) return format;
+  throw new TypeError(`format must be one of ${FORMATS.join(", ")}`);
 }
 
 function timestamp(when: Date | string | undefined): string {

@@ -9,8 +9,6 @@ const MAX_REPLY_LENGTH = 256 << 20;
 const FIRST_WAIT = 500;
 const LONGEST_WAIT = 60_000;
 
-export type Warn = (message: string) => void;
-
 export class Reply {
   constructor(
     readonly url: string,
@@ -24,7 +22,11 @@ export class Reply {
     return this.status === 0 || this.status === 429 || this.status >= 500;
   }
 
-  get document(): { detail?: string; errors?: { message?: string }[] } {
+  get refusesKey(): boolean {
+    return this.status === 401 || this.status === 403;
+  }
+
+  get document(): { detail?: string; errors?: { message?: string }[]; unknown_questions?: unknown } {
     try {
       return JSON.parse(this.text) ?? {};
     } catch {

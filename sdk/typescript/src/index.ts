@@ -1,6 +1,7 @@
 export { Client } from "./client.js";
 export type {
   ClientOptions,
+  DecideOptions,
   DecisionRecord,
   ExchangeOptions,
   Format,
@@ -8,5 +9,6 @@ export type {
   InstrumentOptions,
   Label,
   Outcome,
+  PerCall,
 } from "./options.js";
 export { type Action, type Verdict, verdicts } from "./verdict.js";

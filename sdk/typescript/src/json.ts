@@ -2,6 +2,7 @@
 // An object may be a Map, which alone keeps keys such as "10" and "9" in their order.
 
 import { createHash } from "node:crypto";
+import { inspect } from "node:util";
 
 const MAX_DEPTH = 256;
 
@@ -40,6 +41,35 @@ export function plain(value: unknown): unknown {
   return JSON.parse(prefixed, (_, parsed) =>
     isObject(parsed) ? new Map(Object.entries(parsed).map(([key, member]) => [key.slice(1), member])) : parsed,
   );
+}
+
+/** Is `asText`, with its text in place of each value that is not JSON. It never throws. */
+export function salvagedText(body: unknown): string {
+  return typeof body === "string" || body instanceof Uint8Array ? asText(body) : salvage(body, 2);
+}
+
+/** Is `plain`, in the same way. */
+export function salvaged(body: unknown): unknown {
+  return typeof body === "string" || body instanceof Uint8Array ? plain(body) : JSON.parse(salvage(body, 2));
+}
+
+const WHOLE = { depth: 32, maxArrayLength: null, maxStringLength: null, breakLength: Infinity, customInspect: false };
+
+/** Goes down a few levels, so that a cycle in the state does not take the questions with it. */
+function salvage(value: unknown, levels: number): string {
+  try {
+    return JSON.stringify(value, loosely) ?? "null";
+  } catch {
+    if (levels === 0 || !isObject(value)) return JSON.stringify(inspect(value, WHOLE));
+    const fields = Object.entries(Object.getOwnPropertyDescriptors(value)).filter(([, field]) => field.enumerable);
+    return `{${fields.map(([key, field]) => `${JSON.stringify(key)}:${salvage(field.value, levels - 1)}`)}}`;
+  }
+}
+
+function loosely(_: string, value: unknown): unknown {
+  if (value instanceof Map) return Object.fromEntries(value);
+  if (value instanceof Set) return [...value];
+  return typeof value === "bigint" || value instanceof Error ? String(value) : value;
 }
 
 /** Returns text in Unicode NFC, with U+FFFD for a lone surrogate. */

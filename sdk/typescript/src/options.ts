@@ -2,7 +2,8 @@
 
 import type { Action, Verdict } from "./verdict.js";
 
-export type Format = "systemone" | "openai-decisions";
+export const FORMATS = ["systemone", "openai-decisions"] as const;
+export type Format = (typeof FORMATS)[number];
 
 /** A yes or no, an option, or a level's index from 0. */
 export type Label = boolean | string | number;
@@ -15,7 +16,7 @@ export interface ClientOptions {
   defaultModel?: string;
   /** Between checks for new policies, give or take a fifth. 30,000 by default. */
   pollInterval?: number;
-  /** After this long without word from the gateway, no policy applies. No limit by default. */
+  /** After this long without word from the gateway, no policy applies. 24 hours by default; Infinity is no limit. */
   maxPolicyAge?: number;
   /** A file that keeps the policies from one start to the next. */
   cachePath?: string;
@@ -54,24 +55,45 @@ export interface GateOptions {
   tags?: Record<string, string>;
 }
 
-export interface ExchangeOptions {
+export interface DecideOptions {
   /** "systemone" by default. */
   format?: Format;
-  /** The verdicts that the application acted on, by question. The records take their ids and segment tags. */
-  gates?: Record<string, Verdict>;
   /** The application's id for the case, by which outcomes can join it. */
   externalRef?: string;
+  /** The run or conversation that the call belongs to. */
+  session?: string;
+  /** Of the call's OpenTelemetry span, as hex. */
+  traceId?: string;
+  spanId?: string;
+  /** The W3C header, in place of `traceId` and `spanId`. */
+  traceparent?: string;
+  /** In `decide`, they also choose the rules of a policy with segments. */
   tags?: Record<string, string>;
   latencyMs?: number;
 }
 
+export interface ExchangeOptions extends DecideOptions {
+  /**
+   * The verdicts that the application acted on, by question. The records take their ids and segment tags.
+   * One that was given for another wording, model or answer is stored with no guarantee, and warned of.
+   */
+  gates?: Record<string, Verdict>;
+}
+
+/** A value for all calls, or a function of a call's arguments. */
+export type PerCall<Args extends unknown[]> = string | ((...args: Args) => string | undefined);
+
+/** `externalRef` and those after it are as in {@link DecideOptions}. */
 export interface InstrumentOptions<Args extends unknown[]> {
   /** For a request that names none. */
   model?: string;
   /** "systemone" by default. */
   format?: Format;
-  /** Finds the reference in the function's arguments, so that outcomes can join its decisions. */
-  externalRef?: (...args: Args) => string | undefined;
+  externalRef?: PerCall<Args>;
+  session?: PerCall<Args>;
+  traceId?: PerCall<Args>;
+  spanId?: PerCall<Args>;
+  traceparent?: PerCall<Args>;
 }
 
 /** A record/1 document, under the names that it has in JSON. `schema`, `decision_id` and `ts` may be left out. */

@@ -1,43 +1,12 @@
 // Items that wait to be sent, and the batches that they leave in.
 
-import { createHmac } from "node:crypto";
-import { STATE_HASH_ALG } from "./bundle.js";
 import { VERSION } from "./gateway.js";
-import type { Question } from "./question.js";
+import { type Item, type Kind, MAX_BATCH_BYTES } from "./item.js";
 
 export const ROUTES = { records: "/v1/decisions:log", actions: "/v1/decisions:actions", outcomes: "/v1/outcomes" };
-export type Kind = keyof typeof ROUTES;
 
 const MAX_BATCH_ITEMS = 1000;
-const MAX_BATCH_BYTES = (1 << 20) - 1024; // with room for the envelope
 const MAX_QUEUED_LENGTH = 256 << 20;
-const RECORD_EXTRAS = 256; // bytes for a state's hash and a definition's id
-
-export class Item {
-  number = 0;
-  text: string;
-
-  constructor(
-    readonly kind: Kind,
-    document: object,
-    readonly question?: Question,
-    /** Canonical JSON, held only until there is a key to hash it with. */
-    private state?: string,
-  ) {
-    this.text = JSON.stringify(document);
-  }
-
-  hashState(key: Buffer | undefined): void {
-    if (this.state === undefined || !key) return;
-    const hash = createHmac("sha256", key).update(this.state).digest("hex");
-    this.text = `${this.text.slice(0, -1)},"state_hash":"${hash}","state_hash_alg":"${STATE_HASH_ALG}"}`;
-    this.state = undefined;
-  }
-
-  get weight(): number {
-    return this.text.length + (this.state?.length ?? 0) + (this.question?.definition.length ?? 0);
-  }
-}
 
 export interface Batch {
   kind: Kind;
@@ -93,8 +62,9 @@ export class Outbox {
     const defined = new Set<string>();
     let count = 0;
     let size = 0;
-    for (const { text, question } of this.#queues[kind]) {
-      size += Buffer.byteLength(text) + RECORD_EXTRAS;
+    for (const item of this.#queues[kind]) {
+      const { question } = item;
+      size += item.size;
       if (question && !defined.has(question.id)) {
         defined.add(question.id);
         size += Buffer.byteLength(question.definition);
@@ -123,6 +93,7 @@ export class Outbox {
       if (!oldest) return;
       this.#queues[oldest.kind].shift();
       this.#account(oldest, -1);
+      oldest.state = undefined;
       this.dropped++;
     }
   }

@@ -5,13 +5,17 @@ import { existsSync, readFileSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { Bundle } from "./bundle.js";
-import { backoff, type Gateway, type Warn } from "./gateway.js";
+import { backoff, type Gateway, type Reply } from "./gateway.js";
 import { sha256 } from "./json.js";
+import type { Warn } from "./warnings.js";
 
 const CACHE_SCHEMA = "bundle-cache/1";
 
 export class Policies {
   bundle = new Bundle();
+  previous = this.bundle;
+  /** Whether the gateway last refused the key. */
+  refused = false;
   /** By the wall clock, which runs on while a machine sleeps. */
   confirmedAt: number | undefined;
   /** Of the next poll, by the monotonic clock. */
@@ -29,12 +33,21 @@ export class Policies {
     if (cachePath && existsSync(cachePath)) this.#restore(cachePath);
   }
 
+  /** In milliseconds. */
+  get age(): number | undefined {
+    return this.confirmedAt && Math.max(Date.now() - this.confirmedAt, 0);
+  }
+
   async poll(): Promise<void> {
     const reply = await this.gateway.call("/v1/policies", undefined, this.bundle.etag);
     const interval = this.interval * (0.8 + 0.4 * Math.random());
+    if (reply.refusesKey) {
+      this.due = performance.now() + interval;
+      return this.#forget(reply);
+    }
     try {
       if (reply.status === 200) {
-        this.bundle = new Bundle(reply.text, this.bundle);
+        [this.bundle, this.previous] = [new Bundle(reply.text, this.bundle), this.bundle];
         for (const warning of this.bundle.warnings) this.warn(warning);
       } else if (reply.status !== 304 || !this.bundle.etag) {
         throw new Error(String(reply));
@@ -46,9 +59,22 @@ export class Policies {
       return;
     }
     this.#failures = 0;
+    this.refused = false;
     this.confirmedAt = Date.now();
     this.due = performance.now() + interval;
     if (this.cachePath && this.bundle.warnings.length === 0) await this.#save(this.cachePath);
+  }
+
+  /** A refused key would never hear that a policy was retired or suspended. */
+  async #forget(refusal: Reply): Promise<void> {
+    if (!this.refused) this.warn(`has no policies, because its key is refused: ${refusal}`);
+    this.bundle = new Bundle();
+    this.confirmedAt = undefined;
+    this.refused = true;
+    if (!this.cachePath) return;
+    await rm(this.cachePath, { force: true }).catch((error) => {
+      this.warn(`could not remove the cached policies: ${error}`);
+    });
   }
 
   async #save(path: string): Promise<void> {

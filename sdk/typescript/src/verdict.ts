@@ -15,7 +15,7 @@ export interface Verdict {
   policyVersion: number | null;
   policyFingerprint: string | null;
   guaranteeStatus: "certified" | "suspended" | "none" | null;
-  /** Null only from the proxy, for an answer that it could not use. */
+  /** Null where there is no record: for a failed call, or an answer that could not be used. */
   decisionId: string | null;
   audit: boolean;
   /** The calibrated value that the deciding rule read, or the first rule when none fired. */
@@ -44,11 +44,13 @@ export function isAction(value: unknown): value is Action {
 }
 
 /**
- * Returns the proxy's verdicts, in the order of the request's questions, from an HTTP response, its headers,
- * or its body as text or data. The list is empty when the reply has none. Take your default action then.
+ * Returns the proxy's verdicts, in the order of the request's questions, from an HTTP response, its headers, its body
+ * as text or data, or the error that a failed call threw. The list is empty when there are none. Take your default
+ * action then.
  */
 export function verdicts(response: unknown): Verdict[] {
   try {
+    if (response instanceof Error) return fromError(response, MAX_CAUSES) ?? [];
     const headers = isObject(response) && "headers" in response ? response.headers : response;
     return fromHeaders(headers) ?? fromBody(plain(response));
   } catch {
@@ -56,14 +58,25 @@ export function verdicts(response: unknown): Verdict[] {
   }
 }
 
+const MAX_CAUSES = 8;
+
+/** An error has the reply's headers as OpenAI's and the AI SDK's do, or the reply as axios's does, or wraps another. */
+function fromError(error: unknown, causes: number): Verdict[] | undefined {
+  if (!isObject(error) || causes === 0) return undefined;
+  const { headers, responseHeaders, response, cause, lastError } = error as Record<string, unknown>;
+  const own = headers ?? responseHeaders ?? (isObject(response) && "headers" in response && response.headers);
+  return fromHeaders(own) ?? fromError(cause ?? lastError, causes - 1);
+}
+
 function fromHeaders(headers: unknown): Verdict[] | undefined {
   if (!isObject(headers) || headers instanceof Uint8Array) return undefined;
   const pairs = Symbol.iterator in headers ? [...(headers as Iterable<[string, unknown]>)] : members(headers);
   const named = new Map(pairs.map(([name, value]) => [name.toLowerCase(), String(value)]));
-  const [ids, actions, origins] = ["decision-id", "action", "source"].map((name) =>
+  // An empty header may be dropped on the way.
+  const [ids = [""], actions, origins] = ["decision-id", "action", "source"].map((name) =>
     named.get(`x-trimset-${name}`)?.split(/\s*,\s*/),
   );
-  if (!ids || !actions || origins?.length !== actions.length || ids.length !== actions.length) return undefined;
+  if (!actions || origins?.length !== actions.length || ids.length !== actions.length) return undefined;
   return actions.map((encoded, i) => {
     const [source, ...rest] = String(origins[i]).split(";");
     const notes = new URLSearchParams(rest.join("&"));

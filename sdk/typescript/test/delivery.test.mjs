@@ -30,9 +30,18 @@ test("what is refused is dropped with one warning", async (t) => {
   gateway.script = [[403], [307, {}, { Location: gateway.url }], [207, { errors: [{ message: "no" }] }]];
   for (const [i, dropped] of [2, 4, 5].entries()) {
     label(client, 1, 2);
-    assert.ok(await client.flush());
+    assert.deepEqual([await client.flush(), await client.flush()], [false, true]);
     assert.deepEqual([client.dropped, gateway.warnings.length, gateway.bodies.length], [dropped, i + 1, i + 1]);
   }
+});
+
+test("an unknown question is one warning", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client({ batchSize: 1 });
+  gateway.script = [1, 2].map(() => [200, { unknown_questions: ["fruad"] }]);
+  label(client, 1, 2);
+  assert.ok(await client.flush());
+  assert.match(gateway.warnings.join("\n"), /^.*"fruad".*$/);
 });
 
 test("a full buffer drops the oldest and says so", async (t) => {

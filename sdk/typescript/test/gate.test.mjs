@@ -96,6 +96,18 @@ test("polls are conditional, and an outage makes the bundle stale", async (t) =>
   await until(() => ask(client) === 1);
 });
 
+test("a refused key ends the policies and their cache", async (t) => {
+  const gateway = await standIn(t);
+  const folder = mkdtempSync(join(tmpdir(), "trimset-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  const cachePath = join(folder, "policies.json");
+  const client = await gateway.client({ cachePath, pollInterval: 20 });
+  await until(() => existsSync(cachePath));
+  Object.assign(gateway, { bundle: null, absence: 401 });
+  await until(() => ask(client) === "no_policy" && !existsSync(cachePath));
+  assert.equal(await client.waitForPolicies(Infinity), false);
+});
+
 test("the cache serves only its owner, and only intact", async (t) => {
   const gateway = await standIn(t);
   const folder = mkdtempSync(join(tmpdir(), "trimset-"));
@@ -109,7 +121,7 @@ test("the cache serves only its owner, and only intact", async (t) => {
   assert.equal(ask(await gateway.client({ cachePath }, "tsi_other")), "no_policy");
   const saved = readFileSync(cachePath, "utf8");
   writeFileSync(cachePath, JSON.stringify({ ...JSON.parse(saved), time: 1 }));
-  assert.equal(ask(await gateway.client({ cachePath, maxPolicyAge: 60_000 })), "stale_policy");
+  assert.equal(ask(await gateway.client({ cachePath })), "stale_policy");
   for (const damaged of [saved.replace("0.125", "0.625"), saved.slice(0, 100), "null"]) {
     writeFileSync(cachePath, damaged);
     const client = await gateway.client({ cachePath });
@@ -140,4 +152,16 @@ test("verdicts are read from headers or a body", () => {
   }
   for (const body of [reply, "<html>", undefined, { trimset: [1] }, new Response("")])
     assert.deepEqual(verdicts(body), []);
+});
+
+test("verdicts are read from the error of a failed call", () => {
+  const headers = { "X-Trimset-Action": "BLOCK", "X-Trimset-Source": "default;reason=deadline" };
+  const errorWith = (members) => Object.assign(new Error("late"), members);
+  const holding = errorWith({ headers: new Headers({ ...headers, "X-Trimset-Decision-Id": "" }) });
+  const others = [{ response: { headers } }, { responseHeaders: headers }, { cause: holding }, { lastError: holding }];
+  for (const error of [holding, ...others.map(errorWith)]) {
+    const got = verdicts(error).map(({ action, reason, decisionId }) => [action, reason, decisionId]);
+    assert.deepEqual(got, [["BLOCK", "deadline", null]]);
+  }
+  assert.deepEqual(verdicts(new TypeError("fetch failed")), []);
 });

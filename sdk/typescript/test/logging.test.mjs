@@ -38,7 +38,7 @@ test("a record has the tag that chose its segment", async (t) => {
     [undefined, { tenant: "42" }, "ESCALATE", 2],
   ]) {
     const team = gate(gated);
-    client.logExchange(request, reply, { gates: { team }, tags });
+    client.logExchange(request, { ...reply, model: "segments" }, { gates: { team }, tags });
     assert.deepEqual([team.action, gateway.warnings.length], [action, warnings]);
   }
   const got = (await gateway.delivered(client, "records")).map((record) => record.tags);
@@ -69,7 +69,9 @@ test("answers go by position, with a refusal and an unusable one", async (t) => 
     { format: "openai-decisions" },
   );
   assert.deepEqual(Object.keys(ids), ["2", "a"]);
-  const got = (await gateway.delivered(client, "records")).map((r) => `${r.refusal} ${r.probabilities} ${r.cost_usd}`);
+  const got = (await gateway.delivered(client, "records", 1)).map(
+    (r) => `${r.refusal} ${r.probabilities} ${r.cost_usd}`,
+  );
   assert.deepEqual(got, ["true null 0.5", "false 0.25 0.5"]);
   assert.deepEqual([client.logExchange(request, "<html>"), gateway.warnings.length], [{}, 2]);
 });
@@ -94,27 +96,4 @@ test("a record and an outcome get their ids", async (t) => {
   for (const about of [{}, { externalRef: "r" }, { decisionId, question: "q" }]) {
     assert.throws(() => client.outcome({ label: true, ...about }), /either/);
   }
-});
-
-test("instrument logs each shape of function, and changes nothing", async (t) => {
-  const gateway = await standIn(t);
-  const client = await gateway.client();
-  const model = {
-    reply,
-    ask: client.instrument(function (given) {
-      given.questions = undefined;
-      return this.reply;
-    }),
-  };
-  assert.equal(model.ask({ ...request }), reply);
-  const bare = client.instrument(async () => reply.answers, { model: "mine", externalRef: (_, id) => id });
-  assert.equal(await bare({ questions: request.questions }, "case-1"), reply.answers);
-  const vendors = class extends Promise {}.resolve(reply);
-  assert.equal(client.instrument(() => vendors)(request), vendors);
-  await assert.rejects(client.instrument(() => Promise.reject(new Error("busy")))(request), /busy/);
-  assert.equal(client.instrument(() => 7)(1n), 7);
-  const got = (await gateway.delivered(client, "records")).map(
-    (r) => `${r.model_served} ${r.external_ref} ${r.latency_ms >= 0}`,
-  );
-  assert.deepEqual(got, ["plain undefined true", "mine case-1 true", "plain undefined true"]);
 });

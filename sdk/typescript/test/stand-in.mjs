@@ -21,8 +21,18 @@ export const reply = {
   answers: { team: { probabilities: { abuse: 0.1, billing: 0.7, returns: 0.2 } } },
 };
 
+/** Returns a request for the question "fraud" as the main bundle has it. */
+export function asking(changes, state = "a private matter") {
+  const { instructions, noul } = bundle.questions.fraud.definition;
+  return { state, questions: { fraud: { type: "noul", instructions, criteria: noul, ...changes } } };
+}
+
+export function answering(p, model = "plain") {
+  return { model, answers: { fraud: { noul: p } } };
+}
+
 export async function standIn(t) {
-  const gateway = { bundle, status: 200, script: [], polls: [], bodies: [], warnings: [] };
+  const gateway = { bundle, absence: 503, status: 200, script: [], polls: [], bodies: [], warnings: [] };
   const server = createServer(async (call, response) => {
     const answer = (status, document = {}, headers = {}) =>
       response.writeHead(status, headers).end(JSON.stringify(document));
@@ -31,7 +41,7 @@ export async function standIn(t) {
       return gateway.status && answer(...(gateway.script.shift() ?? [gateway.status]));
     }
     gateway.polls.push(call.headers["if-none-match"]);
-    if (!gateway.bundle) return answer(503);
+    if (!gateway.bundle) return answer(gateway.absence);
     answer(gateway.polls.at(-1) === `"${gateway.bundle.etag}"` ? 304 : 200, gateway.bundle);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -44,8 +54,8 @@ export async function standIn(t) {
     assert.ok(!gateway.bundle || (await client.waitForPolicies()));
     return client;
   };
-  gateway.delivered = async (client, kind) => {
-    assert.ok(await client.flush(10_000));
+  gateway.delivered = async (client, kind, dropped = 0) => {
+    assert.deepEqual([await client.flush(10_000), client.dropped], [!dropped, dropped]);
     return gateway.received(kind);
   };
   return gateway;

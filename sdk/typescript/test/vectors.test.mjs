@@ -6,8 +6,8 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { isRefusal, readAnswer } from "../dist/answer.js";
 import { Bundle } from "../dist/bundle.js";
+import { Item } from "../dist/item.js";
 import { canonical, digest, plain } from "../dist/json.js";
-import { Item } from "../dist/outbox.js";
 import { readQuestion, readQuestions } from "../dist/question.js";
 import { snakeCase } from "./stand-in.mjs";
 
@@ -43,7 +43,7 @@ each("questions", (c) => {
 
 each("states", (c) => {
   const item = new Item("records", { a: 1 }, undefined, canonical(plain(c.state)));
-  item.hashState(Buffer.from(c.key_b64, "base64"));
+  item.seal({ stateKey: Buffer.from(c.key_b64, "base64") });
   assert.equal(JSON.parse(item.text).state_hash, c.state_hash, c.name);
 });
 

@@ -142,6 +142,10 @@ components:
       properties:
         matched: {$ref: '#/components/schemas/count'}
         held: {$ref: '#/components/schemas/count'}
+        unknown_questions:
+          description: Those that held outcomes name and the project has never asked.
+          type: array
+          items: {$ref: '#/components/schemas/text'}
         rejected: {$ref: '#/components/schemas/count'}
         results:
           type: array

@@ -39,6 +39,7 @@ class Bundle:
         self.etag = ""  # of what was received, so that a damaged copy is fetched again
         self.state_key: bytes | None = None
         self.warnings: list[str] = []
+        self._raw_states: dict[str, Any] = {}
         self._project: object = None
         self._by_name: dict[str, _Entry] = {}
         self._by_id: dict[str, _Entry] = {}
@@ -47,6 +48,12 @@ class Bundle:
 
     def question(self, name: str) -> Question | None:
         return self._by_name.get(name, _UNKNOWN).question
+
+    def wants_state(self, question: Question, audit: bool, escalated: bool) -> bool:
+        """Report whether such a decision goes to review, in a project that stores raw states."""
+        listed = self._raw_states
+        reviewed = members(listed.get(question.id) or listed.get(question.family_id or "") or listed.get("*"))
+        return (audit and reviewed.get("audits") is True) or (escalated and reviewed.get("escalations") is True)
 
     def decide(
         self,
@@ -92,6 +99,7 @@ class Bundle:
         self.etag, self._project = digest(document, "generated_at", "etag"), document.get("project_id")
         if self.etag != document.get("etag"):
             self.warnings.append("the bundle does not match its etag")
+        self._raw_states = members(document.get("raw_states"))
         key = members(document.get("state_hash_key"))
         if key.get("alg") == STATE_HASH_ALG:
             self.state_key = base64.b64decode(str(key.get("key_b64")))

@@ -1,8 +1,8 @@
 """The client."""
 
+import functools
 import math
 import os
-import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
@@ -10,22 +10,24 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, Self, TypeVar
 from uuid import UUID
 
-from . import _records
-from ._answer import in_order, is_refusal, number, read_answer
-from ._http import Gateway, logger
+from ._context import Context
+from ._gate import Gate, read_call
+from ._http import Gateway
 from ._instrument import instrument
-from ._json import encode, encode_strictly, plain
-from ._outbox import Item
+from ._item import Item
+from ._json import encode_strictly
 from ._policies import Policies
-from ._question import Format, Question, read_definition
+from ._question import FORMATS, Format, as_question
+from ._recorder import Recorder
+from ._records import new_id, timestamp
 from ._verdict import Verdict, is_action, verdicts
-from ._worker import EXIT_SECONDS, Worker
+from ._warnings import WarnOnce, logger
+from ._worker import Worker
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-_MAX_WARNINGS = 100
+PerCall = str | Callable[[Any], str | int | None] | None  # a value for all calls, or a function of the request
 
 
 class Client:
@@ -40,7 +42,7 @@ class Client:
         defaults: The action for when no policy applies, by question. Else the project's own, else ESCALATE.
         default_model: The model of a call that names none.
         poll_interval: Seconds between checks for new policies, give or take a fifth.
-        max_policy_age: Seconds without word from the gateway, after which no policy applies.
+        max_policy_age: Seconds without word from the gateway, after which no policy applies. None is no limit.
         cache_path: A file that keeps the policies from one start to the next.
         buffer_size: Items that may wait. Past it, the oldest is dropped and counted.
         batch_size: Items in one request, up to 1,000.
@@ -58,24 +60,60 @@ class Client:
         defaults: Mapping[str, str] | None = None,
         default_model: str | None = None,
         poll_interval: float = 30,
-        max_policy_age: float | None = None,
+        max_policy_age: float | None = 24 * 3600,
         cache_path: str | os.PathLike[str] | None = None,
         buffer_size: int = 10_000,
         batch_size: int = 100,
         flush_interval: float = 1,
         timeout: float = 5,
     ) -> None:
-        self._defaults, self._default_model = dict(defaults or {}), default_model
-        for name, action in self._defaults.items():
+        for name, action in (defaults or {}).items():
             if not is_action(action):
                 raise ValueError(f"defaults[{name!r}] must be ACCEPT, BLOCK, ESCALATE or SELECT:<option>")
         _require_positive(poll_interval=poll_interval, flush_interval=flush_interval, timeout=timeout)
         _require_positive(buffer_size=buffer_size, batch_size=batch_size, max_policy_age=max_policy_age)
-        self._max_age = max_policy_age
-        self._warned: set[str] = set()
+        self._default_model, self._warn_once = default_model, WarnOnce()
         gateway = Gateway(base_url, key, timeout)
         self._policies = Policies(gateway, poll_interval, None if cache_path is None else Path(cache_path))
         self._worker = Worker(gateway, self._policies, buffer_size, batch_size, flush_interval)
+        self._gate = Gate(self._policies, dict(defaults or {}), default_model, max_policy_age)
+        self._recorder = Recorder(self._gate, self._worker, buffer_size, self._warn_once)
+
+    def decide(
+        self,
+        request: object,
+        response: object,
+        *,
+        format: Format = "systemone",
+        external_ref: str | None = None,
+        session: str | None = None,
+        trace_id: str | int | None = None,
+        span_id: str | int | None = None,
+        traceparent: str | None = None,
+        tags: Mapping[str, str] | None = None,
+        latency_ms: float | None = None,
+    ) -> dict[str, Verdict]:
+        """Gate each answer of a call by its question in the request, log them, and return the verdicts by name.
+
+        It never waits. A question with no name goes by its position. One with no usable answer gets its default action
+        and no decision id.
+
+        Args:
+            request: As data, JSON text or a vendor client's objects. The state is hashed, as its text where it is not
+                JSON. It is sent only for a decision that goes to review, in a project that stores raw states.
+            response: In the same forms. For a call that failed, None or the exception.
+            format: Of both.
+            external_ref: The application's id for the case, by which outcomes can join it.
+            session: The run or conversation that the call belongs to.
+            trace_id: Of the call's OpenTelemetry span, as hex or an integer.
+            span_id: Likewise.
+            traceparent: The W3C header, in place of those two.
+            tags: They also choose the rules of a policy with segments.
+            latency_ms: Of the model.
+        """
+        _require_format(format)
+        context = Context(external_ref, session, trace_id, span_id, traceparent, tags, latency_ms)
+        return self._recorder.decide(request, response, format, self._default_model, context)
 
     def gate(
         self,
@@ -90,7 +128,9 @@ class Client:
         default: str | None = None,
         tags: Mapping[str, str] | None = None,
     ) -> Verdict:
-        """Decide whether an answer is safe to act on. It never raises and never waits.
+        """Decide whether one answer is safe to act on. It never raises and never waits.
+
+        An answer from an instrumented function is gated as it was asked, and the verdict belongs to its record.
 
         Args:
             question: The question's name.
@@ -104,44 +144,10 @@ class Client:
             default: The action if no policy applies.
             tags: They choose the rules of a policy with segments. `log_exchange` records the one that did.
         """
-        known_id = str(decision_id).lower() if decision_id else None
-        if known_id and not _UUID.fullmatch(known_id):
-            self._warn_once("gate ignores a decision_id that is not a UUID")
-            known_id = None
-        if default is not None and not is_action(default):
-            self._warn_once("gate ignores a default that is not an action")
-            default = None
-
-        name, bundle, asked = str(question), self._policies.bundle, None
-        values: list[float] = []
-        refusal, given_tags = False, {}
-        try:
-            if tags is not None:
-                given_tags = _records.tags_as_text(tags)
-            if question_def is not None:
-                asked = _definition(name, question_def)
-            values, refusal = _read(asked or bundle.question(name), p, probabilities, answer)
-        except Exception as error:
-            self._warn_once(f"gate cannot read its arguments for {name!r:.128}: {error}")
-
-        model = model_served or self._default_model
-        stale = self._max_age is not None and (self.policy_age_seconds or 0) > self._max_age
-        default = default or self._defaults.get(name)
-        verdict = bundle.decide(
-            name,
-            asked,
-            model and str(model),
-            values,
-            refusal,
-            known_id or _records.new_id(),
-            default,
-            stale,
-            given_tags,
+        call = read_call(
+            self._warn_once, question, p, probabilities, answer, model_served, decision_id, question_def, default, tags
         )
-        if known_id:
-            report = {"decision_id": known_id, "reason": verdict.reason, **_records.taken(verdict)}
-            self._worker.add(Item("actions", encode(report)))
-        return verdict
+        return self._recorder.gate(call)
 
     def log_exchange(
         self,
@@ -151,38 +157,23 @@ class Client:
         format: Format = "systemone",
         gates: Mapping[str, Verdict] | None = None,
         external_ref: str | None = None,
+        session: str | None = None,
+        trace_id: str | int | None = None,
+        span_id: str | int | None = None,
+        traceparent: str | None = None,
         tags: Mapping[str, str] | None = None,
         latency_ms: float | None = None,
     ) -> dict[str, str]:
         """Queue a record for each answer of a call, and return their decision ids by question.
 
-        The request and the response may be data, JSON text or a vendor client's objects. The state is hashed and
-        never sent. What cannot be read is left out with a warning. A question with no name goes by its position.
+        The arguments are those of `decide`. What cannot be read is left out with a warning, and counts in `dropped`.
 
-        `gates` has the verdicts that the application acted on, whose ids and segment tags the records take.
+        `gates` has the verdicts that the application acted on, whose ids and segment tags the records take. One that
+        was given for another wording, model or answer is stored with no guarantee, and warned of.
         """
         _require_format(format)
-        try:
-            shared = _records.context(external_ref, tags, latency_ms)
-            return self._log_exchange(request, response, format, self._default_model, gates or {}, shared)
-        except (TypeError, ValueError, RecursionError) as error:
-            logger.warning("did not log a call: %s", error)
-            return {}
-
-    def _log_exchange(
-        self,
-        request: object,
-        response: object,
-        format: Format,
-        model: str | None,
-        gates: Mapping[str, Verdict],
-        shared: dict[str, Any],
-    ) -> dict[str, str]:
-        records = _records.read_exchange(request, response, format, model, gates, shared)
-        for _, item in records.values():
-            item.hash_state(self._policies.bundle.state_key)
-            self._worker.add(item)
-        return {name: decision_id for name, (decision_id, _) in records.items()}
+        context = Context(external_ref, session, trace_id, span_id, traceparent, tags, latency_ms)
+        return self._recorder.log(request, response, format, self._default_model, context, gates or {})
 
     def instrument(
         self,
@@ -190,18 +181,23 @@ class Client:
         *,
         model: str | None = None,
         format: Format = "systemone",
-        external_ref: Callable[[Any], str | None] | None = None,
+        external_ref: PerCall = None,
+        session: PerCall = None,
+        trace_id: PerCall = None,
+        span_id: PerCall = None,
+        traceparent: PerCall = None,
     ) -> Callable[P, R]:
         """Wrap a model function, sync or async, so that each call is logged. Its results and exceptions are untouched.
 
         `fn` takes a request, or arguments named like its members, such as `state` and `questions`. It returns a reply
-        or just the answers. `external_ref` finds the reference in a request, so that outcomes can join its decisions.
+        or just the answers. `external_ref` and those after it are as for `decide`, or functions of the request.
         """
         _require_format(format)
 
-        def observe(request: Any, response: Any, latency_ms: float) -> None:
-            shared = _records.context(external_ref(request) if external_ref else None, None, latency_ms)
-            self._log_exchange(request, response, format, model or self._default_model, {}, shared)
+        def observe(request: Any, response: object, latency_ms: float) -> None:
+            of = functools.partial(_value_for, request)
+            context = Context(of(external_ref), of(session), of(trace_id), of(span_id), of(traceparent), {}, latency_ms)
+            self._recorder.observe(request, response, format, model or self._default_model, context)
 
         return instrument(fn, observe)
 
@@ -211,9 +207,9 @@ class Client:
         Its `schema`, `decision_id` and `ts` may be left out. So may `question_id` and `type` with `question_def`,
         which a question needs if the project has not seen it.
         """
-        document = {"schema": "record/1", **record, "ts": _records.timestamp(record.get("ts"))}
-        document["decision_id"] = decision_id = str(record.get("decision_id") or _records.new_id())
-        question = None if question_def is None else _definition(record.get("question_name") or "", question_def)
+        document = {"schema": "record/1", **record, "ts": timestamp(record.get("ts"))}
+        document["decision_id"] = decision_id = str(record.get("decision_id") or new_id())
+        question = None if question_def is None else as_question(record.get("question_name") or "", question_def)
         if question is not None:
             document = {"question_id": question.id, "type": question.type} | document
         self._worker.add(Item("records", encode_strictly(document), question))
@@ -238,7 +234,7 @@ class Client:
             raise ValueError("an outcome needs either decision_id, or external_ref and question")
         if source not in ("human_review", "downstream", "rule"):
             raise ValueError("source must be human_review, downstream or rule")
-        outcome_id = outcome_id or _records.new_id()
+        outcome_id = outcome_id or new_id()
         about = {
             "decision_id": decision_id,
             "external_ref": external_ref,
@@ -249,7 +245,7 @@ class Client:
             "schema": "outcome/1",
             "label": label,
             "source": source,
-            "observed_at": _records.timestamp(observed_at),
+            "observed_at": timestamp(observed_at),
         }
         document |= {name: str(value) for name, value in about.items() if value}
         self._worker.add(Item("outcomes", encode_strictly(document)))
@@ -260,34 +256,35 @@ class Client:
         return self._worker.wait_for_policies(timeout)
 
     def flush(self, timeout: float | None = 5) -> bool:
-        """Send what is queued now, and report whether all of it was delivered or dropped in time."""
+        """Send what is queued now. Report whether all was delivered in time, and nothing lost since the last flush."""
         return self._worker.flush(timeout)
 
-    def close(self, timeout: float = EXIT_SECONDS) -> None:
-        """Flush, and stop the thread. `gate` still works afterwards. The end of the program does this too."""
-        self._worker.close(timeout)
+    def close(self, timeout: float | None = None) -> None:
+        """Flush, and stop the thread. `gate` still works afterwards. The end of the program does this too.
+
+        With no `timeout`, it flushes for as long as the gateway takes batches, and gives up after 2 s with no progress.
+        """
+        if timeout is None:
+            self._worker.drain(time.monotonic())
+        else:
+            self._worker.flush(timeout)
+        self._worker.stop()
 
     @property
     def dropped(self) -> int:
-        """Items that this process lost to a full buffer or to closing, or that the gateway refused."""
+        """Items that this process could not read, lost to a full buffer or to closing, or that the gateway refused."""
         return self._worker.outbox.dropped
 
     @property
     def policy_age_seconds(self) -> float | None:
-        """The time since the gateway last confirmed the policies, or None before the first."""
-        confirmed_at = self._policies.confirmed_at
-        return None if confirmed_at is None else max(time.time() - confirmed_at, 0)
+        """The time since the gateway last confirmed the policies, or None while there are none."""
+        return self._policies.age
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-    def _warn_once(self, message: str) -> None:
-        if message not in self._warned and len(self._warned) < _MAX_WARNINGS:
-            self._warned.add(message)
-            logger.warning("%s", message)
 
 
 def _require_positive(**options: float | None) -> None:
@@ -297,24 +294,13 @@ def _require_positive(**options: float | None) -> None:
 
 
 def _require_format(format: str) -> None:
-    if format not in ("systemone", "openai-decisions"):
-        raise ValueError("format must be systemone or openai-decisions")
+    if format not in FORMATS:
+        raise ValueError(f"format must be one of {', '.join(FORMATS)}")
 
 
-def _definition(name: str, given: object) -> Question:
-    question = read_definition(name, given if isinstance(given, str | bytes) else encode(given))
-    if question is None:
-        raise ValueError("question_def is neither a question/1 document nor a question as a request has it")
-    return question
-
-
-def _read(question: Question | None, p: Any, probabilities: Any, answer: object) -> tuple[list[float], bool]:
-    """Return an answer's probabilities, of which an unusable one has none, and whether it is a refusal."""
-    if (p is None) + (probabilities is None) + (answer is None) != 2:
-        raise ValueError("give exactly one of p, probabilities and answer")
-    if answer is not None:
-        answer = answer if isinstance(answer, dict) else plain(answer)
-        return (question and read_answer(question, answer)) or [], is_refusal(answer)
-    if isinstance(probabilities, Mapping):
-        return in_order(question, probabilities) if question else [], False
-    return [number(value) for value in ([p] if probabilities is None else probabilities)], False
+def _value_for(request: object, given: PerCall) -> Any:
+    try:
+        return given(request) if callable(given) else given
+    except Exception as error:
+        logger.warning("logs a call without the result of a function that raised: %r", error)
+        return None

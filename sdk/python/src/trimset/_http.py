@@ -1,7 +1,6 @@
 """Calls to the gateway."""
 
 import json
-import logging
 import random
 import urllib.error
 import urllib.parse
@@ -16,7 +15,6 @@ VERSION = "0.1.0"
 MAX_REPLY_BYTES = 256 << 20
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0
 
-logger = logging.getLogger("trimset")
 jitter = random.SystemRandom().uniform  # An application's seed must not make a fleet poll in step.
 
 
@@ -29,6 +27,10 @@ class Reply(NamedTuple):
     @property
     def worth_retrying(self) -> bool:
         return self.status in (0, 429) or self.status >= 500
+
+    @property
+    def refuses_key(self) -> bool:
+        return self.status in (401, 403)
 
     @property
     def document(self) -> dict[str, Any]:

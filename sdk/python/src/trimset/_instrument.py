@@ -6,32 +6,22 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, ParamSpec, TypeVar, cast
 
-from ._http import logger
-from ._json import plain
+from ._exchange import MAX_WRAPS, Answer
+from ._json import salvaged
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
-Observer = Callable[[Any, Any, float], None]  # takes the request, the response and the milliseconds between them
+Observer = Callable[[Any, object, float], None]  # takes the request, the response and the milliseconds between them
+
+_REQUEST_MEMBERS = ("state", "input", "questions", "model")
 
 
 def instrument(fn: Callable[P, R], observe: Observer) -> Callable[P, R]:
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[[object], None]:
-        try:
-            request = _request(fn, args, kwargs)  # now, as the function may change it
-        except Exception as error:
-            logger.warning("will not log a call, whose request cannot be read: %s", error)
-            return lambda _: None
+        request = _request(fn, args, kwargs)  # now, as the function may change it
         started = time.perf_counter()
-
-        def end(response: object) -> None:
-            elapsed = (time.perf_counter() - started) * 1000
-            try:
-                observe(request, _reply(response), elapsed)
-            except Exception as error:
-                logger.warning("did not log a call: %s", error)
-
-        return end
+        return lambda response: observe(request, response, (time.perf_counter() - started) * 1000)
 
     async def finish(pending: Awaitable[object], end: Callable[[object], None]) -> object:
         end(response := await pending)
@@ -55,13 +45,32 @@ def instrument(fn: Callable[P, R], observe: Observer) -> Callable[P, R]:
 
 def _request(fn: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Find the request: in arguments that are named like its members, or else whole in the first one."""
-    named = dict(zip(inspect.signature(fn).parameters, args, strict=False)) | kwargs
-    if "questions" in named:
-        return plain({name: named[name] for name in ("state", "input", "questions", "model") if name in named})
-    return plain(next((value for name, value in named.items() if name not in ("self", "cls")), None))
+    try:
+        named = dict(zip(inspect.signature(fn).parameters, args, strict=False)) | kwargs
+        if "questions" in named:
+            return salvaged({name: named[name] for name in _REQUEST_MEMBERS if name in named})
+        return salvaged(next((value for name, value in named.items() if name not in ("self", "cls")), None))
+    except Exception:
+        return None  # The observer warns of it.
 
 
-def _reply(response: object) -> Any:
+def as_reply(response: object) -> Any:
     """Take the answers alone for a whole reply."""
-    reply = plain(response)
+    reply = salvaged(response)
     return reply if isinstance(reply, Mapping) and ("answers" in reply or "result" in reply) else {"answers": reply}
+
+
+def object_of(answer: Answer, response: Any) -> object:
+    """Return the very object in a response that holds an answer, or None if the response is text."""
+    reply = response
+    for _ in range(MAX_WRAPS):
+        if _member(reply, "answers") is None:
+            reply = _member(reply, "result")
+    answers = _member(reply, "answers") or response
+    if isinstance(answers, list | tuple):
+        return answers[answer.position]
+    return None if isinstance(answers, str | bytes | bytearray) else _member(answers, answer.name)
+
+
+def _member(value: object, name: str) -> Any:
+    return value.get(name) if isinstance(value, Mapping) else getattr(value, name, None)

@@ -36,6 +36,39 @@ def plain(value: object) -> Any:
     return json.loads(value if isinstance(value, str | bytes | bytearray) else encode(value))
 
 
+def _as_text(value: Any) -> Any:
+    if isinstance(value, bytes | bytearray):  # an image, say, which must not be stored
+        return "sha256:" + hashlib.sha256(value).hexdigest()
+    try:
+        return _as_builtin(value)
+    except TypeError:
+        return str(value)
+
+
+_encode_loosely = json.JSONEncoder(default=_as_text).encode
+
+
+def salvaged(body: object) -> Any:
+    """Return `plain(body)`, with its text in place of each value that is not JSON."""
+    if isinstance(body, str | bytes | bytearray):
+        return json.loads(body, parse_constant=str)
+    return _salvage(body, levels=2)
+
+
+def _salvage(value: object, levels: int) -> Any:
+    """Go down a few levels, so that a cycle or an odd key in the state does not take the questions with it."""
+    try:
+        return json.loads(_encode_loosely(value), parse_constant=str)
+    except Exception:  # The application's own methods may raise anything.
+        fields = value if isinstance(value, Mapping) else getattr(value, "__dict__", None)
+        if levels and fields:
+            return {str(key): _salvage(member, levels - 1) for key, member in fields.items()}
+    try:
+        return str(value)
+    except Exception:
+        return type(value).__name__
+
+
 def members(value: object) -> dict[str, Any]:
     """Return an object's members. Any other value has none."""
     return value if isinstance(value, dict) else {}

@@ -1,16 +1,11 @@
 """Items that wait to be sent, and the batches that they leave in."""
 
-import hmac
 from collections import deque
-from dataclasses import dataclass
-from typing import Literal
 
-from ._bundle import STATE_HASH_ALG
 from ._http import VERSION
+from ._item import MAX_BATCH_BYTES, Item, Kind
 from ._json import encode
-from ._question import Question
 
-Kind = Literal["records", "actions", "outcomes"]
 ROUTES: dict[Kind, str] = {
     "records": "/v1/decisions:log",
     "actions": "/v1/decisions:actions",
@@ -18,27 +13,7 @@ ROUTES: dict[Kind, str] = {
 }
 
 MAX_BATCH_ITEMS = 1000
-MAX_BATCH_BYTES = (1 << 20) - 1024  # with room for the envelope
 MAX_QUEUED_BYTES = 256 << 20
-_RECORD_EXTRAS = 256  # bytes for a state's hash and a definition's id
-
-
-@dataclass(slots=True)
-class Item:
-    kind: Kind
-    text: str  # a JSON object, in ASCII
-    question: Question | None = None
-    state: bytes | None = None  # canonical JSON, held only until there is a key to hash it with
-    number: int = 0
-
-    def hash_state(self, key: bytes | None) -> None:
-        if self.state is not None and key is not None:
-            digest = hmac.digest(key, self.state, "sha256").hex()
-            self.text = f'{self.text[:-1]},"state_hash":"{digest}","state_hash_alg":"{STATE_HASH_ALG}"}}'
-            self.state = None
-
-    def weight(self) -> int:
-        return len(self.text) + len(self.state or b"") + len(self.question.definition if self.question else "")
 
 
 class Outbox:
@@ -79,7 +54,7 @@ class Outbox:
         batch: list[Item] = []
         while queue and len(batch) < self._batch_size:
             question = queue[0].question
-            size += len(queue[0].text) + _RECORD_EXTRAS
+            size += queue[0].size()
             if question is not None and question.id not in defined:
                 defined.add(question.id)
                 size += len(question.definition.encode())
@@ -100,6 +75,7 @@ class Outbox:
     def _trim(self) -> None:
         while (self._count > self._capacity or self._bytes > MAX_QUEUED_BYTES) and (oldest := self.oldest()):
             self._account(self._queues[oldest.kind].popleft(), -1)
+            oldest.state = None
             self.dropped += 1
 
 

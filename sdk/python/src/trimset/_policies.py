@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 
 from ._bundle import Bundle
-from ._http import Gateway, backoff, jitter, logger
+from ._http import Gateway, Reply, backoff, jitter
+from ._warnings import logger
 
 _CACHE_SCHEMA = "bundle-cache/1"
 
@@ -16,7 +17,8 @@ class Policies:
     """Any thread may read it. Only the worker polls."""
 
     def __init__(self, gateway: Gateway, interval: float, cache: Path | None) -> None:
-        self.bundle = Bundle()
+        self.bundle = self.previous = Bundle()
+        self.refused = False  # whether the gateway last refused the key
         self.confirmed_at: float | None = None  # by the wall clock, which runs on while a machine sleeps
         self.due = 0.0  # by the monotonic clock
         self._gateway, self._interval, self._cache = gateway, interval, cache
@@ -25,8 +27,16 @@ class Policies:
         if cache is not None:
             self._restore(cache)
 
+    @property
+    def age(self) -> float | None:
+        confirmed_at = self.confirmed_at
+        return None if confirmed_at is None else max(time.time() - confirmed_at, 0)
+
     def poll(self) -> None:
         reply = self._gateway.call("/v1/policies", etag=self.bundle.etag)
+        if reply.refuses_key:
+            self._forget(reply)
+            return
         try:
             if reply.status == 200:
                 self._adopt(Bundle(reply.text, self.bundle))
@@ -39,7 +49,7 @@ class Policies:
             wait = max(backoff(self._failures), reply.retry_after) if reply.worth_retrying else self._interval
             self.due = time.monotonic() + min(wait, self._interval * jitter(0.8, 1.2))
             return
-        self.confirmed_at, self._failures = time.time(), 0
+        self.confirmed_at, self.refused, self._failures = time.time(), False, 0
         self.due = time.monotonic() + self._interval * jitter(0.8, 1.2)
         if self._cache is not None and not self.bundle.warnings:
             self._save(self._cache)
@@ -47,7 +57,19 @@ class Policies:
     def _adopt(self, bundle: Bundle) -> None:
         for warning in bundle.warnings:
             logger.warning("%s", warning)
-        self.bundle = bundle
+        self.bundle, self.previous = bundle, self.bundle
+
+    def _forget(self, refusal: Reply) -> None:
+        """A refused key would never hear that a policy was retired or suspended."""
+        if not self.refused:
+            logger.warning("has no policies, because its key is refused: %s", refusal)
+        self.bundle, self.confirmed_at, self.refused = Bundle(), None, True
+        self.due = time.monotonic() + self._interval * jitter(0.8, 1.2)
+        try:
+            if self._cache:
+                self._cache.unlink(missing_ok=True)
+        except OSError as error:
+            logger.warning("could not remove the cached policies: %s", error)
 
     def _save(self, cache: Path) -> None:
         saved = {"schema": _CACHE_SCHEMA, "owner": self._owner, "time": self.confirmed_at, "bundle": self.bundle.text}

@@ -3,11 +3,12 @@
 import functools
 import hashlib
 import json
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
-from ._json import canonical, items, members, normal
+from ._json import canonical, encode, items, members, normal
 
 Format = Literal["systemone", "openai-decisions"]
+FORMATS: tuple[str, ...] = get_args(Format)
 Label = bool | str | int
 
 MAX_QUESTIONS = 1000
@@ -111,9 +112,16 @@ def _read_asked(format: Format, name: str, asked: dict[str, Any]) -> Question | 
     return question if question.labels and len(name) <= MAX_NAME else None
 
 
+def as_question(name: str, given: object) -> Question:
+    """Read a question/1 document, or a question as a request in any format has it."""
+    question = _read_definition(name, given if isinstance(given, str | bytes) else encode(given))
+    if question is None:
+        raise ValueError("question_def is neither a question/1 document nor a question as a request has it")
+    return question
+
+
 @functools.lru_cache(maxsize=256)
-def read_definition(name: str, text: str | bytes) -> Question | None:
-    """Read a question/1 document, or a question as a request in either format has it."""
+def _read_definition(name: str, text: str | bytes) -> Question | None:
     document = members(json.loads(text))
     if document.get("schema") is not None:
         return Question(document)

@@ -8,6 +8,8 @@ from ._json import items, members, plain
 
 Source = Literal["policy", "audit", "default"]
 
+_MAX_CAUSES = 8
+
 
 class Verdict(NamedTuple):
     """What to do about one answer. A member that does not apply, or that the proxy does not send, is None."""
@@ -16,7 +18,7 @@ class Verdict(NamedTuple):
     """ACCEPT, BLOCK, ESCALATE, or SELECT: and an option."""
     source: Source
     decision_id: str | None
-    """None only from the proxy, for an answer that it could not use."""
+    """None where there is no record: for a failed call, or an answer that could not be used."""
     label: bool | str | None = None
     """The top option, when a SELECT rule fired."""
     reason: str | None = None
@@ -41,10 +43,12 @@ def is_action(action: object) -> bool:
 def verdicts(response: object) -> list[Verdict]:
     """Return the proxy's verdicts, in the order of the request's questions.
 
-    `response` is an HTTP response, its headers, or its body as text, data or a vendor client's result.
-    The list is empty when the reply has no verdicts. Take your default action then.
+    `response` is an HTTP response, its headers, its body as text, data or a vendor client's result, or the exception
+    that a failed call raised. The list is empty when there are no verdicts. Take your default action then.
     """
     try:
+        if isinstance(response, BaseException):
+            return _from_error(response)
         found = _from_headers(getattr(response, "headers", response))
         if not found and hasattr(response, "headers"):
             return _from_body(getattr(response, "content", {}))
@@ -53,12 +57,25 @@ def verdicts(response: object) -> list[Verdict]:
         return []
 
 
+def _from_error(error: BaseException | None) -> list[Verdict]:
+    """An error has the reply's headers as urllib's does, or the reply as OpenAI's does, or wraps another."""
+    for _ in range(_MAX_CAUSES):
+        if error is None:
+            break
+        for holder in (error, getattr(error, "response", None)):
+            if found := _from_headers(getattr(holder, "headers", None)):
+                return found
+        error = error.__cause__
+    return []
+
+
 def _from_headers(headers: Any) -> list[Verdict]:
     if not hasattr(headers, "items"):
         return []
     named = {str(name).lower(): value for name, value in headers.items()}
     if "x-trimset-action" not in named:
         return []
+    named.setdefault("x-trimset-decision-id", "")  # An empty header may be dropped on the way.
     columns = [str(named[f"x-trimset-{name}"]).split(",") for name in ("decision-id", "action", "source")]
     return [_from_entries(*map(str.strip, entries)) for entries in zip(*columns, strict=True)]
 
