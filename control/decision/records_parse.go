@@ -79,7 +79,7 @@ func (r *record) takeRawState(m *strict.Members, stored bool) {
 	if !m.Take("raw_state", &state) || !stored {
 		return
 	}
-	r.call.RawState = state
+	r.call.RawState = wire.AppendWithoutFiles(nil, state)
 	r.call.RequestID = cmp.Or(r.call.RequestID, r.call.Decisions[0].ID)
 }
 

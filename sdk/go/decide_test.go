@@ -76,12 +76,10 @@ func TestOnlyAStateThatAReviewerWillSeeIsSent(t *testing.T) {
 		asking("", strconv.Quote(strings.Repeat("x", 1<<20)), 0.5),
 		asking("", strings.Repeat("[", 255)+strings.Repeat("]", 255), 0.5),
 		asking("Is it honest?", `"unlisted"`, 0.5),
+		asking("", `"data:image/png;base64,`+strings.Repeat("A", 1<<20)+`"`, 0.5),
 	} {
 		must(client.Decide(x))
-		want := map[string]any{"raw_state": nil}
-		if i == 0 {
-			want["raw_state"] = map[string]int{"id": 7}
-		}
+		want := map[string]any{"raw_state": map[int]any{0: map[string]int{"id": 7}, 5: "data:image/png;base64,…"}[i]}
 		expect(t, s.delivered(client, "records")[i], want)
 	}
 }

@@ -53,10 +53,10 @@ type answer struct {
 func (c *Client) read(x *Exchange) (*parsedExchange, error) {
 	p := &parsedExchange{format: cmp.Or(x.Format, wire.SystemOne)}
 	var request wire.Request
-	if err := request.Read(p.format, x.Request); err != nil {
+	if err := request.ReadWithParts(p.format, x.Request, x.Parts, nil); err != nil {
 		return nil, c.lose(1, fmt.Errorf("reading the request: %w", err))
 	}
-	asked, err := wire.ParseQuestions(p.format, request.Questions)
+	asked, err := request.Asked()
 	if err != nil {
 		return nil, c.lose(1, fmt.Errorf("reading the questions: %w", err))
 	}
@@ -66,7 +66,7 @@ func (c *Client) read(x *Exchange) (*parsedExchange, error) {
 	}
 	p.requested = cmp.Or(string(request.Model), x.Model, c.opts.DefaultModel, string(reply.Model))
 	p.served = cmp.Or(string(reply.Model), p.requested)
-	p.cost, p.state = reply.Usage.CostUSD, &state{json: bytes.Clone(request.State)}
+	p.cost, p.state = reply.Usage.CostUSD, newState(&request)
 
 	taken := make(map[string]bool, len(asked))
 	for i, a := range asked {

@@ -2,9 +2,6 @@ package trimset
 
 import (
 	"fmt"
-	"slices"
-	"sync"
-	"unicode/utf8"
 
 	"github.com/goccy/go-json"
 
@@ -36,13 +33,6 @@ type item struct {
 	number           int
 }
 
-// A state is shared by the records of a call, and hashed once for all of them.
-type state struct {
-	json []byte
-	once sync.Once
-	hash string // as members of a record, or empty if it has none
-}
-
 func newItem(k kind, document any) (item, error) {
 	text, err := json.Marshal(document)
 	if err != nil {
@@ -71,48 +61,41 @@ func recordItem(r *wire.Record, definition *wire.Question, s *state) (item, erro
 // seal adds the state's hash, and the state if a reviewer will want it. Without
 // a bundle, that has to wait.
 func (it *item) seal(b *bundle) {
-	s := it.state
-	if s == nil || b.hasher == nil {
+	if it.state == nil || b.hasher == nil {
 		return
 	}
-	s.once.Do(func() {
-		if sum, err := b.hasher.Sum(s.json); err == nil { // The decision is worth more than its hash.
-			s.hash = fmt.Sprintf(`,"state_hash":"%x","state_hash_alg":%q`, sum, wire.StateHashAlg)
-		}
-	})
-	reviewed := b.rawStates.Of(it.question)
-	wanted := (it.audit && reviewed.Audits || it.escalated && reviewed.Escalations) && it.stateFits()
-	it.text = append(it.text[:len(it.text)-1], s.hash...)
-	if wanted {
-		it.text = fmt.Appendf(it.text, `,"raw_state":%s`, s.json)
+	var shown []byte
+	if reviewed := b.rawStates.Of(it.question); it.audit && reviewed.Audits || it.escalated && reviewed.Escalations {
+		shown = it.shown()
+	}
+	it.text = append(it.text[:len(it.text)-1], it.state.hashMembers(b.hasher)...)
+	if shown != nil {
+		it.text = fmt.Appendf(it.text, `,"raw_state":%s`, shown)
 	}
 	it.text, it.state = append(it.text, '}'), nil
 }
 
-// stateFits reports whether the state can be sent. One that is too large, too
-// deep or not UTF-8 would get its whole batch refused.
-func (it *item) stateFits() bool {
-	if it.size()+len(it.question.Definition()) > maxBatchBytes || len(it.state.json) == 0 || !utf8.Valid(it.state.json) {
-		return false
+// shown returns the state as it would be sent. One that does not fit would get
+// its whole batch refused.
+func (it *item) shown() []byte {
+	if it.state == nil || !it.audit && !it.escalated {
+		return nil
 	}
-	_, err := wire.AppendCanonical(nil, slices.Concat([]byte("[[["), it.state.json, []byte("]]]"))) // as deep as in a batch
-	return err == nil
+	shown := it.state.shown()
+	if len(it.text)+recordExtras+len(it.question.Definition())+len(shown) > maxBatchBytes {
+		return nil
+	}
+	return shown
 }
 
 // size returns the most bytes that it will take in a batch, apart from its definition.
-func (it *item) size() int {
-	n := len(it.text) + recordExtras
-	if it.state != nil && (it.audit || it.escalated) {
-		n += len(it.state.json)
-	}
-	return n
-}
+func (it *item) size() int { return len(it.text) + len(it.shown()) + recordExtras }
 
 // weight returns about the memory that it holds.
 func (it *item) weight() int {
 	n := len(it.text)
 	if it.state != nil {
-		n += len(it.state.json)
+		n += len(it.state.hashed)
 	}
 	if it.question != nil {
 		n += len(it.question.Definition())

@@ -65,5 +65,10 @@ class Decide(Case):
         for state, p in (({"id": 2**63 + 1}, 0.5), ("accepted", 0.01), ("x" * (1 << 20), 0.5), (deep, 0.5)):
             client.decide(asking("fraud") | {"state": state}, answering(p))
         client.decide(asking("fraud", instructions="Is it honest?"), answering(0.5))
+        png = "iVBORw0KGgo" + "A" * (1 << 20)
+        files = [f"data:image/png;base64,{png} ends", png[:76] + "\r\n" + "B" * 76 + "\nCC==", "/9j/path"]
+        client.decide(asking("fraud") | {"state": files, "images": [png]}, answering(0.5))
         got = [record.get("raw_state") for record in self.delivered(client, "records")]
-        self.assertEqual(got, [{"id": 2**63 + 1}, *[None] * 4])
+        self.assertEqual(
+            got, [{"id": 2**63 + 1}, *[None] * 4, ["data:image/png;base64,… ends", "iVBORw0KGgo…", "/9j/path"]]
+        )

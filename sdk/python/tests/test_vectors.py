@@ -8,9 +8,11 @@ from pathlib import Path
 
 from trimset._answer import is_refusal, read_answer
 from trimset._bundle import Bundle
+from trimset._exchange import Bodies, Exchange
 from trimset._item import Item
 from trimset._json import canonical, digest
-from trimset._question import Question, read_questions
+from trimset._question import Question
+from trimset._request import Request
 
 from .stand_in import VECTORS
 
@@ -26,6 +28,12 @@ def cases(name):
     return found
 
 
+def request_of(case, members):
+    """Read the case's whole request, or else one with the given members."""
+    parts = {part["name"]: base64.b64decode(part["content_b64"]) for part in case.get("parts", ())}
+    return Request(case.get("request", "{" + members + "}"), case.get("format", "systemone"), parts)
+
+
 class Vectors(unittest.TestCase):
     def test_canonical(self):
         for case in cases("canonical"):
@@ -37,17 +45,24 @@ class Vectors(unittest.TestCase):
 
     def test_questions(self):
         for case in cases("questions"):
-            [(_, q)] = read_questions(case["format"], json.loads(case["questions"]))
+            [(_, q)] = request_of(case, '"questions":' + case["questions"]).asked
             got = (q.id, q.family_id) if q else (None, None)
             self.assertEqual(got, (case["question_id"], case["family_id"]), case["name"])
 
     def test_states(self):
         for case in cases("states"):
-            item = Item("records", '{"a":1}', state=canonical(json.loads(case["state"])).encode())
+            request = request_of(case, '"questions":{"q":{}},"state":' + case["state"])
+            self.assertEqual(request.model, case.get("model"), case["name"])
+            item = Item("records", '{"a":1}', state=request.state)
             bundle = Bundle()
             bundle.state_key = base64.b64decode(case["key_b64"])
             item.seal(bundle)
             self.assertEqual(json.loads(item.text)["state_hash"], case["state_hash"], case["name"])
+
+    def test_replies(self):
+        for case in json.loads((VECTORS / "replies.json").read_bytes())["cases"]:
+            call = Exchange(Bodies({"questions": {"q": {}}}, case["reply"], case["format"]))
+            self.assertEqual((call.model_served, call.cost), (case["model"], case["cost_usd"]), case["name"])
 
     def test_fingerprints(self):
         for case in cases("fingerprints"):

@@ -1,4 +1,5 @@
 import { number } from "./answer.js";
+import { readDefinition } from "./asked.js";
 import { Gate, readCall } from "./gate.js";
 import { Gateway } from "./gateway.js";
 import { Held } from "./held.js";
@@ -19,7 +20,6 @@ import {
 } from "./options.js";
 import { Outbox } from "./outbox.js";
 import { Policies } from "./policies.js";
-import { readDefinition } from "./question.js";
 import { Recorder } from "./recorder.js";
 import { newId } from "./records.js";
 import { type Action, isAction, type Verdict, verdicts } from "./verdict.js";
@@ -35,8 +35,8 @@ const OPTIONS = {
     "defaults defaultModel pollInterval maxPolicyAge cachePath bufferSize batchSize flushInterval timeout onWarning",
   ),
   gate: names("p probabilities answer modelServed decisionId questionDef default tags"),
-  decide: names("format externalRef session traceId spanId traceparent tags latencyMs"),
-  logExchange: names("format gates externalRef session traceId spanId traceparent tags latencyMs"),
+  decide: names("format externalRef session traceId spanId traceparent tags latencyMs parts"),
+  logExchange: names("format gates externalRef session traceId spanId traceparent tags latencyMs parts"),
   instrument: names("model format externalRef session traceId spanId traceparent"),
 };
 
@@ -89,7 +89,7 @@ export class Client {
    */
   decide(request: unknown, response: unknown, options: DecideOptions = {}): Record<string, Verdict> {
     this.#checkNames("decide", options);
-    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel };
+    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel, parts: options.parts };
     return Object.fromEntries(this.#recorder.decide(bodies, options));
   }
 
@@ -113,7 +113,7 @@ export class Client {
    */
   logExchange(request: unknown, response: unknown, options: ExchangeOptions = {}): Record<string, string> {
     this.#checkNames("logExchange", options);
-    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel };
+    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel, parts: options.parts };
     return Object.fromEntries(this.#recorder.log(bodies, options));
   }
 

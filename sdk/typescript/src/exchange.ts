@@ -1,12 +1,24 @@
 // One call to a model: its request and its response, read together.
 
 import { isRefusal, readAnswer } from "./answer.js";
-import { canonical, get, isObject, items, salvaged } from "./json.js";
-import type { Format } from "./options.js";
-import { type Question, readQuestions } from "./question.js";
+import { get, isObject, items, salvaged } from "./json.js";
+import type { Format, Parts } from "./options.js";
+import type { Question } from "./question.js";
+import { modelOf, readRequest } from "./request.js";
+import type { State } from "./state.js";
 
 /** How often gateways may have wrapped a reply in "result". */
 export const MAX_WRAPS = 2;
+
+/** A call as the application has it. */
+export interface Bodies {
+  request: unknown;
+  response: unknown;
+  format: Format;
+  /** If the request names none. */
+  model?: string;
+  parts?: Parts;
+}
 
 export interface Answer {
   name: string;
@@ -17,38 +29,33 @@ export interface Answer {
   refusal: boolean;
 }
 
-/** Reading one throws if the request has no questions. A bad response only sets `problem`. */
+/** Reading one throws if the request cannot be read. A bad response only sets `problem`. */
 export class Exchange {
   /** By the question's name, or else its position. */
   readonly answers = new Map<string, Answer>();
-  /** Canonical JSON. */
-  readonly state: string | undefined;
+  readonly format: Format;
+  readonly state: State | undefined;
   readonly modelRequested: string | undefined;
   readonly modelServed: string | undefined;
   readonly cost: number | undefined;
   readonly problem: unknown;
 
-  constructor(
-    request: unknown,
-    response: unknown,
-    readonly format: Format,
-    model: string | undefined,
-  ) {
-    const sent = salvaged(request);
-    const asked = readQuestions(format, get(sent, "questions"));
-    this.state = stateOf(format, sent);
+  constructor({ request, response, format, model, parts }: Bodies) {
+    const sent = readRequest(request, format, parts);
+    this.format = format;
+    this.state = sent.state;
     let reply: unknown;
     try {
       reply = unwrap(format, response);
     } catch (error) {
       this.problem = error;
     }
-    this.modelRequested = modelOf(sent) || model || modelOf(reply);
+    this.modelRequested = sent.model || model || modelOf(reply);
     this.modelServed = modelOf(reply) || this.modelRequested;
-    this.cost = amount(get(get(reply, "usage"), "cost"));
+    this.cost = costOf(reply);
 
     const answers = get(reply, "answers");
-    for (const [position, [name, question]] of asked.entries()) {
+    for (const [position, [name, question]] of sent.asked.entries()) {
       const given = get(answers, name) ?? items(answers)[position];
       const probabilities = (question && readAnswer(question, given)) ?? [];
       const refusal = question !== undefined && format === "openai-decisions" && isRefusal(given);
@@ -66,9 +73,13 @@ export function amount(value: unknown): number | undefined {
   return typeof value === "number" && value >= 0 ? value : undefined;
 }
 
-function modelOf(document: unknown): string | undefined {
-  const model = get(document, "model");
-  return (typeof model === "string" && model) || undefined;
+/** Vercel has it beside the usage, and as text. */
+function costOf(reply: unknown): number | undefined {
+  const gateway = get(get(reply, "providerMetadata") ?? get(reply, "provider_metadata"), "gateway");
+  return [get(reply, "usage"), gateway]
+    .map((holder) => get(holder, "cost"))
+    .map((cost) => amount(typeof cost === "string" && /^\d+(\.\d+)?(e[+-]?\d+)?$/i.test(cost) ? Number(cost) : cost))
+    .find((cost) => cost !== undefined);
 }
 
 function unwrap(format: Format, response: unknown): unknown {
@@ -77,12 +88,4 @@ function unwrap(format: Format, response: unknown): unknown {
     if ((format === "openai-decisions" ? Array.isArray : isObject)(get(reply, "answers"))) return reply;
   }
   throw new TypeError(`the response has no answers in the ${format} format`);
-}
-
-function stateOf(format: Format, request: unknown): string | undefined {
-  try {
-    return canonical(get(request, format === "systemone" ? "state" : "input"));
-  } catch {
-    return undefined; // The decision is worth more than its hash.
-  }
 }

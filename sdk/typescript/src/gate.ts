@@ -1,13 +1,14 @@
 // The gate as a client has it: the bundle in use, with the application's defaults.
 
 import { inOrder, isRefusal, number, readAnswer } from "./answer.js";
+import { readDefinition } from "./asked.js";
 import type { Bundle } from "./bundle.js";
 import { tagsAsText } from "./context.js";
 import { isObject, plain } from "./json.js";
 import type { GateOptions } from "./options.js";
 import type { Policies } from "./policies.js";
 import type { Tags } from "./policy.js";
-import { type Question, readDefinition } from "./question.js";
+import type { Question } from "./question.js";
 import { newId } from "./records.js";
 import { type Action, isAction, type Verdict } from "./verdict.js";
 import type { Warn } from "./warnings.js";

@@ -9,6 +9,7 @@ export type {
   InstrumentOptions,
   Label,
   Outcome,
+  Parts,
   PerCall,
 } from "./options.js";
 export { type Action, type Verdict, verdicts } from "./verdict.js";

@@ -88,8 +88,8 @@ export function canonical(value: unknown, depth = 0): string {
   return `{${[...named.keys()].sort().map((key) => `${JSON.stringify(key)}:${canonical(named.get(key), depth + 1)}`)}}`;
 }
 
-export function sha256(text: string): string {
-  return createHash("sha256").update(text).digest("hex");
+export function sha256(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex");
 }
 
 /** Returns the SHA-256 of an object's canonical form, less some members. */

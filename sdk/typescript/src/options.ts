@@ -2,11 +2,14 @@
 
 import type { Action, Verdict } from "./verdict.js";
 
-export const FORMATS = ["systemone", "openai-decisions"] as const;
+export const FORMATS = ["systemone", "openai-decisions", "sglang"] as const;
 export type Format = (typeof FORMATS)[number];
 
 /** A yes or no, an option, or a level's index from 0. */
 export type Label = boolean | string | number;
+
+/** The contents of a multipart request's parts, by their names in the form. */
+export type Parts = Record<string, Uint8Array>;
 
 /** Durations are in milliseconds. */
 export interface ClientOptions {
@@ -38,7 +41,7 @@ export interface GateOptions {
   p?: number;
   /** In the question's order, or keyed by option. */
   probabilities?: ArrayLike<number> | Record<string, number>;
-  /** One of a reply's answers, in either vendor format. */
+  /** One of a reply's answers, in any vendor format. */
   answer?: unknown;
   /** The model that the reply names. */
   modelServed?: string;
@@ -70,6 +73,8 @@ export interface DecideOptions {
   /** In `decide`, they also choose the rules of a policy with segments. */
   tags?: Record<string, string>;
   latencyMs?: number;
+  /** The images of a multipart request. Only their hashes are used. */
+  parts?: Parts;
 }
 
 export interface ExchangeOptions extends DecideOptions {

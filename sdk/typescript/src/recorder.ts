@@ -1,25 +1,17 @@
 // Joins verdicts to records, and queues them.
 
 import { contextOf, tagsAsText } from "./context.js";
-import { type Answer, Exchange, isUsable } from "./exchange.js";
+import { type Answer, type Bodies, Exchange, isUsable } from "./exchange.js";
 import type { Call, Gate } from "./gate.js";
 import { objectOf } from "./instrument.js";
 import { Item } from "./item.js";
 import { members } from "./json.js";
-import type { DecideOptions, ExchangeOptions, Format } from "./options.js";
+import type { DecideOptions, ExchangeOptions } from "./options.js";
 import { type Logged, Recent } from "./recent.js";
 import { answerMembers, callMembers, newId, taken, withVerdict } from "./records.js";
 import type { Verdict } from "./verdict.js";
 import { once, quoted, type Warn } from "./warnings.js";
 import type { Worker } from "./worker.js";
-
-/** A call's bodies, with what is needed to read them. */
-export interface Bodies {
-  request: unknown;
-  response: unknown;
-  format: Format;
-  model: string | undefined;
-}
 
 export class Recorder {
   readonly #recent: Recent;
@@ -101,9 +93,9 @@ export class Recorder {
     );
   }
 
-  #read({ request, response, format, model }: Bodies): Exchange | undefined {
+  #read(bodies: Bodies): Exchange | undefined {
     try {
-      return new Exchange(request, response, format, model);
+      return new Exchange(bodies);
     } catch (error) {
       this.#lose(1, `a call: ${error}`);
       return undefined;

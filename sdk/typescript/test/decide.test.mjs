@@ -70,6 +70,9 @@ test("only a state that a reviewer will see is sent", async (t) => {
   for (const state of [{ id: 7 }, "x".repeat(1 << 20), deep]) client.decide(asking({}, state), answering(0.5));
   client.decide(asking(), answering(0.01));
   client.decide(reworded, answering(0.5));
+  const png = `iVBORw0KGgo${"A".repeat(1 << 20)}`;
+  const files = [`data:image/png;base64,${png} ends`, `${png.slice(0, 76)}\r\n${"B".repeat(76)}\nCC==`, "/9j/path"];
+  client.decide({ ...asking({}, files), images: [png] }, answering(0.5));
   const got = (await gateway.delivered(client, "records")).map((record) => record.raw_state);
-  assert.deepEqual(got, [{ id: 7 }, undefined, undefined, undefined, undefined]);
+  assert.deepEqual(got, [{ id: 7 }, ...Array(4), ["data:image/png;base64,… ends", "iVBORw0KGgo…", "/9j/path"]]);
 });

@@ -6,18 +6,20 @@ import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { isRefusal, readAnswer } from "../dist/answer.js";
 import { Bundle } from "../dist/bundle.js";
+import { Exchange } from "../dist/exchange.js";
 import { Item } from "../dist/item.js";
 import { canonical, digest, plain } from "../dist/json.js";
-import { readQuestion, readQuestions } from "../dist/question.js";
+import { readQuestion } from "../dist/question.js";
+import { readRequest } from "../dist/request.js";
 import { snakeCase } from "./stand-in.mjs";
 
 const folders = [fileURLToPath(new URL("../../../vectors", import.meta.url)), process.env.TRIMSET_VECTORS].filter(
   Boolean,
 );
 
-function each(name, check) {
+function each(name, check, from = folders) {
   test(name, () => {
-    for (const folder of folders) {
+    for (const folder of from) {
       const file = JSON.parse(readFileSync(`${folder}/${name}.json`));
       assert.ok(file.cases.length > 0);
       for (const c of file.cases) check(c, file);
@@ -29,6 +31,12 @@ function near(got, want, name) {
   assert.ok(got === want || (got !== null && want !== null && Math.abs(got - want) <= 1e-9), name);
 }
 
+/** Reads the case's whole request, or else one with the given members. */
+function requestOf({ request, format = "systemone", parts = [] }, members) {
+  const contents = parts.map(({ name, content_b64 }) => [name, Buffer.from(content_b64, "base64")]);
+  return readRequest(request ?? `{${members}}`, format, Object.fromEntries(contents));
+}
+
 each("canonical", (c) => {
   for (const parse of [plain, JSON.parse]) {
     if (c.canonical === null) assert.throws(() => canonical(parse(c.input)), c.name);
@@ -37,15 +45,28 @@ each("canonical", (c) => {
 });
 
 each("questions", (c) => {
-  const [[, q]] = readQuestions(c.format, plain(c.questions));
+  const [[, q]] = requestOf(c, `"questions":${c.questions}`).asked;
   assert.deepEqual([q?.id ?? null, q?.familyId ?? null], [c.question_id, c.family_id], c.name);
 });
 
 each("states", (c) => {
-  const item = new Item("records", { a: 1 }, undefined, canonical(plain(c.state)));
+  const { model, state } = requestOf(c, `"questions":{"q":{}},"state":${c.state}`);
+  assert.equal(model, c.model ?? undefined, c.name);
+  const item = new Item("records", { a: 1 }, undefined, state);
   item.seal({ stateKey: Buffer.from(c.key_b64, "base64") });
   assert.equal(JSON.parse(item.text).state_hash, c.state_hash, c.name);
 });
+
+function checkReply(c) {
+  const { modelServed, cost } = new Exchange({
+    request: { questions: { q: {} } },
+    response: c.reply,
+    format: c.format,
+  });
+  assert.deepEqual([modelServed, cost ?? null], [c.model, c.cost_usd], c.name);
+}
+
+each("replies", checkReply, folders.slice(0, 1));
 
 each("fingerprints", (c) => assert.equal(`sha256:${digest(c.policy, "fingerprint")}`, c.fingerprint, c.name));
 

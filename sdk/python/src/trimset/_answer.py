@@ -4,10 +4,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ._json import items, members, normal
-from ._question import TYPES, Question
+from ._question import TYPES, Question, stated_type
 
-_TOLERANCE = 1e-3 + 1e-12  # The second term keeps a sum of 0.999 from failing by its own rounding.
+_SLACK = 1e-12  # keeps a sum of 0.999 from failing by its own rounding
+_TOLERANCE = 1e-3 + _SLACK
 _ABSENT = -1.0  # fails the range check
+
+# How far rounding may have moved a value out of [0, 1], any sum, and the sum of values that have few decimals.
+_MAX_OVERSHOOT = 1e-3 + _SLACK
+_MAX_SUM_ERROR = 0.005 + _SLACK
+_MAX_ROUNDED_OFF = 0.2 + _SLACK
 
 
 def total(question: Question, probabilities: Sequence[float]) -> float | None:
@@ -25,32 +31,37 @@ def total(question: Question, probabilities: Sequence[float]) -> float | None:
 
 
 def read_answer(question: Question, answer: object) -> list[float] | None:
-    """Return the probabilities of an answer in either vendor format, or None if it is unusable."""
+    """Return the probabilities of an answer in any vendor format, or None if it is unusable."""
     given = members(answer)
-    kind = given.get("type")
+    kind = stated_type(given)
     if kind is not None and TYPES.get(str(kind)) != question.type:
         return None
+    listed = given.get("probabilities")
     if question.type != "noul":
-        probabilities = _rescaled(in_order(question, given.get("probabilities")))
-    elif (p := given.get("noul")) is not None or (p := given.get("probability")) is not None:
-        probabilities = [number(p)]
-    else:
-        probabilities = in_order(question, given.get("probabilities"))
-    return None if total(question, probabilities) is None else probabilities
+        return _rescaled(question, in_order(question, listed))
+    p = given.get("noul")
+    if p is None:
+        places = (given.get("probability"), *_ordered(question, listed), members(listed).get("yes"), given.get("value"))
+        p = next((value for value in places if value is not None), None)
+    return _rescaled(question, [number(p)])
 
 
 def is_refusal(answer: object) -> bool:
-    return members(answer).get("type") == "refusal"
+    return stated_type(members(answer)) == "refusal"
 
 
 def in_order(question: Question, given: object) -> list[float]:
     """Order probabilities that are keyed by option or level, or listed as {value, probability}."""
+    return [number(value) for value in _ordered(question, given)]
+
+
+def _ordered(question: Question, given: object) -> list[object]:
     if isinstance(given, Mapping):
         by_key = {normal(key) if isinstance(key, str) else str(key).lower(): p for key, p in given.items()}
         # A key stands for the first label that reads like it, so true and "true" cannot both be given.
-        return [number(by_key.pop(key, None)) for key in question.keys]
+        return [by_key.pop(key, None) for key in question.keys]
     by_value = {_identity(item.get("value")): item.get("probability") for item in map(members, items(given))}
-    return [number(by_value.get(_identity(label))) for label in question.labels]
+    return [by_value.get(_identity(label)) for label in question.labels]
 
 
 def _identity(value: object) -> object:
@@ -69,14 +80,20 @@ def number(value: Any) -> float:
         return _ABSENT
 
 
-def _rescaled(probabilities: list[float]) -> list[float]:
-    """Make up for a vendor that rounds to two decimals: half a hundredth an option, up to 20 hundredths."""
-    hundredths = []
-    for p in probabilities:
-        if not 0 <= p <= 1 or abs(p * 100 - (whole := round(p * 100))) > 1e-9:
-            return probabilities
-        hundredths.append(whole)
-    count = sum(hundredths)
-    if not 0 < abs(count - 100) <= min(len(hundredths) / 2, 20):
-        return probabilities
-    return [whole / count for whole in hundredths]
+def _rescaled(question: Question, given: list[float]) -> list[float] | None:
+    """Make up for honest rounding, or return None if that does not explain the values."""
+    if total(question, given) is not None:
+        return given
+    if not given or not all(-_MAX_OVERSHOOT <= p <= 1 + _MAX_OVERSHOOT for p in given):
+        return None
+    clamped, whole = [min(max(p, 0.0), 1.0) for p in given], 0.0
+    for p in clamped:
+        whole += p
+    off = abs(whole - 1)
+    if question.type == "noul" or off <= _TOLERANCE:
+        return clamped
+    # Past four decimals, the most options that there can be stay within the error of any sum.
+    scale = next((s for s in (10, 100, 1000, 10_000) if all(abs(p * s - round(p * s)) <= 1e-9 for p in clamped)), 0)
+    if scale and off <= min(len(clamped) / 2 / scale + _SLACK, _MAX_ROUNDED_OFF):
+        return [round(p * scale) / round(whole * scale) for p in clamped]
+    return [p / whole for p in clamped] if off <= _MAX_SUM_ERROR else None

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, Self, TypeVar
 from uuid import UUID
 
+from ._asked import as_question
 from ._context import Context
+from ._exchange import Bodies
 from ._gate import Gate, read_call
 from ._http import Gateway
 from ._instrument import instrument
 from ._item import Item
 from ._json import encode_strictly
 from ._policies import Policies
-from ._question import FORMATS, Format, as_question
+from ._question import FORMATS, Format
 from ._recorder import Recorder
 from ._records import new_id, timestamp
 from ._verdict import Verdict, is_action, verdicts
@@ -92,6 +94,7 @@ class Client:
         traceparent: str | None = None,
         tags: Mapping[str, str] | None = None,
         latency_ms: float | None = None,
+        parts: Mapping[str, bytes] | None = None,
     ) -> dict[str, Verdict]:
         """Gate each answer of a call by its question in the request, log them, and return the verdicts by name.
 
@@ -110,10 +113,11 @@ class Client:
             traceparent: The W3C header, in place of those two.
             tags: They also choose the rules of a policy with segments.
             latency_ms: Of the model.
+            parts: The images of a multipart request, by their names in the form. Only their hashes are used.
         """
         _require_format(format)
         context = Context(external_ref, session, trace_id, span_id, traceparent, tags, latency_ms)
-        return self._recorder.decide(request, response, format, self._default_model, context)
+        return self._recorder.decide(Bodies(request, response, format, self._default_model, parts), context)
 
     def gate(
         self,
@@ -136,7 +140,7 @@ class Client:
             question: The question's name.
             p: P(yes). Give exactly one of this and the next two.
             probabilities: In the question's order, or keyed by option.
-            answer: One of a reply's answers, in either vendor format.
+            answer: One of a reply's answers, in any vendor format.
             model_served: The model that the reply names.
             decision_id: Of a decision that is recorded elsewhere. The action is then reported for it.
             question_def: The question as it was asked, or its question/1 document. It keeps a policy from
@@ -163,6 +167,7 @@ class Client:
         traceparent: str | None = None,
         tags: Mapping[str, str] | None = None,
         latency_ms: float | None = None,
+        parts: Mapping[str, bytes] | None = None,
     ) -> dict[str, str]:
         """Queue a record for each answer of a call, and return their decision ids by question.
 
@@ -173,7 +178,7 @@ class Client:
         """
         _require_format(format)
         context = Context(external_ref, session, trace_id, span_id, traceparent, tags, latency_ms)
-        return self._recorder.log(request, response, format, self._default_model, context, gates or {})
+        return self._recorder.log(Bodies(request, response, format, self._default_model, parts), context, gates or {})
 
     def instrument(
         self,
@@ -197,7 +202,7 @@ class Client:
         def observe(request: Any, response: object, latency_ms: float) -> None:
             of = functools.partial(_value_for, request)
             context = Context(of(external_ref), of(session), of(trace_id), of(span_id), of(traceparent), {}, latency_ms)
-            self._recorder.observe(request, response, format, model or self._default_model, context)
+            self._recorder.observe(Bodies(request, response, format, model or self._default_model), context)
 
         return instrument(fn, observe)
 

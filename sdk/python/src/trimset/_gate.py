@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._answer import in_order, is_refusal, number, read_answer
+from ._asked import as_question
 from ._bundle import Bundle
 from ._context import tags_as_text
 from ._json import plain
 from ._policies import Policies
-from ._question import Question, as_question
+from ._question import Question
 from ._records import new_id
 from ._verdict import Verdict, is_action
 from ._warnings import WarnOnce

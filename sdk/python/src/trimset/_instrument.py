@@ -8,13 +8,12 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 from ._exchange import MAX_WRAPS, Answer
 from ._json import salvaged
+from ._request import MEMBERS
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 Observer = Callable[[Any, object, float], None]  # takes the request, the response and the milliseconds between them
-
-_REQUEST_MEMBERS = ("state", "input", "questions", "model")
 
 
 def instrument(fn: Callable[P, R], observe: Observer) -> Callable[P, R]:
@@ -48,7 +47,7 @@ def _request(fn: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str,
     try:
         named = dict(zip(inspect.signature(fn).parameters, args, strict=False)) | kwargs
         if "questions" in named:
-            return salvaged({name: named[name] for name in _REQUEST_MEMBERS if name in named})
+            return salvaged({name: named[name] for name in MEMBERS if name in named})
         return salvaged(next((value for name, value in named.items() if name not in ("self", "cls")), None))
     except Exception:
         return None  # The observer warns of it.

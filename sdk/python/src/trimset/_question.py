@@ -1,23 +1,24 @@
-"""Questions: from a vendor's request to a question/1 definition and its id."""
+"""A question/1 definition and its id."""
 
-import functools
 import hashlib
 import json
 from typing import Any, Literal, get_args
 
-from ._json import canonical, encode, items, members, normal
+from ._json import canonical, items, members, normal
 
-Format = Literal["systemone", "openai-decisions"]
+Format = Literal["systemone", "openai-decisions", "sglang"]
 FORMATS: tuple[str, ...] = get_args(Format)
 Label = bool | str | int
 
-MAX_QUESTIONS = 1000
 MAX_OPTIONS = 255
 MAX_LEVELS = 10
 MAX_NAME = 128
 MAX_DEFINITION_BYTES = 1 << 20
 
-TYPES = {"noul": "noul", "bool": "noul", "boolean": "noul", "predicate": "noul", "choice": "choice", "score": "score"}
+TYPES = dict.fromkeys(("noul", "bool", "boolean", "predicate", "yes_no"), "noul") | {
+    "choice": "choice",
+    "score": "score",
+}
 
 
 class Question:
@@ -32,6 +33,8 @@ class Question:
         known = {"schema": "question/1", "type": self.type, "instructions": document.get("instructions")}
         if known["instructions"] is None:
             raise ValueError("a question needs instructions")
+        if document.get("context") is not None:
+            known["context"] = document["context"]
         if self.type == "noul":
             self.labels = [True]
             known["noul"] = _only(document.get("noul"), "true", "false")
@@ -73,58 +76,6 @@ def read_option(value: object) -> bool | str:
     raise ValueError("an option is a string or a boolean")
 
 
-def read_questions(format: Format, questions: object) -> list[tuple[str, Question | None]]:
-    """Return a request's questions with their names, in order. One that is unusable keeps its place."""
-    if format == "systemone":
-        named = list(members(questions).items())
-    else:
-        named = [(_name(asked), asked) for asked in items(questions)]
-    if not 1 <= len(named) <= MAX_QUESTIONS:
-        raise ValueError(f"a {format} request has 1 to {MAX_QUESTIONS} questions")
-    return [(name, _read_asked(format, name, members(asked))) for name, asked in named]
-
-
-def _name(asked: object) -> str:
-    name = members(asked).get("name")
-    return name if isinstance(name, str) else ""
-
-
-def _read_asked(format: Format, name: str, asked: dict[str, Any]) -> Question | None:
-    kind, instructions, criteria = asked.get("type"), asked.get("instructions"), asked.get("criteria")
-    document: dict[str, Any] = {
-        "type": "choice" if kind is None else TYPES.get(str(kind)),
-        "instructions": {"$name": name} if instructions is None else instructions,
-    }
-    try:
-        if format == "openai-decisions":
-            document |= {"options": asked.get("choices"), "levels": asked.get("levels")}
-        else:
-            described = {normal(option): description for option, description in members(criteria).items()}
-            document |= {
-                "noul": criteria,
-                "levels": [{"description": description} for description in items(criteria)],
-                "options": [{"value": option, "description": text} for option, text in described.items()]
-                or [{"value": option} for option in items(asked.get("options"))],
-            }
-        question = Question(document)
-    except ValueError:
-        return None
-    return question if question.labels and len(name) <= MAX_NAME else None
-
-
-def as_question(name: str, given: object) -> Question:
-    """Read a question/1 document, or a question as a request in any format has it."""
-    question = _read_definition(name, given if isinstance(given, str | bytes) else encode(given))
-    if question is None:
-        raise ValueError("question_def is neither a question/1 document nor a question as a request has it")
-    return question
-
-
-@functools.lru_cache(maxsize=256)
-def _read_definition(name: str, text: str | bytes) -> Question | None:
-    document = members(json.loads(text))
-    if document.get("schema") is not None:
-        return Question(document)
-    if any(document.get(member) is not None for member in ("choices", "levels", "name")):
-        return _read_asked("openai-decisions", _name(document) or name, document)
-    return _read_asked("systemone", name, document)
+def stated_type(document: dict[str, Any]) -> object:
+    """Return the type of a question or an answer, which Bifrost calls its kind."""
+    return document.get("kind") if document.get("type") is None else document["type"]

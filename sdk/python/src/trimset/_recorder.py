@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ._context import Context
-from ._exchange import Answer, Exchange
+from ._exchange import Answer, Bodies, Exchange
 from ._gate import Call, Gate
 from ._instrument import as_reply, object_of
 from ._item import Item
 from ._json import encode
-from ._question import Format, Question
+from ._question import Question
 from ._recent import Logged, Recent
 from ._records import answer_members, call_members, new_id, taken, with_verdict
+from ._state import State
 from ._verdict import Verdict
 from ._warnings import WarnOnce, logger
 from ._worker import Worker
@@ -23,30 +24,20 @@ class Recorder:
         self._gate, self._worker, self._warn_once = gate, worker, warn_once
         self._recent = Recent(capacity)
 
-    def decide(
-        self, request: object, response: object, format: Format, model: str | None, context: Context
-    ) -> dict[str, Verdict]:
-        exchange = self._read(request, response, format, model)
+    def decide(self, bodies: Bodies, context: Context) -> dict[str, Verdict]:
+        exchange = self._read(bodies)
         if exchange is None:
             return {}
         calls = {key: _call(exchange, answer, context.tags) for key, answer in exchange.answers.items()}
-        if response is None or isinstance(response, BaseException):
+        if bodies.response is None or isinstance(bodies.response, BaseException):
             defaults = {key: self._gate.default(call, "upstream_failed") for key, call in calls.items()}
             return {key: verdict._replace(decision_id=None) for key, verdict in defaults.items()}
         verdicts = {key: self._gate.decide(call) for key, call in calls.items()}
         ids = self._queue(exchange, context, verdicts)
         return {key: verdict._replace(decision_id=ids.get(key)) for key, verdict in verdicts.items()}
 
-    def log(
-        self,
-        request: object,
-        response: object,
-        format: Format,
-        model: str | None,
-        context: Context,
-        gates: Mapping[str, Verdict],
-    ) -> dict[str, str]:
-        exchange = self._read(request, response, format, model)
+    def log(self, bodies: Bodies, context: Context, gates: Mapping[str, Verdict]) -> dict[str, str]:
+        exchange = self._read(bodies)
         if exchange is None:
             return {}
         checked = {}
@@ -57,13 +48,13 @@ class Recorder:
                 self._lose(1, f"the verdict for {key!r:.130}, which matches no answer")
         return self._queue(exchange, context, checked)
 
-    def observe(self, request: object, response: object, format: Format, model: str | None, context: Context) -> None:
+    def observe(self, bodies: Bodies, context: Context) -> None:
         """Log an instrumented call, so that `gate` can find its records."""
         try:
-            exchange = Exchange(request, as_reply(response), format, model)
+            exchange = Exchange(bodies._replace(response=as_reply(bodies.response)))
             for _, answer, question, record in self._records(exchange, context, {}):
                 item = _item(record, question, exchange.state)
-                values, own = (answer.probabilities, answer.refusal), object_of(answer, response)
+                values, own = (answer.probabilities, answer.refusal), object_of(answer, bodies.response)
                 self._worker.hold(item)
                 self._recent.add(
                     Logged(answer.name, question, exchange.model_served, values, own, record, item, time.monotonic())
@@ -98,10 +89,10 @@ class Recorder:
         report = {"decision_id": verdict.decision_id, "reason": verdict.reason, **taken(verdict)}
         self._worker.add(Item("actions", encode(report)))
 
-    def _read(self, request: object, response: object, format: Format, model: str | None) -> Exchange | None:
+    def _read(self, bodies: Bodies) -> Exchange | None:
         try:
-            return Exchange(request, response, format, model)
-        except (ValueError, RecursionError) as error:
+            return Exchange(bodies)
+        except (TypeError, ValueError, RecursionError) as error:
             self._lose(1, f"a call: {error}")
             return None
 
@@ -156,6 +147,6 @@ def _call(exchange: Exchange, answer: Answer, tags: Mapping[str, str]) -> Call:
     )
 
 
-def _item(record: dict[str, Any], question: Question, state: bytes | None) -> Item:
+def _item(record: dict[str, Any], question: Question, state: State | None) -> Item:
     audit, escalated = record.get("audit", False), record.get("verdict") == "ESCALATE"
     return Item("records", encode(record), question, state, audit, escalated)
