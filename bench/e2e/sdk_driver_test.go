@@ -31,11 +31,20 @@ var sdks = map[string]func(*testing.T) []string{
 	},
 	"go": func(t *testing.T) []string {
 		t.Helper()
-		program := filepath.Join(t.TempDir(), "driver")
-		run(t, ".", nil, "go", "build", "-o", program, "trimset.dev/trimset/sdk/go/internal/driver")
+		program, err := buildGoDriver()
+		check(t, err)
 		return []string{program}
 	},
 }
+
+var buildGoDriver = sync.OnceValues(func() (string, error) {
+	program := filepath.Join(filepath.Dir(binary), "driver")
+	build := exec.Command("go", "build", "-o", program, "trimset.dev/trimset/sdk/go/internal/driver")
+	if out, err := build.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the Go SDK's driver: %w\n%s", err, out)
+	}
+	return program, nil
+})
 
 var buildTypeScript = sync.OnceValue(func() error {
 	build := exec.Command("make", "-C", "../..", "sdk/typescript/dist/index.js")
@@ -83,11 +92,17 @@ type sdkVerdict struct {
 	PolicyVersion  int `json:"policy_version"`
 }
 
+// An sdkDecision is a verdict with its id.
+type sdkDecision struct {
+	sdkVerdict
+	ID string `json:"decision_id"`
+}
+
 type sdkReply struct {
 	OK       bool
 	Dropped  int
-	Verdict  sdkVerdict
-	Verdicts map[string]sdkVerdict
+	Verdict  sdkDecision
+	Verdicts map[string]sdkDecision
 	IDs      map[string]string
 }
 
@@ -129,10 +144,10 @@ func (d *driver) exchange(n int) string {
 		"format": "systemone", "external_ref": ref,
 		"request": json.RawMessage(traffic.Request(traffic.State(n))), "response": json.RawMessage(traffic.Reply),
 	})
-	if got, want := reply.Verdicts[traffic.Question], (sdkVerdict{"SELECT:card_swallowed", "policy", 1}); got != want {
+	if got, want := reply.Verdicts[traffic.Question].sdkVerdict, (sdkVerdict{"SELECT:card_swallowed", "policy", 1}); got != want {
 		d.t.Fatalf("case %d got %+v, want %+v", n, got, want)
 	}
-	d.call("outcome", map[string]any{"external_ref": ref, "question": traffic.Question, "label": "card_swallowed"})
+	d.call("outcomes", map[string]any{"external_ref": ref, "question": traffic.Question, "label": "card_swallowed"})
 	return reply.IDs[traffic.Question]
 }
 
@@ -142,7 +157,7 @@ func (d *driver) gate(top float64) sdkVerdict {
 	return d.call("gate", map[string]any{
 		"question": traffic.Question, "model_served": traffic.Model,
 		"answer": map[string]any{"probabilities": map[string]float64{"card_swallowed": top, "atm_support": 1 - top, "declined_cash": 0}},
-	}).Verdict
+	}).Verdict.sdkVerdict
 }
 
 // exit ends the program in the ordinary way.

@@ -19,9 +19,20 @@ const operations = {
   gate: ({ question, answer, model_served }) => ({
     verdict: snakeCase(client.gate(question, { answer, modelServed: model_served })),
   }),
-  outcome: ({ external_ref, question, label }) => ({
-    id: client.outcome({ externalRef: external_ref, question, label }),
-  }),
+  decide: ({ request, response, external_ref, session, traceparent }) => {
+    const verdicts = client.decide(request, response, { externalRef: external_ref, session, traceparent });
+    return { verdicts: mapValues(verdicts, snakeCase) };
+  },
+  instrumented: async ({ request, response, question, session, odd_state }) => {
+    if (odd_state) request.state = { due: new Date(0), amount: 150n };
+    const reply = await client.instrument(async () => response, { session })(request);
+    return { verdict: snakeCase(client.gate(question, { answer: reply.answers[question] })) };
+  },
+  outcomes: ({ count = 1, decision_id, external_ref, question, label }) => {
+    for (let n = 0; n < count; n++)
+      client.outcome({ decisionId: decision_id, externalRef: external_ref, question, label });
+    return {};
+  },
   flush: async () => ({ ok: await client.flush(60_000), dropped: client.dropped }),
 };
 for await (const line of createInterface({ input: process.stdin })) {

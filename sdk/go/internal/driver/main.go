@@ -7,10 +7,12 @@ import (
 	"context"
 	"errors"
 	"log"
+	"math"
 	"os"
 	"time"
 
 	"github.com/goccy/go-json"
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/gate"
 	trimset "trimset.dev/trimset/sdk/go"
@@ -43,13 +45,17 @@ func run(url, key string) error {
 }
 
 type operation struct {
-	Op                string
-	Request, Response json.RawMessage
-	Question          string
-	Answer            json.RawMessage
-	Label             wire.Label
-	Model             string `json:"model_served"`
-	Ref               string `json:"external_ref"`
+	Op                   string
+	Request, Response    json.RawMessage
+	Question             string
+	Answer               json.RawMessage
+	Label                wire.Label
+	Model                string     `json:"model_served"`
+	Ref                  string     `json:"external_ref"`
+	DecisionID           *uuid.UUID `json:"decision_id"`
+	Session, Traceparent string
+	OddState             bool `json:"odd_state"`
+	Count                int
 }
 
 func (o *operation) do(client *trimset.Client) (map[string]any, error) {
@@ -62,18 +68,47 @@ func (o *operation) do(client *trimset.Client) (map[string]any, error) {
 		return map[string]any{"ok": client.Flush(ctx) == nil, "dropped": client.Dropped()}, nil
 	case "gate":
 		return map[string]any{"verdict": client.Gate(trimset.Call{Question: o.Question, Answer: o.Answer, ModelServed: o.Model})}, nil
-	case "outcome":
-		id, err := client.Outcome(wire.Outcome{ExternalRef: o.Ref, Question: o.Question, Label: o.Label})
-		return map[string]any{"id": id}, err
+	case "decide":
+		verdicts, err := client.Decide(trimset.Exchange{
+			Request: o.Request, Response: o.Response, ExternalRef: o.Ref, Session: o.Session, Traceparent: o.Traceparent,
+		})
+		return map[string]any{"verdicts": verdicts}, err
+	case "instrumented":
+		return o.instrumented(ctx, client)
+	case "outcomes":
+		for range max(o.Count, 1) {
+			if _, err := client.Outcome(wire.Outcome{DecisionID: o.DecisionID, ExternalRef: o.Ref, Question: o.Question, Label: o.Label}); err != nil {
+				return nil, err
+			}
+		}
+		return map[string]any{}, nil
 	}
 	return o.exchange(client)
 }
 
-func (o *operation) exchange(client *trimset.Client) (map[string]any, error) {
-	var reply struct {
-		Model   string
-		Answers map[string]json.RawMessage
+type reply struct {
+	Model   string                     `json:"model"`
+	Answers map[string]json.RawMessage `json:"answers"`
+}
+
+func (o *operation) instrumented(ctx context.Context, client *trimset.Client) (map[string]any, error) {
+	var request map[string]any
+	if err := json.Unmarshal(o.Request, &request); err != nil {
+		return nil, err
 	}
+	if o.OddState {
+		request["state"] = map[string]any{"due": time.Unix(0, 0), "amount": math.NaN()}
+	}
+	about := trimset.Instrumentation[any]{Session: func(context.Context, any) string { return o.Session }}
+	got, err := trimset.Instrument(client, about, func(context.Context, any) (r reply, err error) {
+		err = json.Unmarshal(o.Response, &r)
+		return r, err
+	})(ctx, request)
+	return map[string]any{"verdict": client.Gate(trimset.Call{Question: o.Question, Answer: got.Answers[o.Question]})}, err
+}
+
+func (o *operation) exchange(client *trimset.Client) (map[string]any, error) {
+	var reply reply
 	if err := json.Unmarshal(o.Response, &reply); err != nil {
 		return nil, err
 	}
