@@ -1,6 +1,9 @@
 // Package trimset gates a decision model's answers inside the application, and
 // sends records and outcomes to a trimset gateway in the background.
 //
+// [Client.Decide] gates and logs a call to a model, and [Client.Outcome] sends
+// the truth when it is known.
+//
 // Make one [Client] for the whole program, and close it before the program
 // ends. It is safe for concurrent use. Only WaitForPolicies, Flush and Close
 // ever wait: with the gateway down, verdicts come from the last policies and

@@ -12,9 +12,6 @@ import (
 	"os"
 	"time"
 
-	"github.com/goccy/go-json"
-
-	"trimset.dev/trimset/gate"
 	trimset "trimset.dev/trimset/sdk/go"
 )
 
@@ -44,18 +41,11 @@ func run() (err error) {
 	if err != nil {
 		return err
 	}
-	var reply struct {
-		Model   string
-		Answers map[string]json.RawMessage
-	}
-	if err := json.Unmarshal(body, &reply); err != nil {
+
+	verdicts, err := ts.Decide(trimset.Exchange{Request: request, Response: body, ExternalRef: "refund-7"})
+	if err != nil {
 		return err
 	}
-
-	verdict := ts.Gate(trimset.Call{Question: "fraud", Answer: reply.Answers["fraud"], ModelServed: reply.Model})
-	fmt.Println(verdict.Action)
-	_, err = ts.LogExchange(trimset.Exchange{
-		Request: request, Response: body, ExternalRef: "refund-7", Gates: map[string]gate.Result{"fraud": verdict},
-	})
-	return err
+	fmt.Println(verdicts["fraud"].Action)
+	return nil
 }

@@ -12,10 +12,7 @@ def fraud_probability(text: str) -> float:
     return 0.97 if "gift card" in text else 0.02  # Your model goes here.
 
 
-state, question = "Refund order 7", {"type": "noul", "instructions": "Is this fraud?"}
-p = fraud_probability(state)
-verdict = ts.gate("fraud", p=p, question_def=question)
-print(verdict.action)
-
-request, reply = {"state": state, "questions": {"fraud": question}}, {"answers": {"fraud": {"noul": p}}}
-ts.log_exchange(request, reply, gates={"fraud": verdict}, external_ref="refund-7")
+state = "Refund order 7"
+request = {"state": state, "questions": {"fraud": {"type": "noul", "instructions": "Is this fraud?"}}}
+reply = {"answers": {"fraud": {"noul": fraud_probability(state)}}}
+print(ts.decide(request, reply)["fraud"].action)

@@ -13,6 +13,5 @@ request = {"state": "Refund order 7", "questions": {"fraud": {"type": "noul", "i
 with urlopen(f"{os.environ['MODEL_URL']}/v1/systemone", json.dumps(request).encode()) as response:
     reply = json.load(response)
 
-verdict = ts.gate("fraud", answer=reply["answers"]["fraud"], model_served=reply["model"])
+verdict = ts.decide(request, reply, external_ref="refund-7")["fraud"]
 print(verdict.action)
-ts.log_exchange(request, reply, gates={"fraud": verdict}, external_ref="refund-7")
