@@ -242,4 +242,4 @@ func (s *scene) withoutTheAPI(key string) {
 	}
 }
 
-var missingRole = regexp.MustCompile(`/v1/outcomes answered 503 .*api role`)
+var missingRole = regexp.MustCompile(`/v1/outcomes answered 503 .*role api`)
