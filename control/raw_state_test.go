@@ -29,6 +29,9 @@ func TestWhatAClientLearnsOfTheProject(t *testing.T) {
 			about := func(question string) item { return outcomeOf(true, "external_ref", "r", "question", question) }
 			g.call("POST /v1/outcomes", batchOf("outcomes", about("fraud"), about("fruad"), about("fruad"))).
 				is(200, "held=3", "unknown_questions.0=fruad", "unknown_questions.1=absent")
+			retried := batchOf("outcomes", outcomeOf(true, "external_ref", "r", "question", "fruad", "outcome_id", "o"))
+			g.call("POST /v1/outcomes", retried).is(200, "held=1")
+			g.call("POST /v1/outcomes", retried).is(200, "held=0", "unknown_questions.0=fruad")
 		},
 	})
 }

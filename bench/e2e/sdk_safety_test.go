@@ -29,27 +29,30 @@ func TestSDKsAreSafeByDefault(t *testing.T) {
 	key := s.ingestKey()
 	s.certifySafe(startDriver(t, sdks["go"](t), s.URL, key))
 
-	var cases sync.WaitGroup
-	for language, command := range sdks {
-		for name, test := range map[string]func(*sdkUser){
-			"a reworded question":      (*sdkUser).rewords,
-			"instrument and gate":      (*sdkUser).labelsAnInstrumentedCall,
-			"a revoked key":            (*sdkUser).losesItsKey,
-			"a long queue at exit":     (*sdkUser).exitsWithALongQueue,
-			"a state that is not JSON": (*sdkUser).logsAnOddState,
-			"an audit's state":         (*sdkUser).isAudited,
-			"a misspelt question":      (*sdkUser).misspells,
-			"a session and a trace":    (*sdkUser).namesItsSessionAndTrace,
-		} {
-			// Most of each is waiting, so they do not queue for a parallel test's slot.
-			cases.Go(func() {
-				t.Run(language+"/"+name, func(t *testing.T) {
-					test(&sdkUser{scene: &scene{Gateway: s.Gateway, t: t}, argv: command(t), key: key, ref: t.Name()})
+	for _, c := range []struct {
+		name string
+		use  func(*sdkUser)
+	}{
+		{"a reworded question", (*sdkUser).rewords},
+		{"instrument and gate", (*sdkUser).labelsAnInstrumentedCall},
+		{"a revoked key", (*sdkUser).losesItsKey},
+		{"a state that is not JSON", (*sdkUser).logsAnOddState},
+		{"an audit's state", (*sdkUser).isAudited},
+		{"a misspelt question", (*sdkUser).misspells},
+		{"a session, a trace and tags", (*sdkUser).describesItsCall},
+		{"a long queue at exit", (*sdkUser).exitsWithALongQueue},
+	} {
+		// Most of each is waiting, so they do not queue for a parallel test's slot.
+		var languages sync.WaitGroup
+		for language, command := range sdks {
+			languages.Go(func() {
+				t.Run(c.name+"/"+language, func(t *testing.T) {
+					c.use(&sdkUser{scene: &scene{Gateway: s.Gateway, t: t}, argv: command(t), key: key, ref: t.Name()})
 				})
 			})
 		}
+		languages.Wait()
 	}
-	cases.Wait()
 	t.Run("a gateway with no API", func(t *testing.T) { (&scene{Gateway: s.Gateway, t: t}).withoutTheAPI(key) })
 }
 
@@ -140,7 +143,7 @@ func (u *sdkUser) labelsAnInstrumentedCall() {
 		d.call("outcomes", map[string]any{"decision_id": verdict.ID, "label": true})
 	}
 	u.flushed(d)
-	u.expect("SELECT action_taken, label FROM decisions_labeled WHERE session = @ref ORDER BY action_taken", "ACCEPT\ttrue\nESCALATE\ttrue")
+	u.expect("SELECT action_taken, label FROM labeled_decisions WHERE session = @ref ORDER BY action_taken", "ACCEPT\ttrue\nESCALATE\ttrue")
 }
 
 func (u *sdkUser) losesItsKey() {
@@ -205,12 +208,14 @@ func (u *sdkUser) misspells() {
 	u.expectWarning(d, "saef")
 }
 
-func (u *sdkUser) namesItsSessionAndTrace() {
+func (u *sdkUser) describesItsCall() {
 	const trace, span = "4bf92f3577b34da6a3ce929d0e0e4736", "00f067aa0ba902b7"
 	d := u.start()
-	d.call("decide", yesOrNo("safe", safeWording, 0.5, map[string]any{"session": u.ref, "traceparent": "00-" + trace + "-" + span + "-01"}))
+	d.call("decide", yesOrNo("safe", safeWording, 0.5, map[string]any{
+		"session": u.ref, "traceparent": "00-" + trace + "-" + span + "-01", "tags": map[string]string{"tool": "shell"},
+	}))
 	u.flushed(d)
-	u.expect("SELECT trace_id, span_id FROM decisions WHERE session = @ref", trace+"\t"+span)
+	u.expect("SELECT trace_id, span_id, tags['tool'] FROM decisions WHERE session = @ref", trace+"\t"+span+"\tshell")
 }
 
 // withoutTheAPI sends outcomes to a gateway that only relays, until it is whole again.

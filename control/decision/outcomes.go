@@ -149,6 +149,10 @@ func (r *OutcomeReceipt) admit(b list, o *outcome, known *knowledge) bool {
 	result := &r.Results[o.index]
 	ids, misfit := known.match(o)
 	result.DecisionIDs = append(result.DecisionIDs, ids...)
+	// A duplicate counts too, as the first reply may never have arrived.
+	if len(ids) == 0 && o.question != "" && o.named.question == nil && !slices.Contains(r.UnknownQuestions, o.question) {
+		r.UnknownQuestions = append(r.UnknownQuestions, o.question)
+	}
 	switch {
 	case known.taken[o.id]:
 		result.Status = Duplicate
@@ -163,9 +167,6 @@ func (r *OutcomeReceipt) admit(b list, o *outcome, known *knowledge) bool {
 		result.Status, result.Message = Held, new("no such decision has arrived; the outcome waits 30 days for one")
 		if others := known.byRef[o.ref]; len(others) > 0 {
 			*result.Message += fmt.Sprintf("; this reference has a decision on the question %q", cmp.Or(others[0].AskedAs, others[0].QuestionID))
-		}
-		if o.question != "" && o.named.question == nil && !slices.Contains(r.UnknownQuestions, o.question) {
-			r.UnknownQuestions = append(r.UnknownQuestions, o.question)
 		}
 		r.Held++
 	}

@@ -2,6 +2,7 @@ package trimset
 
 import (
 	"cmp"
+	"maps"
 	"time"
 
 	"github.com/google/uuid"
@@ -26,8 +27,8 @@ type Call struct {
 	Definition *wire.Question
 	// Default is the action if no policy applies.
 	Default gate.Action
-	// Tags choose the rules of a policy with segments. LogExchange records the
-	// one that did.
+	// Tags choose the rules of a policy with segments, with those of an
+	// instrumented call. The record gets the one that did.
 	Tags map[string]string
 }
 
@@ -72,6 +73,10 @@ func (c *Client) gateLogged(asked gate.Call, own *logged, equals []*logged) gate
 		alike = alike && other.question.ID() == own.question.ID() && other.model == own.model
 	}
 	asked.Question, asked.DecisionID, asked.Model = own.question, own.record.DecisionID, cmp.Or(own.model, asked.Model)
+	tags := map[string]string{}
+	maps.Copy(tags, own.tags)
+	maps.Copy(tags, asked.Tags)
+	asked.Tags = tags
 	if alike {
 		asked.Answer = own.answer
 	}

@@ -2,6 +2,7 @@ package trimset
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"trimset.dev/trimset/wire"
@@ -17,6 +18,7 @@ type Instrumentation[Request any] struct {
 	Session     func(context.Context, Request) string
 	Trace       func(context.Context) (traceID, spanID string)
 	Traceparent func(context.Context) string
+	Tags        func(context.Context, Request) map[string]string
 }
 
 func (about *Instrumentation[Request]) exchange(ctx context.Context, request Request) Exchange {
@@ -32,6 +34,9 @@ func (about *Instrumentation[Request]) exchange(ctx context.Context, request Req
 	}
 	if about.Traceparent != nil {
 		x.Traceparent = about.Traceparent(ctx)
+	}
+	if about.Tags != nil {
+		x.Tags = maps.Clone(about.Tags(ctx, request))
 	}
 	return x
 }
@@ -68,7 +73,7 @@ func (c *Client) observe(x *Exchange) error {
 	for _, r := range all {
 		c.recent.add(&logged{
 			name: r.answer.Name, model: p.served, question: r.answer.Question, answer: r.answer.Answer,
-			record: r.record, held: c.worker.hold(r.item), at: time.Now(),
+			tags: x.Tags, record: r.record, held: c.worker.hold(r.item), at: time.Now(),
 		})
 	}
 	return err

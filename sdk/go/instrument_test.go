@@ -9,6 +9,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -41,7 +42,10 @@ func TestInstrumentLeavesResultsAlone(t *testing.T) {
 // instrumented makes a call through a function that gives the exchange's response.
 func instrumented(t *testing.T, c *trimset.Client, x trimset.Exchange) {
 	t.Helper()
-	about := trimset.Instrumentation[[]byte]{Session: func(context.Context, []byte) string { return x.Session }}
+	about := trimset.Instrumentation[[]byte]{
+		Session: func(context.Context, []byte) string { return x.Session },
+		Tags:    func(context.Context, []byte) map[string]string { return x.Tags },
+	}
 	must(trimset.Instrument(c, about, func(context.Context, []byte) ([]byte, error) { return x.Response, nil })(t.Context(), x.Request))
 }
 
@@ -61,6 +65,15 @@ func TestAGateBelongsToItsAnswersRecord(t *testing.T) {
 	if reports := s.delivered(client, "actions"); len(sent) != 2 || reports != nil {
 		t.Errorf("it sent %v and %v", sent, reports)
 	}
+}
+
+func TestACallsTagsAreLoggedAndChooseItsSegment(t *testing.T) {
+	s, x := newStandIn(t, bundles["main"]), exchange
+	x.Response, x.Tags = []byte(strings.Replace(response, "plain", "segments", 1)), map[string]string{"tenant": "42", "user": "u"}
+	client := s.client(trimset.Options{FlushInterval: time.Hour})
+	instrumented(t, client, x)
+	client.Gate(trimset.Call{Question: "team", Probabilities: []float64{0.2, 0.7, 0.1}})
+	expect(t, s.delivered(client, "records")[0], map[string]any{"verdict": "SELECT:billing", "tags": x.Tags})
 }
 
 func TestAGateKnowsTheWordingOrTakesTheDefault(t *testing.T) {

@@ -22,6 +22,7 @@ type logged struct {
 	name, model string
 	question    *wire.Question
 	answer      wire.Answer
+	tags        map[string]string
 	record      wire.Record
 	held        *heldItem
 	at          time.Time

@@ -39,6 +39,21 @@ class Instrument(Case):
         self.assertEqual(got, [("first", by_object.decision_id, "ACCEPT"), ("second", by_value.decision_id, "ACCEPT")])
         self.assertEqual(self.gateway.received("actions"), [])
 
+    def test_one_object_may_answer_two_questions(self):
+        client, answer = self.client(flush_interval=60), {"noul": 0.01}
+        request = asking("fraud")
+        request["questions"]["other"] = {"type": "noul"}
+        client.instrument(lambda request: {"fraud": answer, "other": answer})(request)
+        ids = {name: client.gate(name, answer=answer).decision_id for name in ("fraud", "other")}
+        self.assertEqual({r["question_name"]: r["decision_id"] for r in self.delivered(client, "records")}, ids)
+
+    def test_a_calls_tags_are_logged_and_choose_its_segment(self):
+        client = self.client(flush_interval=60)
+        tags = {"tenant": "42", "user": "u"}
+        reply = client.instrument(lambda request: REPLY | {"model": "segments"}, tags=lambda request: tags)(REQUEST)
+        self.assertEqual(client.gate("team", answer=reply["answers"]["team"]).action, "SELECT:billing")
+        self.assertEqual([record["tags"] for record in self.delivered(client, "records")], [tags])
+
     def test_a_gate_knows_the_wording_or_takes_the_default(self):
         client = self.client(flush_interval=60)
         ask = client.instrument(lambda request: answering(0.01))

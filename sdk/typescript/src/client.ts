@@ -37,7 +37,7 @@ const OPTIONS = {
   gate: names("p probabilities answer modelServed decisionId questionDef default tags"),
   decide: names("format externalRef session traceId spanId traceparent tags latencyMs parts"),
   logExchange: names("format gates externalRef session traceId spanId traceparent tags latencyMs parts"),
-  instrument: names("model format externalRef session traceId spanId traceparent"),
+  instrument: names("model format externalRef session traceId spanId traceparent tags"),
 };
 
 /**
@@ -130,9 +130,14 @@ export class Client {
     const model = options.model ?? this.#defaultModel;
     return instrument(fn, (args) => {
       const request = salvagedText(args[0]); // now, as the function may change it
-      const of = (given: PerCall<Args> | undefined) => this.#valueFor(args, given);
+      const of = <Value>(given: PerCall<Args, Value> | undefined) => this.#valueFor(args, given);
       const trace = { traceId: of(options.traceId), spanId: of(options.spanId), traceparent: of(options.traceparent) };
-      const context = { externalRef: of(options.externalRef), session: of(options.session), ...trace };
+      const context = {
+        externalRef: of(options.externalRef),
+        session: of(options.session),
+        tags: of(options.tags),
+        ...trace,
+      };
       const started = performance.now();
       return (result) => {
         const latencyMs = performance.now() - started;
@@ -202,9 +207,9 @@ export class Client {
     return age === undefined ? null : age / 1000;
   }
 
-  #valueFor<Args extends unknown[]>(args: Args, given: PerCall<Args> | undefined): string | undefined {
+  #valueFor<Args extends unknown[], Value>(args: Args, given: PerCall<Args, Value> | undefined): Value | undefined {
     try {
-      return typeof given === "function" ? given(...args) : given;
+      return typeof given === "function" ? (given as (...args: Args) => Value)(...args) : given;
     } catch (error) {
       this.#warnOnce(`logs a call without the result of a function that threw: ${error}`);
       return undefined;

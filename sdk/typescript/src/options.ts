@@ -54,7 +54,7 @@ export interface GateOptions {
   questionDef?: unknown;
   /** The action if no policy applies. */
   default?: Action;
-  /** They choose the rules of a policy with segments. `logExchange` records the one that did. */
+  /** They choose the rules of a policy with segments, with those of an instrumented call. The record gets the one that did. */
   tags?: Record<string, string>;
 }
 
@@ -86,7 +86,7 @@ export interface ExchangeOptions extends DecideOptions {
 }
 
 /** A value for all calls, or a function of a call's arguments. */
-export type PerCall<Args extends unknown[]> = string | ((...args: Args) => string | undefined);
+export type PerCall<Args extends unknown[], Value = string> = Value | ((...args: Args) => Value | undefined);
 
 /** `externalRef` and those after it are as in {@link DecideOptions}. */
 export interface InstrumentOptions<Args extends unknown[]> {
@@ -99,6 +99,7 @@ export interface InstrumentOptions<Args extends unknown[]> {
   traceId?: PerCall<Args>;
   spanId?: PerCall<Args>;
   traceparent?: PerCall<Args>;
+  tags?: PerCall<Args, Record<string, string>>;
 }
 
 /** A record/1 document, under the names that it has in JSON. `schema`, `decision_id` and `ts` may be left out. */

@@ -13,6 +13,7 @@ export interface Logged extends Values {
   name: string;
   question: Question;
   model: string | undefined;
+  tags: [string, string][];
   record: { decision_id: string };
   item: Item;
   at: number;
@@ -40,7 +41,9 @@ export class Recent {
   /** Returns the answers that a call may be about, the newest first. That one then counts as gated. */
   claim(call: Call): Logged[] {
     const own = isObject(call.answer) ? this.#byObject.get(call.answer) : undefined;
-    const found = own ? [own] : call.decisionId || this.#ungated.size === 0 ? [] : this.#equalTo(call);
+    // A model may give one object as its answer to several questions.
+    const equal = call.decisionId || this.#ungated.size === 0 || own?.name === call.name ? [] : this.#equalTo(call);
+    const found = own && equal.length === 0 ? [own] : equal;
     if (found[0]) this.#forget(found[0]);
     return found;
   }

@@ -58,10 +58,11 @@ export class Recorder {
   observe(bodies: Bodies, options: DecideOptions): void {
     const exchange = this.#read(bodies);
     if (!exchange) return;
+    const tags = tagsAsText(options.tags);
     for (const { answer, record } of this.#records(exchange, options, new Map())) {
       const item = new Item("records", record, answer.question, exchange.state);
       this.worker.hold(item);
-      const logged = { ...answer, model: exchange.modelServed, record, item, at: performance.now() };
+      const logged = { ...answer, model: exchange.modelServed, tags, record, item, at: performance.now() };
       this.#recent.add(logged, objectOf(answer, bodies.response));
     }
   }
@@ -75,11 +76,13 @@ export class Recorder {
     return verdict;
   }
 
-  #decideLogged(given: Call, { question, model, record, item }: Logged, equals: Logged[]): Verdict {
+  #decideLogged(given: Call, logged: Logged, equals: Logged[]): Verdict {
+    const { question, model, record, item } = logged;
     if (equals.length > 0) {
       this.#warnOnce("gate cannot tell equal answers apart, and takes the newest: give it the answer itself");
     }
-    const call = { ...given, question, model: model ?? given.model, decisionId: record.decision_id };
+    const tags = new Map([...logged.tags, ...(given.tags ?? [])]);
+    const call = { ...given, question, model: model ?? given.model, tags, decisionId: record.decision_id };
     const alike = equals.every((other) => other.question.id === question.id && other.model === model);
     const verdict = alike ? this.gate.decide(call) : this.gate.default(call, "question_changed");
     const gated = new Item("records", withVerdict(record, verdict, this.warn), question);

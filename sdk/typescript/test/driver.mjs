@@ -19,8 +19,8 @@ const operations = {
   gate: ({ question, answer, model_served }) => ({
     verdict: snakeCase(client.gate(question, { answer, modelServed: model_served })),
   }),
-  decide: ({ request, response, external_ref, session, traceparent }) => {
-    const verdicts = client.decide(request, response, { externalRef: external_ref, session, traceparent });
+  decide: ({ request, response, external_ref, session, traceparent, tags }) => {
+    const verdicts = client.decide(request, response, { externalRef: external_ref, session, traceparent, tags });
     return { verdicts: mapValues(verdicts, snakeCase) };
   },
   instrumented: async ({ request, response, question, session, odd_state }) => {

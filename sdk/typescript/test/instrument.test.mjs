@@ -39,6 +39,28 @@ test("a gate belongs to its answer's record", async (t) => {
   assert.deepEqual(gateway.received("actions"), []);
 });
 
+test("one object may answer two questions", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client({ flushInterval: 60_000 });
+  const answer = { noul: 0.01 };
+  client.instrument(() => ({ fraud: answer, other: answer }))({
+    questions: { ...asking().questions, other: { type: "noul" } },
+  });
+  const ids = ["fraud", "other"].map((name) => `${name} ${client.gate(name, { answer }).decisionId}`);
+  const got = (await gateway.delivered(client, "records")).map((r) => `${r.question_name} ${r.decision_id}`);
+  assert.deepEqual(got, ids);
+});
+
+test("a call's tags are logged, and choose its segment", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client({ flushInterval: 60_000 });
+  const tags = { tenant: "42", user: "u" };
+  client.instrument(() => ({ ...reply, model: "segments" }), { tags: () => tags })(request);
+  assert.equal(client.gate("team", { answer: reply.answers.team }).action, "SELECT:billing");
+  const [record] = await gateway.delivered(client, "records");
+  assert.deepEqual(record.tags, tags);
+});
+
 test("a gate knows the wording, or takes the default", async (t) => {
   const gateway = await standIn(t);
   const client = await gateway.client();

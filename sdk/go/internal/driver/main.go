@@ -54,6 +54,7 @@ type operation struct {
 	Ref                  string     `json:"external_ref"`
 	DecisionID           *uuid.UUID `json:"decision_id"`
 	Session, Traceparent string
+	Tags                 map[string]string
 	OddState             bool `json:"odd_state"`
 	Count                int
 }
@@ -70,7 +71,7 @@ func (o *operation) do(client *trimset.Client) (map[string]any, error) {
 		return map[string]any{"verdict": client.Gate(trimset.Call{Question: o.Question, Answer: o.Answer, ModelServed: o.Model})}, nil
 	case "decide":
 		verdicts, err := client.Decide(trimset.Exchange{
-			Request: o.Request, Response: o.Response, ExternalRef: o.Ref, Session: o.Session, Traceparent: o.Traceparent,
+			Request: o.Request, Response: o.Response, ExternalRef: o.Ref, Session: o.Session, Traceparent: o.Traceparent, Tags: o.Tags,
 		})
 		return map[string]any{"verdicts": verdicts}, err
 	case "instrumented":

@@ -1,17 +1,16 @@
 """The client."""
 
-import functools
 import math
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, ParamSpec, Self, TypeVar
+from typing import Any, Literal, ParamSpec, Self, TypeVar, Unpack
 from uuid import UUID
 
 from ._asked import as_question
-from ._context import Context
+from ._context import About, Context
 from ._exchange import Bodies
 from ._gate import Gate, read_call
 from ._http import Gateway
@@ -87,14 +86,8 @@ class Client:
         response: object,
         *,
         format: Format = "systemone",
-        external_ref: str | None = None,
-        session: str | None = None,
-        trace_id: str | int | None = None,
-        span_id: str | int | None = None,
-        traceparent: str | None = None,
-        tags: Mapping[str, str] | None = None,
-        latency_ms: float | None = None,
         parts: Mapping[str, bytes] | None = None,
+        **about: Unpack[About],
     ) -> dict[str, Verdict]:
         """Gate each answer of a call by its question in the request, log them, and return the verdicts by name.
 
@@ -116,8 +109,7 @@ class Client:
             parts: The images of a multipart request, by their names in the form. Only their hashes are used.
         """
         _require_format(format)
-        context = Context(external_ref, session, trace_id, span_id, traceparent, tags, latency_ms)
-        return self._recorder.decide(Bodies(request, response, format, self._default_model, parts), context)
+        return self._recorder.decide(Bodies(request, response, format, self._default_model, parts), Context(**about))
 
     def gate(
         self,
@@ -146,7 +138,8 @@ class Client:
             question_def: The question as it was asked, or its question/1 document. It keeps a policy from
                 deciding a question that was reworded, and is needed where the options vary.
             default: The action if no policy applies.
-            tags: They choose the rules of a policy with segments. `log_exchange` records the one that did.
+            tags: They choose the rules of a policy with segments, with those of an instrumented call. The record gets
+                the one that did.
         """
         call = read_call(
             self._warn_once, question, p, probabilities, answer, model_served, decision_id, question_def, default, tags
@@ -160,14 +153,8 @@ class Client:
         *,
         format: Format = "systemone",
         gates: Mapping[str, Verdict] | None = None,
-        external_ref: str | None = None,
-        session: str | None = None,
-        trace_id: str | int | None = None,
-        span_id: str | int | None = None,
-        traceparent: str | None = None,
-        tags: Mapping[str, str] | None = None,
-        latency_ms: float | None = None,
         parts: Mapping[str, bytes] | None = None,
+        **about: Unpack[About],
     ) -> dict[str, str]:
         """Queue a record for each answer of a call, and return their decision ids by question.
 
@@ -177,8 +164,8 @@ class Client:
         was given for another wording, model or answer is stored with no guarantee, and warned of.
         """
         _require_format(format)
-        context = Context(external_ref, session, trace_id, span_id, traceparent, tags, latency_ms)
-        return self._recorder.log(Bodies(request, response, format, self._default_model, parts), context, gates or {})
+        bodies = Bodies(request, response, format, self._default_model, parts)
+        return self._recorder.log(bodies, Context(**about), gates or {})
 
     def instrument(
         self,
@@ -191,6 +178,7 @@ class Client:
         trace_id: PerCall = None,
         span_id: PerCall = None,
         traceparent: PerCall = None,
+        tags: Mapping[str, str] | Callable[[Any], Mapping[str, str] | None] | None = None,
     ) -> Callable[P, R]:
         """Wrap a model function, sync or async, so that each call is logged. Its results and exceptions are untouched.
 
@@ -198,10 +186,17 @@ class Client:
         or just the answers. `external_ref` and those after it are as for `decide`, or functions of the request.
         """
         _require_format(format)
+        about = {
+            "external_ref": external_ref,
+            "session": session,
+            "trace_id": trace_id,
+            "span_id": span_id,
+            "traceparent": traceparent,
+            "tags": tags,
+        }
 
         def observe(request: Any, response: object, latency_ms: float) -> None:
-            of = functools.partial(_value_for, request)
-            context = Context(of(external_ref), of(session), of(trace_id), of(span_id), of(traceparent), {}, latency_ms)
+            context = Context(latency_ms=latency_ms, **{name: _value_for(request, about[name]) for name in about})
             self._recorder.observe(Bodies(request, response, format, model or self._default_model), context)
 
         return instrument(fn, observe)
@@ -303,7 +298,7 @@ def _require_format(format: str) -> None:
         raise ValueError(f"format must be one of {', '.join(FORMATS)}")
 
 
-def _value_for(request: object, given: PerCall) -> Any:
+def _value_for(request: object, given: object) -> Any:
     try:
         return given(request) if callable(given) else given
     except Exception as error:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypedDict
 
 from ._exchange import amount
 from ._policy import TAG_KEY
@@ -14,9 +14,22 @@ MAX_TAGS = 20
 _TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-([0-9a-f]{32})-([0-9a-f]{16})-[0-9a-f]{2}(-.*)?")
 
 
+class About(TypedDict, total=False):
+    """The keyword arguments that `Client.decide` describes."""
+
+    external_ref: str | None
+    session: str | None
+    trace_id: str | int | None
+    span_id: str | int | None
+    traceparent: str | None
+    tags: Mapping[str, str] | None
+    latency_ms: float | None
+
+
 class Context:
     def __init__(
         self,
+        *,
         external_ref: object = None,
         session: object = None,
         trace_id: object = None,

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import tempfile
 import time
 from pathlib import Path
@@ -89,7 +90,7 @@ class Policies:
             if (saved["schema"], saved["owner"]) != (_CACHE_SCHEMA, self._owner):
                 raise ValueError("it is for another gateway, key or version")
             bundle, saved_at = Bundle(saved["bundle"]), float(saved["time"])
-            if bundle.warnings or not bundle.etag:
+            if bundle.warnings or not bundle.etag or not math.isfinite(saved_at):
                 raise ValueError("it is damaged")
         except FileNotFoundError:
             return

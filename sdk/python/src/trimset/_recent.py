@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ._gate import Call
@@ -24,11 +24,12 @@ class Logged:
     name: str
     question: Question
     model: str | None
+    tags: dict[str, str]
     values: tuple[list[float], bool]
     answer: object  # the application's own object, which keeps its id() taken
     record: dict[str, Any]
     item: Item
-    at: float
+    at: float = field(default_factory=time.monotonic)
 
 
 class Recent:
@@ -61,7 +62,10 @@ class Recent:
             return []
         with _lock:
             own = self._by_object.get(id(call.answer))
-            found = [own] if own else [] if call.decision_id else self._equal_to(call)
+            found = [own] if own else []
+            # A model may give one object as its answer to several questions.
+            if not call.decision_id and not (own and own.name == call.name):
+                found = self._equal_to(call) or found
             if found:
                 self._ungated.pop(found[0], None)
             return found

@@ -1,6 +1,5 @@
 """Joins verdicts to records, and queues them."""
 
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -57,7 +56,7 @@ class Recorder:
                 values, own = (answer.probabilities, answer.refusal), object_of(answer, bodies.response)
                 self._worker.hold(item)
                 self._recent.add(
-                    Logged(answer.name, question, exchange.model_served, values, own, record, item, time.monotonic())
+                    Logged(answer.name, question, exchange.model_served, context.tags, values, own, record, item)
                 )
         except Exception as error:  # The function's caller must not see it.
             self._lose(1, f"a call: {error}")
@@ -74,7 +73,7 @@ class Recorder:
     def _gate_logged(self, call: Call, found: list[Logged]) -> Verdict:
         logged = found[0]
         call.question, call.decision_id = logged.question, logged.record["decision_id"]
-        call.model = logged.model or call.model
+        call.model, call.tags = logged.model or call.model, {**logged.tags, **call.tags}
         if len(found) > 1:
             self._warn_once("gate cannot tell equal answers apart, and takes the newest: give it the answer itself")
         if all((other.question.id, other.model) == (logged.question.id, logged.model) for other in found):
