@@ -143,7 +143,8 @@ func (u *sdkUser) labelsAnInstrumentedCall() {
 		d.call("outcomes", map[string]any{"decision_id": verdict.ID, "label": true})
 	}
 	u.flushed(d)
-	u.expect("SELECT action_taken, label FROM labeled_decisions WHERE session = @ref ORDER BY action_taken", "ACCEPT\ttrue\nESCALATE\ttrue")
+	u.expect(`SELECT action_taken, label FROM labeled_decisions
+		WHERE decision_id IN (SELECT decision_id FROM decisions WHERE session = @ref) ORDER BY action_taken`, "ACCEPT\ttrue\nESCALATE\ttrue")
 }
 
 func (u *sdkUser) losesItsKey() {

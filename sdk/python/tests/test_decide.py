@@ -72,3 +72,8 @@ class Decide(Case):
         self.assertEqual(
             got, [{"id": 2**63 + 1}, *[None] * 4, ["data:image/png;base64,… ends", "iVBORw0KGgo…", "/9j/path"]]
         )
+
+    def test_the_model_may_be_named_outside_the_bodies(self):
+        client, reply = self.client(default_model="another"), {"answers": {"fraud": {"noul": 0.01}}}
+        self.assertEqual(client.decide(asking("fraud"), reply, model="plain")["fraud"].action, "ACCEPT")
+        self.assertEqual([record["model_served"] for record in self.delivered(client, "records")], ["plain"])

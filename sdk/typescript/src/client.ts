@@ -1,5 +1,6 @@
 import { number } from "./answer.js";
 import { readDefinition } from "./asked.js";
+import type { Bodies } from "./exchange.js";
 import { Gate, readCall } from "./gate.js";
 import { Gateway } from "./gateway.js";
 import { Held } from "./held.js";
@@ -35,8 +36,8 @@ const OPTIONS = {
     "defaults defaultModel pollInterval maxPolicyAge cachePath bufferSize batchSize flushInterval timeout onWarning",
   ),
   gate: names("p probabilities answer modelServed decisionId questionDef default tags"),
-  decide: names("format externalRef session traceId spanId traceparent tags latencyMs parts"),
-  logExchange: names("format gates externalRef session traceId spanId traceparent tags latencyMs parts"),
+  decide: names("format model externalRef session traceId spanId traceparent tags latencyMs parts"),
+  logExchange: names("format model gates externalRef session traceId spanId traceparent tags latencyMs parts"),
   instrument: names("model format externalRef session traceId spanId traceparent tags"),
 };
 
@@ -89,8 +90,7 @@ export class Client {
    */
   decide(request: unknown, response: unknown, options: DecideOptions = {}): Record<string, Verdict> {
     this.#checkNames("decide", options);
-    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel, parts: options.parts };
-    return Object.fromEntries(this.#recorder.decide(bodies, options));
+    return Object.fromEntries(this.#recorder.decide(this.#bodies(request, response, options), options));
   }
 
   /**
@@ -113,8 +113,7 @@ export class Client {
    */
   logExchange(request: unknown, response: unknown, options: ExchangeOptions = {}): Record<string, string> {
     this.#checkNames("logExchange", options);
-    const bodies = { request, response, format: formatOf(options), model: this.#defaultModel, parts: options.parts };
-    return Object.fromEntries(this.#recorder.log(bodies, options));
+    return Object.fromEntries(this.#recorder.log(this.#bodies(request, response, options), options));
   }
 
   /**
@@ -205,6 +204,11 @@ export class Client {
   get policyAgeSeconds(): number | null {
     const { age } = this.#policies;
     return age === undefined ? null : age / 1000;
+  }
+
+  #bodies(request: unknown, response: unknown, options: DecideOptions): Bodies {
+    const { model = this.#defaultModel, parts } = options;
+    return { request, response, format: formatOf(options), model, parts };
   }
 
   #valueFor<Args extends unknown[], Value>(args: Args, given: PerCall<Args, Value> | undefined): Value | undefined {

@@ -61,6 +61,8 @@ export interface GateOptions {
 export interface DecideOptions {
   /** "systemone" by default. */
   format?: Format;
+  /** For a request that names none, as where a host takes it from a header or the path. */
+  model?: string;
   /** The application's id for the case, by which outcomes can join it. */
   externalRef?: string;
   /** The run or conversation that the call belongs to. */

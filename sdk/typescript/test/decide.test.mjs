@@ -76,3 +76,11 @@ test("only a state that a reviewer will see is sent", async (t) => {
   const got = (await gateway.delivered(client, "records")).map((record) => record.raw_state);
   assert.deepEqual(got, [{ id: 7 }, ...Array(4), ["data:image/png;base64,… ends", "iVBORw0KGgo…", "/9j/path"]]);
 });
+
+test("the model may be named outside the bodies", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client({ defaultModel: "another" });
+  const { fraud } = client.decide(asking(), { answers: { fraud: { noul: 0.01 } } }, { model: "plain" });
+  const [record] = await gateway.delivered(client, "records");
+  assert.deepEqual([fraud.action, record.model_served, gateway.warnings], ["ACCEPT", "plain", []]);
+});

@@ -86,6 +86,7 @@ class Client:
         response: object,
         *,
         format: Format = "systemone",
+        model: str | None = None,
         parts: Mapping[str, bytes] | None = None,
         **about: Unpack[About],
     ) -> dict[str, Verdict]:
@@ -99,6 +100,7 @@ class Client:
                 JSON. It is sent only for a decision that goes to review, in a project that stores raw states.
             response: In the same forms. For a call that failed, None or the exception.
             format: Of both.
+            model: For a request that names none, as where a host takes it from a header or the path.
             external_ref: The application's id for the case, by which outcomes can join it.
             session: The run or conversation that the call belongs to.
             trace_id: Of the call's OpenTelemetry span, as hex or an integer.
@@ -109,7 +111,8 @@ class Client:
             parts: The images of a multipart request, by their names in the form. Only their hashes are used.
         """
         _require_format(format)
-        return self._recorder.decide(Bodies(request, response, format, self._default_model, parts), Context(**about))
+        bodies = Bodies(request, response, format, model or self._default_model, parts)
+        return self._recorder.decide(bodies, Context(**about))
 
     def gate(
         self,
@@ -153,6 +156,7 @@ class Client:
         *,
         format: Format = "systemone",
         gates: Mapping[str, Verdict] | None = None,
+        model: str | None = None,
         parts: Mapping[str, bytes] | None = None,
         **about: Unpack[About],
     ) -> dict[str, str]:
@@ -164,7 +168,7 @@ class Client:
         was given for another wording, model or answer is stored with no guarantee, and warned of.
         """
         _require_format(format)
-        bodies = Bodies(request, response, format, self._default_model, parts)
+        bodies = Bodies(request, response, format, model or self._default_model, parts)
         return self._recorder.log(bodies, Context(**about), gates or {})
 
     def instrument(
