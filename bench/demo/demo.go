@@ -90,6 +90,11 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer candidate.Close()
+	spare, err := mock.Start("127.0.0.1:0", usualModel)
+	if err != nil {
+		return err
+	}
+	defer spare.Close()
 	d := demo{Config: c, model: model, candidate: candidate}
 	for _, u := range traffic.Uses {
 		for _, s := range u.Setups {
@@ -99,14 +104,15 @@ func Run(ctx context.Context, c Config) (err error) {
 	d.say("The model in this demo is an overconfident stand-in. All cases and numbers are synthetic.\n")
 	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches it, 178 MB.)\n")
 	notice := "TRIMSET_CONSOLE_NOTICE=This is the demo. All of its data is synthetic, and the model is a stand-in."
-	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL, Env: []string{notice}}); err != nil {
+	env := []string{notice, "TRIMSET_UPSTREAM_SPARE_URL=" + spare.URL}
+	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL, Env: env}); err != nil {
 		return err
 	}
 	defer d.gateway.Close()
 	d.say("   application -> trimset at %s -> model at %s\n", d.gateway.URL, model.URL)
 
 	for _, step := range []func(context.Context) error{
-		d.learn, d.compile, d.explain, d.explainFraud, d.activate, d.check, d.widen, d.drift, d.violate, d.withdraw, d.upgrade, d.invite,
+		d.learn, d.compile, d.explain, d.explainFraud, d.activate, d.check, d.widen, d.stall, d.drift, d.violate, d.withdraw, d.upgrade, d.invite,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -187,7 +193,7 @@ func (d *demo) check(ctx context.Context) error {
 
 func (d *demo) invite(ctx context.Context) error {
 	g := d.gateway
-	d.say("\n11. Try a call of your own.\n")
+	d.say("\n12. Try a call of your own.\n")
 	d.say("curl -i %s%s -H 'X-Trimset-Key: %s' \\\n  -H 'Content-Type: application/json' -d '%s'\n",
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {
