@@ -30,6 +30,7 @@ import (
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/query"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
@@ -51,6 +52,7 @@ type Config struct {
 	Secret    string // the root of the state hashes
 	Upstreams []Upstream
 	Channels  []*channel.Channel // for alerts
+	SQL       query.ReaderConfig
 	Log       *zap.Logger
 }
 
@@ -63,7 +65,7 @@ type Plane struct {
 // Open loads the last good keys and policies from the data folder. It does not
 // touch the database.
 func Open(c Config) (_ *Plane, err error) {
-	s := &services.Services{Audit: &project.AuditLog{DB: c.DB}, Log: c.Log}
+	s := &services.Services{Audit: &project.AuditLog{DB: c.DB}, SQL: query.NewReader(c.DB, c.SQL), Log: c.Log}
 	p := &Plane{config: c, services: s}
 	s.Directory, err = directory.Open(directory.Config{
 		DB: c.DB, Path: filepath.Join(c.DataDir, "snapshot.json"), Secret: c.Secret, Upstreams: c.Upstreams, Log: c.Log,
@@ -129,6 +131,7 @@ func (p *Plane) Routes() []api.Route { return (&api.API{Services: p.services}).R
 // Close frees the caches, once Run has returned and no call is under way.
 func (p *Plane) Close() {
 	p.services.Ingest.Close()
+	p.services.SQL.Close()
 	p.services.Directory.Close()
 }
 

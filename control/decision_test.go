@@ -226,6 +226,8 @@ func TestReadingDecisions(t *testing.T) {
 		other.call("GET questions/"+q.Family().ID()+"/coverage", "").is(200, "paths.0.matured=2", "paths.0.action=null", "paths.0.median_delay_hours=null")
 		other.call("GET decisions/"+id.String(), "").is(200, "raw_state.text=secret")
 		other.call("GET audit-log", "").is(200, "items.#=1", "items.0.action=raw_state.read", "items.0.target="+id.String())
+		reader := other.as(other.call("POST keys", `{"scope":"read"}`).get("secret"))
+		reader.call("GET decisions/"+id.String(), "").is(200, "raw_state=absent")
 		g.call("GET decisions/"+id.String(), "").is(404)
 	})
 

@@ -35,7 +35,7 @@ func (a access) line() string {
 // accessTable gives a project one of everything. It returns a row for each
 // route, and the words that would give the project away. Reads come first.
 func accessTable(g gateway) (rows []access, private []string) {
-	const ingest, review, admin = apikey.Ingest, apikey.Review, apikey.Admin
+	const ingest, review, read, admin = apikey.Ingest, apikey.Review, apikey.Read, apikey.Admin
 	q, now := g.ask("fraud", yesNo("A private question?")), time.Now().UTC()
 	decision, stamp := wire.NewDecisionID(now).String(), now.Format(time.RFC3339Nano)
 	records := fmt.Sprintf(`{"records":[{"schema":"record/1","decision_id":%q,"ts":%q,"question_id":%q,"question_name":"fraud","type":"noul",`+
@@ -68,29 +68,29 @@ func accessTable(g gateway) (rows []access, private []string) {
 
 	return []access{
 		{"GET /v1/policies", ingest, "", "", 200, 200},
-		{"GET /v1/admin/project", admin, "", "", 200, 200},
+		{"GET /v1/admin/project", read, "", "", 200, 200},
 		{"GET /v1/admin/keys", admin, "", "", 200, 200},
-		{"GET /v1/admin/questions", admin, "", "", 200, 200},
-		{"GET /v1/admin/questions/{q}", admin, q.ID(), "", 200, 404},
-		{"GET /v1/admin/questions/{q}/coverage", admin, "fraud", "", 200, 404},
-		{"GET /v1/admin/questions/{q}/shadow", admin, "fraud", "", 200, 404},
-		{"GET /v1/admin/questions/{q}/fits", admin, "tool", "", 200, 404},
-		{"GET /v1/admin/fits/{id}", admin, fit, "", 200, 404},
-		{"GET /v1/admin/policies", admin, "", "", 200, 200},
-		{"GET /v1/admin/policies/{id}", admin, policy, "", 200, 404},
-		{"GET /v1/admin/policies/{id}/diff", admin, g.policy("fraud", acceptRule), "", 200, 404},
-		{"GET /v1/admin/decisions", admin, "", "", 200, 200},
-		{"GET /v1/admin/failed-calls", admin, "", "", 200, 200},
-		{"GET /v1/admin/decisions/{id}", admin, decision, "", 200, 404},
-		{"GET /v1/admin/exports/decisions", admin, "", "", 200, 200},
-		{"GET /v1/admin/jobs/{id}", admin, job.get("job_id"), "", 200, 404},
+		{"GET /v1/admin/questions", read, "", "", 200, 200},
+		{"GET /v1/admin/questions/{q}", read, q.ID(), "", 200, 404},
+		{"GET /v1/admin/questions/{q}/coverage", read, "fraud", "", 200, 404},
+		{"GET /v1/admin/questions/{q}/shadow", read, "fraud", "", 200, 404},
+		{"GET /v1/admin/questions/{q}/fits", read, "tool", "", 200, 404},
+		{"GET /v1/admin/fits/{id}", read, fit, "", 200, 404},
+		{"GET /v1/admin/policies", read, "", "", 200, 200},
+		{"GET /v1/admin/policies/{id}", read, policy, "", 200, 404},
+		{"GET /v1/admin/policies/{id}/diff", read, g.policy("fraud", acceptRule), "", 200, 404},
+		{"GET /v1/admin/decisions", read, "", "", 200, 200},
+		{"GET /v1/admin/failed-calls", read, "", "", 200, 200},
+		{"GET /v1/admin/decisions/{id}", read, decision, "", 200, 404},
+		{"GET /v1/admin/exports/decisions", read, "", "", 200, 200},
+		{"GET /v1/admin/jobs/{id}", read, job.get("job_id"), "", 200, 404},
 		{"GET /v1/admin/audit-log", admin, "", "", 200, 200},
-		{"GET /v1/admin/drift-reports", admin, "", "", 200, 200},
-		{"GET /v1/admin/drift-reports/{id}", admin, report, "", 200, 404},
-		{"GET /v1/admin/alerts", admin, "", "", 200, 200},
-		{"GET /v1/admin/alert-rules", admin, "", "", 200, 200},
-		{"GET /v1/admin/batches", admin, "", "", 200, 200},
-		{"GET /v1/admin/batches/{batch}", admin, "private-batch", "", 200, 404},
+		{"GET /v1/admin/drift-reports", read, "", "", 200, 200},
+		{"GET /v1/admin/drift-reports/{id}", read, report, "", 200, 404},
+		{"GET /v1/admin/alerts", read, "", "", 200, 200},
+		{"GET /v1/admin/alert-rules", read, "", "", 200, 200},
+		{"GET /v1/admin/batches", read, "", "", 200, 200},
+		{"GET /v1/admin/batches/{batch}", read, "private-batch", "", 200, 404},
 		{"GET /v1/admin/exports/imports", admin, "?model_served=zev-1&question=" + q.ID(), "", 200, 200},
 		{"GET /v1/review/items", review, "", "", 200, 200},
 		{"GET /v1/review/items/{id}", review, item, "", 200, 404},
@@ -103,7 +103,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"DELETE /v1/admin/keys/{id}", admin, key, "", 204, 404},
 		{"PATCH /v1/admin/questions/{q}", admin, q.ID(), `{"name":"scam"}`, 200, 404},
 		{"POST /v1/admin/questions/{q}/fits", admin, "tool", zev(), 202, 404},
-		{"POST /v1/admin/questions/{q}/simulate", admin, "tool", zev(), 200, 404},
+		{"POST /v1/admin/questions/{q}/simulate", read, "tool", zev(), 200, 404},
 		{"POST /v1/admin/questions/{q}/compile", admin, "tool", zev(budget), 202, 404},
 		{"POST /v1/admin/questions/{q}/refits", admin, "tool", zev(), 422, 404},
 		{"POST /v1/admin/policies", admin, "", manual(q.ID(), acceptRule), 201, 404},
@@ -149,7 +149,7 @@ func TestNoKeyReachesPastItsScopeOrProject(t *testing.T) {
 	t.Parallel()
 	g, _ := start(t, chtest.DB(t)).withChannels()
 	stranger, keys := g.newProject("other"), map[apikey.Scope]string{apikey.Admin: g.key}
-	for _, scope := range []apikey.Scope{apikey.Proxy, apikey.Ingest, apikey.Review} {
+	for _, scope := range []apikey.Scope{apikey.Proxy, apikey.Ingest, apikey.Review, apikey.Read} {
 		keys[scope] = g.call("POST keys", `{"scope":"`+string(scope)+`"}`).is(201).get("secret")
 	}
 	rows, private := accessTable(g)

@@ -73,8 +73,8 @@ func (c *caller) authenticate() (project *Project, refusal *failure) {
 		return nil, failBadKey
 	case err != nil:
 		return nil, failUnavailable
-	case scope == apikey.Review:
-		return project, failReviewKey
+	case scope == apikey.Review, scope == apikey.Read:
+		return project, failScope
 	case inPath && scope != apikey.Proxy:
 		return project, failKeyInPath
 	case p.upstreams[project.Upstream] == nil && len(project.Routes) == 0:

@@ -129,6 +129,12 @@ func (c *caller) watch() error {
 	return nil
 }
 
+// HungUp reports whether the caller of a request has gone. Only the request's handler may call it.
+func HungUp(ctx *fasthttp.RequestCtx) bool {
+	c, ok := ctx.Conn().(interface{ watch() error })
+	return ok && c.watch() != nil
+}
+
 func (c *caller) SetReadDeadline(t time.Time) error {
 	if c.spare && time.Until(t) > spareTimeout {
 		t = time.Now().Add(spareTimeout)

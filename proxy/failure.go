@@ -25,7 +25,7 @@ type failure struct {
 var (
 	failNoKey       = newFailure(401, "unauthorized", "no key: send a proxy key in X-Trimset-Key, or put /p/<key> in the base URL")
 	failBadKey      = newFailure(401, "unauthorized", "the key is unknown or revoked")
-	failReviewKey   = newFailure(403, "forbidden", "a review key cannot call the model: use a proxy key")
+	failScope       = newFailure(403, "forbidden", "a review key or a read key cannot call the model: use a proxy key")
 	failKeyInPath   = newFailure(403, "forbidden", "only a proxy key may stand in the path, because URLs get logged")
 	failNoUpstream  = newFailure(403, "forbidden", "the project's upstream is not defined or not open to it: set upstream.name or routes in its settings")
 	failNotRelayed  = newFailure(404, "not_relayed", "this route is not relayed: only decisions and /v1/models are, and the operator adds paths with TRIMSET_UPSTREAM_<NAME>_PATHS")

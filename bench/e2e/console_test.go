@@ -51,11 +51,11 @@ func TestConsoleAdmitsByKey(t *testing.T) {
 	s := newScene(t, mock.Settings{})
 	stranger := newConsoleClient(t, s.URL)
 	for _, path := range sections {
-		stranger.get(path).shows("Admin or review key")
+		stranger.get(path).shows("Admin, read or review key")
 	}
-	login := stranger.send(http.MethodGet, "/", nil).shows("Admin or review key")
+	login := stranger.send(http.MethodGet, "/", nil).shows("Admin, read or review key")
 	login.submit("login", "key", "tsa_guess").is(401)
-	login.submit("login", "key", s.ProxyKey).is(403).shows("takes an admin or a review key")
+	login.submit("login", "key", s.ProxyKey).is(403).shows("takes an admin, a read or a review key")
 	if at := stranger.get("/login?next=//example.com/console/").submit("login", "key", s.AdminKey).address; at.String() != s.URL+"/console" {
 		t.Errorf("the login led to %s", at)
 	}
@@ -68,6 +68,15 @@ func TestConsoleAdmitsByKey(t *testing.T) {
 	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Path != "/console" || strings.Contains(cookie.Value, s.AdminKey) {
 		t.Errorf("the cookie is %v", cookie)
 	}
+
+	reader := logIn(t, s.URL, s.newKey("read", ""))
+	if text := textOf(reader.get("/alerts?status=open").shows("No open alerts").root); strings.Contains(text, "Audit log") {
+		t.Errorf("a reader sees %s", text)
+	}
+	for _, path := range []string{"/settings", "/review", "/audit"} {
+		reader.get(path).is(403)
+	}
+	reader.send(http.MethodPost, "/console", url.Values{"do": {"first-key"}}).is(403).shows("changes nothing")
 
 	reviewKey := s.newKey("review", "")
 	reviewer := logIn(t, s.URL, reviewKey)
@@ -88,10 +97,10 @@ func TestConsoleAdmitsByKey(t *testing.T) {
 		t.Error("a form from another site made a key")
 	}
 	admin.get("/settings").submit("revoke").shows("The key is revoked") // The newest is the first.
-	reviewer.get("/review").shows("Admin or review key")
+	reviewer.get("/review").shows("Admin, read or review key")
 	admin.get("/nowhere").is(404).shows("no such page")
 	admin.get("").submit("logout")
-	admin.get("").shows("Admin or review key")
+	admin.get("").shows("Admin, read or review key")
 }
 
 func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {

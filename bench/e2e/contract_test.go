@@ -88,7 +88,7 @@ const openAICall = `{"model":"m","input":"Is it late?","questions":[{"name":"lat
 
 // relayedRoutes calls each route that reaches the model with each kind of key.
 func (c checked) relayedRoutes() {
-	ingest, review := c.newKey(apikey.Ingest), c.newKey(apikey.Review)
+	ingest, review, read := c.newKey(apikey.Ingest), c.newKey(apikey.Review), c.newKey(apikey.Read)
 	for _, route := range c.spec.Routes() {
 		method, path, _ := strings.Cut(route, " ")
 		if c.spec.Scope(method, path) != "" || slices.Contains(openRoutes, route) {
@@ -105,6 +105,7 @@ func (c checked) relayedRoutes() {
 		}
 		c.send(route, c.ProxyKey, body, 200)
 		c.send(route, review, body, 403)
+		c.send(route, read, body, 403)
 		c.fits(shape, c.send(route, apikey.New(apikey.Proxy), body, 401))
 		if strings.Contains(path, "{key}") {
 			wider = 403
@@ -155,7 +156,7 @@ func (c checked) failures() {
 	c.fits("OpenAIError", c.send(route, c.ProxyKey, string(traffic.Request("a case")), 504))
 }
 
-var openRoutes = []string{"GET /health", "GET /ready", "GET /metrics", "GET /openapi.json"}
+var openRoutes = []string{"GET /health", "GET /ready", "GET /metrics", "GET /openapi.json", "GET /sql/ping"}
 
 func (c checked) openRoutes() {
 	for _, route := range openRoutes {
@@ -174,7 +175,7 @@ func (c checked) openRoutes() {
 // analyst tries the login on everything in the migrated database, so a new
 // table is expected to be closed without being named here.
 func (c checked) analyst() {
-	views := []string{"decisions", "labeled_decisions", "failed_calls", "outcomes", "questions", "policies", "decisions_hourly", "drift_reports"}
+	views := db.Views
 	access, err := engine.ReadAccess(filepath.Join(c.DataDir, "engine"))
 	check(c.t, err)
 	conn, err := clickhouse.Open(&clickhouse.Options{

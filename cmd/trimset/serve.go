@@ -34,6 +34,7 @@ const (
 
 type serveCmd struct {
 	storageFlags
+	readerFlags
 	Listen   string `env:"TRIMSET_LISTEN" default:"127.0.0.1:8800" placeholder:"HOST:PORT" help:"Address of the proxy, the API and the console (default: ${default})."`
 	TLSCert  string `name:"tls-cert" env:"TRIMSET_TLS_CERT" placeholder:"FILE" help:"PEM certificate chain, to serve HTTPS."`
 	TLSKey   string `name:"tls-key" env:"TRIMSET_TLS_KEY" placeholder:"FILE" help:"PEM private key of that certificate."`
@@ -51,7 +52,7 @@ type serveCmd struct {
 // Help is kong's hook for the settings that have no flag.
 func (*serveCmd) Help() string {
 	return "TRIMSET_UPSTREAM_DEFAULT_URL is the model's address (default: http://127.0.0.1:8787). " +
-		"Upstreams, alert channels, TRIMSET_SECRET and TRIMSET_ADMIN_KEY are read from the environment alone."
+		"Upstreams, alert channels, TRIMSET_SECRET, TRIMSET_ADMIN_KEY and TRIMSET_SQL_READER are read from the environment alone."
 }
 
 func (c *serveCmd) Run(ctx context.Context) error {
@@ -127,6 +128,9 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 		return config, control.ErrAdminKey
 	}
 	if config.Limits, err = c.limits(); err != nil {
+		return config, err
+	}
+	if config.SQL, err = c.readerConfig(); err != nil {
 		return config, err
 	}
 	if c.Migrate != "on" && c.Migrate != "off" {

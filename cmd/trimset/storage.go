@@ -23,6 +23,8 @@ type storageFlags struct {
 	DSN     string `name:"clickhouse-dsn" env:"TRIMSET_CLICKHOUSE_DSN" placeholder:"DSN" help:"ClickHouse server to use in place of the embedded one."`
 	Cluster string `name:"clickhouse-cluster" env:"TRIMSET_CLICKHOUSE_CLUSTER" placeholder:"NAME" help:"Cluster of that server to shard the tables over."`
 	Engine  string `env:"TRIMSET_ENGINE" placeholder:"FILE" help:"Path of libchdb.so (default: fetched once through npm)."`
+
+	chosen bool // a folder or a server was named
 }
 
 // AfterApply is kong's hook, so DataDir is set by the time a command runs.
@@ -30,6 +32,7 @@ func (f *storageFlags) AfterApply() (err error) {
 	if f.Cluster != "" && f.DSN == "" {
 		return errors.New("TRIMSET_CLICKHOUSE_CLUSTER: it needs TRIMSET_CLICKHOUSE_DSN, for a server of the cluster's first shard")
 	}
+	f.chosen = f.DataDir != "" || f.DSN != ""
 	f.DataDir, err = filepath.Abs(cmp.Or(f.DataDir, filepath.Join(xdg.DataHome, "trimset")))
 	return err
 }

@@ -28,6 +28,7 @@ type API struct{ *services.Services }
 // Mount adds every route to r.
 func (a *API) Mount(r *router.Router) {
 	r.GET("/openapi.json", a.serveOpenAPI)
+	mountSQL(r, a.serveSQL)
 	for _, route := range a.Routes() {
 		r.Handle(route.Method, route.Path, func(c *fasthttp.RequestCtx) {
 			if err := a.serve(c, route); err != nil {
@@ -41,13 +42,14 @@ func (a *API) Mount(r *router.Router) {
 // keeps what it sent and tries again after a 503, and would drop it after a 404.
 func (a *API) MountAbsent(r *router.Router) {
 	absent := problem.Unavailable.Errorf("this gateway does not have the role api; add it to TRIMSET_ROLES, or send the request to a gateway that has it")
+	mountSQL(r, func(*fasthttp.RequestCtx) error { return absent })
 	for _, route := range a.Routes() {
 		r.Handle(route.Method, route.Path, func(c *fasthttp.RequestCtx) { writeProblem(c, absent) })
 	}
 }
 
 func (a *API) serve(c *fasthttp.RequestCtx, route Route) error {
-	grant, err := a.authorize(&c.Request.Header, route.Scope)
+	grant, err := a.authorize(keyOf(&c.Request.Header), route.Scope)
 	if err != nil {
 		return err
 	}
@@ -60,11 +62,15 @@ func (a *API) serve(c *fasthttp.RequestCtx, route Route) error {
 	return write(c, value)
 }
 
-func (a *API) authorize(h *fasthttp.RequestHeader, needed apikey.Scope) (*directory.Grant, error) {
+func keyOf(h *fasthttp.RequestHeader) []byte {
 	key := h.Peek("X-Trimset-Key")
 	if scheme, token, _ := bytes.Cut(h.Peek("Authorization"), []byte(" ")); len(key) == 0 && bytes.EqualFold(scheme, []byte("Bearer")) {
 		key = bytes.TrimSpace(token)
 	}
+	return key
+}
+
+func (a *API) authorize(key []byte, needed apikey.Scope) (*directory.Grant, error) {
 	if _, ok := apikey.ScopeOf(key); !ok {
 		return nil, problem.Unauthorized.Errorf("send a trimset key as Authorization: Bearer <key>")
 	}

@@ -27,6 +27,10 @@ func (a *API) listDecisions(ctx context.Context, r *request, p page.Request) (an
 	return a.Decisions.List(ctx, r.Actor.Project, decision.Filter{Selection: sel, Action: r.query("action"), Outcome: r.query("outcome")}, p)
 }
 
+func (a *API) getDecision(ctx context.Context, r *request, id uuid.UUID) (any, error) {
+	return a.Decision(ctx, r.Grant, id)
+}
+
 func (a *API) listFailedCalls(ctx context.Context, r *request, p page.Request) (any, error) {
 	sel, err := r.callSelection()
 	if err != nil {

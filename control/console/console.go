@@ -38,6 +38,9 @@ type Console struct {
 	Status func() proxy.Status
 }
 
+// anyScope is that of a page for whoever has logged in.
+const anyScope apikey.Scope = "any"
+
 // A screen is one address.
 type screen struct {
 	path     string
@@ -58,24 +61,24 @@ type (
 type redirect string
 
 func (c *Console) screens() []screen {
-	const admin, review = apikey.Admin, apikey.Review
+	const admin, read, review = apikey.Admin, apikey.Read, apikey.Review
 	return []screen{
 		{"/login", "login", "", "", func(*pageRequest) (any, error) { return nil, nil }, actions{"login": c.login, "logout": logout}},
-		{"", "overview", "Overview", admin, c.showOverview, actions{"first-key": c.makeFirstKey}},
-		{"/questions", "questions", "Questions", admin, c.showQuestions, nil},
-		{"/questions/{q}", "question", "Questions", admin, c.showQuestion, actions{"fit": c.fit, "check": c.check}},
-		{"/questions/{q}/labels", "labels", "Questions", admin, c.showLabels, nil},
+		{"", "overview", "Overview", read, c.showOverview, actions{"first-key": c.makeFirstKey}},
+		{"/questions", "questions", "Questions", read, c.showQuestions, nil},
+		{"/questions/{q}", "question", "Questions", read, c.showQuestion, actions{"fit": c.fit, "check": c.check}},
+		{"/questions/{q}/labels", "labels", "Questions", read, c.showLabels, nil},
 		{"/questions/{q}/settings", "question-settings", "Questions", admin, c.showQuestionSettings, actions{"save": c.saveQuestion}},
-		{"/questions/{q}/policy", "policy", "Questions", admin, c.showPolicy, actions{
+		{"/questions/{q}/policy", "policy", "Questions", read, c.showPolicy, actions{
 			"compile": c.compile, "rollback": c.rollBack, "approve": c.move, "activate": c.move, "reject": c.move, "retire": c.move, "resume": c.move,
 		}},
-		{"/policies", "policies", "Policies", admin, c.showPolicies, nil},
-		{"/decisions", "decisions", "Decisions", admin, c.showDecisions, actions{"delete": c.deleteDecisions}},
-		{"/decisions/{id}", "decision", "Decisions", admin, c.showDecision, nil},
+		{"/policies", "policies", "Policies", read, c.showPolicies, nil},
+		{"/decisions", "decisions", "Decisions", read, c.showDecisions, actions{"delete": c.deleteDecisions}},
+		{"/decisions/{id}", "decision", "Decisions", read, c.showDecision, nil},
 		{"/review", "queue", "Review", review, c.showQueue, actions{"next": c.nextItem}},
 		{"/review/{id}", "item", "Review", review, c.showItem, actions{"label": c.label, "correct": c.correct, "skip": c.skip, "stop": c.stop, "next": c.nextItem}},
-		{"/batches", "batches", "Batches", admin, c.showBatches, actions{"withdraw": c.withdraw}},
-		{"/alerts", "alerts", "Alerts", admin, c.showAlerts, actions{"acknowledge": c.acknowledge, "add-rule": c.addRule, "remove-rule": c.removeRule}},
+		{"/batches", "batches", "Batches", read, c.showBatches, actions{"withdraw": c.withdraw}},
+		{"/alerts", "alerts", "Alerts", read, c.showAlerts, actions{"acknowledge": c.acknowledge, "add-rule": c.addRule, "remove-rule": c.removeRule}},
 		{"/settings", "settings", "Keys and settings", admin, c.showSettings, actions{"make-key": c.makeChosenKey, "revoke": c.revokeKey, "save": c.saveProject}},
 		{"/audit", "audit", "Audit log", admin, c.showAudit, nil},
 	}
@@ -90,7 +93,7 @@ func (c *Console) Mount(r *router.Router) {
 		case path == root+"/":
 			seeOther(ctx, root)
 		case strings.HasPrefix(path, root+"/") && ctx.IsGet():
-			c.serve(ctx, screen{scope: apikey.Review, show: func(*pageRequest) (any, error) { return nil, problem.NotFound.Errorf("the console has no such page") }})
+			c.serve(ctx, screen{scope: anyScope, show: func(*pageRequest) (any, error) { return nil, problem.NotFound.Errorf("the console has no such page") }})
 		default:
 			otherwise(ctx)
 		}

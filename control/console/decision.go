@@ -102,7 +102,7 @@ func (c *Console) showDecision(v *pageRequest) (any, error) {
 		return nil, err
 	}
 	var p decisionPage
-	if p.Detail, err = c.Decision(v.ctx, v.Actor, id); err != nil {
+	if p.Detail, err = c.Decision(v.ctx, v.Grant, id); err != nil {
 		return nil, err
 	}
 	r := p.Record

@@ -3,6 +3,7 @@ package console
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -132,22 +133,25 @@ func (c *Console) await(v *pageRequest) (done *job.Job, running bool, err error)
 	return nil, true, nil
 }
 
-type menuItem struct{ Name, Path string }
+// ReadOnly reports whether the visitor's key may change nothing.
+func (v *pageRequest) ReadOnly() bool { return v.Grant != nil && v.Scope == apikey.Read }
+
+type menuItem struct {
+	Name, Path string
+	scope      apikey.Scope
+}
 
 // Menu returns the sections that the session's key opens.
 func (v *pageRequest) Menu() []menuItem {
-	if v.Scope != apikey.Admin {
-		return []menuItem{{"Review", "/review"}}
-	}
-	return []menuItem{
-		{"Overview", ""},
-		{"Questions", "/questions"},
-		{"Policies", "/policies"},
-		{"Decisions", "/decisions"},
-		{"Review", "/review"},
-		{"Batches", "/batches"},
-		{"Alerts", "/alerts"},
-		{"Keys and settings", "/settings"},
-		{"Audit log", "/audit"},
-	}
+	return slices.DeleteFunc([]menuItem{
+		{"Overview", "", apikey.Read},
+		{"Questions", "/questions", apikey.Read},
+		{"Policies", "/policies", apikey.Read},
+		{"Decisions", "/decisions", apikey.Read},
+		{"Review", "/review", apikey.Review},
+		{"Batches", "/batches", apikey.Read},
+		{"Alerts", "/alerts", apikey.Read},
+		{"Keys and settings", "/settings", apikey.Admin},
+		{"Audit log", "/audit", apikey.Admin},
+	}, func(item menuItem) bool { return v.Scope != apikey.Admin && v.Scope != item.scope })
 }

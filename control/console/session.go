@@ -34,8 +34,8 @@ func (c *Console) login(v *pageRequest) (string, error) {
 	if grant == nil {
 		return "", problem.Unauthorized.Errorf("the key is unknown or revoked")
 	}
-	if grant.Scope != apikey.Admin && grant.Scope != apikey.Review {
-		return "", problem.Forbidden.Errorf("this is a key for %s, and the console takes an admin or a review key", grant.Scope)
+	if grant.Scope != apikey.Admin && grant.Scope != apikey.Review && grant.Scope != apikey.Read {
+		return "", problem.Forbidden.Errorf("this is a key for %s, and the console takes an admin, a read or a review key", grant.Scope)
 	}
 	v.setCookie(c.seal(key, time.Now().Add(sessionLength)), int(sessionLength.Seconds()))
 	if next := v.Query("next"); strings.HasPrefix(next, root+"/") && !strings.ContainsAny(next, "\\\r\n\t") && !strings.Contains(next, "/.") {
@@ -59,7 +59,9 @@ func (c *Console) admit(v *pageRequest, needed apikey.Scope) (_ redirect, err er
 		return root + "/login", nil
 	case v.Grant == nil:
 		return redirect(address(root+"/login", url.Values{"next": {v.With()}})), nil
-	case v.Scope == apikey.Admin || v.Scope == needed:
+	case v.ReadOnly() && (needed != apikey.Read && needed != anyScope || !v.http.IsGet()):
+		return "", problem.Forbidden.Errorf("a read key changes nothing, and opens no settings, review queue or audit log")
+	case v.Scope == apikey.Admin || v.Scope == needed || needed == anyScope:
 		return "", nil
 	case v.http.IsGet():
 		return root + "/review", nil

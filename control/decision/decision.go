@@ -39,9 +39,9 @@ type Detail struct {
 	RawState       json.RawMessage `json:"raw_state,omitempty"`
 }
 
-// Get returns a decision. If that has a raw state, the read is in the audit
-// log before Get returns.
-func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detail, error) {
+// Get returns a decision, and its raw state if that is asked for. The read of
+// one is in the audit log before Get returns.
+func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID, rawState bool) (*Detail, error) {
 	tables := store.New(s.DB)
 	found, err := tables.Decisions(ctx, a.Project, id)
 	if err != nil {
@@ -54,6 +54,9 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID) (*Detai
 	detail := &Detail{Record: &found[0].Record, OutcomeHistory: []*wire.Outcome{}}
 	var reads errgroup.Group
 	reads.Go(func() error {
+		if !rawState {
+			return nil
+		}
 		states, err := tables.RawStates(ctx, a.Project, found, math.MaxInt)
 		if err == nil {
 			detail.RawState = states[0]

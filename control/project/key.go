@@ -80,7 +80,7 @@ type KeyRequest struct {
 // CreateKey makes a key and returns it with its secret, which is not kept.
 func (s *Service) CreateKey(ctx context.Context, a change.Actor, r KeyRequest) (Key, error) {
 	if err := cmp.Or(
-		strict.OneOf("/scope", r.Scope, apikey.Proxy, apikey.Ingest, apikey.Review, apikey.Admin),
+		strict.OneOf("/scope", r.Scope, apikey.Proxy, apikey.Ingest, apikey.Review, apikey.Read, apikey.Admin),
 		strict.Line("/label", r.Label, 0, 128),
 	); err != nil {
 		return Key{}, err

@@ -18,6 +18,7 @@ const (
 	Proxy  Scope = "proxy"
 	Ingest Scope = "ingest"
 	Review Scope = "review"
+	Read   Scope = "read"
 	Admin  Scope = "admin"
 )
 
@@ -34,7 +35,11 @@ func New(scope Scope) string {
 		panic(err) // crypto/rand's own reader does not fail
 	}
 	secret := n.Text(62)
-	return "ts" + string(scope[0]) + "_" + strings.Repeat("0", secretLen-len(secret)) + secret
+	letter := scope[:1]
+	if scope == Read {
+		letter = "q" // for query, since Review has the r
+	}
+	return "ts" + string(letter) + "_" + strings.Repeat("0", secretLen-len(secret)) + secret
 }
 
 // ScopeOf returns the scope of key, or false if it is not shaped like a key.
@@ -84,6 +89,8 @@ func scopeOfPrefix(text []byte) (Scope, bool) {
 		return Ingest, true
 	case "tsr_":
 		return Review, true
+	case "tsq_":
+		return Read, true
 	case "tsa_":
 		return Admin, true
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 func TestKeysNameTheirScope(t *testing.T) {
-	for scope, prefix := range map[apikey.Scope]string{apikey.Proxy: "tsp_", apikey.Ingest: "tsi_", apikey.Review: "tsr_", apikey.Admin: "tsa_"} {
+	for scope, prefix := range map[apikey.Scope]string{apikey.Proxy: "tsp_", apikey.Ingest: "tsi_", apikey.Review: "tsr_", apikey.Read: "tsq_", apikey.Admin: "tsa_"} {
 		shape := regexp.MustCompile("^" + prefix + "[0-9A-Za-z]{32}$")
 		seen := make(map[string]bool)
 		for range 500 {

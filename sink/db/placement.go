@@ -26,8 +26,9 @@ type statement struct {
 	table string // or view; empty for a materialized view
 }
 
-// The verbs that change what an earlier statement created.
+// The verbs that code asks about. The last two change what an earlier statement created.
 const (
+	createTable = "CREATE TABLE IF NOT EXISTS"
 	replaceView = "CREATE OR REPLACE VIEW"
 	alterTable  = "ALTER TABLE"
 )
@@ -101,7 +102,7 @@ func (s statement) replicated(at site) string {
 
 // front returns the statement that makes the Distributed table match the local one. One with no key takes no inserts.
 func (s statement) front(at site) string {
-	create := "CREATE TABLE IF NOT EXISTS"
+	create := createTable
 	switch s.verb {
 	case alterTable:
 		return s.sql

@@ -1,6 +1,7 @@
 <!-- Written at each start of the engine: edits are lost. -->
 <clickhouse>
   <users_config>users.xml</users_config>
+  <user_defined_path>./</user_defined_path>
   <timezone>UTC</timezone>
   <!-- Log lines quote queries and rows, so there is no log, and no system log table. -->
   <logger>
@@ -12,5 +13,6 @@
   <access_control_improvements>
     <select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
     <select_from_information_schema_requires_grant>true</select_from_information_schema_requires_grant>
+    <users_without_row_policies_can_read_rows>true</users_without_row_policies_can_read_rows>
   </access_control_improvements>
 </clickhouse>

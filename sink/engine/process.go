@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"syscall"
 	"text/template"
+
+	"trimset.dev/trimset/sink/db"
 )
 
 var (
@@ -23,6 +25,7 @@ var (
 
 	usersConfig = template.Must(template.New("users").Funcs(template.FuncMap{
 		"sha256": func(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) },
+		"views":  func() []string { return db.Views },
 	}).Parse(usersText))
 )
 
@@ -31,6 +34,10 @@ var (
 // can ask for it in vain, which not every build survives (see survivePeerErrors).
 const startup = `CREATE DATABASE IF NOT EXISTS trimset; SYSTEM START LISTEN TCP; SYSTEM START LISTEN HTTP;
 SELECT count() FROM numbers(1000000000000) WHERE sleepEachRow(3) SETTINGS max_block_size = 1`
+
+// noFiles hides the function file, with which the library, unlike a server, lets any user read any file.
+// CREATE FUNCTION would refuse the name, but a definition that is found at the start is taken as it is.
+const noFiles = "CREATE FUNCTION file AS path -> throwIf(1, 'the embedded database reads no files')"
 
 var errHeld = errors.New("another process holds the engine's folder")
 
@@ -129,7 +136,11 @@ func configure(dir string) (Access, error) {
 	if err := usersConfig.Execute(&users, access); err != nil {
 		return Access{}, err
 	}
-	return access, errors.Join(writePrivate(dir, "users.xml", users.Bytes()), writePrivate(dir, "config.xml", serverConfig))
+	return access, errors.Join(
+		writePrivate(dir, "users.xml", users.Bytes()),
+		writePrivate(dir, "config.xml", serverConfig),
+		writePrivate(dir, "function_file.sql", []byte(noFiles)),
+	)
 }
 
 // head keeps the first kilobyte that is written to it.

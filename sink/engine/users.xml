@@ -20,7 +20,12 @@
     </starter>
     <analyst>
       <readonly>2</readonly>
+      <!-- A view evaluates these filters with the rights of its definer. -->
+      <constraints><additional_table_filters><const/></additional_table_filters></constraints>
     </analyst>
+    <reader>
+      <readonly>2</readonly>
+    </reader>
   </profiles>
   <quotas>
     <default/>
@@ -56,15 +61,32 @@
       <quota>default</quota>
       <default_database>trimset</default_database>
       <grants>
-        <query>GRANT SELECT ON trimset.decisions</query>
-        <query>GRANT SELECT ON trimset.labeled_decisions</query>
-        <query>GRANT SELECT ON trimset.failed_calls</query>
-        <query>GRANT SELECT ON trimset.outcomes</query>
-        <query>GRANT SELECT ON trimset.questions</query>
-        <query>GRANT SELECT ON trimset.policies</query>
-        <query>GRANT SELECT ON trimset.drift_reports</query>
-        <query>GRANT SELECT ON trimset.decisions_hourly</query>
+        {{- range views}}
+        <query>GRANT SELECT ON trimset.{{.}}</query>
+        {{- end}}
       </grants>
     </analyst>
+    <!-- Runs the queries of /sql. The gateway begins each query's id with that of the key's project. -->
+    <trimset_reader>
+      <password_sha256_hex>{{sha256 .Password}}</password_sha256_hex>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>reader</profile>
+      <quota>default</quota>
+      <grants>
+        {{- range views}}
+        <query>GRANT SELECT ON trimset.{{.}}</query>
+        {{- end}}
+        <query>GRANT SELECT ON information_schema.*</query>
+        <query>GRANT SELECT ON INFORMATION_SCHEMA.*</query>
+        <query>GRANT SELECT ON system.parts</query>
+      </grants>
+      <databases>
+        <trimset>
+          {{- range views}}
+          <{{.}}><filter>project_id = toUUIDOrZero(substring(initialQueryID(), 1, 36))</filter></{{.}}>
+          {{- end}}
+        </trimset>
+      </databases>
+    </trimset_reader>
   </users>
 </clickhouse>

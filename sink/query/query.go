@@ -1,15 +1,19 @@
-// Package query runs an operator's read-only SQL and streams the result in any
-// of ClickHouse's output formats.
+// Package query runs read-only SQL and streams the result in any of ClickHouse's
+// output formats: an operator's on the whole database, and through a Reader an
+// analyst's on the views of one project.
 package query
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
 	"net"
+	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 
@@ -31,15 +35,38 @@ func Run(ctx context.Context, d *db.DB, w io.Writer, statement, format string) e
 	}
 	options.Settings["readonly"] = 1 // 2 would allow INSERT INTO FUNCTION
 	options.Settings["cancel_http_readonly_queries_on_client_close"] = 1
+	return run(ctx, options, "set TRIMSET_CLICKHOUSE_DSN to its http:// or https:// address", w, statement, format)
+}
+
+// RunAt is Run through the /sql of the gateway at base.
+func RunAt(ctx context.Context, base *url.URL, key string, w io.Writer, statement, format string) error {
+	options := &clickhouse.Options{
+		Protocol: clickhouse.HTTP, Addr: []string{base.Host}, HttpUrlPath: strings.TrimRight(base.Path, "/") + "/sql",
+		Auth: clickhouse.Auth{Password: key}, Settings: clickhouse.Settings{},
+		ReadTimeout: 24 * time.Hour, // The gateway has the limit.
+	}
+	if base.Scheme == "https" {
+		options.TLS = new(tls.Config)
+	}
+	return run(ctx, options, "start `trimset serve` or set TRIMSET_URL", w, statement, format)
+}
+
+func run(ctx context.Context, options *clickhouse.Options, advice string, w io.Writer, statement, format string) error {
 	options.Settings["output_format_pretty_color"] = 0
+	options.Settings["format_csv_null_representation"] = ""
 	conn, err := clickhouse.Open(options)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
 	if err := conn.Ping(ctx); err != nil {
-		return fmt.Errorf("reach the HTTP interface at %s (set TRIMSET_CLICKHOUSE_DSN to its http:// or https:// address): %w",
-			options.Addr[0], oneLine(err))
+		if _, answered := errors.AsType[*clickhouse.Exception](err); answered {
+			return oneLine(err)
+		}
+		if withURL, ok := errors.AsType[*url.Error](err); ok {
+			err = withURL.Err
+		}
+		return fmt.Errorf("reach the HTTP interface at %s (%s): %.300s", options.Addr[0], advice, err.Error())
 	}
 	result, err := conn.QueryFormat(ctx, format, statement)
 	if err != nil && strings.Contains(err.Error(), "QueryFormat argument") { // the driver has no sentinel for it
@@ -49,9 +76,12 @@ func Run(ctx context.Context, d *db.DB, w io.Writer, statement, format string) e
 		return oneLine(err)
 	}
 	defer result.Close()
-	if format == Table {
+	switch {
+	case format == Table:
 		err = copyPrintable(w, result)
-	} else {
+	case strings.HasPrefix(strings.ToUpper(format), "CSV"):
+		_, err = io.Copy(&formulaGuard{w: w}, result)
+	default:
 		_, err = io.Copy(w, result)
 	}
 	return oneLine(err)

@@ -23,6 +23,7 @@ func TestRun(t *testing.T) {
 			{"SELECT count(), 'a\tb?' FROM decisions;", query.Plain, "0\ta\\tb?\n", ""},
 			{"SELECT 1 AS n", "CSVWithNames", "\"n\"\n1\n", ""},
 			{"SELECT 1 AS n", query.Table, "   ┌─n─┐\n1. │ 1 │\n   └───┘\n", ""},
+			{`SELECT NULL, '', -1, '-1', '=A1', 'a"=b', '"=c', '@\n', ['+']`, "CSV", `,"",-1,"'-1","'=A1","a""=b","""=c","'@` + "\n\",\"['+']\"\n", ""},
 			{"SELECT 1", "Nonsense", "", "Nonsense"},
 			{"SELEC 1", query.Plain, "", "Syntax error"},
 			{"DROP VIEW decisions", query.Plain, "", "readonly"},

@@ -36,16 +36,18 @@ const thinnedQuery = `
 // buckets become arrays only after they are counted, and the set of the slice's
 // ids is made only in a project that has action reports.
 const rebuildQuery = `
-	INSERT INTO rollup_slices (project_id, slice, counted_through, groups)
+	INSERT INTO rollup_slices (project_id, slice, counted_through, groups, question_names)
 	WITH kept AS (
-		SELECT toUInt32(slice) AS start, counted_through, groups FROM rollup_slices FINAL WHERE project_id = $1 AND start IN $3)
-	SELECT $1, start, max(through), groupArrayArray(part) FROM (
+		SELECT toUInt32(slice) AS start, counted_through, groups, arrayResize(question_names, length(groups)) AS names
+		FROM rollup_slices FINAL WHERE project_id = $1 AND start IN $3)
+	SELECT $1, start, max(through), groupArrayArray(part), arrayFlatten(groupArray(part_names)) FROM (
 		SELECT start, max(newest) AS through, [(
 			toString(question_id), toString(family_id), toString(model_served), shadow, toString(verdict), toString(verdict_reason),
 			sum(decisions), sum(audited), sum(escalated), sum(input), sum(cached), sum(output), sum(cost),
-			(sumMapIf([bucket], [decisions], NOT isNaN(bucket)) AS latencies).1, latencies.2)] AS part
+			(sumMapIf([bucket], [decisions], NOT isNaN(bucket)) AS latencies).1, latencies.2)] AS part,
+			[toNullable(toString(question_name))] AS part_names
 		FROM (
-			SELECT start, question_id, family_id, model_served, shadow, verdict, verdict_reason, bucket,
+			SELECT start, question_id, family_id, question_name, model_served, shadow, verdict, verdict_reason, bucket,
 				max(stored) AS newest, count() AS decisions,
 				countIf(if(a.reported AND a.audit >= 0, a.audit = 1, r.audit)) AS audited,
 				countIf(if(a.reported, a.escalates, r.action_taken = 'ESCALATE' OR r.action_taken = '' AND verdict = 'ESCALATE')) AS escalated,
@@ -66,12 +68,12 @@ const rebuildQuery = `
 			) AS a ON r.decision_id = a.decision_id
 			LEFT ANY JOIN (SELECT start AS kept_start, counted_through FROM kept) AS k ON start = kept_start
 			WHERE stored > counted_through
-			GROUP BY start, question_id, family_id, model_served, shadow, verdict, verdict_reason, bucket)
-		GROUP BY start, question_id, family_id, model_served, shadow, verdict, verdict_reason
+			GROUP BY start, question_id, family_id, question_name, model_served, shadow, verdict, verdict_reason, bucket)
+		GROUP BY start, question_id, family_id, question_name, model_served, shadow, verdict, verdict_reason
 		UNION ALL
-		SELECT start, counted_through, groups FROM kept
+		SELECT start, counted_through, groups, names FROM kept
 		UNION ALL
-		SELECT toUInt32(arrayJoin($2)), 0, [])
+		SELECT toUInt32(arrayJoin($2)), 0, [], [])
 	GROUP BY start
 	SETTINGS join_use_nulls = 0, do_not_merge_across_partitions_select_final = 1`
 

@@ -11,7 +11,6 @@ import (
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/decision"
-	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/directory"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
@@ -20,7 +19,9 @@ import (
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/control/review"
+	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/query"
 )
 
 // Services are those of one gateway.
@@ -39,6 +40,7 @@ type Services struct {
 	Alerts    *alert.Service
 	Monitor   *monitor.Service
 	Review    *review.Service
+	SQL       *query.Reader
 	Log       *zap.Logger
 }
 
@@ -56,11 +58,12 @@ func (s *Services) Explain(err error, route string) *problem.Error {
 }
 
 // Decision returns all that is known of a decision, with the state of its review item.
-func (s *Services) Decision(ctx context.Context, a change.Actor, id uuid.UUID) (*decision.Detail, error) {
-	detail, err := s.Decisions.Get(ctx, a, id)
+// Only an admin gets its raw state.
+func (s *Services) Decision(ctx context.Context, g *directory.Grant, id uuid.UUID) (*decision.Detail, error) {
+	detail, err := s.Decisions.Get(ctx, g.Actor, id, g.Scope == apikey.Admin)
 	if err != nil {
 		return nil, err
 	}
-	detail.ReviewState, err = s.Review.StateOf(ctx, a.Project, detail.Record)
+	detail.ReviewState, err = s.Review.StateOf(ctx, g.Actor.Project, detail.Record)
 	return detail, err
 }

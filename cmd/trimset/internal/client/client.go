@@ -60,6 +60,12 @@ func New(baseURL, key string) (*Client, error) {
 	}, nil
 }
 
+// URL returns the gateway's address.
+func (c *Client) URL() *url.URL {
+	base, _ := url.Parse(c.base) // New has checked it.
+	return base
+}
+
 // Admin returns the path of an admin route. It escapes each segment.
 func Admin(segments ...string) string {
 	var path strings.Builder

@@ -22,6 +22,7 @@ import (
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/query"
 )
 
 const (
@@ -53,6 +54,7 @@ type Config struct {
 	Migrate   bool
 	SpoolMax  int64
 	Limits    proxy.Limits
+	SQL       query.ReaderConfig
 	Upstreams []upstream.Config
 	Channels  []*channel.Channel // for alerts
 	Notice    string             // for every page of the console
@@ -82,7 +84,9 @@ func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 	}
 	defer func() { err = errors.Join(err, g.sink.Close()) }()
 
-	g.plane, err = control.Open(control.Config{DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Channels: g.Channels, Log: g.Log})
+	g.plane, err = control.Open(control.Config{
+		DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Channels: g.Channels, SQL: g.SQL, Log: g.Log,
+	})
 	if err != nil {
 		return err
 	}

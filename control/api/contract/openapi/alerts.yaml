@@ -3,7 +3,7 @@ paths:
     get:
       operationId: listAlerts
       summary: List alerts
-      x-scope: admin
+      x-scope: read
       parameters:
         - {name: status, in: query, schema: {$ref: '#/components/schemas/AlertStatus'}}
         - {$ref: '#/components/parameters/cursor'}
@@ -44,7 +44,7 @@ paths:
     get:
       operationId: listAlertRules
       summary: List alert rules
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/cursor'}, {$ref: '#/components/parameters/limit'}]
       responses:
         '200':

@@ -46,7 +46,7 @@ paths:
       operationId: listBatches
       summary: List batches
       description: A page can be short or empty and still have a next_cursor.
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/cursor'}, {$ref: '#/components/parameters/limit'}]
       responses:
         '200':
@@ -69,7 +69,7 @@ paths:
     get:
       operationId: getBatch
       summary: Read a batch
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/batch'}]
       responses:
         '200':

@@ -4,7 +4,7 @@ paths:
       operationId: listDecisions
       summary: List decisions
       description: When action or outcome matches few decisions, a page may be short or empty and still have a next one.
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/question'}
         - {$ref: '#/components/parameters/model_served'}
@@ -45,7 +45,7 @@ paths:
       operationId: getDecision
       summary: Read a decision with its labels
       description: A read that returns a raw state is written to the audit log.
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/id'}]
       responses:
         '200':
@@ -60,7 +60,7 @@ paths:
     get:
       operationId: listFailedCalls
       summary: List the calls that got no answers
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/external_ref'}
         - {$ref: '#/components/parameters/session'}
@@ -91,7 +91,7 @@ paths:
     get:
       operationId: exportDecisions
       summary: Stream decisions with their labels
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/question'}
         - {$ref: '#/components/parameters/model_served'}

@@ -29,7 +29,7 @@ paths:
     get:
       operationId: listDriftReports
       summary: List what the checks found
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/question'}
         - {$ref: '#/components/parameters/model_served'}
@@ -62,7 +62,7 @@ paths:
     get:
       operationId: getDriftReport
       summary: Read a report
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/id'}]
       responses:
         '200':

@@ -3,7 +3,7 @@ paths:
     get:
       operationId: getJob
       summary: Read a job
-      x-scope: admin
+      x-scope: read
       parameters: [{name: id, in: path, required: true, schema: {$ref: '#/components/schemas/count'}}]
       responses:
         '200': {description: The job., content: {application/json: {schema: {$ref: '#/components/schemas/Job'}}}}

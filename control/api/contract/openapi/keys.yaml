@@ -63,7 +63,7 @@ paths:
 
 components:
   schemas:
-    Scope: {enum: [proxy, ingest, review, admin]}
+    Scope: {enum: [proxy, ingest, review, read, admin]}
     Key:
       type: object
       additionalProperties: false
@@ -88,4 +88,4 @@ components:
         created_at: {$ref: '#/components/schemas/time'}
         last_used_at: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
         revoked_at: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
-        secret: {type: string, pattern: '^ts[pira]_[0-9A-Za-z]{32}$'}
+        secret: {type: string, pattern: '^ts[pirqa]_[0-9A-Za-z]{32}$'}

@@ -3,7 +3,7 @@ paths:
     get:
       operationId: listFits
       summary: List a question's fits
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/q'}
         - {$ref: '#/components/parameters/model_served'}
@@ -60,7 +60,7 @@ paths:
     get:
       operationId: getFit
       summary: Read a fit
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/id'}]
       responses:
         '200': {description: The fit., content: {application/json: {schema: {$ref: '#/components/schemas/fit'}}}}
@@ -74,7 +74,7 @@ paths:
       operationId: simulateRules
       summary: Measure candidate rules on a fit's tuning split
       description: With no fit_id it takes the newest fit, and with no candidates a grid of up to 50.
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/q'}]
       requestBody:
         content:

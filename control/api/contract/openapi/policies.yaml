@@ -3,7 +3,7 @@ paths:
     get:
       operationId: listPolicies
       summary: List policies
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/question'}
         - {$ref: '#/components/parameters/model_served'}
@@ -64,7 +64,7 @@ paths:
     get:
       operationId: getPolicy
       summary: Read a policy
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/id'}]
       responses:
         '200':
@@ -109,7 +109,7 @@ paths:
     get:
       operationId: diffPolicy
       summary: Compare a policy with another
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/id'}
         - name: against

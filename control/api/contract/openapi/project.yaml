@@ -3,7 +3,7 @@ paths:
     get:
       operationId: getProject
       summary: Read the key's project
-      x-scope: admin
+      x-scope: read
       responses:
         '200':
           description: The project.

@@ -3,7 +3,7 @@ paths:
     get:
       operationId: listQuestions
       summary: List questions
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/cursor'}, {$ref: '#/components/parameters/limit'}]
       responses:
         '200':
@@ -27,7 +27,7 @@ paths:
     get:
       operationId: getQuestion
       summary: Read a question
-      x-scope: admin
+      x-scope: read
       responses:
         '200':
           description: The question.
@@ -68,7 +68,7 @@ paths:
     get:
       operationId: getCoverage
       summary: Count how many decisions have labels, by model and action
-      x-scope: admin
+      x-scope: read
       parameters: [{$ref: '#/components/parameters/q'}]
       responses:
         '200':

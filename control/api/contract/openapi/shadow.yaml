@@ -3,7 +3,7 @@ paths:
     get:
       operationId: getShadowReport
       summary: Compare the candidate model with the primary, on the calls that both answered
-      x-scope: admin
+      x-scope: read
       parameters:
         - {$ref: '#/components/parameters/q'}
         - {$ref: '#/components/parameters/from'}

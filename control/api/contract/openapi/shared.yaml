@@ -14,7 +14,7 @@ components:
     bearer:
       type: http
       scheme: bearer
-      description: 'A key: tsp_ (proxy), tsi_ (ingest), tsr_ (review) or tsa_ (admin), and 32 letters or digits.'
+      description: 'A key: tsp_ (proxy), tsi_ (ingest), tsr_ (review), tsq_ (read) or tsa_ (admin), and 32 letters or digits.'
     header:
       type: apiKey
       in: header
