@@ -10,7 +10,6 @@ import (
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 
-	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
@@ -68,8 +67,9 @@ func TestTheDocumentHasExactlyTheServersRoutes(t *testing.T) {
 func TestAGatewayWithoutTheAPISaysWhichRoleItLacks(t *testing.T) {
 	t.Parallel()
 	r := proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
-	new(control.Plane).MountAbsent(r)
-	for _, route := range new(api.API).Routes() {
+	unwired := &api.API{Services: new(services.Services)}
+	unwired.MountAbsent(r)
+	for _, route := range unwired.Routes() {
 		var c fasthttp.RequestCtx
 		c.Request.Header.SetMethod(route.Method)
 		c.Request.SetRequestURI(route.Path)
