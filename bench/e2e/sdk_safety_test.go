@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"fmt"
+	"log"
 	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -93,12 +95,15 @@ func yesOrNo(name, wording string, p float64, more map[string]any) map[string]an
 // certifySafe gives the question "safe" a certified policy that audits nothing,
 // and "audited" a policy that audits half.
 func (s *scene) certifySafe(d *driver) {
+	labels := map[string]bool{}
 	for n := range 300 {
 		safe, p := n%3 > 0, 0.01+float64(n)/10_000
 		if safe {
 			p = 1 - p
 		}
-		id := d.call("decide", yesOrNo("safe", safeWording, p, nil)).Verdicts["safe"].ID
+		labels[d.call("decide", yesOrNo("safe", safeWording, p, nil)).Verdicts["safe"].ID] = safe
+	}
+	for id, safe := range labels {
 		d.call("outcomes", map[string]any{"decision_id": id, "label": safe})
 	}
 	d.call("decide", yesOrNo("audited", "Is it?", 0.5, nil))
@@ -120,6 +125,7 @@ func (s *scene) certifySafe(d *driver) {
 
 func (u *sdkUser) rewords() {
 	d, about := u.start(), map[string]any{"external_ref": u.ref}
+	var want []string
 	for _, c := range []struct{ op, wording, action, stored string }{
 		{"decide", safeWording, "ACCEPT", "certified"},
 		{"exchange", safeWording, "ACCEPT", "certified"},
@@ -130,9 +136,12 @@ func (u *sdkUser) rewords() {
 		if verdict.Action != c.action {
 			u.t.Errorf("%s gave %+v for %q", c.op, verdict, c.wording)
 		}
-		u.flushed(d)
-		u.expect("SELECT verdict, coalesce(guarantee_status, verdict_reason) FROM decisions WHERE decision_id = '"+verdict.ID+"'", c.action+"\t"+c.stored)
+		want = append(want, verdict.ID+"\t"+c.action+"\t"+c.stored)
 	}
+	u.flushed(d)
+	slices.Sort(want)
+	u.expect(`SELECT toString(decision_id) AS id, verdict, coalesce(guarantee_status, verdict_reason)
+		FROM decisions WHERE external_ref = @ref ORDER BY id`, strings.Join(want, "\n"))
 	u.expectWarning(d, "no guarantee")
 }
 
@@ -169,6 +178,7 @@ func (u *sdkUser) exitsWithALongQueue() {
 	target, err := url.Parse(u.URL)
 	check(u.t, err)
 	relay := httputil.NewSingleHostReverseProxy(target)
+	relay.ErrorLog = log.New(u.t.Output(), "", 0) // Exit cuts a poll short.
 	far := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		time.Sleep(50 * time.Millisecond) // the distance
 		relay.ServeHTTP(w, r)
@@ -189,7 +199,7 @@ func (u *sdkUser) logsAnOddState() {
 
 func (u *sdkUser) isAudited() {
 	d, bySource := u.start(), map[string]string{}
-	for range 64 {
+	for n := 0; n < 64 && len(bySource) < 2; n++ {
 		verdict := d.call("decide", yesOrNo("audited", "Is it?", 0.999, nil)).Verdicts["audited"]
 		bySource[verdict.Source] = verdict.ID
 	}
