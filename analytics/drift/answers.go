@@ -11,14 +11,11 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
-// checkBudget bounds a draw, when it holds enough of the group's answers.
-var checkBudget = store.Budget{Rows: 1_000_000, Runs: 300}
-
 // segmentedDraw leaves a segment with 1% of the traffic enough answers to be judged.
 const segmentedDraw = 50_000
 
 func (g *Group) span(from, to time.Time) store.Span {
-	return store.Span{Group: g.Group, From: from, To: to}
+	return store.Span{Group: g.Group, From: from, To: to, Share: 1}
 }
 
 func (g *Group) items(answers []store.DrawnAnswer) *labeled.Set {
@@ -29,16 +26,29 @@ func (g *Group) items(answers []store.DrawnAnswer) *labeled.Set {
 	return items
 }
 
-// draw returns as many of a span's answers as a comparison needs, at random. Of
-// a very long span it reads only some minutes, which the primary key can find.
-func (g *Group) draw(ctx context.Context, st *store.Store, s store.Span) (*labeled.Set, error) {
-	n := shift.MaxSide
+// thin has a span read from the copies when those hold twice what a draw takes.
+func (g *Group) thin(ctx context.Context, st *store.Store, s *store.Span) error {
+	// What a policy already knew is not in its span, and may be most of that time's decisions.
+	from := s.From
+	if !s.Known && s.Cutoff.Through.After(from) {
+		from = s.Cutoff.Through
+	}
+	v, err := st.Volume(ctx, g.Group, from, s.To)
+	if share := 2 * float64(g.drawSize()) / float64(v.Decisions); share <= store.CopiedShare {
+		s.Share = share
+	}
+	return err
+}
+
+func (g *Group) drawSize() int {
 	if g.Tag != "" {
-		n = segmentedDraw
+		return segmentedDraw
 	}
-	answers, thinned, err := st.DrawSpan(ctx, s, g.Tag, n, checkBudget)
-	if err == nil && thinned && len(answers) < n {
-		answers, _, err = st.DrawSpan(ctx, s, g.Tag, n, store.Budget{})
-	}
+	return shift.MaxSide
+}
+
+// draw returns as many of a span's answers as a comparison needs, at random.
+func (g *Group) draw(ctx context.Context, st *store.Store, s store.Span) (*labeled.Set, error) {
+	answers, err := st.DrawSpan(ctx, s, g.Tag, g.drawSize())
 	return g.items(answers), err
 }

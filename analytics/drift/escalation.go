@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
+	"time"
 
 	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/sink/store"
@@ -13,6 +15,8 @@ const (
 	escalationGap  = 0.05
 	escalationP    = 0.01
 	leastEscalable = 500
+	// Past mostScanned decisions a day, a random share of them is counted.
+	mostScanned = 1_000_000
 )
 
 func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) error {
@@ -20,6 +24,14 @@ func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) 
 		return nil
 	}
 	policy, today := g.Active.Policy, g.span(g.Now.Add(-day), g.Now)
+	// Only the decisions since the activation can be this policy's.
+	v, err := st.Volume(ctx, g.Group, slices.MaxFunc([]time.Time{today.From, g.Active.Since}, time.Time.Compare), today.To)
+	if err != nil {
+		return err
+	}
+	if v.Decisions > mostScanned {
+		today.Share = store.ShareFor(segmentedDraw, v.Decisions, mostScanned)
+	}
 	rows, err := st.Escalations(ctx, today, policy, g.Tag)
 	if err != nil {
 		return err

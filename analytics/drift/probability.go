@@ -14,6 +14,9 @@ const leastReference = 100
 
 func checkProbabilities(ctx context.Context, st *store.Store, g *Group, r *Report) error {
 	before, now, against := g.spans()
+	if err := g.thin(ctx, st, &now); err != nil {
+		return err
+	}
 	n, err := st.CountSpan(ctx, now)
 	if err != nil {
 		return err
@@ -102,6 +105,9 @@ func (g *Group) spans() (reference, current store.Span, name string) {
 func (g *Group) reference(ctx context.Context, st *store.Store, s store.Span) (*Reading, error) {
 	if g.Active != nil && g.Active.Resumed.IsZero() {
 		return g.Active.Learned, nil
+	}
+	if err := g.thin(ctx, st, &s); err != nil {
+		return nil, err
 	}
 	items, err := g.draw(ctx, st, s)
 	if err != nil {

@@ -35,7 +35,11 @@ type Day struct {
 // Follow returns a group's trend.
 func Follow(ctx context.Context, st *store.Store, g *Group) (*Trend, error) {
 	first := g.Now.Truncate(day).Add(-(TrendDays - 1) * day)
-	answers, _, err := st.DrawSpan(ctx, g.span(first, g.Now), g.Tag, trendAnswers, store.Budget{Rows: 100_000, Runs: 4 * TrendDays})
+	share, err := st.PageShare(ctx, g.Group, first, g.Now, trendAnswers)
+	if err != nil {
+		return nil, err
+	}
+	answers, err := st.DrawSpan(ctx, store.Span{Group: g.Group, From: first, To: g.Now, Share: share}, g.Tag, trendAnswers)
 	if err != nil {
 		return nil, err
 	}

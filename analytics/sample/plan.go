@@ -22,6 +22,8 @@ const (
 	surveyItems = 20_000
 	// fewItems are cheaper to hold in memory than a busy project's outcomes.
 	fewItems = 200_000
+	// Of more than mostCounted decisions that all have a label, the sample is among those that the store has copies of.
+	mostCounted = 16_000_000
 )
 
 // A Source is where a sample's answers come from.
@@ -71,7 +73,10 @@ type plan struct {
 
 // choose plans the largest sample, of the model's own decisions or of its shadow answers.
 func choose(ctx context.Context, st *store.Store, s Spec) (*plan, error) {
-	q := s.answers(store.Cutoff{})
+	q, err := s.thinned(ctx, st, store.Cutoff{})
+	if err != nil {
+		return nil, err
+	}
 	own, err := newPlan(ctx, st, s, q)
 	if err != nil {
 		return nil, err
@@ -80,7 +85,7 @@ func choose(ctx context.Context, st *store.Store, s Spec) (*plan, error) {
 	if candidates, err := st.ShadowModels(ctx, s.Project, s.Question); err != nil || !slices.Contains(candidates, s.Model) {
 		return own, err
 	}
-	q.Shadow = true
+	q.Shadow, q.Share = true, 1
 	shadow, err := newPlan(ctx, st, s, q)
 	if err != nil {
 		return nil, err
@@ -92,6 +97,21 @@ func choose(ctx context.Context, st *store.Store, s Spec) (*plan, error) {
 	shadow.design.Source = Shadow
 	return shadow, nil
 }
+
+// thinned is answers for a sample, which need not look at every one of very many.
+func (s Spec) thinned(ctx context.Context, st *store.Store, known store.Cutoff) (q store.AnswerQuery, err error) {
+	q = s.answers(known)
+	if s.Labels != AllLabels {
+		return q, nil
+	}
+	v, err := st.Volume(ctx, s.Group, latest(s.window().from, known.Through), s.window().to)
+	if v.Decisions > min(mostCounted, s.limit()*(1/store.CopiedShare)) {
+		q.Share = store.CopiedShare
+	}
+	return q, err
+}
+
+func (s Spec) limit() uint64 { return cmp.Or(s.MaxItems, maxItems) }
 
 // newPlan finds the strata that could count.
 func newPlan(ctx context.Context, st *store.Store, s Spec, q store.AnswerQuery) (*plan, error) {
@@ -147,10 +167,13 @@ func (p *plan) survey(ctx context.Context, strata []store.Stratum) error {
 		return nil
 	}
 	q := p.base
-	q.Shares, q.Few = map[store.StratumID]float64{}, true
+	q.Shares = map[store.StratumID]float64{}
+	var items uint64
 	for _, s := range strata {
 		q.Shares[s.ID] = min(1, surveyItems/float64(s.N))
+		items += min(s.N, surveyItems)
 	}
+	q.Few = items <= fewItems
 	seen := map[store.StratumID]coverage{}
 	err := Read(ctx, p.store, q, func(a *store.Answer, it labeled.Item) {
 		one := coverage{all: 1 / q.Shares[a.Stratum]}
@@ -233,7 +256,7 @@ func (p *plan) thin() {
 		p.items += p.shares[part.ID] * float64(part.N)
 		probabilities += p.shares[part.ID] * float64(part.Probabilities)
 	}
-	limit := min(float64(cmp.Or(p.MaxItems, maxItems)), float64(maxProbabilities)*p.items/max(probabilities, 1))
+	limit := min(float64(p.limit()), cmp.Or(p.base.Share, 1)*p.items, float64(maxProbabilities)*p.items/max(probabilities, 1))
 	if p.items <= limit {
 		return
 	}

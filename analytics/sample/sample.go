@@ -18,10 +18,6 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
-// GroupSQL is the id of the question that the gate would find for a row among
-// the list known, or else of the one that was asked.
-const GroupSQL = `if(question_id NOT IN known AND family_id IN known, family_id, question_id)`
-
 // ruleSource is that of the labels which the default rule gives.
 const ruleSource = "rule"
 
@@ -62,7 +58,11 @@ func Load(ctx context.Context, st *store.Store, s Spec) (*Sample, error) {
 // LoadAfter returns the part of the sample that was not known at a cutoff: what
 // a policy can be checked on, since it was not tuned on it.
 func LoadAfter(ctx context.Context, st *store.Store, s Spec, known store.Cutoff) (*Sample, error) {
-	p, err := newPlan(ctx, st, s, s.answers(known))
+	var p *plan
+	q, err := s.thinned(ctx, st, known)
+	if err == nil {
+		p, err = newPlan(ctx, st, s, q)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("choosing the new items of %s: %w", s.Question.ID(), err)
 	}

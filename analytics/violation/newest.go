@@ -3,7 +3,6 @@ package violation
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -14,8 +13,8 @@ import (
 )
 
 const (
-	// A test reads up to maxScanned rows, by whole minutes, and keeps up to
-	// maxTried of those by a hash. Neither looks at a label, so the test stays valid.
+	// A test keeps about maxTried decisions by a hash of the id, which looks at no label, so the
+	// test stays valid. Of more than maxScanned it takes no more than the store has copies of.
 	maxScanned = 1_000_000
 	maxTried   = 100_000
 
@@ -79,16 +78,15 @@ func (p Prover) Tuned(ctx context.Context) (*Proof, error) {
 	default:
 		return p.proveLive(ctx, []Span{p.clip(span)}, proofLevel)
 	}
-	volume, err := p.Store.Volume(ctx, p.Group, span.From, span.To)
-	if err != nil {
-		return nil, err
+	n := uint64(*window.N)
+	if p.Grounds.Source == sample.Pooled {
+		volume, err := p.Store.Volume(ctx, p.Group, span.From, span.To)
+		if err != nil {
+			return nil, err
+		}
+		n += volume.Decisions
 	}
-	scanned := volume.Decisions + uint64(*window.N)
-	n := scanned
-	if p.Grounds.Source == sample.Imports {
-		n, scanned = uint64(*window.N), 0 // an import may lie in one minute, so none is skipped
-	}
-	r, err := p.draw(ctx, span, n, scanned, kinds...)
+	r, err := p.draw(ctx, span, store.ShareFor(maxTried, n, maxScanned), kinds...)
 	if err != nil {
 		return nil, fmt.Errorf("trying the rules on their sample: %w", err)
 	}
@@ -126,8 +124,11 @@ func (p Prover) prove(ctx context.Context, spans []Span, level float64) (*Proof,
 	for _, span := range spans {
 		if !all.whole {
 			volume, err := p.Store.Volume(ctx, p.Group, span.From, span.To)
-			if err != nil || volume.Decisions == 0 {
+			if err != nil {
 				return nil, err
+			}
+			if p.shadow {
+				volume = store.Volume{Decisions: volume.Shadows}
 			}
 			all, audits, err = p.read(ctx, span, volume, audits)
 			if err != nil {
@@ -152,29 +153,21 @@ type reading struct {
 
 // read returns a span's decisions and its audits, given the audits of a span around it.
 func (p Prover) read(ctx context.Context, span Span, v store.Volume, outer reading) (all, audits reading, err error) {
-	all, err = p.draw(ctx, span, v.Decisions, v.Decisions, live...)
+	all, err = p.draw(ctx, span, store.ShareFor(maxTried, v.Decisions, maxScanned), live...)
 	switch {
 	case err != nil, all.whole:
 		return all, all, err
 	case outer.whole:
 		return all, outer, nil
 	}
-	scanned := v.Audits
-	if Tag(p.Policy) != "" || p.shadow { // which the table of audits lacks
-		scanned = v.Decisions
-	}
-	audits, err = p.draw(ctx, span, v.Audits, scanned, store.Audit, store.Marked)
+	audits, err = p.draw(ctx, span, min(1, maxTried/float64(v.Audits)), store.Audit, store.Marked)
 	return all, audits, err
 }
 
-// draw reads n decisions of some kinds, which lie among more that must be scanned.
-func (p Prover) draw(ctx context.Context, span Span, n, scanned uint64, kinds ...store.Kind) (reading, error) {
-	stride := max(1, math.Ceil(float64(scanned)/maxScanned))
-	q := store.AnswerQuery{
-		Group: p.Group, Shadow: p.shadow, Kinds: kinds, From: span.From, To: span.To, Tag: Tag(p.Policy), Few: true,
-		MinuteStride: int(stride), Share: min(1, maxTried*stride/float64(max(n, 1))),
-	}
-	r := reading{observations{}, stride == 1 && q.Share == 1}
+// draw reads a share of the decisions of some kinds.
+func (p Prover) draw(ctx context.Context, span Span, share float64, kinds ...store.Kind) (reading, error) {
+	q := store.AnswerQuery{Group: p.Group, Shadow: p.shadow, Kinds: kinds, From: span.From, To: span.To, Tag: Tag(p.Policy), Few: true, Share: share}
+	r := reading{observations{}, share == 1}
 	judge := Judge{Policy: p.Policy, Question: p.Group.Question}
 	err := sample.Read(ctx, p.Store, q, func(a *store.Answer, it labeled.Item) {
 		t, ok := judge.Try(it)

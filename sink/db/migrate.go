@@ -79,6 +79,8 @@ func Script() string {
 // Migrate creates the database if it is missing and brings its schema up to
 // date. Several processes may run it at once, and any may die half way.
 func (d *DB) Migrate(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, mutationTimeout)
+	defer cancel()
 	if d.cluster != nil {
 		if d.CheckSchema(ctx) == nil {
 			return nil // A gateway can then start while a node is down.
@@ -94,12 +96,18 @@ func (d *DB) Migrate(ctx context.Context) error {
 	}
 	for ; version < len(migrations); version++ {
 		for _, statement := range plain(version + 1) {
-			if err := d.Exec(ctx, statement); err != nil {
+			if err := d.Exec(ctx, statement); err != nil && !d.isPast(ctx, version+1) {
 				return fmt.Errorf("migrate the schema to version %d: %w", version+1, err)
 			}
 		}
 	}
 	return nil
+}
+
+// isPast reports whether another process has gone beyond a version, and so may have dropped what that needs.
+func (d *DB) isPast(ctx context.Context, version int) bool {
+	recorded, _, err := d.recordedVersion(ctx)
+	return err == nil && recorded > version
 }
 
 // CheckSchema reports whether the schema is the one that Migrate would leave.

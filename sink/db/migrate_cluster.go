@@ -15,6 +15,8 @@ func (d *DB) MigrateNodes(ctx context.Context) error {
 	if d.cluster == nil {
 		return d.Migrate(ctx)
 	}
+	ctx, cancel := context.WithTimeout(ctx, mutationTimeout)
+	defer cancel()
 	if _, err := d.schemaVersion(ctx); err != nil && code(err) != codeUnknownDatabase {
 		return err
 	}
@@ -48,7 +50,7 @@ func (d *DB) migrateNode(ctx context.Context, n Node, alone bool) error {
 	at := site{Node: n, cluster: d.cluster.name, database: d.Name(), alone: alone}
 	for ; version < len(migrations); version++ {
 		for _, s := range migrations[version] {
-			if err := s.run(ctx, at, front, local); err != nil {
+			if err := s.run(ctx, at, front, local); err != nil && !front.isPast(ctx, version+1) {
 				return fmt.Errorf("migrate the schema to version %d: %w", version+1, err)
 			}
 		}

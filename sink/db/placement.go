@@ -30,11 +30,12 @@ type statement struct {
 const (
 	replaceView = "CREATE OR REPLACE VIEW"
 	alterTable  = "ALTER TABLE"
+	dropTable   = "DROP TABLE IF EXISTS"
 )
 
 var (
 	placement   = regexp.MustCompile(`^-- Placement: (?:(first shard)|every node|(sharded by (\w+)|beside decision_rows))\.`)
-	subject     = regexp.MustCompile(`(?m)^(CREATE (?:TABLE|VIEW) IF NOT EXISTS|` + replaceView + `|` + alterTable + `) (\w+)`)
+	subject     = regexp.MustCompile(`(?m)^(CREATE (?:TABLE|VIEW) IF NOT EXISTS|` + replaceView + `|` + alterTable + `|` + dropTable + `) (\w+)`)
 	tableEngine = regexp.MustCompile(`(?m)^ENGINE = (\w*MergeTree)(?:\((\w+)\))?$`)
 )
 
@@ -97,7 +98,7 @@ func (s statement) replicated(at site) string {
 func (s statement) front(at site) string {
 	create := "CREATE TABLE IF NOT EXISTS"
 	switch s.verb {
-	case alterTable:
+	case alterTable, dropTable:
 		return s.sql
 	case replaceView:
 		create = "CREATE OR REPLACE TABLE" // The view's columns may have changed.

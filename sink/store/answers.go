@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -37,68 +38,118 @@ type AnswerLabel struct {
 	Batch  uuid.UUID
 }
 
+const noLabel = -1
+
 // Answers calls each for the answers that a query selects, in the order of a hash of
 // their ids. An answer is valid until each returns.
 func (s *Store) Answers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
 	if q.Shares != nil && len(q.Shares) == 0 {
 		return nil
 	}
-	if err := s.answers(ctx, q, each); err != nil {
+	read := s.joinAnswers
+	if q.Few {
+		read = s.matchAnswers
+	}
+	if err := read(ctx, q, each); err != nil {
 		return fmt.Errorf("reading the answers of %q to %s: %w", q.Model, q.Question.ID(), err)
 	}
 	return nil
 }
 
-func (s *Store) answers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
-	ctx, p, err := s.bind(ctx, q)
-	if err != nil {
-		return err
-	}
-	top := q.Share
-	for _, share := range q.Shares {
-		top = max(top, share)
-	}
-	p["top_share"] = top
-	labeled := labelJoin{
-		Decisions: `
-			SELECT *, sipHash64(decision_id) AS id_hash, sipHash64(kind, band, model_served, version) AS stratum FROM (` + q.selected() + `)
-			WHERE sipHash64(decision_id, 'sample') / exp2(64) <= transform(stratum, @strata, @shares, toFloat64(@share))`,
-		ByIDHash: true, NoDefaultRule: true, HoldDecisions: q.Few, OnlyLabeled: q.OnlyLabeled && q.DefaultLabel.IsZero(),
-	}
-	// Probabilities travel as bytes, because the driver reads an array by reflection.
-	rows, err := s.db.Query(ctx, `
+// joinAnswers leaves the labels to the server, which holds the project's outcomes and can sort on disk.
+func (s *Store) joinAnswers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
+	labeled := labelJoin{Decisions: q.drawn(), ByIDHash: true, NoDefaultRule: true, OnlyLabeled: q.OnlyLabeled && q.DefaultLabel.IsZero()}
+	var label AnswerLabel
+	var class int16
+	return s.scanAnswers(ctx, q, `
 		WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
-		SELECT reinterpretAsString(probabilities), toInt16(class), label_source, label_key_id, label_batch_id, tag,
-			micros, kind, version, toBool(automated), toBool(blocked), batch, stratum, case_hash, sipHash64(decision_id, toUInt64(@seed)) / exp2(64)
+		SELECT `+answerColumns+`, toInt16(class), label_source, label_key_id, label_batch_id
 		FROM (`+labeled.String()+`)
 		WHERE (class != -1 OR NOT @only_labeled) AND NOT (known AND toUnixTimestamp64Micro(label_received_at) <= @known_stored_by)
-		ORDER BY id_hash LIMIT @limit`+answerSettings, p.args()...)
+		ORDER BY id_hash LIMIT @limit`,
+		[]any{&class, &label.Source, &label.KeyID, &label.Batch}, func(a *Answer) {
+			label.Class = int(class)
+			a.Label = label
+			each(a)
+		})
+}
+
+// matchAnswers gives what joinAnswers does, and a test holds it to that. It
+// holds the answers, and of the outcomes only theirs.
+func (s *Store) matchAnswers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
+	type unlabeled struct {
+		Answer
+		known, defaults bool
+	}
+	var (
+		answers      []unlabeled
+		subjects     []Subject
+		u            unlabeled
+		t            Target
+		defaultLabel uint64
+	)
+	err := s.scanAnswers(ctx, q, `
+		SELECT `+answerColumns+`, decision_id, external_ref, question_id, family_id, question_name,
+			toBool(known), toBool(`+defaultApplies+`), `+defaultHash+`
+		FROM (`+q.drawn()+`) ORDER BY id_hash LIMIT 1 BY id_hash`,
+		[]any{&t.ID, &t.Ref, &t.QuestionID, &t.FamilyID, &t.AskedAs, &u.known, &u.defaults, &defaultLabel}, func(a *Answer) {
+			u.Answer = *a
+			u.Probabilities = slices.Clone(a.Probabilities)
+			answers, subjects = append(answers, u), append(subjects, Subject{t.QuestionID, t})
+		})
 	if err != nil {
 		return err
 	}
-	defer rows.Close()
+	m, err := s.newMatcher(ctx, q.Project, subjects, matching{n: 1, noDefaultRule: true})
+	if err != nil {
+		return err
+	}
+	var kept uint64
+	for i, subject := range subjects {
+		a, list := &answers[i], m.answers[subject.QuestionID]
+		var received time.Time
+		a.Label.Class = noLabel
+		if o := m.current(subject); o != nil {
+			a.Label, received = AnswerLabel{list.class(o), o.Source, o.keyID, o.batch}, o.received
+		} else if a.defaults {
+			a.Label.Class = slices.Index(list.hashes, defaultLabel)
+		}
+		if q.OnlyLabeled && a.Label.Class == noLabel || a.known && !received.After(q.Known.StoredBy) {
+			continue
+		}
+		each(&a.Answer)
+		kept++
+		if kept == q.Limit {
+			break
+		}
+	}
+	return nil
+}
 
+// Probabilities travel as bytes, because the driver reads an array by reflection.
+const answerColumns = `reinterpretAsString(probabilities), tag, micros, kind, version, toBool(automated), toBool(blocked), batch, stratum, case_hash,
+	sipHash64(decision_id, toUInt64(@seed)) / exp2(64)`
+
+// scanAnswers takes a query of answerColumns and then some more.
+func (s *Store) scanAnswers(ctx context.Context, q AnswerQuery, query string, more []any, each func(*Answer)) error {
+	p, err := s.bind(ctx, q)
+	if err != nil {
+		return err
+	}
 	var (
 		a       Answer
 		packed  string
-		class   int16
 		micros  int64
 		version uint32
 	)
-	columns := []any{
-		&packed, &class, &a.Label.Source, &a.Label.KeyID, &a.Label.Batch, &a.Tag,
-		&micros, (*uint8)(&a.Kind), &version, &a.Automated, &a.Blocked, &a.Batch, (*uint64)(&a.Stratum), &a.Case, &a.Split,
-	}
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return err
-		}
+	columns := []any{&packed, &a.Tag, &micros, (*uint8)(&a.Kind), &version, &a.Automated, &a.Blocked, &a.Batch, (*uint64)(&a.Stratum), &a.Case, &a.Split}
+	return s.eachRow(ctx, query+answerSettings, p, append(columns, more...), func() error {
 		a.Probabilities = a.Probabilities[:0]
 		for b := packed; len(b) >= 8; b = b[8:] {
 			a.Probabilities = append(a.Probabilities, math.Float64frombits(binary.LittleEndian.Uint64([]byte(b[:8]))))
 		}
-		a.Label.Class, a.TS, a.Version = int(class), time.UnixMicro(micros).UTC(), int(version)
+		a.TS, a.Version = time.UnixMicro(micros).UTC(), int(version)
 		each(&a)
-	}
-	return rows.Err()
+		return nil
+	})
 }

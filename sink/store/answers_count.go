@@ -27,6 +27,7 @@ type Stratum struct {
 }
 
 // Strata counts the decisions that a query could draw from, without a look at their labels.
+// With a Share it looks at only those, and the counts are estimates.
 func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 	var rows []struct {
 		ID      uint64    `ch:"stratum"`
@@ -39,7 +40,7 @@ func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 		First   time.Time `ch:"first"`
 		Last    time.Time `ch:"last"`
 	}
-	ctx, p, err := s.bind(ctx, q)
+	p, err := s.bind(ctx, q)
 	if err == nil {
 		err = s.db.Select(ctx, &rows, `
 			SELECT sipHash64(kind, band, model_served, version) AS stratum, kind, band, model_served, version,
@@ -49,9 +50,9 @@ func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 	if err != nil {
 		return nil, fmt.Errorf("counting the answers of %q to %s: %w", q.Model, q.Question.ID(), err)
 	}
-	strata := make([]Stratum, len(rows))
+	strata, weight := make([]Stratum, len(rows)), uint64(1/q.share())
 	for i, r := range rows {
-		strata[i] = Stratum{StratumID(r.ID), Kind(r.Kind), time.UnixMicro(r.Band).UTC(), r.Model, int(r.Version), r.N, r.Size, r.First, r.Last}
+		strata[i] = Stratum{StratumID(r.ID), Kind(r.Kind), time.UnixMicro(r.Band).UTC(), r.Model, int(r.Version), weight * r.N, weight * r.Size, r.First, r.Last}
 	}
 	return strata, nil
 }
@@ -60,9 +61,9 @@ func (s *Store) Strata(ctx context.Context, q AnswerQuery) ([]Stratum, error) {
 // would select, had it not been known.
 func (s *Store) KnownCases(ctx context.Context, q AnswerQuery, cases []uint64) (known []uint64, err error) {
 	q.LateLabels = true
-	ctx, p, err := s.bind(db.WithList(ctx, "cases", cases), q)
+	p, err := s.bind(ctx, q)
 	if err == nil {
-		err = s.db.QueryRow(ctx, `
+		err = s.db.QueryRow(db.WithList(ctx, "cases", cases), `
 			SELECT groupUniqArray(case_hash) FROM (`+q.selected()+`) WHERE known AND case_hash IN cases`+answerSettings, p.args()...).Scan(&known)
 	}
 	if err != nil {

@@ -3,13 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
@@ -50,15 +50,13 @@ type AnswerQuery struct {
 
 	Kinds    []Kind
 	From, To time.Time // ts is after From, and not after To
-	// MinuteStride, if above 1, takes only every so many minutes, which the primary key can find.
-	MinuteStride int
 
 	Known      Cutoff // what was known by it is left out
 	LateLabels bool   // unless its label has come since
 
 	Bands  []time.Time           // at which strata are divided
 	Shares map[StratumID]float64 // of each stratum, drawn by a hash of the id
-	Share  float64               // of every stratum, when Shares is nil
+	Share  float64               // of every stratum, when Shares is nil; 0 is all
 	Limit  uint64                // if set, only so many are kept, by another hash
 
 	// DefaultLabel, if set, goes to a decision that has none, was not blocked, and was made by DefaultThrough.
@@ -66,7 +64,7 @@ type AnswerQuery struct {
 	DefaultThrough time.Time
 	OnlyLabeled    bool
 
-	Few  bool   // the answers drawn may be far fewer than the project's outcomes
+	Few  bool   // the answers drawn are few enough to hold in memory
 	Tag  string // the key whose value is wanted
 	Seed uint64
 }
@@ -75,20 +73,17 @@ type AnswerQuery struct {
 // and labels of every project, and hide when a row was stored.
 const (
 	// ofQuestionAndTime picks the rows of a question or a family. An id is never both.
-	ofQuestionAndTime = `project_id = @project AND (question_id = @question OR family_id = @question) AND notEmpty(probabilities)
-		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))
-		AND ` + inMinutes
+	ofQuestionAndTime = ofQuestion + ` AND notEmpty(probabilities)
+		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))`
 	primariesOfModel = ofQuestionAndTime + ` AND empty(shadow_of) AND (@any_model OR model_served = @model)`
 
-	// mayBeDrawn drops the rows that no stratum's share takes, before they are deduplicated and joined.
-	mayBeDrawn = `PREWHERE ` + inMinutes + ` AND (@top_share >= 1 OR sipHash64(decision_id, 'sample') / exp2(64) <= @top_share)`
-
 	sharedColumns = `project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities,
-		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority`
+		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, seniority,
+		request_id, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)]) AS tag`
 
 	// decisionsOfGroup has each decision once, with its action report applied as in
-	// decision_facts. With @listed the audits come from their own table, and the
-	// decisions that a policy made, which as a rule are nearly all, stay unread.
+	// decision_facts. With @copied all come from the copies. With @listed the audits do,
+	// and the other decisions that a policy made, which as a rule are nearly all, stay unread.
 	decisionsOfGroup = `
 		WITH format = 'direct' AND model_requested = 'import' AS imported,
 			toInt64(bitNot(seniority)) AS stored_at,
@@ -106,12 +101,11 @@ const (
 			micros <= if(audited, @known_audits_through, @known_through) AND stored_at <= @known_stored_by AS known,
 			roundDown(micros - 1, CAST(@bands, 'Array(Int64)')) AS band
 		FROM (
-			SELECT ` + sharedColumns + `, toUUID('00000000-0000-0000-0000-000000000000') AS request_id, '' AS tag
-			FROM decision_audits FINAL ` + mayBeDrawn + ` WHERE @listed AND ` + primariesOfModel + `
+			SELECT ` + sharedColumns + ` FROM decision_samples FINAL PREWHERE ` + drawn + `
+			WHERE (@copied AND (@unaudited OR NOT @listed) OR @listed AND audit) AND ` + copiesDrawn + ` AND ` + primariesOfModel + `
 			UNION ALL
-			SELECT ` + sharedColumns + `, request_id, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)])
-			FROM decision_rows FINAL ` + mayBeDrawn + `
-			WHERE (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + primariesOfModel + `
+			SELECT ` + sharedColumns + ` FROM decision_rows FINAL PREWHERE ` + drawn + `
+			WHERE NOT @copied AND (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + primariesOfModel + `
 		) AS r
 		LEFT ANY JOIN (
 			SELECT decision_id, action_taken, audit, policy_version, policy_fingerprint != '' OR action_source = 'policy' AS under_policy
@@ -145,18 +139,28 @@ func (q AnswerQuery) selected() string {
 	return decisionsOfGroup
 }
 
-// bind returns the context and the parameters for a query that is built on selected.
-func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, p params, err error) {
-	var listed bool // decision_audits has no tags
-	if !slices.Contains(q.Kinds, Gated) && q.Tag == "" {
+// drawn returns the query of those that their strata's shares take.
+func (q AnswerQuery) drawn() string {
+	return `SELECT *, sipHash64(decision_id) AS id_hash, sipHash64(kind, band, model_served, version) AS stratum FROM (` + q.selected() + `)
+		WHERE @one_share OR ` + luck + ` < transform(stratum, @strata, @shares, toFloat64(0))`
+}
+
+// share returns the greatest of any stratum.
+func (q AnswerQuery) share() float64 {
+	if len(q.Shares) > 0 {
+		return slices.Max(slices.Collect(maps.Values(q.Shares)))
+	}
+	return cmp.Or(q.Share, 1)
+}
+
+// bind returns the parameters for a query that is built on selected.
+func (s *Store) bind(ctx context.Context, q AnswerQuery) (p params, err error) {
+	var listed bool
+	if !slices.Contains(q.Kinds, Gated) {
 		listed, err = s.auditsAreListed(ctx, q.Project)
 		if err != nil {
-			return ctx, nil, err
+			return nil, err
 		}
-	}
-	var minutes []uint32
-	for at := q.To.Truncate(time.Minute); q.MinuteStride > 1 && at.Add(time.Minute).After(q.From); at = at.Add(-time.Duration(q.MinuteStride) * time.Minute) {
-		minutes = append(minutes, uint32(at.Unix()))
 	}
 	bands, kinds := []int64{0}, make([]int, len(q.Kinds))
 	for _, at := range q.Bands {
@@ -170,15 +174,15 @@ func (s *Store) bind(ctx context.Context, q AnswerQuery) (_ context.Context, p p
 	for id, share := range q.Shares {
 		strata, shares = append(strata, uint64(id)), append(shares, share)
 	}
-	p = params{
-		"project": q.Project, "question": q.Question.ID(), "model": q.Model, "any_model": q.Shadow || q.Model == "",
+	p = q.params(q.share())
+	maps.Copy(p, params{
+		"any_model": q.Shadow || q.Model == "", "from": micros(q.From), "to": micros(q.To), "copied": q.share() <= CopiedShare,
 		"kinds": kinds, "listed": listed, "unaudited": slices.ContainsFunc(q.Kinds, func(k Kind) bool { return k != Audit && k != Marked }),
-		"from": micros(q.From), "to": micros(q.To), "every_minute": q.MinuteStride <= 1,
 		"known_through": micros(q.Known.Through), "known_audits_through": micros(q.Known.AuditsThrough),
 		"known_stored_by": micros(q.Known.StoredBy), "late_labels": q.LateLabels,
-		"bands": slices.Compact(bands), "strata": strata, "shares": shares, "share": q.Share, "limit": cmp.Or(q.Limit, math.MaxInt32),
+		"bands": slices.Compact(bands), "strata": strata, "shares": shares, "one_share": q.Shares == nil, "limit": cmp.Or(q.Limit, math.MaxInt32),
 		"default_label": q.DefaultLabel.JSON(), "default_through": micros(q.DefaultThrough), "only_labeled": q.OnlyLabeled,
-		"top_share": 1, "tag": q.Tag, "seed": q.Seed,
-	}
-	return db.WithList(ctx, "minutes", minutes), p, nil
+		"tag": q.Tag, "seed": q.Seed,
+	})
+	return p, nil
 }

@@ -3,6 +3,8 @@ package store
 import (
 	"context"
 	"fmt"
+	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -104,7 +106,7 @@ func TestOneReferenceOnEveryDecision(t *testing.T) {
 			} {
 				var spent cost
 				n, err := read(spent.of(t.Context()))
-				if err != nil || n != decisions || spent.joined == 0 || spent.joined > 15*decisions {
+				if err != nil || n != decisions || spent.rows == 0 || spent.rows > 15*decisions || spent.joined > 15*decisions {
 					t.Errorf("%s has %d with the label, and joined %d rows: %v", reader, n, spent.joined, err)
 				}
 			}
@@ -112,32 +114,36 @@ func TestOneReferenceOnEveryDecision(t *testing.T) {
 	}
 }
 
-func TestVolumeReadsOnlyWhatTheRollupsCannotTell(t *testing.T) {
-	const n = 300_000 // ten a second
+func TestADrawReadsLittleMoreThanItTakes(t *testing.T) {
+	const n = 400_000 // ten a second, of which half are the group's
 	s := rollupScene{t, chtest.DB(t), uuid.New()}
 	g, q := pickGroup(s, false)
-	add := func(first, n int, requested string, version int) {
-		s.must(s.db.Exec(t.Context(), `
-			INSERT INTO decision_rows (project_id, ts, decision_id, question_id, model_requested, model_served, policy_version, audit)
-			SELECT ?, fromUnixTimestamp64Milli(toInt64(? + 100 * number)), generateUUIDv4(), ?, ?, if(number % 2 = 0, 'm', 'other'), ?, number % 100 = 0
-			FROM numbers(?, ?)`, g.Project, noon.UnixMilli(), q.ID(), requested, version, first, n))
+	s.must(s.db.Exec(t.Context(), `
+		INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, model_requested, model_served, policy_version, audit, probabilities)
+		SELECT ?, fromUnixTimestamp64Milli(toInt64(? + 100 * number)), reinterpretAsUUID(number), if(number % 2 = 0, ?, 'other'), if(number % 2 = 0, ?, ''),
+			if(number < 360000, 'm', 'import'), 'm', 1, number % 100 = 0, [0.3, 0.7] FROM numbers(?)`, g.Project, noon.UnixMilli(), q.ID(), q.FamilyID(), n))
+	st, from, to := New(s.db), noon.Add(-time.Second), noon.Add(24*time.Hour)
+	near := func(got uint64, want float64) bool { return math.Abs(float64(got)-want) < 0.15*want }
+
+	var spent cost
+	v, err := st.Volume(spent.of(t.Context()), g, from, to)
+	if err != nil || !near(v.Decisions, 180_000) || !near(v.Imports, 20_000) || v.Shadows != 0 || v.Audits != 4000 || spent.rows > n/20 {
+		t.Errorf("the volume is %+v, from %d rows: %v", v, spent.rows, err)
 	}
-	expect := func(when string, want Volume, mostRows uint64) {
+	draw := func(share float64) (splits []float64, rows uint64) {
 		var spent cost
-		got, err := New(s.db).Volume(spent.of(t.Context()), g, noon.Add(10*time.Second), noon.Add(29_010*time.Second))
-		if err != nil || got != want || spent.rows > mostRows {
-			t.Errorf("%s: got %v from %d rows, want %v: %v", when, got, spent.rows, want, err)
-		}
+		query := AnswerQuery{Group: g, Kinds: []Kind{Audit, Gated}, From: from, To: to, Share: share, Few: true}
+		s.must(st.Answers(spent.of(t.Context()), query, func(a *Answer) { splits = append(splits, a.Split) }))
+		return splits, spent.rows
 	}
-	add(0, n, "m", 1)
-	expect("with no rollups", Volume{145_000, 2900}, 2*n)
-	add(100_000, 100, "import", 0)
-	s.must(New(s.db).RefreshRollups(t.Context()))
-	expect("with rollups and an import", Volume{145_000, 2900}, n/10)
-	add(200_000, 100, "m", 1)
-	expect("with a stale rollup", Volume{145_050, 2901}, n/10)
-	s.must(New(s.db).ExpireRollups(t.Context(), g.Project, noon.Add(time.Hour)))
-	expect("with expired rollups", Volume{145_050, 2901}, n/4)
+	scanned, _ := draw(CopiedShare * 1.000001)
+	copied, _ := draw(CopiedShare)
+	if !slices.Equal(scanned, copied) || !near(uint64(len(copied)), n/2*CopiedShare) {
+		t.Errorf("the copies give %d answers, and the decisions %d", len(copied), len(scanned))
+	}
+	if few, rows := draw(0.005); !near(uint64(len(few)), 1000) || rows > 8000 {
+		t.Errorf("drew %d answers from %d rows", len(few), rows)
+	}
 }
 
 func TestAFilterOnTheLabelsReachesTheDecisionsIndex(t *testing.T) {

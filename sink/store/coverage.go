@@ -1,62 +1,120 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
-// maxPaths bounds what Coverage returns, since a family may select any number of options.
-const maxPaths = 1000
-
-var coverageBudget = Budget{Rows: 100_000, Runs: 30}
+const (
+	// maxPaths bounds what Coverage returns, since a family may select any number of options.
+	maxPaths = 1000
+	// coverageItems tell the share that has a label to a few parts in a thousand.
+	coverageItems = 50_000
+)
 
 // A Path is the decisions of one model that led to one action.
 type Path struct {
-	ModelServed      string   `ch:"model_served"       json:"model_served"`
-	Action           *string  `ch:"action"             json:"action"` // the action taken, or the verdict where there is none
-	Decisions        uint64   `ch:"decisions"          json:"decisions"`
-	Matured          uint64   `ch:"matured"            json:"matured"` // old enough for a label to have come
-	Labeled          uint64   `ch:"labeled"            json:"labeled"`
-	AuditedLabeled   uint64   `ch:"audited_labeled"    json:"audited_labeled"`
-	MedianDelayHours *float64 `ch:"median_delay_hours" json:"median_delay_hours"`
+	ModelServed      string   `json:"model_served"`
+	Action           *string  `json:"action"` // the action taken, or the verdict where there is none
+	Decisions        uint64   `json:"decisions"`
+	Matured          uint64   `json:"matured"` // old enough for a label to have come
+	Labeled          uint64   `json:"labeled"`
+	AuditedLabeled   uint64   `json:"audited_labeled"`
+	MedianDelayHours *float64 `json:"median_delay_hours"`
 }
 
 // Coverage counts the primary decisions of a question or a family, and their labels, the
 // busiest path first. A decision matures after waitDays, and an audit reviewDays later.
 // Of very many it reads only a share, and scales the counts up.
 func (s *Store) Coverage(ctx context.Context, project uuid.UUID, q *wire.Question, waitDays, reviewDays int) (paths []Path, share float64, err error) {
-	minutes, share, err := s.thin(ctx, project, time.Unix(0, 0), time.Now().Add(time.Hour), coverageBudget)
-	if err != nil {
-		return nil, 0, fmt.Errorf("drawing from the decisions of %s: %w", q.ID(), err)
+	g := Group{Project: project, Question: q}
+	share, err = s.PageShare(ctx, g, time.Time{}, time.Now().Add(time.Hour), coverageItems)
+	if err == nil {
+		paths, err = s.coverage(ctx, g, share, waitDays, reviewDays)
 	}
-	const decisions = `
-		SELECT project_id, ts, decision_id, question_id, ifNull(family_id, '') AS family_id, ifNull(question_name, '') AS question_name,
-			ifNull(external_ref, '') AS external_ref, audit,
-			toString(model_served) AS model_served, CAST(coalesce(action_taken, verdict), 'Nullable(String)') AS action
-		FROM decision_facts AS f WHERE project_id = @project AND (f.question_id = @question OR f.family_id = @question) AND role = 'primary' AND ` + inMinutes
-	paths = []Path{}
-	err = s.db.Select(db.WithList(ctx, "minutes", minutes), &paths, `
-		WITH toUInt64(@weight) AS weight, label_json != '' AS known
-		SELECT model_served, action, weight * count() AS decisions,
-			weight * countIf(ts <= now64(6) - toIntervalDay(@wait + if(audit, @review, 0))) AS matured,
-			weight * countIf(known) AS labeled, weight * countIf(known AND audit) AS audited_labeled,
-			round(quantileExactInclusiveOrNullIf(0.5)(dateDiff('millisecond', ts, label_observed_at), known) / 3.6e6, 2) AS median_delay_hours
-		FROM (`+labelJoin{Decisions: decisions, HoldDecisions: true}.String()+`)
-		GROUP BY model_served, action ORDER BY decisions DESC, model_served, action LIMIT @n
-		SETTINGS use_skip_indexes = 0, `+labelSettings,
-		params{
-			"project": project, "question": q.ID(), "every_minute": share == 1, "weight": math.Round(1 / share),
-			"wait": waitDays, "review": reviewDays, "n": maxPaths,
-		}.args()...)
 	if err != nil {
 		return nil, 0, fmt.Errorf("counting the labels of %s: %w", q.ID(), err)
 	}
 	return paths, share, nil
+}
+
+// A step is one decision of a path.
+type step struct {
+	ts             time.Time
+	audit, matured bool
+	subject        int
+}
+
+func (s *Store) coverage(ctx context.Context, g Group, share float64, waitDays, reviewDays int) ([]Path, error) {
+	var (
+		subjects []Subject
+		byPath   = map[[2]string][]step{}
+		t        Target
+		path     [2]string
+		next     step
+	)
+	p := g.params(share)
+	p["wait"], p["review"] = waitDays, reviewDays
+	err := s.eachRow(ctx, `
+		SELECT decision_id, external_ref, question_id, family_id, question_name, model_served,
+			multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict),
+			ts, toBool(if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit)) AS audited,
+			toBool(ts <= now64(6) - toIntervalDay(@wait + if(audited, @review, 0)))
+		FROM (SELECT *, seniority FROM `+drawnRows(share)+` AND empty(shadow_of)) AS r
+		LEFT ANY JOIN (SELECT decision_id, action_taken, audit FROM action_rows FINAL WHERE project_id = @project AND `+drawn+`) AS a USING (decision_id)
+		ORDER BY r.seniority DESC LIMIT 1 BY ts, decision_id
+		SETTINGS use_skip_indexes = 0, `+labelSettings,
+		p, []any{&t.ID, &t.Ref, &t.QuestionID, &t.FamilyID, &t.AskedAs, &path[0], &path[1], &next.ts, &next.audit, &next.matured}, func() error {
+			next.subject = len(subjects)
+			subjects, byPath[path] = append(subjects, Subject{t.QuestionID, t}), append(byPath[path], next)
+			return nil
+		})
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.newMatcher(ctx, g.Project, subjects, matching{n: 1})
+	if err != nil {
+		return nil, err
+	}
+	paths := []Path{}
+	for _, key := range slices.SortedFunc(maps.Keys(byPath), func(a, b [2]string) int {
+		return cmp.Or(len(byPath[b])-len(byPath[a]), slices.Compare(a[:], b[:]))
+	}) {
+		path := sumUp(byPath[key], share, func(s step) *storedOutcome { return m.current(subjects[s.subject]) })
+		path.ModelServed, path.Action = key[0], unlessZero(&key[1])
+		paths = append(paths, path)
+	}
+	return paths[:min(len(paths), maxPaths)], nil
+}
+
+func sumUp(steps []step, share float64, label func(step) *storedOutcome) (p Path) {
+	var matured, audited int
+	var delays []time.Duration
+	for _, s := range steps {
+		if s.matured {
+			matured++
+		}
+		if o := label(s); o != nil {
+			delays = append(delays, o.ObservedAt.Sub(s.ts))
+			if s.audit {
+				audited++
+			}
+		}
+	}
+	scaled := func(n int) uint64 { return uint64(math.Round(float64(n) / share)) }
+	p.Decisions, p.Matured, p.Labeled, p.AuditedLabeled = scaled(len(steps)), scaled(matured), scaled(len(delays)), scaled(audited)
+	if n := len(delays); n > 0 {
+		slices.Sort(delays)
+		p.MedianDelayHours = new(math.Round(50*(delays[(n-1)/2].Hours()+delays[n/2].Hours())) / 100)
+	}
+	return p
 }

@@ -17,7 +17,7 @@ func (s *Store) AddDefaultLabels(ctx context.Context, g Group, label wire.Label,
 		Group: g, Kinds: []Kind{DatedImport, UndatedImport, Audit, Marked, Ungated, Gated},
 		To: through, DefaultLabel: label, DefaultThrough: through,
 	}
-	ctx, p, err := s.bind(ctx, q)
+	p, err := s.bind(ctx, q)
 	if err == nil {
 		p["days"] = afterDays
 		err = s.db.Exec(ctx, `

@@ -199,6 +199,40 @@ func testLabelQueries(t *testing.T, d *db.DB, project uuid.UUID) {
 	}
 }
 
+// It labels the same answers in both ways, with each thing that a query can ask of labels.
+func TestBothWaysOfLabellingAgree(t *testing.T) {
+	s := rollupScene{t, chtest.DB(t), uuid.New()}
+	g, q := pickGroup(s, true)
+	s.must(s.db.Exec(t.Context(), `
+		INSERT INTO decision_rows (project_id, ts, decision_id, question_id, family_id, question_name, model_served, probabilities, external_ref, action_taken)
+		SELECT ?, toDateTime(? + number), reinterpretAsUUID(number + 1), ?, ?, 'pick', 'm', [0.3, 0.7], toString(intDiv(number, 2)), if(number % 7 = 0, 'BLOCK', '')
+		FROM numbers(600)`, g.Project, noon.Unix(), q.ID(), q.FamilyID()))
+	s.must(s.db.Exec(t.Context(), `
+		INSERT INTO outcome_rows (project_id, outcome_key, decision_id, external_ref, question_name, label_json, source, observed_at, received_at, key_id, batch_id)
+		WITH salt -> cityHash64(number, salt) AS dice, dice(1) % 2 = 0 AS by_id
+		SELECT ?, concat(['i', 'r', 'default_rule:'][dice(2) % 3 + 1], toString(number)), reinterpretAsUUID(by_id * (dice(3) % 600 + 1)),
+			if(by_id, '', toString(dice(3) % 300)), if(by_id, '', ['pick', 'other'][dice(4) % 2 + 1]), ['"a"', '"b"', '"z"', '1'][dice(5) % 4 + 1],
+			['rule', 'downstream'][dice(6) % 2 + 1], toDateTime(number), now() + 3600 * (dice(7) % 2), reinterpretAsUUID(dice(8)), reinterpretAsUUID(dice(9))
+		FROM numbers(900)`, g.Project))
+	middle := noon.Add(300 * time.Second)
+	for name, query := range map[string]AnswerQuery{
+		"all":           {},
+		"labelled":      {OnlyLabeled: true, Limit: 100},
+		"a default":     {OnlyLabeled: true, DefaultLabel: wire.StringLabel("b"), DefaultThrough: middle},
+		"labelled late": {LateLabels: true, Known: Cutoff{Through: middle, StoredBy: time.Now().Add(time.Minute)}},
+	} {
+		query.Group, query.Kinds, query.To = g, []Kind{Ungated}, time.Now()
+		var read [2][]string
+		for i := range read {
+			query.Few = i == 0
+			s.must(New(s.db).Answers(t.Context(), query, func(a *Answer) { read[i] = append(read[i], fmt.Sprint(*a)) }))
+		}
+		if len(read[0]) < 100 || !slices.Equal(read[0], read[1]) {
+			t.Errorf("%s: %d matched answers differ from %d joined ones", name, len(read[0]), len(read[1]))
+		}
+	}
+}
+
 func caseTarget(name string) Target {
 	question := labelCases[name].question
 	return Target{ID: caseID(name), Ref: name, QuestionID: question, FamilyID: caseFamilies[question], AskedAs: "asked"}

@@ -30,7 +30,7 @@ func withIDs(ctx context.Context, ids []uuid.UUID) context.Context {
 
 func secondOf(id uuid.UUID) uint32 { return uint32(binary.BigEndian.Uint64(id[:8]) >> 16 / 1000) }
 
-// auditsAreListed reports whether decision_audits has all of a project's audit
+// auditsAreListed reports whether decision_samples has all of a project's audit
 // items. It lacks one that only an action report says is audited.
 func (s *Store) auditsAreListed(ctx context.Context, project uuid.UUID) (bool, error) {
 	var reported, unlisted uint64
@@ -38,7 +38,7 @@ func (s *Store) auditsAreListed(ctx context.Context, project uuid.UUID) (bool, e
 	if err == nil && reported > 0 {
 		err = s.db.QueryRow(ctx, `
 			SELECT count() FROM action_rows
-			WHERE project_id = $1 AND audit = 1 AND decision_id NOT IN (SELECT decision_id FROM decision_audits WHERE project_id = $1)`, project).Scan(&unlisted)
+			WHERE project_id = $1 AND audit = 1 AND decision_id NOT IN (SELECT decision_id FROM decision_samples WHERE project_id = $1 AND audit)`, project).Scan(&unlisted)
 	}
 	if err != nil {
 		return false, fmt.Errorf("looking for reported audits: %w", err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 	"golang.org/x/sync/errgroup"
@@ -55,7 +56,7 @@ func (s *Store) OutcomesOf(ctx context.Context, project uuid.UUID, decisions []*
 // Outcomes returns, for each subject, up to n of the outcomes that name it and fit it. The
 // first gives its label, and each outranks the next. Subjects may share an outcome.
 func (s *Store) Outcomes(ctx context.Context, project uuid.UUID, subjects []Subject, n int) ([][]*wire.Outcome, error) {
-	m, err := s.newMatcher(ctx, project, subjects, n)
+	m, err := s.newMatcher(ctx, project, subjects, matching{n: n})
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +81,16 @@ type matcher struct {
 
 type storedOutcome struct {
 	wire.Outcome
-	address   Address
-	keyID     uuid.UUID
-	labelHash uint64
-	place     int // in the order of precedence
+	address      Address
+	keyID, batch uuid.UUID
+	received     time.Time
+	labelHash    uint64
+	place        int // in the order of precedence
 }
 
 // An answerList says which labels fit a question. The zero one takes all.
 type answerList struct {
-	hashes      []uint64
+	hashes      []uint64 // by class
 	optionsVary bool
 }
 
@@ -96,6 +98,18 @@ func (l answerList) takes(o *storedOutcome) bool {
 	_, isLevel := o.Label.Level()
 	return len(l.hashes) == 0 || l.optionsVary && !isLevel || slices.Contains(l.hashes, o.labelHash)
 }
+
+// class is as label_class of a labelJoin, for an outcome that fits.
+func (l answerList) class(o *storedOutcome) int {
+	const notListed = -2
+	if class := slices.Index(l.hashes, o.labelHash); class >= 0 {
+		return class
+	}
+	return notListed
+}
+
+// current returns the outcome that gives a subject its label, or nil.
+func (m *matcher) current(subject Subject) *storedOutcome { return cmp.Or(m.match(subject, 1, 1)...) }
 
 // match returns a subject's outcomes by precedence: up to so many that name it by id, and by reference.
 func (m *matcher) match(subject Subject, byID, byRef int) (found []*storedOutcome) {
@@ -116,17 +130,23 @@ func (m *matcher) match(subject Subject, byID, byRef int) (found []*storedOutcom
 	return found
 }
 
-// newMatcher reads all the outcomes that reviews gave, and enough others to give each subject its first n.
-func (s *Store) newMatcher(ctx context.Context, project uuid.UUID, subjects []Subject, n int) (*matcher, error) {
+// A matching says which outcomes a matcher reads: all that reviews gave, and enough others to give each subject its first n.
+type matching struct {
+	n             int
+	noDefaultRule bool // the caller works those labels out itself, from the answer lists
+}
+
+func (s *Store) newMatcher(ctx context.Context, project uuid.UUID, subjects []Subject, how matching) (*matcher, error) {
 	m := &matcher{byID: map[uuid.UUID][]*storedOutcome{}, byRef: map[string][]*storedOutcome{}, answers: map[string]answerList{}}
 	keys, err := s.outcomeKeys(ctx, project, subjects)
-	if err == nil && len(keys) > 0 {
-		reads, ctx := errgroup.WithContext(ctx)
-		reads.Go(func() error { return s.readOutcomes(ctx, project, keys, n, m) })
-		reads.Go(func() error { return s.readAnswerLists(ctx, project, subjects, m) })
-		err = reads.Wait()
+	reads, ctx := errgroup.WithContext(ctx)
+	if len(keys) > 0 {
+		reads.Go(func() error { return s.readOutcomes(ctx, project, keys, how, m) })
 	}
-	if err != nil {
+	if len(keys) > 0 || how.noDefaultRule && len(subjects) > 0 {
+		reads.Go(func() error { return s.readAnswerLists(ctx, project, subjects, m) })
+	}
+	if err := cmp.Or(err, reads.Wait()); err != nil {
 		return nil, fmt.Errorf("reading outcomes: %w", err)
 	}
 	return m, nil
@@ -159,20 +179,20 @@ func (s *Store) outcomeKeys(ctx context.Context, project uuid.UUID, subjects []S
 	return keys, err
 }
 
-func (s *Store) readOutcomes(ctx context.Context, project uuid.UUID, keys []string, n int, m *matcher) error {
+func (s *Store) readOutcomes(ctx context.Context, project uuid.UUID, keys []string, how matching, m *matcher) error {
 	var scanned storedOutcome
 	var label string
 	a := &scanned.address
 	return s.eachRow(ctx, `
 		SELECT decision_id, external_ref, question_id, question_name, label_json, cityHash64(JSONExtractRaw(label_json)),
-			source, observed_at, key_id, if(startsWith(outcome_key, 'i'), substring(outcome_key, 2), '') AS id
-		FROM outcome_rows FINAL WHERE project_id = @project AND outcome_key IN keys
+			source, observed_at, key_id, batch_id, received_at, if(startsWith(outcome_key, 'i'), substring(outcome_key, 2), '') AS id
+		FROM outcome_rows FINAL WHERE project_id = @project AND outcome_key IN keys AND (@default_rule OR NOT startsWith(outcome_key, 'default_rule:'))
 		ORDER BY source != 'rule' DESC, observed_at DESC, id DESC, label_json DESC, source DESC
 		LIMIT @n BY decision_id, external_ref, question_id, question_name, label_json, if(startsWith(id, @review), id, '')`,
-		params{"project": project, "keys": list[string](keys), "n": n, "review": reviewPrefix},
+		params{"project": project, "keys": list[string](keys), "n": how.n, "default_rule": !how.noDefaultRule, "review": reviewPrefix},
 		[]any{
 			&a.DecisionID, &a.Ref, &a.QuestionID, &a.QuestionName, &label, &scanned.labelHash,
-			&scanned.Source, &scanned.ObservedAt, &scanned.keyID, &scanned.OutcomeID,
+			&scanned.Source, &scanned.ObservedAt, &scanned.keyID, &scanned.batch, &scanned.received, &scanned.OutcomeID,
 		},
 		func() error {
 			scanned.place++
@@ -197,7 +217,7 @@ func (s *Store) readAnswerLists(ctx context.Context, project uuid.UUID, subjects
 	var id string
 	var answers answerList
 	return s.eachRow(ctx, `
-		SELECT question_id, label_hashes, toBool(family_id GLOBAL IN (
+		SELECT question_id, if(type = 'noul', arrayReverse(label_hashes), label_hashes), toBool(family_id GLOBAL IN (
 			SELECT arrayJoin(JSONExtractKeys(argMax(body, (version, bitNot(_block_number))), 'entries'))
 			FROM documents WHERE kind = 'question_catalog' AND project_id = @project))
 		FROM question_rows WHERE project_id = @project AND question_id IN ids`,

@@ -138,7 +138,7 @@ func (s *Store) setStates(ctx context.Context, q ReviewQueue, items []ReviewItem
 	for i, item := range items {
 		subjects[i] = Subject{item.QuestionID, item.Target}
 	}
-	m, err := s.newMatcher(ctx, q.Project, subjects, 1)
+	m, err := s.newMatcher(ctx, q.Project, subjects, matching{n: 1})
 	if err != nil {
 		return err
 	}

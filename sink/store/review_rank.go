@@ -39,14 +39,14 @@ var reviewRanking = template.Must(template.New("").Parse(`
 		0x4000000000000000 * (audited - 2 * (decision_id IN @skipped))
 			+ bitXor(reinterpretAsInt64(uncertainty), audited * toInt64(0x3FFFFFFFFFFFFFFF)) AS rank,
 		concat(hex(bitNot(toUInt64(toUnixTimestamp64Micro(ts)))), toString(decision_id)) AS tiebreak
-	FROM {{if .Audits}} decision_audits {{else}} decision_rows {{end}} AS r
+	FROM {{if .Audits}} decision_samples {{else}} decision_rows {{end}} AS r
 	LEFT ANY JOIN (
 		SELECT decision_id, action_taken, audit FROM action_rows FINAL
 		WHERE project_id = @project AND
 			{{if .Records}} decision_id IN @ids {{else}} received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR {{end}}
 	) AS a USING (decision_id)
 	{{if .MaxTop}} PREWHERE NOT (top_probability > @max_top) {{end}}
-	WHERE empty(shadow_of) AND days > 0 AND
+	WHERE {{if .Audits}} r.audit AND {{end}} empty(shadow_of) AND days > 0 AND
 	{{if .Records}} project_id = @project AND toDateTime(ts) IN @seconds AND decision_id IN @ids
 	{{else}} project_id = @project AND ts >= fromUnixTimestamp64Micro(@since) AND NOT lapsed
 		AND (@question = '' OR question_id = @question OR family_id = @question)
@@ -62,7 +62,7 @@ const auditRank = 1 << 62
 // A reviewSource is the rows that are ranked.
 type reviewSource struct {
 	Records []*wire.Record // only these, unless it is empty
-	Audits  bool           // only the audits, which have a table of their own
+	Audits  bool           // only the audits, which have copies
 	floor   int64
 
 	pastAudits bool    // no audit is left but those that were skipped

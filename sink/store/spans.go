@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"trimset.dev/trimset/gate"
-	"trimset.dev/trimset/sink/db"
 )
 
 // A Span is a group's primary answers from one time through another: those
@@ -17,28 +16,29 @@ type Span struct {
 	From, To time.Time
 	Cutoff   Cutoff
 	Known    bool
+	Share    float64 // of them that is read, by a hash of the id
 }
 
-const rowsOfSpan = `decision_rows
-	WHERE project_id = @project AND (question_id = @question OR family_id = @question) AND model_served = @model
-		AND empty(shadow_of) AND notEmpty(probabilities)
+// rows returns what follows FROM in a query of the span.
+func (s Span) rows() string {
+	return drawnRows(s.Share) + ` AND model_served = @model AND empty(shadow_of) AND notEmpty(probabilities)
 		AND ts BETWEEN fromUnixTimestamp64Micro(@from) AND fromUnixTimestamp64Micro(@to)
 		AND (ts <= fromUnixTimestamp64Micro(@through) AND bitNot(seniority) <= @stored_by) = @known`
-
-func (s Span) params() params {
-	return params{
-		"project": s.Project, "question": s.Question.ID(), "model": s.Model, "from": micros(s.From), "to": micros(s.To),
-		"through": micros(s.Cutoff.Through), "stored_by": micros(s.Cutoff.StoredBy), "known": s.Known,
-	}
 }
 
-// CountSpan returns how many answers a span holds.
+func (s Span) params() params {
+	p := s.Group.params(s.Share)
+	p["from"], p["to"], p["through"], p["stored_by"], p["known"] = micros(s.From), micros(s.To), micros(s.Cutoff.Through), micros(s.Cutoff.StoredBy), s.Known
+	return p
+}
+
+// CountSpan returns how many answers a span holds, as far as its share tells.
 func (s *Store) CountSpan(ctx context.Context, span Span) (int, error) {
 	var n uint64
-	if err := s.db.QueryRow(ctx, "SELECT count() FROM "+rowsOfSpan, span.params().args()...).Scan(&n); err != nil {
+	if err := s.db.QueryRow(ctx, "SELECT count() FROM "+span.rows(), span.params().args()...).Scan(&n); err != nil {
 		return 0, fmt.Errorf("counting the answers to %s: %w", span.Question.ID(), err)
 	}
-	return int(n), nil
+	return int(float64(n) / span.Share), nil
 }
 
 // A DrawnAnswer is one of a span.
@@ -49,21 +49,16 @@ type DrawnAnswer struct {
 }
 
 // DrawSpan returns up to n of a span's answers at random, each with its value of a tag.
-// It reports whether it kept to some minutes, to stay within a budget.
-func (s *Store) DrawSpan(ctx context.Context, span Span, tag string, n int, b Budget) (answers []DrawnAnswer, thinned bool, err error) {
-	minutes, share, err := s.thin(ctx, span.Project, span.From, span.To, b)
-	if err == nil {
-		p := span.params()
-		p["tag"], p["n"], p["every_minute"] = tag, n, share == 1
-		err = s.db.Select(db.WithList(ctx, "minutes", minutes), &answers, `
-			SELECT ts, probabilities, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)]) AS tag
-			FROM `+rowsOfSpan+` AND `+inMinutes+`
-			ORDER BY sipHash64(decision_id) LIMIT @n`, p.args()...)
-	}
+func (s *Store) DrawSpan(ctx context.Context, span Span, tag string, n int) (answers []DrawnAnswer, err error) {
+	p := span.params()
+	p["tag"], p["n"] = tag, n
+	err = s.db.Select(ctx, &answers, `
+		SELECT ts, probabilities, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)]) AS tag
+		FROM `+span.rows()+` ORDER BY sipHash64(decision_id) LIMIT @n`, p.args()...)
 	if err != nil {
-		return nil, false, fmt.Errorf("drawing from the answers to %s: %w", span.Question.ID(), err)
+		return nil, fmt.Errorf("drawing from the answers to %s: %w", span.Question.ID(), err)
 	}
-	return answers, share < 1, nil
+	return answers, nil
 }
 
 // Escalations counts what the rules of one of a policy's segments decided, without the audits.
@@ -73,7 +68,7 @@ type Escalations struct {
 	Escalated uint64 `ch:"escalated"`
 }
 
-// Escalations counts a policy's decisions in a span. It reads rows, since the
+// Escalations counts a policy's decisions in a span's share. It reads rows, since the
 // rollups do not tell one policy's verdicts from another's.
 func (s *Store) Escalations(ctx context.Context, span Span, policy *gate.Policy, tag string) (counts []Escalations, err error) {
 	values := []string{}
@@ -88,7 +83,7 @@ func (s *Store) Escalations(ctx context.Context, span Span, policy *gate.Policy,
 		WITH if(@tag = '', '', normalizeUTF8NFC(tag_values[indexOf(tag_keys, @tag)])) AS tag
 		SELECT toUInt64(if(tag = '', 0, indexOf(CAST(@values, 'Array(String)'), tag))) AS segment,
 			count() AS decided, countIf(verdict = 'ESCALATE' OR verdict = '' AND action_taken = 'ESCALATE') AS escalated
-		FROM `+rowsOfSpan+`
+		FROM `+span.rows()+`
 			AND (policy_fingerprint = @fingerprint OR policy_fingerprint = '' AND policy_version = @version)
 			AND NOT audit AND verdict_reason = '' AND action_source IN ('policy', '') AND (verdict != '' OR action_taken != '')
 		GROUP BY segment`, p.args()...)

@@ -22,7 +22,7 @@ var tables = []table{
 	{name: "action_rows", time: "received_at", follows: true},
 	{name: "raw_states", time: "ts", identity: "ts, request_id"},
 	{name: "decision_refs", time: "ts", identity: "ts, decision_id", follows: true},
-	{name: "decision_audits", time: "ts", identity: "ts, decision_id", follows: true},
+	{name: "decision_samples", time: "ts", identity: "ts, decision_id", follows: true},
 	{name: "decision_strays", time: "ts", follows: true},
 	{name: decisionRows, time: "ts", identity: "ts, decision_id"},
 	{name: "question_rows"},

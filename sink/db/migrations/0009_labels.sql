@@ -17,7 +17,6 @@ FROM outcome_rows AS o FINAL;
 
 -- Placement: first shard.
 -- decision_facts with the current label. The subquery l is what labeled in sink/store writes, and a test holds it to that.
--- Nothing reads outcome_targets any more. It stays because another gateway may still be running migration 3, which needs it.
 CREATE OR REPLACE VIEW labeled_facts
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT
