@@ -28,14 +28,11 @@ func (g *Group) items(answers []store.DrawnAnswer) *labeled.Set {
 
 // thin has a span read from the copies when those hold twice what a draw takes.
 func (g *Group) thin(ctx context.Context, st *store.Store, s *store.Span) error {
-	// What a policy already knew is not in its span, and may be most of that time's decisions.
-	from := s.From
-	if !s.Known && s.Cutoff.Through.After(from) {
-		from = s.Cutoff.Through
-	}
-	v, err := st.Volume(ctx, g.Group, from, s.To)
-	if share := 2 * float64(g.drawSize()) / float64(v.Decisions); share <= store.CopiedShare {
-		s.Share = share
+	s.Share = store.CopiedShare
+	n, err := st.CountSpan(ctx, *s)
+	s.Share = 2 * float64(g.drawSize()) / float64(n)
+	if s.Share > store.CopiedShare {
+		s.Share = 1
 	}
 	return err
 }

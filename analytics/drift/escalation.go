@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
-	"time"
 
 	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/sink/store"
@@ -24,15 +22,16 @@ func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) 
 		return nil
 	}
 	policy, today := g.Active.Policy, g.span(g.Now.Add(-day), g.Now)
-	// Only the decisions since the activation can be this policy's.
-	v, err := st.Volume(ctx, g.Group, slices.MaxFunc([]time.Time{today.From, g.Active.Since}, time.Time.Compare), today.To)
-	if err != nil {
-		return err
-	}
-	if v.Decisions > mostScanned {
-		today.Share = store.ShareFor(segmentedDraw, v.Decisions, mostScanned)
-	}
+	today.Share = store.CopiedShare
 	rows, err := st.Escalations(ctx, today, policy, g.Tag)
+	var copied uint64
+	for _, row := range rows {
+		copied += row.Decided
+	}
+	if err == nil && copied < mostScanned*store.CopiedShare {
+		today.Share = 1
+		rows, err = st.Escalations(ctx, today, policy, g.Tag)
+	}
 	if err != nil {
 		return err
 	}

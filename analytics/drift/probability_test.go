@@ -13,10 +13,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-func TestMain(m *testing.M) {
-	checkBudget.Rows, checkBudget.Runs = 10_000, 5
-	chtest.Main(m)
-}
+func TestMain(m *testing.M) { chtest.Main(m) }
 
 // The other checks, and what follows from them, are tested through the API in control.
 func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
@@ -35,7 +32,7 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 	}{
 		{"busy", 10_000, 0.6, true},
 		{"steady", 10_000, 0, false},
-		{"rare", 800, 0.6, true}, // too few in the minutes of a thinned draw
+		{"rare", 800, 0.6, true},
 	} {
 		err := d.Exec(t.Context(), `
 			INSERT INTO decision_rows (project_id, ts, decision_id, question_id, model_served, probabilities)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -74,31 +75,37 @@ func (s *Store) joinAnswers(ctx context.Context, q AnswerQuery, each func(*Answe
 		})
 }
 
-// matchAnswers gives what joinAnswers does, and a test holds it to that. It
-// holds the answers, and of the outcomes only theirs.
+// matchAnswers gives what joinAnswers does, and a test holds it to that. It holds the answers, and
+// of the outcomes only theirs. Sorting so many columns would triple the server's time.
 func (s *Store) matchAnswers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
 	type unlabeled struct {
 		Answer
+		target          Target
+		idHash          uint64
 		known, defaults bool
 	}
 	var (
-		answers      []unlabeled
-		subjects     []Subject
+		answers      []*unlabeled
 		u            unlabeled
-		t            Target
 		defaultLabel uint64
 	)
+	t := &u.target
 	err := s.scanAnswers(ctx, q, `
-		SELECT `+answerColumns+`, decision_id, external_ref, question_id, family_id, question_name,
-			toBool(known), toBool(`+defaultApplies+`), `+defaultHash+`
-		FROM (`+q.drawn()+`) ORDER BY id_hash LIMIT 1 BY id_hash`,
-		[]any{&t.ID, &t.Ref, &t.QuestionID, &t.FamilyID, &t.AskedAs, &u.known, &u.defaults, &defaultLabel}, func(a *Answer) {
+		SELECT `+answerColumns+`, decision_id, external_ref, question_id, family_id, question_name, id_hash,
+			toBool(known), toBool(`+defaultApplies+`), `+defaultHash+` FROM (`+q.drawn()+`)`,
+		[]any{&t.ID, &t.Ref, &t.QuestionID, &t.FamilyID, &t.AskedAs, &u.idHash, &u.known, &u.defaults, &defaultLabel}, func(a *Answer) {
 			u.Answer = *a
 			u.Probabilities = slices.Clone(a.Probabilities)
-			answers, subjects = append(answers, u), append(subjects, Subject{t.QuestionID, t})
+			answers = append(answers, new(u))
 		})
 	if err != nil {
 		return err
+	}
+	slices.SortFunc(answers, func(a, b *unlabeled) int { return cmp.Or(cmp.Compare(a.idHash, b.idHash), a.TS.Compare(b.TS)) })
+	answers = slices.CompactFunc(answers, func(a, b *unlabeled) bool { return a.idHash == b.idHash })
+	subjects := make([]Subject, len(answers))
+	for i, a := range answers {
+		subjects[i] = Subject{a.target.QuestionID, a.target}
 	}
 	m, err := s.newMatcher(ctx, q.Project, subjects, matching{n: 1, noDefaultRule: true})
 	if err != nil {
@@ -106,7 +113,7 @@ func (s *Store) matchAnswers(ctx context.Context, q AnswerQuery, each func(*Answ
 	}
 	var kept uint64
 	for i, subject := range subjects {
-		a, list := &answers[i], m.answers[subject.QuestionID]
+		a, list := answers[i], m.answers[subject.QuestionID]
 		var received time.Time
 		a.Label.Class = noLabel
 		if o := m.current(subject); o != nil {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,17 +15,14 @@ const (
 	drawn = `(@share >= 1 OR ` + luck + ` < @share)`
 	luck  = `sipHash64(decision_id, 'sample') / exp2(64)`
 	// copiesDrawn is what the key of decision_samples can tell of that, and of the question.
-	copiesDrawn = `family_or_question = @family_or_question AND tier < 65536 * @share`
+	copiesDrawn = `family_or_question IN (@family, @question) AND tier < 65536 * @share`
 
 	ofQuestion = `project_id = @project AND (question_id = @question OR family_id = @question)`
 )
 
 // params are those of ofQuestion, drawn and copiesDrawn.
 func (g Group) params(share float64) params {
-	return params{
-		"project": g.Project, "question": g.Question.ID(), "family_or_question": cmp.Or(g.Question.FamilyID(), g.Question.ID()),
-		"model": g.Model, "share": share,
-	}
+	return params{"project": g.Project, "question": g.Question.ID(), "family": g.Question.FamilyID(), "model": g.Model, "share": share}
 }
 
 // drawnRows returns what follows FROM in a query for a share of a question's rows, as they were stored.
@@ -54,7 +50,7 @@ func (s *Store) Volume(ctx context.Context, g Group, from, to time.Time) (v Volu
 		SELECT toUInt64(weight * countIf(copied) - imports - shadows) AS decisions, countIf(audit) AS audits,
 			weight * countIf(copied AND model_requested = 'import' AND empty(shadow_of)) AS imports, weight * countIf(copied AND notEmpty(shadow_of)) AS shadows
 		FROM decision_samples
-		WHERE family_or_question = @family_or_question AND `+ofQuestion+` AND (@model = '' OR model_served = @model)
+		WHERE family_or_question IN (@family, @question) AND `+ofQuestion+` AND (@model = '' OR model_served = @model)
 			AND ts > fromUnixTimestamp64Micro(@from) AND ts <= fromUnixTimestamp64Micro(@to)`, p.args()...).ScanStruct(&v)
 	if err != nil {
 		return v, fmt.Errorf("counting the decisions of %q on %s: %w", g.Model, g.Question.ID(), err)
