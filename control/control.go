@@ -123,9 +123,6 @@ func (p *Plane) RunJobs(ctx context.Context) {
 // Alerts returns the service that takes a gateway's own alerts.
 func (p *Plane) Alerts() *alert.Service { return p.services.Alerts }
 
-// Routes lists the REST API's routes.
-func (p *Plane) Routes() []api.Route { return (&api.API{Services: p.services}).Routes() }
-
 // Close frees the caches, once Run has returned and no call is under way.
 func (p *Plane) Close() {
 	p.services.Ingest.Close()

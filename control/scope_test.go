@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"
@@ -199,7 +200,7 @@ func TestNoKeyReachesPastItsScopeOrProject(t *testing.T) {
 func expectARowForEachRoute(g gateway, rows []access) {
 	g.t.Helper()
 	var served, listed []string
-	for _, route := range g.Routes() {
+	for _, route := range new(api.API).Routes() {
 		served = append(served, route.Method+" "+route.Path)
 	}
 	for _, a := range rows {

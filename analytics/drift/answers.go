@@ -26,15 +26,16 @@ func (g *Group) items(answers []store.DrawnAnswer) *labeled.Set {
 	return items
 }
 
-// thin has a span read from the copies when those hold twice what a draw takes.
-func (g *Group) thin(ctx context.Context, st *store.Store, s *store.Span) error {
+// thin has a span read from the copies when those hold twice what a draw takes. It returns the span's size.
+func (g *Group) thin(ctx context.Context, st *store.Store, s *store.Span) (int, error) {
 	s.Share = store.CopiedShare
 	n, err := st.CountSpan(ctx, *s)
 	s.Share = 2 * float64(g.drawSize()) / float64(n)
-	if s.Share > store.CopiedShare {
-		s.Share = 1
+	if err != nil || s.Share <= store.CopiedShare {
+		return n, err
 	}
-	return err
+	s.Share = 1
+	return st.CountSpan(ctx, *s)
 }
 
 func (g *Group) drawSize() int {

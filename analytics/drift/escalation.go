@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/sink/store"
@@ -13,7 +14,7 @@ const (
 	escalationGap  = 0.05
 	escalationP    = 0.01
 	leastEscalable = 500
-	// Past mostScanned decisions a day, a random share of them is counted.
+	// Past mostScanned decisions a day in one segment, a random share of them is counted.
 	mostScanned = 1_000_000
 )
 
@@ -24,11 +25,7 @@ func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) 
 	policy, today := g.Active.Policy, g.span(g.Now.Add(-day), g.Now)
 	today.Share = store.CopiedShare
 	rows, err := st.Escalations(ctx, today, policy, g.Tag)
-	var copied uint64
-	for _, row := range rows {
-		copied += row.Decided
-	}
-	if err == nil && copied < mostScanned*store.CopiedShare {
+	if err == nil && !slices.ContainsFunc(rows, func(e store.Escalations) bool { return e.Decided > mostScanned*store.CopiedShare }) {
 		today.Share = 1
 		rows, err = st.Escalations(ctx, today, policy, g.Tag)
 	}

@@ -14,10 +14,7 @@ const leastReference = 100
 
 func checkProbabilities(ctx context.Context, st *store.Store, g *Group, r *Report) error {
 	before, now, against := g.spans()
-	if err := g.thin(ctx, st, &now); err != nil {
-		return err
-	}
-	n, err := st.CountSpan(ctx, now)
+	n, err := g.thin(ctx, st, &now)
 	if err != nil {
 		return err
 	}
@@ -106,7 +103,7 @@ func (g *Group) reference(ctx context.Context, st *store.Store, s store.Span) (*
 	if g.Active != nil && g.Active.Resumed.IsZero() {
 		return g.Active.Learned, nil
 	}
-	if err := g.thin(ctx, st, &s); err != nil {
+	if _, err := g.thin(ctx, st, &s); err != nil {
 		return nil, err
 	}
 	items, err := g.draw(ctx, st, s)

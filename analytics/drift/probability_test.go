@@ -23,16 +23,18 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 	}
 	d, q, project, now := chtest.DB(t), asked[0].Question, uuid.New(), time.Now()
 
-	// Eight days of each model. On the last, a share of the answers moves from b to a, and is as sure as before.
+	// Some days of each model. On the last, a share of the answers moves from b to a, and is as sure as before.
 	for _, c := range []struct {
 		model     string
+		days      int
 		perDay    int
 		moved     float64
 		triggered bool
 	}{
-		{"busy", 10_000, 0.6, true},
-		{"steady", 10_000, 0, false},
-		{"rare", 800, 0.6, true},
+		{"busy", 2, 350_000, 0.6, true}, // read from the copies
+		{"moved", 2, 10_000, 0.6, true},
+		{"steady", 8, 10_000, 0, false},
+		{"rare", 8, 800, 0.6, true},
 	} {
 		err := d.Exec(t.Context(), `
 			INSERT INTO decision_rows (project_id, ts, decision_id, question_id, model_served, probabilities)
@@ -40,7 +42,7 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 				number % 2 = 0 OR number < $4 AND sipHash64(number, 2) % 100 < 100 * $5 AS first
 			SELECT $1, toDateTime($6 - 1 - intDiv(86400 * number, $4)), reinterpretAsUUID(sipHash128(number, $3)), $2, $3,
 				if(first, [sure, 1 - sure], [1 - sure, sure])
-			FROM numbers(8 * $4)`, project, q.ID(), c.model, c.perDay, c.moved, now.Unix())
+			FROM numbers($7 * $4)`, project, q.ID(), c.model, c.perDay, c.moved, now.Unix(), c.days)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -49,7 +51,11 @@ func TestAChoiceDriftsByItsOptionsAlone(t *testing.T) {
 		if err := checkProbabilities(t.Context(), store.New(d), g, r); err != nil {
 			t.Fatal(err)
 		}
-		if r.Triggered != c.triggered || r.Stats["psi"].(float64) > 0.05 || r.Stats["n"] != c.perDay || *r.Windows.Reference.N != shift.MaxSide {
+		miscounted := r.Stats["n"].(int) - c.perDay
+		if c.model == "busy" {
+			miscounted /= c.perDay / 25
+		}
+		if r.Triggered != c.triggered || r.Stats["psi"].(float64) > 0.05 || miscounted != 0 || *r.Windows.Reference.N != shift.MaxSide {
 			t.Errorf("%s: triggered is %t, with %v against %d", c.model, r.Triggered, r.Stats, *r.Windows.Reference.N)
 		}
 	}
