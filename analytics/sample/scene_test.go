@@ -72,7 +72,8 @@ type decision struct {
 
 	age                              float64 // in days
 	question                         *wire.Question
-	model, ref, verdict, taken       string
+	model, ref, session              string
+	verdict, taken                   string
 	policy                           uint32
 	audit, imported, shadow, refusal bool
 	twice                            bool // stored twice
@@ -126,7 +127,7 @@ func (s *scene) add(project uuid.UUID, n int, d decision) {
 	if d.shadow {
 		shadowOf = uuid.New()
 	}
-	row := []any{project, ts, id, q.ID(), q.FamilyID(), format, requested, cmp.Or(d.model, "m"), probabilities, d.verdict, d.taken, d.policy, d.audit, d.ref, shadowOf}
+	row := []any{project, ts, id, q.ID(), q.FamilyID(), format, requested, cmp.Or(d.model, "m"), probabilities, d.verdict, d.taken, d.policy, d.audit, d.ref, shadowOf, d.session}
 	s.decisions = append(s.decisions, row)
 	if d.twice {
 		s.decisions = append(s.decisions, row)
@@ -158,7 +159,7 @@ func (s *scene) store(tb testing.TB, d *db.DB) {
 		"action_rows (project_id, decision_id, action_taken, policy_version, audit)":                                              s.reports,
 		"outcome_rows (project_id, outcome_key, decision_id, external_ref, question_id, label_json, source, observed_at, key_id)": s.outcomes,
 		"decision_rows (project_id, ts, decision_id, question_id, family_id, format, model_requested, model_served, probabilities, " +
-			"verdict, action_taken, policy_version, audit, external_ref, shadow_of) SETTINGS optimize_on_insert = 0": s.decisions,
+			"verdict, action_taken, policy_version, audit, external_ref, shadow_of, session) SETTINGS optimize_on_insert = 0": s.decisions,
 	} {
 		if rows == nil {
 			continue

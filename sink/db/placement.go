@@ -26,16 +26,17 @@ type statement struct {
 	table string // or view; empty for a materialized view
 }
 
-// The verbs that code asks about. The last two change what an earlier statement created.
+// The verbs that code asks about. The last three change what an earlier statement created.
 const (
 	createTable = "CREATE TABLE IF NOT EXISTS"
 	replaceView = "CREATE OR REPLACE VIEW"
 	alterTable  = "ALTER TABLE"
+	dropTable   = "DROP TABLE IF EXISTS"
 )
 
 var (
 	placement   = regexp.MustCompile(`^-- Placement: (?:(first shard)|every node|(sharded by (\w+)|beside decision_rows))\.`)
-	subject     = regexp.MustCompile(`(?m)^(CREATE (?:TABLE|VIEW) IF NOT EXISTS|` + replaceView + `|` + alterTable + `) (\w+)`)
+	subject     = regexp.MustCompile(`(?m)^(CREATE (?:TABLE|VIEW) IF NOT EXISTS|` + replaceView + `|` + alterTable + `|` + dropTable + `) (\w+)`)
 	addition    = regexp.MustCompile(`ADD (?:COLUMN |(INDEX ))IF NOT EXISTS `)
 	tableEngine = regexp.MustCompile(`(?m)^ENGINE = (\w*MergeTree)(?:\((\w+)\))?$`)
 )
@@ -104,7 +105,7 @@ func (s statement) replicated(at site) string {
 func (s statement) front(at site) string {
 	create := createTable
 	switch s.verb {
-	case alterTable:
+	case alterTable, dropTable:
 		return s.sql
 	case replaceView:
 		create = "CREATE OR REPLACE TABLE" // The view's columns may have changed.

@@ -25,7 +25,7 @@ var tables = []table{
 	{name: "raw_states", time: "ts", identity: "ts, request_id", session: true},
 	{name: "failed_call_rows", time: "ts", identity: "ts, request_id", session: true},
 	{name: "decision_refs", time: "ts", identity: "ts, decision_id", follows: true},
-	{name: "decision_audits", time: "ts", identity: "ts, decision_id", follows: true},
+	{name: "decision_samples", time: "ts", identity: "ts, decision_id", session: true, follows: true},
 	{name: "decision_strays", time: "ts", follows: true},
 	{name: decisionRows, time: "ts", identity: "ts, decision_id", session: true},
 	{name: "question_rows"},
