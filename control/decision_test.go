@@ -100,6 +100,25 @@ func (g gateway) overTCP(path string) *http.Response {
 	return response
 }
 
+func listFailedCalls(g gateway) {
+	for range 2 { // as a batch that is repeated would
+		err := g.config.DB.Exec(g.t.Context(), `
+				INSERT INTO failed_call_rows (project_id, ts, request_id, upstream, model_requested, question_names, status, reason, session, tag_keys, tag_values)
+				SELECT ?, toDateTime(1772366400 + intDiv(number, 4)), `+nthDecision("number")+`, 'default', 'zev', ['fraud'], 500 + number, 'deadline',
+					if(number < 7, 'run', ''), ['n'], [toString(number)] FROM numbers(9)`, g.project().ID)
+		equal(g.t, "error", err, nil)
+	}
+	var statuses []string
+	for cursor := ""; cursor != "null" && !g.t.Failed(); {
+		r := g.call("GET failed-calls?session=run&limit=1&cursor="+cursor, "").is(200, "items.#=1")
+		statuses, cursor = append(statuses, r.get("items.0.status")), r.get("next_cursor")
+	}
+	slices.Sort(statuses)
+	equal(g.t, "the session's", fmt.Sprint(statuses), "[500 501 502 503 504 505 506]")
+	g.call("GET failed-calls?tag=n=8", "").is(200, "items.#=1", "items.0.session=null", "items.0.question_names.0=fraud", "items.0.tags.n=8")
+	g.newProject("unfailing").call("GET failed-calls", "").is(200, "items.#=0")
+}
+
 func TestReadingDecisions(t *testing.T) {
 	admin := start(t, chtest.DB(t))
 	fraud := admin.ask("fraud", yesNo("Is it fraud?"))
@@ -165,24 +184,7 @@ func TestReadingDecisions(t *testing.T) {
 		g.call("GET decisions?tag=n=7&tag=n=8", "").is(200, "items.#=0")
 	})
 
-	run("failed calls", func(g gateway) {
-		for range 2 { // as a batch that is repeated would
-			err := g.config.DB.Exec(t.Context(), `
-				INSERT INTO failed_call_rows (project_id, ts, request_id, upstream, model_requested, question_names, status, reason, session, tag_keys, tag_values)
-				SELECT ?, toDateTime(1772366400 + intDiv(number, 4)), `+nthDecision("number")+`, 'default', 'zev', ['fraud'], 500 + number, 'deadline',
-					if(number < 7, 'run', ''), ['n'], [toString(number)] FROM numbers(9)`, g.project().ID)
-			equal(g.t, "error", err, nil)
-		}
-		var statuses []string
-		for cursor := ""; cursor != "null" && !g.t.Failed(); {
-			r := g.call("GET failed-calls?session=run&limit=1&cursor="+cursor, "").is(200, "items.#=1")
-			statuses, cursor = append(statuses, r.get("items.0.status")), r.get("next_cursor")
-		}
-		slices.Sort(statuses)
-		equal(g.t, "the session's", fmt.Sprint(statuses), "[500 501 502 503 504 505 506]")
-		g.call("GET failed-calls?tag=n=8", "").is(200, "items.#=1", "items.0.session=null", "items.0.question_names.0=fraud", "items.0.tags.n=8")
-		g.newProject("unfailing").call("GET failed-calls", "").is(200, "items.#=0")
-	})
+	run("failed calls", listFailedCalls)
 
 	run("a decision comes with its history", func(g gateway) {
 		get := func(n string) reply {
