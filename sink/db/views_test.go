@@ -96,3 +96,14 @@ func TestQuestions(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestALabeledDecisionHasEveryColumnOfADecision(t *testing.T) {
+	t.Parallel()
+	var missing []string
+	err := chtest.DB(t).QueryRow(t.Context(), `
+		SELECT groupArray(name) FROM system.columns WHERE database = currentDatabase() AND table = 'decisions'
+			AND name NOT IN (SELECT name FROM system.columns WHERE database = currentDatabase() AND table = 'labeled_decisions')`).Scan(&missing)
+	if err != nil || len(missing) > 0 {
+		t.Errorf("labeled_decisions lacks %v (%v)", missing, err)
+	}
+}

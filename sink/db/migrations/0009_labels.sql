@@ -106,3 +106,9 @@ LEFT ANY JOIN (SELECT project_id AS project, fingerprint, action, at_least, leve
     ON l.project_id = c.project AND l.judged_by = c.fingerprint AND coalesce(l.verdict, l.action_taken, '') = c.action
 SETTINGS distributed_product_mode = 'global', join_use_nulls = 0, join_algorithm = 'hash', query_plan_join_swap_table = 0,
     max_bytes_before_external_sort = 268435456, max_bytes_ratio_before_external_sort = 0;
+
+-- Placement: first shard.
+-- A view keeps the columns that it was created with.
+CREATE OR REPLACE VIEW labeled_decisions
+DEFINER = CURRENT_USER SQL SECURITY DEFINER
+AS SELECT * EXCEPT (top_json, primary_id, judged_by, label_json, label_key_id) FROM labeled_facts;
