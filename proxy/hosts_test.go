@@ -21,7 +21,7 @@ import (
 // TestPublishedHosts makes each call of the contract's cases, bare and under a key.
 func TestPublishedHosts(t *testing.T) {
 	t.Parallel()
-	text, err := os.ReadFile("/work/shared/cases/hosts.json")
+	text, err := os.ReadFile("../../shared/cases/hosts.json")
 	if errors.Is(err, fs.ErrNotExist) {
 		t.Skip("the published cases are not here")
 	}
@@ -30,15 +30,7 @@ func TestPublishedHosts(t *testing.T) {
 		Format         wire.Format
 		Headers        map[string]string `json:"request_headers"`
 		Request, Reply json.RawMessage
-		Records        []struct {
-			Name          string `json:"question_name"`
-			Type          wire.Type
-			Requested     string `json:"model_requested"`
-			Served        string `json:"model_served"`
-			Probabilities []float64
-			Tokens        *uint32  `json:"input_tokens"`
-			Cost          *float64 `json:"cost_usd"`
-		}
+		Records        []publishedRecord
 	}
 	if err := errors.Join(err, json.Unmarshal(text, &cases)); err != nil || len(cases) == 0 {
 		t.Fatal(len(cases), err)
@@ -70,17 +62,7 @@ func TestPublishedHosts(t *testing.T) {
 					t.Fatalf("%d records, want %d", len(call.Decisions), len(c.Records))
 				}
 				for j, want := range c.Records {
-					d := call.Decisions[j]
-					equal(t, "record", fmt.Sprintln(d.QuestionName, d.Question.Type(), call.ModelRequested, call.ModelServed), fmt.Sprintln(want.Name, want.Type, want.Requested, want.Served))
-					if !slices.EqualFunc(d.Probabilities, want.Probabilities, func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
-						t.Errorf("probabilities = %v, want %v", d.Probabilities, want.Probabilities)
-					}
-					if want.Tokens != nil {
-						equal(t, "tokens", d.InputTokens, row.Some(*want.Tokens))
-					}
-					if want.Cost != nil {
-						equal(t, "cost", d.CostUSD, row.Some(*want.Cost))
-					}
+					want.check(t, &call, &call.Decisions[j])
 				}
 			}
 			if c.Host == "vLLM" {
@@ -90,6 +72,30 @@ func TestPublishedHosts(t *testing.T) {
 	}
 	if len(vLLMQuestions) == 2 && vLLMQuestions[0] == vLLMQuestions[1] {
 		t.Error("questions under different instructions share an id")
+	}
+}
+
+type publishedRecord struct {
+	Name          string `json:"question_name"`
+	Type          wire.Type
+	Requested     string `json:"model_requested"`
+	Served        string `json:"model_served"`
+	Probabilities []float64
+	Tokens        *uint32  `json:"input_tokens"`
+	Cost          *float64 `json:"cost_usd"`
+}
+
+func (want publishedRecord) check(t *testing.T, call *row.Call, d *row.Decision) {
+	t.Helper()
+	equal(t, "record", fmt.Sprintln(d.QuestionName, d.Question.Type(), call.ModelRequested, call.ModelServed), fmt.Sprintln(want.Name, want.Type, want.Requested, want.Served))
+	if !slices.EqualFunc(d.Probabilities, want.Probabilities, func(a, b float64) bool { return math.Abs(a-b) < 1e-9 }) {
+		t.Errorf("probabilities = %v, want %v", d.Probabilities, want.Probabilities)
+	}
+	if want.Tokens != nil {
+		equal(t, "tokens", d.InputTokens, row.Some(*want.Tokens))
+	}
+	if want.Cost != nil {
+		equal(t, "cost", d.CostUSD, row.Some(*want.Cost))
 	}
 }
 
