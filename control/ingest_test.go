@@ -258,7 +258,7 @@ func TestOrderDoesNotMatter(t *testing.T) {
 			t.Fatal(err)
 		}
 		return []string{
-			g.table("decisions", "* EXCEPT (project_id)"), g.table("labeled_decisions", "* EXCEPT (project_id)"),
+			g.table("decisions", "* EXCEPT (project_id, key_id)"), g.table("labeled_decisions", "* EXCEPT (project_id, key_id)"),
 			g.table("outcomes", "* EXCEPT (project_id, received_at)"), g.table("decisions_hourly", "* EXCEPT (project_id)"),
 		}
 	}
