@@ -92,7 +92,9 @@ func Open(c Config) (_ *Plane, err error) {
 	s.Alerts = &alert.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
 	s.Monitor = &monitor.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Alerts: s.Alerts, Changed: p.changed, Log: c.Log}
 	s.Review = &review.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Ingest: s.Ingest, Audit: s.Audit, Alerts: s.Alerts, Log: c.Log}
-	for _, service := range []interface{ Register() }{s.Questions, s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
+	pricer := &decision.Pricer{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects}
+	s.Projects.OnPrices = pricer.Start
+	for _, service := range []interface{ Register() }{pricer, s.Questions, s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
 		service.Register()
 	}
 	tables := store.New(c.DB)

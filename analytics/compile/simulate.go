@@ -3,6 +3,7 @@ package compile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sort"
 	"time"
@@ -49,6 +50,22 @@ func Simulate(ctx context.Context, in Input, candidates [][]gate.Rule, costs *ga
 		rows[i] = Row{Rules: candidates[i], Metrics: whole.metrics(in.Question.Type(), costs)}
 	}
 	return rows, nil
+}
+
+// RulesAt returns the rules that a question's actions give: the one that fires
+// below a threshold at low, and the one that fires from a threshold at high.
+func RulesAt(q *wire.Question, a Actions, low, high float64) ([]gate.Rule, error) {
+	rules := templates(q, a, gate.Target{Metric: errorBudget})
+	for i, rule := range rules {
+		rules[i].Threshold = high
+		if rule.Op == gate.Below {
+			rules[i].Threshold = low
+		}
+	}
+	if len(rules) == 1 && low != high {
+		return nil, errors.New("this question has one rule, so it takes one threshold")
+	}
+	return rules, CheckActions(q, a)
 }
 
 // check holds a candidate to what a hand-written policy with its rules must meet.

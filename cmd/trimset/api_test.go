@@ -10,11 +10,12 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"
 )
@@ -55,7 +56,7 @@ func serveAPI(t *testing.T, questions string) {
 			project.ID, q.ID(), q.FamilyID(), a.Name, a.Name, string(q.Type()), "run "+a.Name, a.Name))
 	}
 
-	routes := router.New()
+	routes := proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	plane.Mount(routes)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(err)
@@ -122,6 +123,11 @@ func TestAPICommands(t *testing.T) {
 		{line: "keys revoke ID", want: `revoked +true`},
 		{line: "keys list", want: `^KEY_ID +SCOPE.*ingest +tsi_\S+ +ci +\S+Z +- +\S+Z\n`},
 		{line: "keys list --json --limit 1", want: `^{\s+"items": \[\s+{[^{]+}\s+]\s+}\n$`},
+
+		{line: "projects set retention_days=90 prices.gpt-4.1.input=2 prices.gpt-4.1.output=8 prices.m={\"input\":1}", want: `prices.gpt-4.1.output +8\n.*prices.m.input +1\n.*retention_days +90\n`},
+		{line: "projects set prices.gpt-4.1=null", want: `name +default`},
+		{line: "projects show --json", want: `"prices": {\s+"m": {[^}]+}\s+},`},
+		{line: "projects set retention_days=0", want: `^failed: .*retention_days`},
 
 		{line: "questions list", want: `q_\w+ +spam +noul +\S+Z +m\n`},
 		{line: "questions show spam", want: `instructions +Is it spam\?\\x1b\[2J\n`},

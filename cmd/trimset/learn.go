@@ -23,7 +23,7 @@ func (c *fitCmd) Run(ctx context.Context) error {
 type simulateCmd struct {
 	apiFlags
 	client.Simulation
-	Candidates string `placeholder:"FILE" help:"A JSON file with up to 500 lists of rules to try. The default is a grid of 50."`
+	Candidates string `xor:"rules" placeholder:"FILE" help:"A JSON file with up to 500 lists of rules to try. The default is a grid of 50."`
 }
 
 func (c *simulateCmd) Run(ctx context.Context) (err error) {

@@ -23,17 +23,32 @@ func pastAnswers(n int) string {
 	return file.String()
 }
 
+// atThresholds counts what 0.1 and 0.9 do to pastAnswers, as simulate and the manual's query must say it.
+func atThresholds(file string) (want struct{ json, sql string }) {
+	count := func(pattern string) int { return len(regexp.MustCompile(`(?m)^`+pattern+`$`).FindAllString(file, -1)) }
+	counts := []any{count(`\w+,0\.0\d`), count(`true,0\.0\d`), count(`\w+,(0\.9\d|1\.00)`), count(`false,(0\.9\d|1\.00)`)}
+	want.json = fmt.Sprintf(`"accept": {\s+"fired": %d,\s+"wrong": %d,.*"block": {\s+"fired": %d,\s+"wrong": %d,`, counts...)
+	want.sql = fmt.Sprintf(`%d\t%d\t%d\t%d`, counts...)
+	return want
+}
+
 func TestFromSpreadsheetToPolicy(t *testing.T) {
 	serveAPI(t, `{"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]}}`)
+	queries, err := os.ReadFile("../../docs/queries.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Chdir(t.TempDir())
 	ago := func(days int) string { return time.Now().AddDate(0, 0, -days).Format(time.DateOnly) }
 	clean := pastAnswers(1500)
+	truth := atThresholds(clean)
 	// 700 answers are too few for their 9 errors, and twice as many would do.
 	few := append(slices.Repeat([]string{"a,1,0\n"}, 691), slices.Repeat([]string{"b,1,0\n"}, 9)...)
 	rand.New(rand.NewPCG(3, 4)).Shuffle(len(few), func(i, j int) { few[i], few[j] = few[j], few[i] })
 	sorted := strings.Join(slices.Sorted(slices.Values(few)), "")
 	for name, text := range map[string]string{
 		"fraud.csv":     clean,
+		"threshold.sql": regexp.MustCompile("(?s)## What another threshold.*?```sql(.*?)```").FindStringSubmatch(string(queries))[1],
 		"fraud.json":    `{"type": "noul", "instructions": "Is it fraud?"}`,
 		"saved.csv":     "\uFEFFPast answers\r\n\r\n" + strings.NewReplacer(",", ";", ".", ",", "\n", "\r\n", "true", "WAHR").Replace(clean),
 		"tools.jsonl":   `{"label": "shell", "search": 0.33, "shell": "33%", "mail": 0.33, "external_ref": "é"}` + "\n" + `{"search": 1, "shell": 0, "mail": 0}`,
@@ -70,6 +85,11 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"import saved.csv --question fraud --model m", `^1,500 rows: 0 stored, 1,500 already imported. 0 labels`},
 		{"compile fraud --alpha 5%", `^failed: add --high-means`},
 		{"simulate fraud --high-means block", `^RULES +AUTOMATED.*accept P\(yes\) [<≤] .*model's own.*none is a guarantee`},
+		{"simulate fraud --threshold 0.9,0.1", `^failed: --threshold: "0.9,0.1" is not`},
+		{"simulate fraud --threshold 0.5 --candidates fraud.json", `^failed: .*can't be used together`},
+		{"simulate fraud --threshold 0.5 --threshold 0.1,0.9", `\naccept P\(yes\) < 0.5, block P\(yes\) ≥ 0.5 +100.0%.*\naccept P\(yes\) < 0.1, block.* the 1500 cases`},
+		{"simulate fraud --threshold 0.1,0.9 --json", `"fit_id": null.*"n": 1500,.*` + truth.json},
+		{"sql --file threshold.sql", "^m\t1500\t" + truth.sql + "\t"},
 		{"compile fraud", `^failed: .*--alpha`},
 		{"compile fraud --alpha 5% --high-means accept", `^failed: .*would swap accept and block`},
 		{"compile fraud --alpha 0.0001 --json", `^{\s+"(?:not_enough_labels|infeasible)".*failed: no`},
@@ -101,6 +121,8 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"import corrected.csv --question tool --model m", `0 stored, 1 already imported. 1 label stored`},
 		{"export --question tool", `"format":"direct","model_requested":"import","model_served":"m","probabilities":\[0.3333[^\n]*"label":"mail"`},
 		{"import tools.jsonl --question tool --model other", `2 stored`},
+		{"questions compare tool", `candidate_model +other\nlabeled_pairs +1\n.*\npairs +1\nprimary_model +m\n`},
+		{"questions compare tool --candidate typo", `^failed: .*"typo" must be a model that has answered`},
 		{"fit tool", `^failed: 2 models.*--model`},
 		{"compile tool --model m --alpha 5% --block-option shell", `^failed: not enough labels: there are 1\..*59`},
 		{"questions show tool", `block_options +shell`},

@@ -38,7 +38,7 @@ type cli struct {
 	Export    exportCmd    `cmd:"" group:"Look" help:"Print decisions with their labels as JSON lines."`
 	Audit     auditCmd     `cmd:"" group:"Look" help:"List who changed what, and who read a raw state."`
 
-	Projects projectsCmd `cmd:"" group:"Operate" help:"Create and list projects, straight on the database."`
+	Projects projectsCmd `cmd:"" aliases:"project" group:"Operate" help:"Create and list projects on the database, and change one's settings."`
 	Keys     keysCmd     `cmd:"" group:"Operate" help:"List, create and revoke the project's keys."`
 	Delete   deleteCmd   `cmd:"" group:"Operate" help:"Delete decisions, with their outcomes and raw states, for good."`
 	Jobs     jobsCmd     `cmd:"" group:"Operate" help:"Show or cancel a fit, a compile, a check or a deletion."`

@@ -8,6 +8,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
@@ -16,6 +17,25 @@ import (
 type projectsCmd struct {
 	Create projectsCreateCmd `cmd:"" help:"Create a project and print its admin key, this once."`
 	List   projectsListCmd   `cmd:"" help:"List the projects."`
+	Show   projectsShowCmd   `cmd:"" help:"Show the settings of the key's project."`
+	Set    projectsSetCmd    `cmd:"" help:"Change the settings of the key's project."`
+}
+
+type projectsShowCmd struct{ apiFlags }
+
+func (c *projectsShowCmd) Run(ctx context.Context) error { return c.get(ctx, client.Admin("project")) }
+
+type projectsSetCmd struct {
+	apiFlags
+	Settings []string `arg:"" sep:"none" name:"setting=value" help:"Such as retention_days=90 or prices.my-model.input=0.1. null restores a default."`
+}
+
+func (c *projectsSetCmd) Run(ctx context.Context) error {
+	patch, err := client.MergePatch(c.Settings)
+	if err != nil {
+		return err
+	}
+	return c.show(client.Patch[json.RawMessage](ctx, c.api, client.Admin("project"), patch))
 }
 
 type projectsCreateCmd struct {

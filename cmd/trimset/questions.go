@@ -19,7 +19,7 @@ type questionsCmd struct {
 	Show     questionsShowCmd     `cmd:"" help:"Show a question's definition, models and settings."`
 	Set      questionsSetCmd      `cmd:"" help:"Change a question's name or settings."`
 	Coverage questionsCoverageCmd `cmd:"" help:"Show how many decisions have labels, by model and action."`
-	Shadow   questionsShadowCmd   `cmd:"" help:"Compare the candidate model with the primary."`
+	Shadow   questionsShadowCmd   `cmd:"" aliases:"compare" help:"Compare two models, on shadow traffic or on the cases that both answered."`
 }
 
 type questionsListCmd struct{ listFlags }
@@ -88,10 +88,12 @@ func (c *questionsCoverageCmd) Run(ctx context.Context) error {
 type questionsShadowCmd struct {
 	apiFlags
 	periodFlags
-	Question string `arg:"" help:"A name or an id."`
+	Question  string `arg:"" help:"A name or an id."`
+	Primary   string `placeholder:"MODEL" help:"The model to compare against. The default is the older of the two that were paired last."`
+	Candidate string `placeholder:"MODEL" help:"The other model."`
 }
 
 func (c *questionsShadowCmd) Run(ctx context.Context) error {
-	period := url.Values{"from": {c.From.String()}, "to": {c.To.String()}}
-	return c.get(ctx, client.Admin("questions", c.Question, "shadow")+"?"+period.Encode())
+	query := url.Values{"from": {c.From.String()}, "to": {c.To.String()}, "primary": {c.Primary}, "candidate": {c.Candidate}}
+	return c.get(ctx, client.Admin("questions", c.Question, "shadow")+"?"+query.Encode())
 }

@@ -56,7 +56,7 @@ func (a *API) getShadow(ctx context.Context, r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return a.Decisions.Shadow(ctx, r.Actor.Project, r.param("q"), from, to)
+	return a.Decisions.Shadow(ctx, r.Actor.Project, r.param("q"), decision.Comparison{Primary: r.query("primary"), Candidate: r.query("candidate"), From: from, To: to})
 }
 
 func (r *request) selection() (sel decision.Selection, err error) {

@@ -31,7 +31,7 @@ func (a *API) Routes() []Route {
 		{"GET", "/v1/admin/questions/{q}", apikey.Read, getByName("q", a.Questions.Get)},
 		{"PATCH", "/v1/admin/questions/{q}", apikey.Admin, withBody(a.patchQuestion)},
 		{"GET", "/v1/admin/questions/{q}/coverage", apikey.Read, getByName("q", a.Decisions.Coverage)},
-		{"GET", "/v1/admin/questions/{q}/shadow", apikey.Read, a.getShadow},
+		{"GET", "/v1/admin/questions/{q}/shadow", apikey.Read, patiently(a.getShadow)},
 
 		{"GET", "/v1/admin/questions/{q}/fits", apikey.Read, withPage(a.listFits, "model_served")},
 		{"POST", "/v1/admin/questions/{q}/fits", apikey.Admin, startJob("q", a.Learn.StartFit)},

@@ -166,7 +166,12 @@ func (c *Console) showLabels(v *pageRequest) (any, error) {
 		return err
 	})
 	reads.Go(func() (err error) {
-		p.Shadow, err = c.Decisions.Shadow(v.ctx, v.project(), s.Question.ID, nil, nil)
+		// Looking for shared cases reads much, so it waits to be asked for.
+		models := decision.Comparison{ShadowsOnly: true}
+		if against := v.Query("against"); against != "" {
+			models = decision.Comparison{Primary: s.Model, Candidate: against}
+		}
+		p.Shadow, err = c.Decisions.Shadow(v.ctx, v.project(), s.Question.ID, models)
 		return err
 	})
 	err = reads.Wait()

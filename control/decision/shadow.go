@@ -3,11 +3,14 @@ package decision
 import (
 	"cmp"
 	"context"
+	"errors"
+	"strings"
 	"time"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/stats"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -48,15 +51,45 @@ type Both struct {
 	Candidate *float64 `json:"candidate"`
 }
 
-// Shadow compares a question's candidate with its primary model. from and to may be nil.
-func (s *Service) Shadow(ctx context.Context, project uuid.UUID, ref string, from, to *time.Time) (*ShadowReport, error) {
+// A Comparison says which two models to compare. Each of its members may be left out.
+type Comparison struct {
+	Primary, Candidate string
+	From, To           *time.Time
+	ShadowsOnly        bool
+}
+
+// Shadow compares two models on a question: by shadow traffic if they have any, and
+// else on the cases that both were asked about. Those are of any age unless From is given, as imports are.
+func (s *Service) Shadow(ctx context.Context, project uuid.UUID, ref string, c Comparison) (*ShadowReport, error) {
 	found, err := s.Questions.Find(ctx, project, ref)
 	if err != nil {
 		return nil, err
 	}
-	to = cmp.Or(to, new(time.Now()))
-	from = cmp.Or(from, new(to.AddDate(0, 0, -shadowDays)))
-	p, err := store.New(s.DB).Pairs(ctx, project, found.Question, *from, *to, maxShadowAnswers)
+	if c.Primary != "" && c.Primary == c.Candidate {
+		return nil, problem.Malformed.Errorf("the primary and the candidate must be two models")
+	}
+	for _, model := range []string{c.Primary, c.Candidate} {
+		if model == "" {
+			continue
+		}
+		err := s.Questions.CheckModel(ctx, project, found.Question, model)
+		if p, unknown := errors.AsType[*problem.Error](err); unknown {
+			return nil, problem.Malformed.Errorf("%.64q%s", model, strings.TrimPrefix(p.Detail, p.Pointer))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	to := *cmp.Or(c.To, new(time.Now()))
+	tables, of := store.New(s.DB), store.Pairing{
+		Question: found.Question, Primary: c.Primary, Candidate: c.Candidate,
+		From: *cmp.Or(c.From, new(to.AddDate(0, 0, -shadowDays))), To: to, N: maxShadowAnswers,
+	}
+	p, err := tables.ShadowPairs(ctx, project, of)
+	if err == nil && p.N == 0 && !c.ShadowsOnly {
+		of.From = *cmp.Or(c.From, new(time.Time))
+		p, err = tables.CasePairs(ctx, project, of)
+	}
 	if err != nil {
 		return nil, err
 	}

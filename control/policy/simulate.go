@@ -27,6 +27,7 @@ const (
 type SimulateRequest struct {
 	ModelServed string        `json:"model_served"`
 	FitID       *uuid.UUID    `json:"fit_id,omitempty"`     // else the newest
+	Raw         bool          `json:"raw,omitempty"`        // no fit: the model's own numbers, and the whole sample
 	Candidates  [][]gate.Rule `json:"candidates,omitempty"` // else a grid
 	Costs       *gate.Costs   `json:"costs,omitempty"`
 }
@@ -34,6 +35,9 @@ type SimulateRequest struct {
 func (r *SimulateRequest) validate() error {
 	if n := len(r.Candidates); r.Candidates != nil && (n == 0 || n > maxCandidates) {
 		return problem.At("/candidates", "must have 1 to %d lists of rules, or be left out for a grid", maxCandidates)
+	}
+	if r.Raw && r.FitID != nil {
+		return problem.At("/fit_id", "must be left out of a raw simulation")
 	}
 	if r.Costs != nil {
 		if err := (&gate.Target{Kind: "cost", Costs: r.Costs}).Validate(); err != nil {
@@ -45,11 +49,11 @@ func (r *SimulateRequest) validate() error {
 
 // A Simulation has a row for each candidate.
 type Simulation struct {
-	FitID uuid.UUID     `json:"fit_id"`
+	FitID *uuid.UUID    `json:"fit_id"` // nil if it was raw
 	Rows  []compile.Row `json:"rows"`
 }
 
-// Simulate measures candidates on the tuning split of a fit's window.
+// Simulate measures candidates on the tuning split of a fit's window, or raw on all that a risk target would be certified on now.
 func (s *Learner) Simulate(ctx context.Context, project uuid.UUID, ref string, r SimulateRequest) (*Simulation, error) {
 	g, err := s.requested(ctx, project, ref, r.ModelServed)
 	if err := cmp.Or(r.validate(), err); err != nil {
@@ -58,27 +62,35 @@ func (s *Learner) Simulate(ctx context.Context, project uuid.UUID, ref string, r
 	if err := compile.CheckActions(g.Question, g.Settings.Actions.Compile()); err != nil && r.Candidates == nil {
 		return nil, problem.Invalid.Errorf("%v", err)
 	}
-	f, err := s.choose(ctx, g, r.FitID)
-	if err != nil {
-		return nil, err
+	var result Simulation
+	d, calibration := g.order(nil, nil, defaultSeed).Draw, gate.Calibration{Method: gate.Identity}
+	if !r.Raw {
+		f, err := s.choose(ctx, g, r.FitID)
+		if err != nil {
+			return nil, err
+		}
+		result.FitID, d, calibration = &f.ID, f.draw(), f.Calibration
 	}
 	if err := s.simulations.Acquire(ctx, 1); err != nil {
 		return nil, fmt.Errorf("waiting for other simulations: %w", err)
 	}
 	defer s.simulations.Release(1)
 	return background.Run(func() (*Simulation, error) {
-		items, err := s.load(ctx, g, f.draw(), nil)
+		items, err := s.load(ctx, g, d, nil)
 		if biased, ok := errors.AsType[*sample.BiasError](err); ok {
 			return nil, problem.Invalid.Errorf("%v", biased)
 		}
 		if err != nil {
 			return nil, err
 		}
-		rows, err := compile.Simulate(ctx, g.trial(items, f.Calibration), r.Candidates, r.Costs)
-		if err != nil {
+		in := g.trial(items, calibration)
+		if r.Raw {
+			in.Items = items.All()
+		}
+		if result.Rows, err = compile.Simulate(ctx, in, r.Candidates, r.Costs); err != nil {
 			return nil, problem.Invalid.Errorf("%v", err)
 		}
-		return &Simulation{FitID: f.ID, Rows: rows}, nil
+		return &result, nil
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/google/uuid"
@@ -70,6 +71,8 @@ type Service struct {
 	Upstreams     []Upstream
 	AlertChannels []AlertChannel
 	Changed       change.Hook
+	// OnPrices, unless it is nil, is called once changed prices are in effect.
+	OnPrices func(context.Context, change.Actor) error
 }
 
 // Get returns the actor's project.
@@ -110,9 +113,13 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View
 	if err != nil {
 		return View{}, err
 	}
-	return after, s.Changed(ctx, change.Change{
+	err = s.Changed(ctx, change.Change{
 		Actor: a, Action: "project.update", Target: a.Project.String(), Before: before.Settings, After: after.Settings,
 	})
+	if s.OnPrices != nil && len(after.Settings.Prices) > 0 && !reflect.DeepEqual(before.Settings.Prices, after.Settings.Prices) {
+		err = cmp.Or(err, s.OnPrices(ctx, a))
+	}
+	return after, err
 }
 
 func (s *Service) view(p *Project) (View, error) {

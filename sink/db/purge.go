@@ -16,11 +16,26 @@ const (
 	// mutationTimeout replaces the driver's five minutes, which a large table outlasts.
 	mutationTimeout = 6 * time.Hour
 	partsPoll       = time.Second
+	maxLongQuery    = 16 << 20
 )
 
 // Instant returns t as a SQL expression, to the microsecond.
 func Instant(t time.Time) string {
 	return fmt.Sprintf("fromUnixTimestamp64Micro(toInt64(%d), 'UTC')", t.UnixMicro())
+}
+
+// Literal returns text as a SQL string, for a statement that cannot have bound values.
+func Literal(text string) string {
+	var literal strings.Builder
+	for _, b := range []byte(text) {
+		fmt.Fprintf(&literal, `\x%02x`, b)
+	}
+	return "'" + literal.String() + "'"
+}
+
+// WithLongQuery returns a context for a query of up to 16 MiB.
+func WithLongQuery(ctx context.Context) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"max_query_size": maxLongQuery}))
 }
 
 // Purge rewrites a table without the rows that meet a condition, and reports
@@ -30,7 +45,22 @@ func Instant(t time.Time) string {
 // Each shard runs the condition by itself and without this pool's settings. So a
 // subquery names its table as Table does, and one within another follows GLOBAL IN.
 func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, mutationTimeout)
+	if found, err = d.mutate(ctx, table, "DELETE", condition); err != nil {
+		return false, fmt.Errorf("delete from %s: %w", table, err)
+	}
+	return found, nil
+}
+
+// Rewrite is Purge for an assignment, such as "a = b + 1", to the rows that meet the condition.
+func (d *DB) Rewrite(ctx context.Context, table, assignment, condition string) error {
+	if _, err := d.mutate(ctx, table, "UPDATE "+assignment, condition); err != nil {
+		return fmt.Errorf("update %s: %w", table, err)
+	}
+	return nil
+}
+
+func (d *DB) mutate(ctx context.Context, table, action, condition string) (found bool, err error) {
+	ctx, cancel := context.WithTimeout(WithLongQuery(ctx), mutationTimeout)
 	defer cancel()
 	var holders []*DB
 	err = d.QueryRow(ctx, "SELECT toBool(count()) FROM (SELECT 1 FROM "+table+" WHERE "+condition+" LIMIT 1)").Scan(&found)
@@ -40,14 +70,11 @@ func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, er
 			holders, err = d.Shards(ctx)
 		}
 	}
-	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2}))
+	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2, "max_query_size": maxLongQuery}))
 	for _, holder := range holders {
-		err = errors.Join(err, holder.Exec(ctx, "ALTER TABLE "+table+" DELETE WHERE "+condition))
+		err = errors.Join(err, holder.Exec(ctx, "ALTER TABLE "+table+" "+action+" WHERE "+condition))
 	}
-	if err != nil {
-		return false, fmt.Errorf("delete from %s: %w", table, err)
-	}
-	return found, nil
+	return found, err
 }
 
 // Table returns the name under which any shard finds all of a table's rows.

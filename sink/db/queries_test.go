@@ -46,6 +46,7 @@ func TestDocumentedQueries(t *testing.T) {
 			`('2026-03-03 00:00:00.000000','b','false',0.9375,'true','ACCEPT')`,
 		"What changed with a model version":          `('fraud','m1','2026-03-02',3,0.838,0.333,3,0.667) ('fraud','m2','2026-03-09',3,0.875,1,1,0)`,
 		"How often each automatic verdict was wrong": `('fraud',1,'ACCEPT',1,1) ('fraud',1,'BLOCK',1,0)`,
+		"What another threshold would have done":     `('m1',3,1,1,1,0,0.667) ('m2',1,0,0,1,1,1)`,
 		"Whether 90% means 90%":                      `('fraud',0.6,1,0.625,1) ('fraud',0.9,3,0.962,0.333)`,
 		"Which answers get mixed up":                 `('fraud','false','true',1) ('fraud','true','false',1)`,
 		"Why no policy applied":                      `('fraud','m2','model_mismatch',2) ('fraud','m2','refusal',1)`,

@@ -90,7 +90,7 @@ func (e exam) grants(ctx context.Context) (string, error) {
 	}
 	for _, d := range append(replicas, e.DB) {
 		own := " ON `" + d.Name() + "`.*"
-		for _, grant := range []string{"SELECT" + own, "INSERT" + own, "ALTER DELETE" + own, "SYSTEM CLEANUP" + own, "SELECT ON system.parts"} {
+		for _, grant := range []string{"SELECT" + own, "INSERT" + own, "ALTER DELETE" + own, "ALTER UPDATE" + own, "SYSTEM CLEANUP" + own, "SELECT ON system.parts"} {
 			var held uint8
 			if err := d.QueryRow(ctx, "CHECK GRANT "+grant).Scan(&held); err != nil {
 				return "", err

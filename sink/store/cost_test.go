@@ -100,7 +100,7 @@ func TestOneReferenceOnEveryDecision(t *testing.T) {
 					return append(paths, Path{})[0].Labeled, err
 				},
 				"the pairs": func(ctx context.Context) (uint64, error) {
-					p, err := st.Pairs(ctx, g.Project, g.Question, now.Add(-time.Hour), now, decisions)
+					p, err := st.ShadowPairs(ctx, g.Project, Pairing{Question: g.Question, From: now.Add(-time.Hour), To: now, N: decisions})
 					return p.Labeled * decisions / shadows, err
 				},
 			} {

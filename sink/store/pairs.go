@@ -31,26 +31,42 @@ type Pairs struct {
 	CostPer1000Delta   *float64 `ch:"cost_delta"`
 }
 
-// Pairs sums up the two models that were paired last on a question or a family in
-// [from, to), going back for up to n shadow answers. A refusal pairs with nothing, and no model with itself.
-func (s *Store) Pairs(ctx context.Context, project uuid.UUID, q *wire.Question, from, to time.Time, n uint64) (p Pairs, err error) {
-	in := params{"project": project, "question": q.ID(), "none": uuid.Nil, "from": micros(from), "to": micros(to), "n": n}
+// A Pairing says whose answers to a question or a family in [From, To) are compared.
+// A refusal pairs with nothing, and no model with itself.
+type Pairing struct {
+	Question           *wire.Question
+	Primary, Candidate string // "" for any
+	From, To           time.Time
+	N                  uint64 // bounds the pairs
+}
+
+func (of Pairing) params(project uuid.UUID) params {
+	return params{
+		"project": project, "question": of.Question.ID(), "primary": of.Primary, "candidate": of.Candidate,
+		"none": uuid.Nil, "from": micros(of.From), "to": microsOr(&of.To, 0), "n": of.N,
+	}
+}
+
+// ShadowPairs sums up the two models that shadow traffic paired last, going back for up to N shadow answers.
+func (s *Store) ShadowPairs(ctx context.Context, project uuid.UUID, of Pairing) (p Pairs, err error) {
+	in := of.params(project)
 	var answers uint64
 	var oldest time.Time
 	err = s.db.QueryRow(ctx, `
-		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+pairedRows+` AND shadow_of != toUUID(@none) ORDER BY ts DESC LIMIT @n)`,
+		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+pairedRows+` AND shadow_of != toUUID(@none)
+			AND (@candidate = '' OR model_served = @candidate) ORDER BY ts DESC LIMIT @n)`,
 		in.args()...).Scan(&answers, &oldest)
 	if err != nil {
-		return p, fmt.Errorf("finding the candidate's answers to %s: %w", q.ID(), err)
+		return p, fmt.Errorf("finding the candidate's answers to %s: %w", of.Question.ID(), err)
 	}
 	if answers == 0 {
 		return p, nil
 	}
-	if answers == n {
+	if answers == of.N {
 		in["from"] = micros(oldest)
 	}
-	if err := s.db.QueryRow(ctx, pairsQuery, in.args()...).ScanStruct(&p); err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return p, fmt.Errorf("comparing the candidate for %s: %w", q.ID(), err)
+	if err := s.db.QueryRow(ctx, shadowPairsQuery, in.args()...).ScanStruct(&p); err != nil && !errors.Is(err, sql.ErrNoRows) {
+		return p, fmt.Errorf("comparing the candidate for %s: %w", of.Question.ID(), err)
 	}
 	return p, nil
 }
@@ -70,11 +86,14 @@ const (
 		FROM (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND empty(shadow_of) AND notEmpty(probabilities)) AS p
 		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND notEmpty(shadow_of) AND notEmpty(probabilities)) AS s
 			ON p.decision_id = s.shadow_of
-		WHERE p.model_served != s.model_served`
+		WHERE p.model_served != s.model_served AND (@primary = '' OR p.model_served = @primary) AND (@candidate = '' OR s.model_served = @candidate)`
 )
 
-// In pairsQuery a label that was not on the list had no probability.
-var pairsQuery = `
+var shadowPairsQuery = summarizePairs(labelJoin{Decisions: pairedAnswers, OfPrimary: true, HoldDecisions: true}.String())
+
+// summarizePairs returns the query of Pairs, given one with a row for each. A label that was not on the list had no probability.
+func summarizePairs(pairs string) string {
+	return `
 		WITH label_json != '' AS known, primary_top = label_json AS primary_right, candidate_top = label_json AS candidate_right,
 			answer -> -log(greatest(1e-6, multiIf(
 				type = 'noul', if(label_json = 'true', answer[1], 1 - answer[1]),
@@ -87,8 +106,9 @@ var pairsQuery = `
 			avgOrNullIf(loss(primary_answer), known) AS primary_log_loss, avgOrNullIf(loss(candidate_answer), known) AS candidate_log_loss,
 			medianExactOrNullIf(candidate_latency, NOT isNaN(candidate_latency)) - medianExactOrNullIf(primary_latency, NOT isNaN(primary_latency)) AS latency_delta,
 			1000 * avgOrNullIf(extra_cost, NOT isNaN(extra_cost)) AS cost_delta
-		FROM (` + labelJoin{Decisions: pairedAnswers, OfPrimary: true, HoldDecisions: true}.String() + `)
+		FROM (` + pairs + `)
 		GROUP BY primary_model, candidate_model
 		ORDER BY max(ts) DESC, n DESC
 		LIMIT 1
 		SETTINGS do_not_merge_across_partitions_select_final = 1, ` + labelSettings
+}

@@ -105,6 +105,35 @@ func TestRollups(t *testing.T) {
 			s.must(New(d).ExpireRollups(s.Context(), s.project, noon.Add(9*time.Minute)))
 			s.expect("sum(decisions)", "11")
 		},
+		"a name outlives its rows, and an older count takes the question's": func(s rollupScene) {
+			const named = `INSERT INTO decision_rows (project_id, ts, decision_id, question_id, question_name)
+				SELECT ?, toDateTime(1772366400 + number), ` + nthID + `, 'q', ['a', 'b', 'b', ''][number % 4 + 1] FROM numbers(?, 4)`
+			const byName = "sumMap([ifNull(question_name, '-')], [decisions])"
+			s.must(d.Exec(s.Context(), "INSERT INTO question_rows (project_id, question_id) VALUES (?, 'q')", s.project))
+			s.must(d.Exec(s.Context(), named, s.project, 0))
+			s.expect(byName, "(['-','a','b'],[1,1,2])")
+			s.remove("true")
+			s.must(d.Exec(s.Context(), named, s.project, 4))
+			s.expect(byName, "(['-','a','b'],[2,2,4])")
+			s.must(d.Rewrite(s.Context(), "rollup_slices", "question_names = []", "project_id = '"+s.project.String()+"'"))
+			s.expect(byName, "(['b'],[8])")
+		},
+		"a price reaches the rows with no cost, and the counts of expired ones": func(s rollupScene) {
+			s.decide(0, 110) // The first 100 have a cost of 0.1.
+			s.decide(300, 20)
+			s.expect("sum(cost_usd)", "10")
+			s.remove("toMinute(ts) >= 5")
+			prices := Prices{"": {Input: 1e5, Output: 2e5}, "it's ? {a:b} @other": {Input: 1}}
+			for _, want := range []uint64{10, 0} {
+				found, err := New(d).FindUnpriced(s.Context(), s.project, prices, time.Time{})
+				if err != nil || found.N != want {
+					s.Fatalf("found %v, %v", found, err)
+				}
+				s.must(New(d).PriceRollups(s.Context(), s.project, prices))
+				s.must(New(d).PriceDecisions(s.Context(), s.project, prices, found))
+				s.expect("sum(decisions), sum(cost_usd)", "130,25")
+			}
+		},
 		"refreshes race with a slow insert": func(s rollupScene) {
 			inserted := make(chan struct{})
 			var wg sync.WaitGroup

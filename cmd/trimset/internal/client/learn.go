@@ -1,6 +1,8 @@
 package client
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -16,6 +18,7 @@ import (
 type request struct {
 	Model         string          `json:"model_served"`
 	FitID         string          `json:"fit_id,omitempty"`
+	Raw           bool            `json:"raw,omitempty"`
 	WindowDays    *int            `json:"window_days,omitempty"`
 	Since         time.Time       `json:"since,omitzero"`
 	Seed          *uint64         `json:"seed,omitempty"`
@@ -68,16 +71,32 @@ func (f *Fitting) Fit(ctx context.Context, c *Client) (json.RawMessage, error) {
 	return Get[json.RawMessage](ctx, c, Admin("fits", fit.FitID))
 }
 
+// A Threshold is a flag that takes 0.9, or 0.1,0.9.
+type Threshold struct{ low, high Share }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (t *Threshold) UnmarshalText(text []byte) error {
+	low, high, two := bytes.Cut(text, []byte(","))
+	if !two {
+		high = low
+	}
+	if cmp.Or(t.low.UnmarshalText(low), t.high.UnmarshalText(high)) != nil || t.low > t.high {
+		return fmt.Errorf("%q is not a probability such as 0.9, or a lower and a higher one such as 0.1,0.9", text)
+	}
+	return nil
+}
+
 // A Simulation describes the rules to try, in the terms of the command line.
 type Simulation struct {
 	Group
 	Actions
 	Costs
-	FitID string          `name:"fit" help:"The fit to use, in place of the newest." placeholder:"FIT_ID"`
-	Rules json.RawMessage `kong:"-"` // lists of rules; nil for a grid
+	FitID      string          `name:"fit" xor:"fit" help:"The fit to use, in place of the newest." placeholder:"FIT_ID"`
+	Thresholds []Threshold     `name:"threshold" xor:"fit,rules" sep:"none" help:"Try this threshold on the model's own probabilities and every label. LOW,HIGH escalates what is between. Repeatable." placeholder:"P"`
+	Rules      json.RawMessage `kong:"-"` // lists of rules; nil for a grid
 }
 
-// Simulate returns {fit_id, rows}. It fits first if the group has no fit.
+// Simulate returns {fit_id, rows}. Unless it has thresholds, it fits first if the group has no fit.
 func (s *Simulation) Simulate(ctx context.Context, c *Client) (json.RawMessage, error) {
 	costs, err := s.document()
 	if err != nil {
@@ -94,6 +113,13 @@ func (s *Simulation) Simulate(ctx context.Context, c *Client) (json.RawMessage, 
 	if err := q.save(ctx, c, settings); err != nil {
 		return nil, err
 	}
+	if len(s.Thresholds) > 0 {
+		candidates, err := s.candidates(q, settings.Actions.Compile())
+		if err != nil {
+			return nil, err
+		}
+		return Post[json.RawMessage](ctx, c, q.path("simulate"), request{Model: s.Model, Raw: true, Costs: costs, Candidates: candidates})
+	}
 	fit := result{FitID: s.FitID}
 	if fit.FitID == "" {
 		if fit, err = s.newestFit(ctx, c, q); err != nil {
@@ -101,6 +127,16 @@ func (s *Simulation) Simulate(ctx context.Context, c *Client) (json.RawMessage, 
 		}
 	}
 	return Post[json.RawMessage](ctx, c, q.path("simulate"), request{Model: s.Model, FitID: fit.FitID, Costs: costs, Candidates: s.Rules})
+}
+
+func (s *Simulation) candidates(q *Question, actions compile.Actions) (_ json.RawMessage, err error) {
+	all := make([][]gate.Rule, len(s.Thresholds))
+	for i, t := range s.Thresholds {
+		if all[i], err = compile.RulesAt(q.Definition, actions, float64(t.low), float64(t.high)); err != nil {
+			return nil, fmt.Errorf("--threshold: %w", err)
+		}
+	}
+	return json.Marshal(all)
 }
 
 func (s *Simulation) newestFit(ctx context.Context, c *Client, q *Question) (result, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,7 +38,7 @@ func MergePatch(assignments []string) (map[string]any, error) {
 	patch := map[string]any{}
 	for _, assignment := range assignments {
 		path, text, ok := strings.Cut(assignment, "=")
-		names := strings.Split(path, ".")
+		names := splitSetting(path)
 		if !ok || slices.Contains(names, "") {
 			return nil, fmt.Errorf("%q is not SETTING=VALUE", assignment)
 		}
@@ -90,4 +91,14 @@ func (a *Actions) apply(q *Question) (question.Settings, error) {
 		s.Actions.BlockOptions = options(q.Definition, a.BlockOption)
 	}
 	return s, nil
+}
+
+// priceSetting keeps the name of a model whole, since it may have dots.
+var priceSetting = regexp.MustCompile(`^(prices)\.(.+?)(?:\.(input|cached_input|output))?$`)
+
+func splitSetting(path string) []string {
+	if m := priceSetting.FindStringSubmatch(path); m != nil {
+		return slices.DeleteFunc(m[1:], func(name string) bool { return name == "" })
+	}
+	return strings.Split(path, ".")
 }

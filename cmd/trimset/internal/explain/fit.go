@@ -53,8 +53,12 @@ func Simulation(w io.Writer, document []byte) error {
 			p.row(cells...)
 		}
 		p.row()
-		p.say("This is what each row would have done to the tuning cases of fit %s.", s.FitID)
-		p.row("These thresholds are on that fit's calibrated probabilities. Those of `trimset compile --alpha` are on the model's own.")
+		if s.FitID != nil {
+			p.say("This is what each row would have done to the tuning cases of fit %s.", s.FitID)
+			p.row("These thresholds are on that fit's calibrated probabilities. Those of `trimset compile --alpha` are on the model's own.")
+		} else if len(all) > 0 {
+			p.say("This is what each row would have done to the %d cases of the sample, by the model's own probabilities.", all[0].N)
+		}
 		p.row("The row that looks best is partly luck, so none is a guarantee. `trimset compile` certifies one.")
 	})
 }

@@ -73,7 +73,7 @@ paths:
     post:
       operationId: simulateRules
       summary: Measure candidate rules on a fit's tuning split
-      description: With no fit_id it takes the newest fit, and with no candidates a grid of up to 50.
+      description: With no fit_id it takes the newest fit, and with no candidates a grid of up to 50. With raw it takes no fit, and the whole sample.
       x-scope: read
       parameters: [{$ref: '#/components/parameters/q'}]
       requestBody:
@@ -86,6 +86,7 @@ paths:
               properties:
                 model_served: {$ref: '#/components/schemas/model'}
                 fit_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
+                raw: {type: boolean}
                 candidates: {type: [array, 'null'], items: {$ref: '#/components/schemas/rules'}, minItems: 1, maxItems: 500}
                 costs: {anyOf: [{$ref: '#/components/schemas/costs'}, {type: 'null'}]}
         required: true
@@ -99,7 +100,7 @@ paths:
                 additionalProperties: false
                 required: [fit_id, rows]
                 properties:
-                  fit_id: {$ref: '#/components/schemas/uuid'}
+                  fit_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
                   rows:
                     type: array
                     items:

@@ -3,9 +3,12 @@ paths:
     get:
       operationId: getShadowReport
       summary: Compare the candidate model with the primary, on the calls that both answered
+      description: With no shadow traffic, it pairs the two models' own answers by external_ref or state.
       x-scope: read
       parameters:
         - {$ref: '#/components/parameters/q'}
+        - {name: primary, in: query, schema: {$ref: '#/components/schemas/model'}}
+        - {name: candidate, in: query, schema: {$ref: '#/components/schemas/model'}}
         - {$ref: '#/components/parameters/from'}
         - {$ref: '#/components/parameters/to'}
       responses:
