@@ -86,6 +86,10 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 	sender.labelInto(wrong, q, "late", "old", false).is(409, problem("illegal-transition"))
 	finishJob(g, withdrawal)
 	holds("(['old=true'],1,2)")
+	var listed string
+	err := d.QueryRow(ctx, `SELECT toString(groupArray((p.name, p.settings, b.name, state, decisions, outcomes, withdrawal_reason, withdrawn_at > b.created_at, b.created_at > p.created_at)))
+		FROM batches AS b JOIN projects AS p USING project_id WHERE batch_id IN (?, ?) AND key_id = ?`, wrong, void, key.get("key_id")).Scan(&listed)
+	equal(t, "the views", fmt.Sprint(listed, err), "[('default','{}','march','withdrawn',1,2,'swapped columns',1,1)]<nil>")
 	g.call("GET audit-log", "").is(200, "items.0.action=batch.withdraw", "items.0.after.name=march", "items.0.after.key_id="+key.get("key_id"),
 		"items.0.after.counts.outcomes=2", "items.0.after.withdrawal.reason=swapped columns", "items.1.action=batch.close", "items.1.key_id="+key.get("key_id"))
 
@@ -113,7 +117,7 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 	}
 	raced := uuid.MustParse(open("raced"))
 	var j job.Job
-	err := batches.Into(ctx, actor, raced, func() (err error) {
+	err = batches.Into(ctx, actor, raced, func() (err error) {
 		if j, err = batches.Withdraw(ctx, actor, "raced", batch.WithdrawRequest{Reason: "now"}); err != nil {
 			return err
 		}

@@ -65,7 +65,7 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		"expired.csv":   "ts,p,label\n" + ago(1) + ",0.5,no\n" + ago(500) + ",0.5,no\n",
 		"bad.csv":       "label,p\nyes,0.5\nmaybe,0.5\nno,0,5\n" + strings.Repeat("no,87\n", 10),
 		"nan.jsonl":     `{"label": "a", "a": NaN, "b": 0.5}`,
-		"sum.csv":       "label,a,b\na,0.5,0.4\n",
+		"sum.csv":       "label,a,b\na,0.5,0.2\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -76,7 +76,7 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 	for _, step := range []struct{ line, want string }{
 		{"import bad.csv --question fraud --model m", `^failed: .*nothing was sent: 12 rows are bad:\n  line 3, column 1 .*line 4, column 3.*line 12, column 2 \("p"\): "87"[^\n]+\n  and 2 more$`},
 		{"import nan.jsonl --question fraud --model m", `^failed: .*line 1 is not one whole JSON object`},
-		{"import sum.csv --question fraud --model m", `^failed: .*line 2, column 2 .*add up to 0.9`},
+		{"import sum.csv --question fraud --model m", `^failed: .*line 2, column 2 .*add up to 0.7`},
 		{"import expired.csv --question fraud --model m", `^failed: .*leaves out line 3;.*retention_days to 50\d`},
 		{"import fraud.csv --question fraud --model m --dry-run", `^1,500 rows: 1,500 stored.*Live calls will not match.*dry run`},
 		{"questions show fraud", `^failed: .*no question`},
