@@ -50,7 +50,7 @@ func (t test) trials(c cut) int {
 
 // effective returns a cut's wrong items and trials, as so many independent ones.
 func (t test) effective(c cut) (wrong, trials float64) {
-	return float64(c.wrong) / c.curve.effect, float64(t.trials(c)) / c.curve.effect
+	return float64(c.wrong) / c.effect(), float64(t.trials(c)) / c.effect()
 }
 
 // pValue bounds the chance of so few wrong, if the risk were above alpha.

@@ -112,6 +112,15 @@ type cut struct {
 	threshold float64
 }
 
+// effect returns what the cut's counts are divided by. The whole sample's design effect is not
+// enough: many lone decisions that a rule leaves out would hide that it fires on a few long sessions.
+func (c cut) effect() float64 {
+	if c.curve.effects == nil {
+		return 1
+	}
+	return max(c.curve.effect, c.curve.effects[c.fired])
+}
+
 // A curve holds every distinct cut of one rule in one segment.
 type curve struct {
 	*ranking
@@ -120,11 +129,16 @@ type curve struct {
 	ends   []int32  // the numbers of points that some threshold fires on, rising
 	bad    int32    // items whose label says that firing would be wrong
 	peak   int32    // the number fired at which the right labels lead the wrong by most
-	effect float64  // the design effect
+
+	effect  float64   // the design effect of all the points
+	effects []float64 // effects[n] is that of the first n; nil if all are 1
 }
 
 func (s *study) newCurve(r *ranking, points []point) *curve {
-	c := &curve{ranking: r, points: points, sums: make([]counts, len(points)+1), effect: s.designEffect(points)}
+	c := &curve{ranking: r, points: points, sums: make([]counts, len(points)+1), effect: 1, effects: s.designEffects(points)}
+	if c.effects != nil {
+		c.effect = max(1, c.effects[len(points)])
+	}
 	var sum counts
 	var widest int32
 	for i, p := range points {

@@ -22,7 +22,7 @@ func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Gua
 			"The labels are right.",
 		},
 	}
-	if effect := s.largestEffect(segments); effect > 1 {
+	if effect := s.largestEffect(choices); effect > 1 {
 		g.Assumptions = append(g.Assumptions, fmt.Sprintf("Decisions that share a session or an external_ref may fail together, "+
 			"so the counts were divided by a design effect of up to %.2f. That correction is not exact.", math.Ceil(100*effect)/100))
 	}
@@ -48,11 +48,13 @@ func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Gua
 	return g
 }
 
-func (s *study) largestEffect(segments []segment) float64 {
+func (s *study) largestEffect(choices []choice) float64 {
 	effect := 1.0
-	for _, seg := range segments {
-		for _, c := range seg.curves[:s.certified] {
-			effect = max(effect, c.effect)
+	for _, chosen := range choices {
+		for _, c := range chosen[:s.certified] {
+			if c.curve != nil {
+				effect = max(effect, c.effect())
+			}
 		}
 	}
 	return effect

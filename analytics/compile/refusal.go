@@ -29,7 +29,7 @@ func (s *study) refuse(ctx context.Context, t test, segments []segment) error {
 	if have < total {
 		advice += fmt.Sprintf(" %d of the %d decisions in the sample have no label, and each counts as wrong when a rule fires on it.", total-have, total)
 	}
-	if effect := s.largestEffect(segments); effect >= 1.05 {
+	if effect := s.effectAtStarts(t, segments); effect >= 1.05 {
 		advice += fmt.Sprintf(" Decisions that share a session or an external_ref may fail together, so here %.1f of them count as one.", effect)
 	}
 	if possible {
@@ -45,11 +45,30 @@ func (s *study) refuse(ctx context.Context, t test, segments []segment) error {
 		}
 		return &NotEnoughLabelsError{Have: have, Need: need, Detail: detail + advice}
 	}
+	if t.procedure == inSeries && t.metric != missRate {
+		advice += " A series of refits tests only rules that fire on a fifth of the cases or more, and a single compile tries stricter ones too."
+	}
 	if looser == "" {
 		advice += fmt.Sprintf(" No alpha up to %v passes either: check the question's actions, and that the labels belong to these answers, or try another model.", loosestAlpha)
 	}
 	return &InfeasibleError{Constraint: "alpha", Detail: fmt.Sprintf(
 		"The model's surest answers are wrong too often to certify %s: if the error rates seen so far hold, no number of labels will do.%s", Percent(t.alpha), advice)}
+}
+
+// effectAtStarts returns the largest design effect that a walk begins with.
+func (s *study) effectAtStarts(t test, segments []segment) float64 {
+	effect := 1.0
+	for _, seg := range segments {
+		for _, c := range seg.curves[:s.certified] {
+			effect = max(effect, c.effect)
+			for _, start := range t.withStarts(c, t.candidates(c), s.level(segments), 1) {
+				if start.share > 0 {
+					effect = max(effect, start.effect())
+				}
+			}
+		}
+	}
+	return effect
 }
 
 // refuseToBegin explains that a series waits until it has a number of items.
@@ -100,7 +119,7 @@ func (t test) power(c *curve, level, scale float64) (power float64) {
 			continue
 		}
 		seen := float64(max(t.trials(start.cut), 1)) // with no bad case yet, the next label may be one
-		trials := math.Floor(seen*scale/c.effect + rounding)
+		trials := math.Floor(seen*scale/start.effect() + rounding)
 		power = max(power, stats.BinomialAtMost(t.allowed(trials, start.share*level), trials, float64(start.wrong)/seen))
 	}
 	return power

@@ -147,3 +147,22 @@ func TestRepeatsOfACaseAreNoMoreEvidence(t *testing.T) {
 		}
 	}
 }
+
+func TestLoneDecisionsThatARuleLeavesOutDoNotHideItsSessions(t *testing.T) {
+	for sessions, certified := range map[int]bool{9: false, 120: true} {
+		in := input(yesOrNo, highBlocks)
+		for i := range 40 * sessions {
+			in.Items.Append(labeled.Item{P: []float64{0.1}, Case: uint64(1 + i%sessions)})
+		}
+		for range 4400 {
+			in.Items.Append(labeled.Item{P: []float64{0.9}, Label: 1})
+		}
+		r, err := compile.Compile(t.Context(), in, risk("false_pass", 0.05))
+		if !certified && !strings.Contains(fmt.Sprint(err), "40.0 of them count as one") {
+			t.Errorf("%d sessions: %+v, %v", sessions, r, err)
+		}
+		if certified && (err != nil || !strings.Contains(fmt.Sprint(r.Guarantee.Assumptions), "design effect of up to 40.00")) {
+			t.Errorf("%d sessions: %+v, %v", sessions, r, err)
+		}
+	}
+}

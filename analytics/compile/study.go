@@ -19,7 +19,7 @@ type study struct {
 	values     values       // of what the target's segments go by
 
 	caseOf []int32    // by item, an index in cases; nil if every item stands alone
-	cases  []caseSize // zero between calls of designEffect
+	cases  []caseSize // zero between calls of designEffects
 }
 
 type caseSize struct{ items, wrong int32 }
@@ -68,27 +68,27 @@ func (s *study) numberCases() {
 	}
 }
 
-// designEffect returns how many of the points tell as much as one that stands alone.
-func (s *study) designEffect(points []point) float64 {
+// designEffects returns, for each n, how many of the first n points tell as much as one that
+// stands alone. It returns nil if no two items share a case.
+func (s *study) designEffects(points []point) []float64 {
 	if s.caseOf == nil {
-		return 1
+		return nil
 	}
+	effects := make([]float64, len(points)+1)
 	var sums stats.Cases
-	for _, p := range points {
-		number := s.caseOf[p.item]
-		if number == 0 {
-			sums.Add(1, int(one(p.wrong)))
-			continue
-		}
-		s.cases[number].items++
-		s.cases[number].wrong += one(p.wrong)
-	}
-	for _, p := range points {
+	for i, p := range points {
 		size := &s.cases[s.caseOf[p.item]]
-		sums.Add(int(size.items), int(size.wrong))
-		*size = caseSize{}
+		sums.Grow(int(size.items), int(size.wrong), p.wrong)
+		if s.caseOf[p.item] != 0 {
+			size.items++
+			size.wrong += one(p.wrong)
+		}
+		effects[i+1] = sums.DesignEffect()
 	}
-	return sums.DesignEffect()
+	for _, p := range points {
+		s.cases[s.caseOf[p.item]] = caseSize{}
+	}
+	return effects
 }
 
 // optionCount returns the lengths of a family's lists, and nil for another question.

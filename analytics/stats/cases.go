@@ -16,6 +16,16 @@ func (c *Cases) Add(items, wrong int) {
 	c.WrongSquared += w * w
 }
 
+// Grow adds one decision to a case that had so many before, of which so many were wrong.
+func (c *Cases) Grow(items, wrong int, isWrong bool) {
+	c.Items++
+	c.ItemsSquared += float64(2*items + 1)
+	if isWrong {
+		c.Wrong++
+		c.WrongSquared += float64(2*wrong + 1)
+	}
+}
+
 // DesignEffect returns how many of these decisions tell as much as one
 // independent decision. It is 1 when no case has more than one.
 func (c Cases) DesignEffect() float64 {
