@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/wire"
 )
 
 // watchEvery is how often the caller is looked for while only a fallback is at work.
@@ -61,7 +63,8 @@ func (c *call) sendWithFallback() error {
 // needsFallback takes what send returned.
 func (c *call) needsFallback(err error) bool {
 	if err == nil {
-		return modelFailed(c.out.Reply.StatusCode())
+		status := c.out.Reply.StatusCode()
+		return modelFailed(status) || status < http.StatusMultipleChoices && c.garbled()
 	}
 	return !givenUp(err) || errors.Is(err, upstream.ErrOvertaken)
 }
@@ -154,15 +157,18 @@ func (f *fallbackCall) ask() {
 	f.answered = f.err == nil && f.out.Reply.StatusCode() < http.StatusMultipleChoices && !f.garbled()
 }
 
-// garbled reports whether the reply is no answer to a request that can be read.
-// Such a reply must not end a first call that may yet give one.
-func (f *fallbackCall) garbled() bool {
-	if !f.finishReading() {
+// garbled reports whether the reply has no valid answer to a request that can be read.
+// Such a reply must not end another call that may yet give one.
+func (c *call) garbled() bool {
+	defer c.contain()
+	if !c.finishReading() {
 		return false
 	}
-	defer f.dropScratch()
-	f.readReply(f.replyContent())
-	return f.unreadable != ""
+	defer c.dropScratch()
+	c.readReply(c.replyContent())
+	cause := c.unreadable
+	c.unreadable = "" // until the reply is judged
+	return cause != "" && cause != noRoom || cause == "" && len(c.asked) > 0 && !slices.ContainsFunc(c.reply.Answers, wire.Answer.Valid)
 }
 
 // repeat makes first's request f's, and reports whether f's upstream may be sent it.

@@ -54,6 +54,8 @@ func TestAFallbackTakesFailedCalls(t *testing.T) {
 		"429":                   {failing(429), answering(spareReply), bySpare, 1},
 		"no reply":              {hangingUp, answering(spareReply), bySpare, 1},
 		"a model with a policy": {failing(500), answering(teamReply), byPolicy, 1},
+		"a garbled 200":         {answering("<html>"), answering(spareReply), bySpare, 1},
+		"no valid answer":       {answering(`{"answers":{}}`), answering(spareReply), bySpare, 1},
 		"both fail":             {failing(429), failing(500), "429" + failed, 1},
 		"it refuses":            {hangingUp, failing(401), "502" + failed, 1},
 		"it is garbled":         {failing(503), answering("<html>"), "503" + failed, 1},
@@ -119,7 +121,7 @@ func TestTheFirstGoodReplyWins(t *testing.T) {
 		h.expect("the fallback's call is given up", givenUp)
 		h.counted(`fallback_calls_total{fate="given_up"} 1`)
 	})
-	for name, bad := range map[string]http.HandlerFunc{"an error": failing(500), "a garbled reply": answering("{}x")} {
+	for name, bad := range map[string]http.HandlerFunc{"an error": failing(500), "a garbled reply": answering("{}x"), "no valid answer": answering(`{"answers":{}}`)} {
 		t.Run("after "+name+" from the fallback", func(t *testing.T) {
 			done := make(chan struct{})
 			h := newHarness(t, once(done, answering(teamReply)))

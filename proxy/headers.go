@@ -82,7 +82,7 @@ func (c *call) filterRequestHeaders() {
 		case headerRef:
 			c.record.ExternalRef = c.readText(f.value, wire.MaxRefLen, malformedRef)
 		case headerSession:
-			c.record.Session = c.readText(f.value, wire.MaxSessionLen, malformedSession)
+			c.record.Session = c.readSession(f.value)
 		case headerTrace:
 			traces++
 			c.readTraceparent(f.value, traces)

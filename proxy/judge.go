@@ -24,6 +24,7 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	body := c.replyContent()
 	c.readReply(body)
 	if c.unreadable != "" {
+		c.recordFailure(c.out.Reply.StatusCode(), reasonUpstreamFailed)
 		return
 	}
 
@@ -43,6 +44,8 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 		if len(c.project.Shadows) > 0 && !c.fellBack {
 			c.offerToCandidates()
 		}
+	} else if len(c.asked) > 0 {
+		c.recordFailure(c.out.Reply.StatusCode(), reasonUpstreamFailed)
 	}
 
 	if c.bodyVerdicts {

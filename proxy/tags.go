@@ -2,7 +2,9 @@ package proxy
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
@@ -32,6 +34,15 @@ func (c *call) readText(value []byte, maxCharacters int, kind string) string {
 	}
 	c.meter.malformed.add(kind)
 	return ""
+}
+
+// readSession gives the hash of a value that cannot be stored, or its calls would count as independent.
+func (c *call) readSession(value []byte) string {
+	session := c.readText(value, wire.MaxSessionLen, malformedSession)
+	if session == "" && len(value) > 0 {
+		return fmt.Sprintf("sha256:%x", sha256.Sum256(value))
+	}
+	return session
 }
 
 // readTags reads percent-encoded key=value pairs. A bad one costs only itself,

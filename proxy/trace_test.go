@@ -2,6 +2,7 @@ package proxy_test
 
 import (
 	"crypto/sha256"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -24,8 +25,8 @@ func TestARecordSaysWhereItsCallCameFrom(t *testing.T) {
 		{[]string{session, "run 7", trace, traceparent}, "run 7" + ids},
 		{nil, ""},
 		{[]string{session, longest}, longest},
-		{[]string{session, longest + "é"}, ""},
-		{[]string{session, "\xff"}, ""},
+		{[]string{session, longest + "é"}, fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(longest+"é")))},
+		{[]string{session, "\xff"}, "sha256:a8100ae6aa1940d0b663bb31cd466142ebbdbd5187131b92d93818987832eb89"},
 		{[]string{trace, "01" + traceparent[2:] + "-more"}, ids},
 		{[]string{trace, traceparent + "-more"}, ""},
 		{[]string{trace, "ff" + traceparent[2:]}, ""},

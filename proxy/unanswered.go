@@ -70,19 +70,24 @@ func hasMembers(text []byte) bool {
 // questions the default action. One that cannot be read has no questions.
 func (c *call) judgeFailure(status int, reason gate.Reason) {
 	defer c.contain()
-	now := time.Now()
-	f := row.Failure{Upstream: c.model.Name, Status: uint16(status), Reason: string(reason)}
-	if c.finishReading() {
-		for _, asked := range c.asked {
-			// The gate answers a refusal with the question's default action, whatever policies there are.
-			v := c.project.Gate.Decide(gate.Call{Name: asked.Name, Question: asked.Question, Answer: wire.Answer{Refusal: true}})
-			c.verdicts = append(c.verdicts, gate.Result{Action: v.Action, Source: gate.SourceDefault, Reason: reason})
-			f.QuestionNames = append(f.QuestionNames, asked.Name)
-		}
-		c.meter.addVerdicts(c.verdicts)
-	} else {
-		c.record.ModelRequested = c.model.Name
+	if !c.finishReading() {
+		c.record.ModelRequested, c.asked = c.model.Name, nil
 	}
+	for _, asked := range c.asked {
+		// The gate answers a refusal with the question's default action, whatever policies there are.
+		v := c.project.Gate.Decide(gate.Call{Name: asked.Name, Question: asked.Question, Answer: wire.Answer{Refusal: true}})
+		c.verdicts = append(c.verdicts, gate.Result{Action: v.Action, Source: gate.SourceDefault, Reason: reason})
+	}
+	c.meter.addVerdicts(c.verdicts)
+	c.recordFailure(status, reason)
+}
+
+func (c *call) recordFailure(status int, reason gate.Reason) {
+	f := row.Failure{Upstream: c.model.Name, Status: uint16(status), Reason: string(reason)}
+	for _, asked := range c.asked {
+		f.QuestionNames = append(f.QuestionNames, asked.Name)
+	}
+	now := time.Now()
 	c.record.Time, c.record.RequestID, c.record.LatencyMS = now, wire.NewDecisionID(now), milliseconds(now.Sub(c.sent))
 	c.recorder.RecordFailure(&c.record, &f)
 }

@@ -124,3 +124,12 @@ func TestAFailuresVerdictsGoInItsBodyIfAskedFor(t *testing.T) {
 		equal(t, strconv.Itoa(got.status), fmt.Sprint(body.Error != "", body.Trimset), "true map[team:{BLOCK upstream_failed}]")
 	}
 }
+
+func TestAReplyWithNoValidAnswerIsAFailedCall(t *testing.T) {
+	for _, reply := range []string{"<html>", "", `{"answers":{}}`} {
+		h := newHarness(t, answering(reply)).start()
+		equal(t, "what the model said", h.try(teamRequest).body, reply)
+		equal(t, "the row of "+reply, h.failures(), `default default [team] 200 upstream_failed ""`)
+		h.records(0)
+	}
+}
