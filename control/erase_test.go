@@ -177,7 +177,8 @@ func TestDeletion(t *testing.T) {
 			e := fill(t, "session")
 			e.store(inSession("errand", e.decided("s", "held", daysAgo(2))), inSession("errand", e.decided("t", "cy", daysAgo(2))),
 				inSession("other", e.decided("u", "errand", daysAgo(2))))
-			e.attach(daysAgo(1), nil, "s")
+			e.fail("g", "unanswered", "errand", daysAgo(2))
+			e.attach(daysAgo(1), []string{"unanswered"}, "s")
 			late := e.spool(t.TempDir(), inSession("errand", e.decided("late", "", time.Now())), e.decided("kept", "errand", time.Now()))
 			late.RecordFailure(new(inSession("errand", e.decided("late", "", time.Now()))), &row.Failure{Reason: "late"})
 			logged := recordOf(fraudQuestion, "fraud", "session", "errand", "ts", daysAgo(1))

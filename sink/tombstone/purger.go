@@ -75,6 +75,16 @@ func (p *Purger) LabeledDecisions(ctx context.Context, condition string) error {
 	})
 }
 
+// failedCalls removes those that meet a condition, and the outcomes for their references that no decision has.
+func (p *Purger) failedCalls(ctx context.Context, condition string) error {
+	theirs := " IN (SELECT external_ref" + p.From(failedCallRows, condition+" AND external_ref != ''") + ")"
+	decided := "SELECT external_ref" + p.From("decision_refs", "external_ref GLOBAL"+theirs)
+	if err := p.Rows(ctx, outcomeRows, "external_ref"+theirs+" AND external_ref NOT IN ("+decided+")"); err != nil {
+		return err
+	}
+	return p.Rows(ctx, failedCallRows, condition)
+}
+
 func (p *Purger) slice(ctx context.Context, slice string) error {
 	for _, t := range tables {
 		if !t.follows {

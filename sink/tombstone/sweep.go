@@ -105,9 +105,12 @@ func (p *Purger) named(ctx context.Context, in table, condition string, removeDe
 		}
 		those := fmt.Sprintf("%s BETWEEN %s AND %s AND %s IN (%s)", in.time, db.Instant(first), db.Instant(last), name, strings.Join(names, ","))
 		var err error
-		if in.name == decisionRows {
+		switch in.name {
+		case decisionRows:
 			err = removeDecisions(ctx, those)
-		} else {
+		case failedCallRows:
+			err = p.failedCalls(ctx, those)
+		default:
 			err = p.Rows(ctx, in.name, those)
 		}
 		if err != nil || len(names) < namedRows {

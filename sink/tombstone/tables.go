@@ -13,8 +13,9 @@ type table struct {
 }
 
 const (
-	decisionRows = "decision_rows"
-	outcomeRows  = "outcome_rows"
+	decisionRows   = "decision_rows"
+	outcomeRows    = "outcome_rows"
+	failedCallRows = "failed_call_rows"
 )
 
 // tables lists all that a deletion cleans. A table comes before those through
@@ -23,7 +24,7 @@ var tables = []table{
 	{name: outcomeRows, time: "received_at", identity: "outcome_key, received_at", follows: true},
 	{name: "action_rows", time: "received_at", follows: true},
 	{name: "raw_states", time: "ts", identity: "ts, request_id", session: true},
-	{name: "failed_call_rows", time: "ts", identity: "ts, request_id", session: true},
+	{name: failedCallRows, time: "ts", identity: "ts, request_id", session: true},
 	{name: "decision_refs", time: "ts", identity: "ts, decision_id", follows: true},
 	{name: "decision_samples", time: "ts", identity: "ts, decision_id", session: true, follows: true},
 	{name: "decision_strays", time: "ts", follows: true},
