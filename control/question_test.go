@@ -30,7 +30,7 @@ func TestNames(t *testing.T) {
 
 	// Activating a policy moves the pin.
 	g.policy(v3.ID(), acceptRule, toActive...)
-	g.call("GET questions/fraud", "").is(200, "question_id="+v3.ID(), "settings.window_days=7")
+	g.call("GET questions/fraud", "").is(200, "question_id="+v3.ID(), "settings.window_days=7", "settings.default_action=BLOCK")
 	g.call("GET questions/"+v2.ID(), "").is(200, "name=null", "settings.default_action=BLOCK")
 	equal(t, "after the move", g.verdict("fraud", nil, 0), "ACCEPT v1")
 

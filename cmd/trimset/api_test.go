@@ -185,6 +185,7 @@ func TestAPICommands(t *testing.T) {
 		{line: "export --tag of=risk --tag env=a,b", want: `^{"record":[^\n]*"session":"run risk"[^\n]*}\n$`},
 		{line: "decisions list --tag env=a,b --tag of=risk", want: `^DECISION_ID[^\n]+\n[^\n]+ risk [^\n]+\n$`},
 		{line: "export --session none", want: `^$`},
+		{line: "export --session=", want: `--session: must not be empty`},
 		{line: "decisions failed --trace-id 1", want: `^failed: .*32 hex digits`},
 		{line: "export --to 2026-01-01T09:00:00+01:00", want: `^$`},
 		{line: "export --from yesterday", want: `^failed: --from: "yesterday" is neither`},

@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -21,11 +22,22 @@ type decisionsCmd struct {
 
 // callFlags is embedded in each command that picks decisions or failed calls.
 type callFlags struct {
-	ExternalRef string   `help:"Only those with this reference."`
-	Session     string   `help:"Only those of this session."`
-	TraceID     string   `help:"Only those of this trace."`
+	ExternalRef nonEmpty `help:"Only those with this reference."`
+	Session     nonEmpty `help:"Only those of this session."`
+	TraceID     nonEmpty `help:"Only those of this trace."`
 	Tag         []string `sep:"none" placeholder:"KEY=VALUE" help:"Only those with this tag. Repeat it for several."`
 	periodFlags
+}
+
+// nonEmpty is a filter. An empty one, as from a shell variable that is not set, would select everything.
+type nonEmpty string
+
+func (s *nonEmpty) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		return errors.New("must not be empty")
+	}
+	*s = nonEmpty(text)
+	return nil
 }
 
 // tagged adds the tags to a path, since a map of filters cannot repeat a name.
@@ -34,7 +46,7 @@ func (f *callFlags) tagged(path string) string {
 }
 
 func (f *callFlags) filters() map[string]string {
-	return f.during(map[string]string{"external_ref": f.ExternalRef, "session": f.Session, "trace_id": f.TraceID})
+	return f.during(map[string]string{"external_ref": string(f.ExternalRef), "session": string(f.Session), "trace_id": string(f.TraceID)})
 }
 
 // decisionFlags is embedded in each command that picks decisions.

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -112,6 +113,14 @@ func (s *Learner) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	if drifted(g.history().Active()) {
 		compiled.Warnings = append(compiled.Warnings, "The active policy is suspended. If these labels are from before the shift, this one will be suspended too: "+
 			"label recent traffic, and compile on that alone.")
+	}
+	newer, err := s.Questions.Reworded(ctx, a.Project, g.Found)
+	if err != nil {
+		return nil, err
+	}
+	if newer != "" {
+		compiled.Warnings = append(compiled.Warnings, fmt.Sprintf("The name has since been asked with another wording or other options, %s, "+
+			"which this policy does not gate. To gate those calls, compile that id.", newer))
 	}
 	if o.AuditFraction != nil {
 		compiled.Policy.AuditFraction = *o.AuditFraction

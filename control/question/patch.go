@@ -12,6 +12,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
+	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/wire"
 )
 
@@ -188,6 +189,9 @@ func (s *Service) Pin(ctx context.Context, a change.Actor, f Found) error {
 		if c.Entries[id].Name == "" && (was == "" || was != f.Question.FamilyID()) {
 			c.rename(was, "")
 			c.rename(id, f.AskedAs)
+			if err := c.passDefaultAction(was, f.Question); err != nil {
+				return err
+			}
 		}
 		is = c.holder(f.AskedAs)
 		return nil
@@ -196,4 +200,24 @@ func (s *Service) Pin(ctx context.Context, a change.Actor, f Found) error {
 		return err
 	}
 	return s.Changed(ctx, change.Change{Actor: a, Action: "name.pin", Target: f.AskedAs, Before: orNull(was), After: is})
+}
+
+// passDefaultAction gives a new wording the default action that its calls have been getting under
+// the name, if it has none. ACCEPT is not passed on, since the new wording may mean the opposite.
+func (c *Catalog) passDefaultAction(from string, to *wire.Question) error {
+	entry := c.Entries[to.ID()]
+	old, errOld := c.Entries[from].Set.Over(Settings{})
+	own, errOwn := entry.Set.Over(Settings{})
+	if err := cmp.Or(errOld, errOwn); err != nil {
+		return err
+	}
+	if own.DefaultAction != "" || old.DefaultAction == gate.Accept || validateDefaultAction(old.DefaultAction, to) != nil {
+		return nil
+	}
+	patch, err := json.Marshal(map[string]gate.Action{"default_action": old.DefaultAction})
+	if err == nil {
+		entry.Set, err = entry.Set.Patch("/settings", patch, maxSettingsBytes)
+	}
+	c.put(to.ID(), entry)
+	return err
 }

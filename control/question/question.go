@@ -106,6 +106,22 @@ func (s *Service) newestAskedAs(ctx context.Context, project uuid.UUID, catalog 
 	return id, err
 }
 
+// Reworded returns the id of the newest question under f's pinned name, or "" if that is f or its family.
+func (s *Service) Reworded(ctx context.Context, project uuid.UUID, f Found) (string, error) {
+	if f.Entry.Name == "" {
+		return "", nil
+	}
+	catalog, err := s.Catalog(ctx, project)
+	if err != nil {
+		return "", err
+	}
+	id, _, err := store.New(s.DB).NewestAskedAs(ctx, project, catalog.ids(), f.Entry.Name)
+	if id == f.Question.ID() || id == f.Question.FamilyID() {
+		id = ""
+	}
+	return id, err
+}
+
 // Definitions returns the questions among ids that the project has asked.
 func (s *Service) Definitions(ctx context.Context, project uuid.UUID, ids []string) (map[string]*wire.Question, error) {
 	return store.New(s.DB).Definitions(ctx, project, ids...)
