@@ -141,8 +141,8 @@ func (a analyst) testCommand(t *testing.T) {
 }
 
 // post returns the status and the body.
-func (a analyst) post(t *testing.T, key, statement string) string {
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, a.URL+"/sql", strings.NewReader(statement))
+func (a analyst) post(ctx context.Context, key, statement string) string {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, a.URL+"/sql", strings.NewReader(statement))
 	if err != nil {
 		return err.Error()
 	}
@@ -165,27 +165,38 @@ func (a analyst) testQueries(t *testing.T) {
 		t.Fatal("the page has no queries")
 	}
 	for _, query := range queries {
-		expect(t, query[1], a.post(t, a.key, query[1]), `(?s)^200 .*<nil>$`)
+		expect(t, query[1], a.post(t.Context(), a.key, query[1]), `(?s)^200 .*<nil>$`)
 	}
 }
 
 func (a analyst) testKeys(t *testing.T) {
-	expect(t, "an admin key", a.post(t, a.AdminKey, "SELECT name FROM projects"), `^200 default\n`)
-	expect(t, "a proxy key", a.post(t, a.ProxyKey, "SELECT 1"), `^403 Code: 497.* read scope`)
-	expect(t, "no key", a.post(t, "", "SELECT 1"), `^401 Code: 516`)
+	expect(t, "an admin key", a.post(t.Context(), a.AdminKey, "SELECT name FROM projects"), `^200 default\n`)
+	expect(t, "a proxy key", a.post(t.Context(), a.ProxyKey, "SELECT 1"), `^403 Code: 497.* read scope`)
+	expect(t, "no key", a.post(t.Context(), "", "SELECT 1"), `^401 Code: 516`)
 
-	const slow = "SELECT count() FROM numbers(300) WHERE sleepEachRow(0.1) SETTINGS max_block_size = 1"
-	ended := make(chan string, 1)
-	go func() { ended <- a.post(t, a.key, slow) }()
+	const slow = "SELECT count() FROM numbers(6000) WHERE sleepEachRow(0.1) SETTINGS max_block_size = 1"
 	var seen string
-	check(t, rig.Until(t.Context(), time.Minute, "the query to run", func() (_ bool, err error) {
-		seen, err = a.SQL(t.Context(), "SELECT * FROM system.processes WHERE user = 'trimset_reader' AND query LIKE 'SELECT count()%'")
-		return seen != "", err
-	}))
+	await := func(running bool) {
+		t.Helper()
+		check(t, rig.Until(t.Context(), 40*time.Second, fmt.Sprint("running to be ", running), func() (_ bool, err error) {
+			seen, err = a.SQL(t.Context(), "SELECT * FROM system.processes WHERE user = 'trimset_reader' AND query LIKE '%sleepEachRow%'")
+			return (seen != "") == running, err
+		}))
+	}
+	ended := make(chan string, 1)
+	ctx, hangUp := context.WithCancel(t.Context())
+	go func() { ended <- a.post(ctx, a.key, slow) }()
+	await(true)
+	hangUp()
+	<-ended
+	await(false)
+
+	go func() { ended <- a.post(t.Context(), a.key, slow) }()
+	await(true)
 	if strings.Contains(seen, a.key) || strings.Contains(a.Logs(), a.key) {
 		t.Errorf("the key is known to the database or the log:\n%s\n%s", seen, a.Logs())
 	}
 	check(t, a.API(t.Context(), http.MethodDelete, "/v1/admin/keys/"+a.keyID, nil, nil))
-	expect(t, "a revoked key", a.post(t, a.key, "SELECT 1"), `^401 Code: 516.*revoked`)
+	expect(t, "a revoked key", a.post(t.Context(), a.key, "SELECT 1"), `^401 Code: 516.*revoked`)
 	expect(t, "its query that was under way", <-ended, `^401 Code: 516.*revoked`)
 }

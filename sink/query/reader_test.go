@@ -235,8 +235,8 @@ func testSettings(t *testing.T, d *db.DB) {
 }
 
 func testLimits(t *testing.T, d *db.DB) {
-	a := newAnalyst(t, d, query.ReaderConfig{Timeout: time.Second, Memory: 16 << 20, Concurrency: 2})
-	a.expect("MEMORY_LIMIT_EXCEEDED", "SELECT length(groupArray(number)) FROM numbers(1e7)")
+	newAnalyst(t, d, query.ReaderConfig{Memory: 16 << 20}).expect("MEMORY_LIMIT_EXCEEDED", "SELECT length(groupArray(number)) FROM numbers(1e7)")
+	a := newAnalyst(t, d, query.ReaderConfig{Timeout: time.Second, Concurrency: 2})
 	const slow = "SELECT count() FROM numbers(1000) WHERE sleepEachRow(0.1) SETTINGS max_block_size = 1"
 	a.expect("TIMEOUT_EXCEEDED", slow)
 
@@ -246,7 +246,9 @@ func testLimits(t *testing.T, d *db.DB) {
 	other, err := a.Query(t.Context(), query.Request{Project: theirs, Statement: "SELECT 1"})
 	check(t, err)
 	check(t, errors.Join(other.Body.Close(), held.Body.Close()))
-	a.expect("^1$", "SELECT 1")
+	next, err := a.Query(t.Context(), query.Request{Project: ours, Statement: "SELECT 1"})
+	check(t, err)
+	check(t, next.Body.Close())
 
 	running := func(want uint64) func() bool {
 		return func() bool {
