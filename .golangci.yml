@@ -36,7 +36,7 @@ linters:
       require-explanation: true
       require-specific: true
     # Each layer imports only the ones before it: wire, gate, sink, proxy,
-    # analytics, control, bench. Tests may reach further.
+    # analytics, dataset, control, bench. Tests may reach further.
     depguard:
       rules:
         json:
@@ -80,6 +80,11 @@ linters:
             - { pkg: trimset.dev/trimset/control, desc: control builds on analytics }
             - { pkg: trimset.dev/trimset/bench, desc: bench is the last layer }
             - { pkg: github.com/valyala/fasthttp, desc: analytics has no HTTP handlers }
+        dataset:
+          files: ["${base-path}/dataset/**", "!$test"]
+          list-mode: lax
+          allow: [trimset.dev/trimset/wire, trimset.dev/trimset/sink/row, trimset.dev/trimset/dataset]
+          deny: [{ pkg: trimset.dev/trimset, desc: any front end must be able to read a file }]
         control:
           files: ["${base-path}/control/**", "!$test"]
           deny: [{ pkg: trimset.dev/trimset/bench, desc: bench is the last layer }]

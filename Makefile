@@ -19,7 +19,7 @@ ROOMY := GOGC=400 GOMEMLIMIT=3GiB
 # The linter runs vet.
 GO_TEST := go test -vet=off -timeout 30m
 
-.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale
+.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale bench-import
 
 build: ## Write bin/trimset
 	go build -trimpath -o bin/trimset ./cmd/trimset
@@ -75,6 +75,9 @@ bench-memory: build ## Measure memory: idle, with many connections, many questio
 
 bench-scale: build ## Time the API and the console at 100 million decisions
 	$(BENCH) scale
+
+bench-import: build ## Time the import of a million rows, and measure its memory
+	$(BENCH) import
 
 # conda-forge's build saves minutes of compiling, where micromamba is at hand.
 $(GOLANGCI_LINT):

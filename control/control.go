@@ -79,7 +79,7 @@ func Open(c Config) (_ *Plane, err error) {
 	}
 	s.Jobs = &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
 	s.Questions = &question.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Changed: p.changed}
-	s.Batches = &batch.Service{DB: c.DB, Jobs: s.Jobs, Changed: p.changed}
+	s.Batches = &batch.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Changed: p.changed}
 	s.Policies = &policy.Service{DB: c.DB, Questions: s.Questions, Batches: s.Batches, Changed: p.changed}
 	s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckChange, s.Policies.Withdraw
 	s.Decisions = &decision.Service{DB: c.DB, Questions: s.Questions, Audit: s.Audit}
@@ -90,7 +90,7 @@ func Open(c Config) (_ *Plane, err error) {
 	s.Erase = &decision.Eraser{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Secret: c.Secret, DataDir: c.DataDir}
 	s.Learn = &policy.Learner{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Batches: s.Batches, Log: c.Log}
 	s.Alerts = &alert.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
-	s.Monitor = &monitor.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Alerts: s.Alerts, Changed: p.changed, Log: c.Log}
+	s.Monitor = &monitor.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Batches: s.Batches, Alerts: s.Alerts, Changed: p.changed, Log: c.Log}
 	s.Review = &review.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Ingest: s.Ingest, Audit: s.Audit, Alerts: s.Alerts, Log: c.Log}
 	pricer := &decision.Pricer{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects}
 	s.Projects.OnPrices = pricer.Start

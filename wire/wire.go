@@ -60,8 +60,10 @@ const (
 // apart from the sorting of an object's keys.
 const ScratchPerByte = injson.ScratchPerByte
 
-// typeNamed resolves the vendors' spellings of a type. It returns "" for one
+// TypeNamed resolves the vendors' spellings of a type. It returns "" for one
 // that the contract lacks.
+func TypeNamed(name string) Type { return typeNamed([]byte(name)) }
+
 func typeNamed(name []byte) Type {
 	switch string(name) {
 	case "noul", "bool", "boolean", "predicate", "yes_no":

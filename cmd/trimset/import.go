@@ -4,13 +4,15 @@ import (
 	"context"
 	"fmt"
 
+	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/importer"
+	"trimset.dev/trimset/control/batch"
 )
 
 type importCmd struct {
 	apiFlags
 	importer.Answers
-	File           string `arg:"" help:"The file, or - for standard input. It has label, and p or a column per option; ts and external_ref are optional."`
+	File           string `arg:"" help:"CSV, JSON or Parquet with the model's probabilities and the true labels, or - for standard input."`
 	DefinitionFile string `name:"definition" placeholder:"FILE" help:"A JSON file with the question as your requests have it, if the gateway has not seen it."`
 }
 
@@ -36,7 +38,7 @@ func (c *importCmd) Run(ctx context.Context) (err error) {
 }
 
 type outcomesCmd struct {
-	Import outcomesImportCmd `cmd:"" help:"Import late labels from CSV or JSON lines."`
+	Import outcomesImportCmd `cmd:"" help:"Import late labels from CSV, JSON or Parquet."`
 }
 
 type outcomesImportCmd struct {
@@ -63,4 +65,23 @@ func (c *outcomesImportCmd) Run(ctx context.Context) error {
 		return err
 	}
 	return fmt.Errorf("the gateway rejected %d of the rows; correct them and import the file again", report.Rejected)
+}
+
+type questionsAttachCmd struct {
+	apiFlags
+	Question string `arg:"" help:"The question that was made from a file, by name or id."`
+	To       string `required:"" placeholder:"ID" help:"The question that live calls ask."`
+	Model    string `help:"The name that live replies give the model which answered the file, if it was imported under another."`
+}
+
+func (c *questionsAttachCmd) Run(ctx context.Context) error {
+	done, err := client.RunJob[batch.Attachment](ctx, c.api, client.Admin("questions", c.Question, "attach"), batch.AttachRequest{To: c.To, ModelServed: c.Model})
+	if err != nil {
+		return err
+	}
+	attached, err := importer.Explain(ctx, c.api, done)
+	if err != nil {
+		return err
+	}
+	return c.report(attached)
 }

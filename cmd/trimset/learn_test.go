@@ -33,7 +33,8 @@ func atThresholds(file string) (want struct{ json, sql string }) {
 }
 
 func TestFromSpreadsheetToPolicy(t *testing.T) {
-	serveAPI(t, `{"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]}}`)
+	serveAPI(t, `{"risk": {"type": "score", "instructions": "How risky?", "criteria": ["low", "medium", "high"]},
+		"pet": {"type": "choice", "instructions": "Which pet?", "options": ["owl", "cat", "dog"]}}`)
 	queries, err := os.ReadFile("../../docs/queries.md")
 	if err != nil {
 		t.Fatal(err)
@@ -64,8 +65,11 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		"risk.csv":      "ts,High,Medium,Low,label,note\n" + ago(100) + ",0.7,0.2,0.1,high,x\n",
 		"expired.csv":   "ts,p,label\n" + ago(1) + ",0.5,no\n" + ago(500) + ",0.5,no\n",
 		"bad.csv":       "label,p\nyes,0.5\nmaybe,0.5\nno,0,5\n" + strings.Repeat("no,87\n", 10),
-		"nan.jsonl":     `{"label": "a", "a": NaN, "b": 0.5}`,
-		"sum.csv":       "label,a,b\na,0.5,0.2\n",
+		"nan.jsonl":     `{"label": "a", "a": 0.5, "b": 0.5}` + "\n" + `{"label": "a", "a": NaN, "b": 0.5}`,
+		"pets.csv":      "ts,external_ref,truth,p_dog,p_owl,p_cat,model,session,cost_usd,team\n" + ago(2) + ",caf\u00e9,owl,0.4,0.4,0.2,a,s1,0.5,x\n" + ago(3) + ",,dog,0.7,0.1,0.2,a,,,\n",
+		"two.csv":       "label,p,model\nyes,0.9,a\nyes,0.9,b\n",
+		"late.csv":      "external_ref,label\ncafe\u0301,cat\n",
+		"sum.csv":       "label,a,b\na,0.55,0.35\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -74,14 +78,15 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 
 	var id string // the last one that a step captured
 	for _, step := range []struct{ line, want string }{
-		{"import bad.csv --question fraud --model m", `^failed: .*nothing was sent: 12 rows are bad:\n  line 3, column 1 .*line 4, column 3.*line 12, column 2 \("p"\): "87"[^\n]+\n  and 2 more$`},
-		{"import nan.jsonl --question fraud --model m", `^failed: .*line 1 is not one whole JSON object`},
-		{"import sum.csv --question fraud --model m", `^failed: .*line 2, column 2 .*add up to 0.7`},
+		{"import bad.csv --question fraud --model m", `^failed: .*nothing was sent: 12 rows are bad \(--skip-bad-rows leaves out such rows\):\n  line 3, column 1 .*line 4, column 3.*line 12, column 2 \("p"\): 87 [^\n]+\n  and 2 more$`},
+		{"import nan.jsonl --question fraud --model m", `^failed: .*line 2, member "a": the cell is empty`},
+		{"import nan.jsonl --question fraud --model m --skip-bad-rows --dry-run", `^1 row: 1 stored.*Left out as bad: 1 row.\n  line 2, member "a"`},
+		{"import sum.csv --question fraud --model m", `^failed: .*line 2, column 2 .*add up to 0.9`},
 		{"import expired.csv --question fraud --model m", `^failed: .*leaves out line 3;.*retention_days to 50\d`},
 		{"import fraud.csv --question fraud --model m --dry-run", `^1,500 rows: 1,500 stored.*Live calls will not match.*dry run`},
 		{"questions show fraud", `^failed: .*no question`},
 
-		{"import fraud.csv --question fraud --model m --definition fraud.json", `^1,500 rows: 1,500 stored, 0 already imported. 1,500 labels[^\n]+\nNext: .*--high-means`},
+		{"import fraud.csv --question fraud --model m --definition fraud.json", `^1,500 rows: 1,500 stored, 0 already imported. 1,500 labels[^\n]+\nRead as CSV:\n  "p": the probability of yes\n  "label": the label\nAccuracy: [^\n]+\nNext: .*--high-means`},
 		{"import saved.csv --question fraud --model m", `^1,500 rows: 0 stored, 1,500 already imported. 0 labels`},
 		{"compile fraud --alpha 5%", `^failed: add --high-means`},
 		{"simulate fraud --high-means block", `^RULES +AUTOMATED.*accept P\(yes\) [<≤] .*model's own.*none is a guarantee`},
@@ -127,7 +132,7 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"compile tool --model m --alpha 5% --block-option shell", `^failed: not enough labels: there are 1\..*59`},
 		{"questions show tool", `block_options +shell`},
 		{"questions set tool options_vary=true", `options_vary +true`},
-		{"import others.csv --question tool --model m", `^1 row: 1 stored[^\n]+\nNext: trimset compile tool `},
+		{"import others.csv --question tool --model m", `^1 row: 1 stored.*of 1 row.\nNext: trimset compile tool `},
 		{"import swapped.csv --question tool --model m --definition tool.json", `^2 rows: 1 stored, 1 already imported. 1 label stored`},
 		{"import swapped.csv --question tool --model m", `^2 rows: 0 stored, 2 already imported. 0 labels`},
 
@@ -144,12 +149,22 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"import sorted.csv --question few --model m", `^700 rows: 699 stored, 1 already imported. 699 labels`},
 		{"import longer.csv --question few --model m", `^702 rows: 1 stored, 701 already imported. 1 label`},
 
-		{"import stars.csv --question stars --model m --type score", `^failed: .*column 1 \("id"\).*--ignore-column`},
-		{"import stars.csv --question stars --model m --type score --ignore-column id", `1 stored`},
+		{"import stars.csv --question stars --model m --type score", `1 stored.*"id": passed over`},
+		{"import stars.csv --question stars --model m --type score --ignore-column id", `0 stored`},
 		{"export --question stars", `"label":0`},
-		{"import stars.csv --question risk --model m", `^failed: .*no column for \["low" `},
-		{"import risk.csv --question risk --model n", `1 stored.*not read: \["note"\].*window_days is 90`},
+		{"import stars.csv --question risk --model m", `^failed: .*score of \["low" "medium" "high"\], and the file has answers for \["1" `},
+		{"import risk.csv --question risk --model n", `1 stored.*"note": passed over.*window_days is 90`},
 		{"export --question risk --model n", `"probabilities":\[0.1,0.2,0.7\].*"label":2`},
+
+		{"import two.csv --question two", `^2 rows: 2 stored.*compile two --model a .*compile two --model b `},
+		{"import pets.csv --question pets --tag-column team", `^2 rows: 2 stored`},
+		{"outcomes import late.csv --question pets", `^1 row: 1 matched`},
+		{"questions attach pets --to risk", `^failed: .*same type`},
+		{"questions attach pets --to pet --model m", `^2 rows moved to q_\w+, .*\nNext: trimset compile pet --model m `},
+		{"export --question pet --model m", `"probabilities":\[0.4,0.2,0.4\][^\n]*"cost_usd":0.5[^\n]*"tags":{"team":"x"}[^\n]*"session":"s1"[^\n]*"label":"cat"`},
+		{"import pets.csv --question pet --model m", `^2 rows: 0 stored, 2 already imported. 0 labels`},
+		{"batches withdraw pets.csv --reason mistaken", `withdrawn`},
+		{"import pets.csv --question pet --model m --dry-run", `^2 rows: 2 stored`},
 	} {
 		got := runLine(t, strings.ReplaceAll(step.line, "ID", id))
 		t.Logf("trimset %s\n%s", step.line, got)

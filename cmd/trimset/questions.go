@@ -18,6 +18,7 @@ type questionsCmd struct {
 	List     questionsListCmd     `cmd:"" help:"List the questions."`
 	Show     questionsShowCmd     `cmd:"" help:"Show a question's definition, models and settings."`
 	Set      questionsSetCmd      `cmd:"" help:"Change a question's name or settings."`
+	Attach   questionsAttachCmd   `cmd:"" help:"Move the rows of a question that was made from a file to the one that live calls ask."`
 	Coverage questionsCoverageCmd `cmd:"" help:"Show how many decisions have labels, by model and action."`
 	Shadow   questionsShadowCmd   `cmd:"" aliases:"compare" help:"Compare two models, on shadow traffic or on the cases that both answered."`
 }

@@ -13,8 +13,8 @@ import (
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
-	"trimset.dev/trimset/cmd/trimset/internal/sheet"
 	"trimset.dev/trimset/control/review"
+	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 
@@ -93,7 +93,7 @@ func (c *reviewLabelCmd) Run(ctx context.Context) error {
 	if item.Definition == nil {
 		return fmt.Errorf("the question of item %s is not on record; skip it", c.ID)
 	}
-	label, err := sheet.NewLabels(item.Definition).Parse(c.Label)
+	label, err := dataset.ParseLabel(item.Definition, c.Label)
 	switch {
 	case c.Unlisted && !item.OptionsVary:
 		return errors.New("--unlisted is only for a question with options_vary")

@@ -11,11 +11,12 @@ type Kind string
 
 // The kinds that no drift report stands behind.
 const (
-	ProposalReady  Kind = "proposal_ready"
-	PolicyChanged  Kind = "policy_changed"
-	RecordsDropped Kind = "records_dropped"
-	JoinBacklog    Kind = "join_backlog"
-	ReviewCapacity Kind = "review_capacity"
+	ProposalReady   Kind = "proposal_ready"
+	PolicyChanged   Kind = "policy_changed"
+	RecordsDropped  Kind = "records_dropped"
+	JoinBacklog     Kind = "join_backlog"
+	ReviewCapacity  Kind = "review_capacity"
+	ImportUnmatched Kind = "import_unmatched"
 )
 
 const (
@@ -45,6 +46,7 @@ var severities = map[Kind]Severity{
 	silentUpgrade:       Warning,
 	JoinBacklog:         Warning,
 	ReviewCapacity:      Warning,
+	ImportUnmatched:     Warning,
 	ProposalReady:       Info,
 	PolicyChanged:       Info,
 }

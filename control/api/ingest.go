@@ -43,6 +43,14 @@ func (a *API) addOutcomes(ctx context.Context, r *request, body []byte) (receipt
 	return a.Ingest.Outcomes(ctx, r.sender(), body, dryRun)
 }
 
+func (a *API) addAnswers(ctx context.Context, r *request, body []byte) (any, error) {
+	id, err := r.id()
+	if err != nil {
+		return nil, err
+	}
+	return a.Ingest.Answers(ctx, r.sender(), id, body)
+}
+
 func (a *API) findLatestOutcomes(ctx context.Context, r *request, in batch.LatestRequest) (any, error) {
 	ids, err := a.Batches.LatestOutcomes(ctx, r.Actor.Project, in)
 	return map[string][]string{"outcome_ids": ids}, err

@@ -54,10 +54,12 @@ func (a *API) Routes() []Route {
 		{"POST", "/v1/admin/deletions", apikey.Admin, withBody(a.createDeletion)},
 
 		{"POST", "/v1/batches", apikey.Ingest, create(a.Batches.Open)},
+		{"POST", "/v1/batches/{id}/answers", apikey.Ingest, patiently(with((*request).body, a.addAnswers))},
 		{"POST", "/v1/batches/{id}/close", apikey.Ingest, act((*request).id, a.Batches.Close)},
 		{"GET", "/v1/admin/batches", apikey.Read, list(a.Batches.List)},
 		{"GET", "/v1/admin/batches/{batch}", apikey.Read, getByName("batch", a.Batches.Find)},
 		{"POST", "/v1/admin/batches/{batch}/withdraw", apikey.Admin, startJob("batch", a.Batches.Withdraw)},
+		{"POST", "/v1/admin/questions/{q}/attach", apikey.Admin, patiently(startJob("q", a.Batches.Attach))},
 		{"GET", "/v1/admin/exports/imports", apikey.Admin, a.export(a.Batches.Imported, "question", "model_served", "from", "to")},
 		{"POST", "/v1/admin/outcomes:latest", apikey.Admin, withBody(a.findLatestOutcomes)},
 

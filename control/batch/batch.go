@@ -19,6 +19,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
@@ -70,9 +71,10 @@ type document struct {
 
 // A Service keeps the batches.
 type Service struct {
-	DB      *db.DB
-	Jobs    *job.Runner
-	Changed change.Hook
+	DB        *db.DB
+	Jobs      *job.Runner
+	Questions *question.Service
+	Changed   change.Hook
 
 	// OnWithdraw is called after a batch is marked as withdrawn
 	// and before its rows are deleted. It must be safe to repeat, and to run twice at once.

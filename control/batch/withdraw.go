@@ -38,8 +38,10 @@ type order struct {
 	Withdrawal Withdrawal `json:"withdrawal"`
 }
 
-// Register adds the withdrawal job to Jobs.
+// Register adds the jobs that withdraw and attach to Jobs.
 func (s *Service) Register() {
+	s.Jobs.Handle(attachJob, job.HandlerOf(s.attach))
+	s.Jobs.Configure(attachJob, job.Options{Leaves: "some of the rows may have moved; import the file under the id of the question that they were to move to, which adds the rest"})
 	s.Jobs.Handle(jobKind, job.HandlerOf(s.run))
 	s.Jobs.Configure(jobKind, job.Options{Leaves: "some of the batch's rows may remain and still count; withdraw it again to remove them"})
 }

@@ -1,6 +1,7 @@
 package decision
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -15,6 +16,8 @@ const (
 	maxGroup = 32
 	// maxGather is the longest that an insert waits for requests still being read.
 	maxGather = 100 * time.Millisecond
+	// maxBulkGather is that for past answers, whose requests are large and hold up no caller.
+	maxBulkGather = time.Second
 )
 
 // A committer lets one project's concurrent requests share an insert, whose cost
@@ -22,6 +25,7 @@ const (
 type committer[T any] struct {
 	lock chan struct{} // holds a value while someone is storing
 
+	patience time.Duration // of gather
 	reading  atomic.Int32  // requests that will be here shortly
 	caughtUp chan struct{} // signalled when that falls to 0
 
@@ -38,10 +42,15 @@ type commit[T any] struct {
 }
 
 // committers holds a committer for each project.
-type committers[T any] struct{ byProject sync.Map }
+type committers[T any] struct {
+	byProject sync.Map
+	patience  time.Duration // zero for maxGather
+}
 
 func (c *committers[T]) of(project uuid.UUID) *committer[T] {
-	found, _ := c.byProject.LoadOrStore(project, &committer[T]{lock: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1)})
+	found, _ := c.byProject.LoadOrStore(project, &committer[T]{
+		lock: make(chan struct{}, 1), caughtUp: make(chan struct{}, 1), patience: cmp.Or(c.patience, maxGather),
+	})
 	return found.(*committer[T])
 }
 
@@ -60,7 +69,7 @@ func (c *committer[T]) expect() (arrived func()) {
 }
 
 func (c *committer[T]) gather() {
-	for timeout := time.After(maxGather); c.reading.Load() > 0; {
+	for timeout := time.After(c.patience); c.reading.Load() > 0; {
 		select {
 		case <-c.caughtUp:
 		case <-timeout:
@@ -110,7 +119,7 @@ func (c *committer[T]) lead(mine *commit[T], store func([]*commit[T]) error) {
 
 	err := store(group)
 	for _, w := range group {
-		w.err = err
+		w.err = cmp.Or(w.err, err)
 		close(w.done)
 	}
 }

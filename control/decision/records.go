@@ -119,15 +119,14 @@ func (s *Writer) noteClient(projectID uuid.UUID, client json.RawMessage) error {
 
 func readRecords(b list, settings *project.Settings, receipt *Receipt) []record {
 	now := time.Now()
-	oldest, newest := now.AddDate(0, 0, -settings.RetentionDays), now.Add(clockSlack)
 	records := make([]record, 0, len(b.items))
 	for i := range b.items {
 		m := b.open(i)
 		r := readRecord(m, settings.Privacy.TagAllowlist)
 		r.takeRawState(m, settings.Privacy.StoreRawState)
 		p := m.Close()
-		if ts := r.call.Time; p == nil && (ts.Before(oldest) || ts.After(newest)) {
-			p = b.problem(problem.TimestampOutOfRange, i, "ts", "must lie between %d days ago, the project's retention, and 5 minutes from now", settings.RetentionDays)
+		if p == nil {
+			p = b.checkTime(i, r.call.Time, now, settings)
 		}
 		if p != nil {
 			receipt.reject(i, p)
@@ -137,6 +136,13 @@ func readRecords(b list, settings *project.Settings, receipt *Receipt) []record 
 		records = append(records, r)
 	}
 	return records
+}
+
+func (b list) checkTime(index int, ts, now time.Time, settings *project.Settings) *problem.Error {
+	if ts.Before(now.AddDate(0, 0, -settings.RetentionDays)) || ts.After(now.Add(clockSlack)) {
+		return b.problem(problem.TimestampOutOfRange, index, "ts", "must lie between %d days ago, the project's retention, and 5 minutes from now", settings.RetentionDays)
+	}
+	return nil
 }
 
 // attach gives the record its question, q, which is nil if it is not known.

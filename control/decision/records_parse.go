@@ -84,21 +84,13 @@ func (r *record) takeRawState(m *strict.Members, stored bool) {
 }
 
 func takeProbabilities(m *strict.Members, t wire.Type) (p []float64) {
-	var values []*float64
 	var refusal bool
 	m.Take("refusal", &refusal)
-	if given := m.Take("probabilities", &values); given == refusal {
+	if given := m.Take("probabilities", &p); given == refusal {
 		m.Fail("probabilities", "must be null when refusal is true, and is required otherwise")
 	}
 	if refusal {
 		return nil
-	}
-	for _, v := range values {
-		if v == nil {
-			m.Fail("probabilities", "must be an array of numbers")
-			return nil
-		}
-		p = append(p, *v)
 	}
 	switch _, ok := wire.SumProbabilities(t, p); {
 	case !ok && t == wire.Noul:

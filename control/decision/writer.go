@@ -33,12 +33,13 @@ type Writer struct {
 	log        *zap.Logger
 	records    committers[row.Call]
 	outcomes   committers[outcome]
+	answers    committers[answer]
 }
 
 // NewWriter returns a Writer. Close releases it.
 func NewWriter(d *db.DB, questions *question.Service, tombstones *tombstone.Guard, batches *batch.Service, log *zap.Logger) (*Writer, error) {
 	recent, err := newRecentQuestions(questions)
-	return &Writer{db: d, questions: recent, tombstones: tombstones, batches: batches, log: log}, err
+	return &Writer{db: d, questions: recent, tombstones: tombstones, batches: batches, log: log, answers: committers[answer]{patience: maxBulkGather}}, err
 }
 
 // Close frees the cache, once no call is under way.

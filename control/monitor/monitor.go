@@ -16,6 +16,7 @@ import (
 
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/alert"
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/policy"
@@ -35,12 +36,14 @@ type Service struct {
 	Projects  *project.Service
 	Questions *question.Service
 	Policies  *policy.Service
+	Batches   *batch.Service
 	Alerts    *alert.Service
 	Changed   change.Hook
 	Log       *zap.Logger
 
 	tables    *store.Store
 	labels    labelWatch
+	imports   importWatch
 	toldStamp atomic.Uint64 // of the sightings whose upgrades this gateway knows to be told
 }
 
@@ -51,6 +54,7 @@ func (s *Service) Register() {
 	s.Jobs.Handle(checkJob, s.runCheck)
 	s.Jobs.Every("checks", time.Hour, s.checkAll)
 	s.Jobs.Whenever("upgrades", upgradeInterval, s.upgradesDue, s.tellUpgrades)
+	s.Jobs.Whenever("imports", upgradeInterval, s.importsDue, s.tellImports)
 	s.Jobs.Whenever("new_labels", labelInterval, s.labels.due, s.heedNewLabels)
 	s.Policies.Observe(s.policyMoved)
 }
@@ -63,6 +67,10 @@ func (s *Service) checkAll(ctx context.Context) error {
 		if err := s.checkProject(ctx, change.Actor{Project: p.ID, ProjectName: p.Name}); err != nil {
 			s.Log.Warn("some of a project's checks failed", zap.Stringer("project_id", p.ID), zap.Error(err))
 		}
+	}
+	// A withdrawal or a deletion settles an import too, and no sighting tells of those.
+	if err := s.tellImports(ctx); err != nil {
+		s.Log.Warn("the check of imports failed", zap.Error(err))
 	}
 	return errors.Join(err, ctx.Err())
 }

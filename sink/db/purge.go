@@ -52,18 +52,18 @@ func (d *DB) Purge(ctx context.Context, table, condition string) (found bool, er
 }
 
 // Rewrite is Purge for an assignment, such as "a = b + 1", to the rows that meet the condition.
-func (d *DB) Rewrite(ctx context.Context, table, assignment, condition string) error {
-	if _, err := d.mutate(ctx, table, "UPDATE "+assignment, condition); err != nil {
+func (d *DB) Rewrite(ctx context.Context, table, assignment, condition string, args ...any) error {
+	if _, err := d.mutate(ctx, table, "UPDATE "+assignment, condition, args...); err != nil {
 		return fmt.Errorf("update %s: %w", table, err)
 	}
 	return nil
 }
 
-func (d *DB) mutate(ctx context.Context, table, action, condition string) (found bool, err error) {
+func (d *DB) mutate(ctx context.Context, table, action, condition string, args ...any) (found bool, err error) {
 	ctx, cancel := context.WithTimeout(WithLongQuery(ctx), mutationTimeout)
 	defer cancel()
 	var holders []*DB
-	err = d.QueryRow(ctx, "SELECT toBool(count()) FROM (SELECT 1 FROM "+table+" WHERE "+condition+" LIMIT 1)").Scan(&found)
+	err = d.QueryRow(ctx, "SELECT toBool(count()) FROM (SELECT 1 FROM "+table+" WHERE "+condition+" LIMIT 1)", args...).Scan(&found)
 	if err == nil && found {
 		holders = []*DB{d}
 		if sharded[table] {
@@ -72,7 +72,7 @@ func (d *DB) mutate(ctx context.Context, table, action, condition string) (found
 	}
 	ctx = clickhouse.Context(ctx, clickhouse.WithSettings(clickhouse.Settings{"mutations_sync": 2, "max_query_size": maxLongQuery}))
 	for _, holder := range holders {
-		err = errors.Join(err, holder.Exec(ctx, "ALTER TABLE "+table+" "+action+" WHERE "+condition))
+		err = errors.Join(err, holder.Exec(ctx, "ALTER TABLE "+table+" "+action+" WHERE "+condition, args...))
 	}
 	return found, err
 }

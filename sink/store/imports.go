@@ -14,6 +14,9 @@ import (
 // ImportedOutcomePrefix starts the outcome_id of every label that was imported from a file.
 const ImportedOutcomePrefix = "import1-"
 
+// ImportModel is the model_requested of every decision that was imported from a file.
+const ImportModel = "import"
+
 // Imports selects the decisions that were imported from files.
 type Imports struct {
 	Project     uuid.UUID
@@ -29,6 +32,9 @@ type ImportedDecision struct {
 	QuestionID    string            `ch:"question_id" json:"question_id"`
 	Probabilities []float64         `ch:"probabilities" json:"probabilities"`
 	ExternalRef   string            `ch:"external_ref" json:"external_ref"`
+	Session       string            `ch:"session" json:"session,omitempty"`
+	TraceID       string            `ch:"trace_id" json:"trace_id,omitempty"`
+	Tags          map[string]string `ch:"tags" json:"tags,omitempty"`
 	Outcomes      []ImportedOutcome `ch:"-" json:"outcomes"` // that name it by id, in the order of their own
 }
 
@@ -44,7 +50,9 @@ func (s *Store) ImportedDecisions(ctx context.Context, in Imports, after Importe
 	var found []ImportedDecision
 	err := s.db.Select(ctx, &found, `
 		SELECT * FROM (
-			SELECT decision_id, ts, question_id, probabilities, external_ref FROM decision_rows
+			SELECT decision_id, ts, question_id, probabilities, external_ref, session, trace_id,
+				CAST(mapFromArrays(tag_keys, tag_values), 'Map(String, String)') AS tags
+			FROM decision_rows
 			WHERE project_id = @project AND model_requested = 'import' AND format = 'direct'
 				AND model_served = @model AND (question_id = @question OR family_id = @question)
 				AND ts >= fromUnixTimestamp64Micro(toInt64(@from)) AND ts < fromUnixTimestamp64Micro(toInt64(@to))
@@ -52,7 +60,7 @@ func (s *Store) ImportedDecisions(ctx context.Context, in Imports, after Importe
 			ORDER BY ts, decision_id
 			LIMIT 1 BY ts, decision_id
 			LIMIT @n)
-		QUALIFY sum(8 * length(probabilities)) OVER (ORDER BY ts, decision_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < @max_bytes
+		QUALIFY sum(byteSize(probabilities, external_ref, session, tags)) OVER (ORDER BY ts, decision_id ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) < @max_bytes
 		ORDER BY ts, decision_id`,
 		params{
 			"project": in.Project, "model": in.ModelServed, "question": in.Question,

@@ -26,6 +26,7 @@ type options struct {
 	duration time.Duration
 	soak     time.Duration
 	rows     int
+	fileRows int
 	keep     string
 	only     string
 }
@@ -33,7 +34,7 @@ type options struct {
 var benchmarks = map[string]func(context.Context, options) error{
 	"table": benchTable,
 	"idle":  benchIdle, "crowd": benchCrowd, "questions": benchQuestions, "soak": benchSoak,
-	"scale": benchScale,
+	"scale": benchScale, "import": benchImport,
 }
 
 func main() {
@@ -44,8 +45,9 @@ func main() {
 	flag.StringVar(&o.profile, "profile", "", "write the gateway's CPU profile to this file")
 	flag.DurationVar(&o.soak, "soak", 10*time.Minute, "length of the soak")
 	flag.IntVar(&o.rows, "rows", 100_000_000, "decisions for scale, of which one in a hundred gets a label")
+	flag.IntVar(&o.fileRows, "file-rows", 1_000_000, "rows of the file for import")
 	flag.StringVar(&o.keep, "keep", "", "a folder in which scale leaves its data, or finds that of an earlier run")
-	flag.StringVar(&o.only, "only", "", "for table, some of "+trialNames()+", with commas between; for scale, parts of the names to time, likewise")
+	flag.StringVar(&o.only, "only", "", "for table, some of "+trialNames()+", with commas between; for scale and import, parts of the names to time, likewise")
 	flag.Parse()
 	if err := run(o, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)

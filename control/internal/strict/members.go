@@ -1,6 +1,7 @@
 package strict
 
 import (
+	"bytes"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -47,7 +48,7 @@ func Open(at string, data json.RawMessage) *Members {
 }
 
 func open(at string, data []byte) (*Members, error) {
-	m, s := &Members{at: at, members: make([]member, 0, 16)}, injson.New(data)
+	m, s := &Members{at: at, members: make([]member, 0, 8)}, injson.New(data)
 	if s.Peek() != '{' {
 		m.err = problem.At(at, "must be an object")
 	}
@@ -90,6 +91,14 @@ func (m *Members) decode(value []byte, v any) bool {
 			*v = append(*v, s.Raw())
 		}
 		return value[0] == '['
+	case *[]float64:
+		numbers := value[0] == '['
+		*v = make([]float64, 0, bytes.Count(value, []byte(","))+1)
+		for more := s.Enter('['); more; more = s.Next(']') {
+			n, ok := s.Float()
+			*v, numbers = append(*v, n), numbers && ok
+		}
+		return numbers
 	case *uuid.UUID:
 		return v.UnmarshalText(s.Text()) == nil
 	}
@@ -163,7 +172,7 @@ func describe(v any) string {
 		return "a UUID"
 	case *wire.Label:
 		return "a boolean, an option or the index of a level"
-	case *[]*float64:
+	case *[]float64:
 		return "an array of numbers"
 	case *[]json.RawMessage:
 		return "an array"

@@ -1,146 +1,179 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 
 	"github.com/google/uuid"
+
+	"trimset.dev/trimset/cmd/trimset/internal/spill"
 )
 
-// An entry is a row of the file, in little memory.
+// An entry is a row of the file, or a decision that an import has stored under whatever id.
 type entry struct {
 	content content
-	label   checksum
-	place   int32 // among the file's rows
-	hasRef  bool
-}
+	label   checksum // that its row has, or had
+	details checksum
 
-func (e entry) compare(other entry) int {
-	return cmp.Or(e.content.compare(other.content), cmp.Compare(e.label, other.label))
-}
+	place  uint32 // of a row, among the file's
+	hasRef bool
 
-// A held is a decision that an import has stored, under whatever id.
-type held struct {
-	content      content
-	id           uuid.UUID
-	label        checksum // that its row had
+	id           uuid.UUID // of a decision
 	nextRevision int16
 	late         bool // the label came after the decision, so its row may have had none
-	taken        bool // by a row of the file
 }
 
-// compare puts late labels last among their equals, which leaves them for the rows that have none.
-func (h held) compare(other held) int {
-	order := cmp.Or(h.content.compare(other.content), cmp.Compare(h.label, other.label))
-	switch {
-	case order != 0 || h.late == other.late:
-		return order
-	case h.late:
-		return 1
-	}
-	return -1
-}
-
-// A fate is what to do about a row.
+// A fate is what to do about a row that adds a decision or a label.
 type fate struct {
+	place    uint32
 	id       uuid.UUID // of its decision
 	revision int16     // of its label
 	stored   bool      // the decision is there already
-	labeled  bool      // and so is the label
 }
 
-// matchRows pairs each of the file's rows, which are sorted, with a stored decision
-// of equal content for as long as there is one, and gives the others new ids. So
-// what is added depends neither on the order of the rows nor on the stored ids.
-func matchRows(rows []entry, stored []held) []fate {
-	slices.SortFunc(stored, held.compare)
-	fates := make([]fate, len(rows))
-	for len(rows) > 0 {
-		c, n, m := rows[0].content, 0, 0
-		for n < len(rows) && rows[n].content == c {
-			n++
-		}
-		for m < len(stored) && stored[m].content == c {
-			m++
-		}
-		e := equals{rows[:n], stored[:m], fates}
-		e.pairByLabel()
-		e.pairTheRest()
-		e.name()
-		rows, stored = rows[n:], stored[m:]
+// A round pairs rows with the decisions that equal them in some respects.
+type round struct {
+	key         func(a, b entry) int
+	rows, taken func(entry) bool // which rows and which decisions take part
+}
+
+func byContent(a, b entry) int { return a.content.compare(b.content) }
+
+func byLabel(a, b entry) int {
+	if order := byContent(a, b); order != 0 {
+		return order
 	}
-	return fates
+	return cmp.Compare(a.label, b.label)
 }
 
-// equals are the rows and the stored decisions with one content, in the order of their labels.
-type equals struct {
-	rows   []entry
-	stored []held
-	fates  []fate // of the whole file
+func byDetails(a, b entry) int {
+	if order := byLabel(a, b); order != 0 {
+		return order
+	}
+	return cmp.Compare(a.details, b.details)
 }
 
-func (e equals) open(row entry) bool { return e.fates[row.place].id == uuid.Nil }
-
-func (e equals) pair(row entry, h *held) {
-	h.taken = true
-	e.fates[row.place] = fate{id: h.id, revision: h.nextRevision, stored: true, labeled: row.label == h.label}
+// The rounds, from the closest match to the loosest. Late labels wait, for the rows that have none.
+var rounds = []round{
+	{byDetails, func(entry) bool { return true }, func(d entry) bool { return !d.late }},
+	{byLabel, func(entry) bool { return true }, func(d entry) bool { return !d.late }},
+	{byLabel, func(entry) bool { return true }, func(entry) bool { return true }},
+	// A row with a reference may correct a label, and those with one choose first.
+	{byContent, func(row entry) bool { return row.hasRef && row.label != 0 }, func(entry) bool { return true }},
+	{byContent, func(row entry) bool { return row.hasRef }, func(entry) bool { return true }},
+	{byContent, func(row entry) bool { return row.label == 0 }, func(d entry) bool { return d.late }},
 }
 
-func (e equals) pairByLabel() {
-	left := e.stored
-	for _, row := range e.rows {
-		for len(left) > 0 && left[0].label < row.label {
-			left = left[1:]
+// newEntries returns a list in an order that serves every round.
+func newEntries() *spill.List[entry] {
+	return spill.New(func(a, b entry) int {
+		if order := byDetails(a, b); order != 0 {
+			return order
 		}
-		if len(left) > 0 && left[0].label == row.label {
-			e.pair(row, &left[0])
-			left = left[1:]
+		return cmp.Compare(a.place, b.place)
+	})
+}
+
+// match pairs each row with a stored decision of equal content for as long as there is one, and gives
+// the others new ids. So what is added depends neither on the order of the rows nor on the stored ids.
+// It closes rows and stored. The fates are in the order of the file.
+func match(rows, stored *spill.List[entry]) (_ *spill.List[fate], err error) {
+	m := matcher{fates: spill.New(func(a, b fate) int { return cmp.Compare(a.place, b.place) }), known: newEntries()}
+	for _, r := range rounds {
+		if rows.Len() > 0 && stored.Len() > 0 {
+			leftRows, leftStored := m.play(r, rows, stored)
+			err = cmp.Or(err, rows.Close(), stored.Close())
+			rows, stored = leftRows, leftStored
 		}
 	}
+	for d := range stored.All() {
+		m.known.Add(d)
+	}
+	m.name(rows.Read())
+	if err := cmp.Or(err, rows.Close(), stored.Close(), m.known.Close(), m.fates.Err()); err != nil {
+		m.fates.Close()
+		return nil, err
+	}
+	return m.fates, nil
 }
 
-// pairTheRest lets a row with a reference correct a label, and a row with no label stand for one that came late.
-func (e equals) pairTheRest() {
-	left := e.stored
-	for _, row := range slices.Backward(e.rows) { // Those with a label choose first.
-		if !e.open(row) || !row.hasRef && row.label != 0 {
+type matcher struct {
+	fates *spill.List[fate]
+	known *spill.List[entry] // every stored decision
+}
+
+// paired is the nextRevision of a known decision that has found its row.
+const paired = -1
+
+// play returns the rows and the decisions that are left after a round.
+func (m matcher) play(r round, rows, stored *spill.List[entry]) (leftRows, leftStored *spill.List[entry]) {
+	leftRows, leftStored = newEntries(), newEntries()
+	decisions := stored.Read()
+	for row := range rows.All() {
+		for decisions.More() && (r.key(decisions.Peek(), row) < 0 || !r.taken(decisions.Peek())) {
+			leftStored.Add(decisions.Take())
+		}
+		if !decisions.More() || !r.rows(row) || r.key(decisions.Peek(), row) != 0 {
+			leftRows.Add(row)
 			continue
 		}
-		for len(left) > 0 && (left[0].taken || !row.hasRef && !left[0].late) {
-			left = left[1:]
+		d := decisions.Take()
+		if row.label != 0 && row.label != d.label {
+			m.fates.Add(fate{place: row.place, id: d.id, revision: d.nextRevision, stored: true})
 		}
-		if len(left) > 0 {
-			e.pair(row, &left[0])
-		}
+		d.nextRevision = paired
+		m.known.Add(d)
 	}
+	for decisions.More() {
+		leftStored.Add(decisions.Take())
+	}
+	return leftRows, leftStored
 }
+
+// A usedID is enough of a stored id to tell it from its equals', of which there may be millions.
+type usedID struct {
+	start        [10]byte
+	nextRevision int16
+}
+
+func compareIDs(a, b usedID) int { return bytes.Compare(a.start[:], b.start[:]) }
 
 // name gives each row that is left the id of the lowest rank that no other has.
 // If that id is stored, an import stopped between the decision and its label.
-func (e equals) name() {
-	if !slices.ContainsFunc(e.rows, e.open) {
+func (m matcher) name(rows *spill.Reader[entry]) {
+	if !rows.More() {
 		return
 	}
-	byID := make(map[uuid.UUID]*held, len(e.stored))
-	for i := range e.stored {
-		byID[e.stored[i].id] = &e.stored[i]
-	}
-	ranks := map[checksum]int{}
-	for _, row := range e.rows {
-		// Only a reference shows that rows with different labels are one case. Without one, the label is part of the id.
-		label := row.label
-		if row.hasRef {
-			label = 0
-		}
-		for ; e.open(row); ranks[label]++ {
-			id := uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "%x %x %d", row.content, label, ranks[label]), 8)
-			if h := byID[id]; h == nil {
-				e.fates[row.place].id = id
-			} else if !h.taken {
-				e.pair(row, h)
+	var used []usedID
+	for known := m.known.Read(); rows.More(); {
+		c := rows.Peek().content
+		used = used[:0]
+		for known.More() && known.Peek().content.compare(c) <= 0 {
+			if d := known.Take(); d.content == c {
+				used = append(used, usedID{[10]byte(d.id[:]), d.nextRevision})
 			}
+		}
+		slices.SortFunc(used, compareIDs)
+		m.nameEquals(rows, c, used)
+	}
+}
+
+func (m matcher) nameEquals(rows *spill.Reader[entry], c content, used []usedID) {
+	var label checksum
+	for rank := 0; rows.More() && rows.Peek().content == c; rank++ {
+		row := rows.Peek()
+		// Only a reference shows that rows with different labels are one case. Without one, the label is part of the id.
+		if !row.hasRef && row.label != label {
+			label, rank = row.label, 0
+		}
+		f := fate{place: row.place, id: c.id(label, rank)}
+		if at, found := slices.BinarySearchFunc(used, usedID{start: [10]byte(f.id[:])}, compareIDs); found {
+			f.revision, f.stored = used[at].nextRevision, true
+		}
+		if f.revision != paired {
+			m.fates.Add(f)
+			rows.Take()
 		}
 	}
 }

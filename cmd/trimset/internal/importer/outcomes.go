@@ -1,203 +1,188 @@
 package importer
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
-	"maps"
-	"slices"
-	"text/tabwriter"
+	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
-
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
-	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/cmd/trimset/internal/spill"
 	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/dataset"
 )
 
 // Outcomes says how to import a file of late labels, in the terms of the command line.
 type Outcomes struct {
+	Question string `required:"" help:"The question that the labels answer, by name or id."`
 	Options
-	Question    string        `required:"" help:"The question that the labels answer, by name or id."`
-	RefColumn   string        `help:"The column of references, if not external_ref."`
-	IDColumn    string        `help:"The column of decision ids, if not decision_id."`
-	LabelColumn string        `xor:"label" help:"The column of labels, if not label."`
-	TimeColumn  string        `help:"The column that says when each label became known, if not observed_at."`
-	Label       string        `xor:"label" help:"The label of every row, for a file that lists only one kind."`
-	Source      string        `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: ${enum}."`
-	ObservedAt  client.Moment `placeholder:"TIME" help:"The date or RFC 3339 time of rows that have none. The default is now."`
-	DryRun      bool          `help:"Say what would match, and store nothing."`
-	MaxListed   uint          `kong:"-"` // of Report.Unmatched
+	IDColumn   string        `placeholder:"NAME" help:"The column of decision ids, if not decision_id."`
+	TimeColumn string        `placeholder:"NAME" help:"The column that says when each label became known, if not observed_at."`
+	Label      string        `xor:"label" help:"The label of every row, for a file that lists only one kind."`
+	Source     string        `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: ${enum}."`
+	ObservedAt client.Moment `placeholder:"TIME" help:"The date or RFC 3339 time of rows that have none. The default is now."`
+	MaxListed  uint          `kong:"-"` // of Report.Unmatched
 }
 
-// A Report says what became of a file's rows.
-type Report struct {
-	DryRun     bool `json:"dry_run"`
-	Rows       int  `json:"rows"`
-	Matched    int  `json:"matched"`
-	Held       int  `json:"held"`
-	Duplicates int  `json:"duplicates"` // of an earlier import or an earlier row
-	Rejected   int  `json:"rejected"`
-	Undated    int  `json:"undated"` // rows that were given the time of the import
-
-	Unmatched []Unmatched `json:"unmatched"`
-	Unlisted  int         `json:"unlisted"` // unmatched rows past MaxListed
-
-	Batch *batch.Batch `json:"batch"` // nil if nothing was added
+// An outcomeFile is a file of late labels on its way.
+type outcomeFile struct {
+	*dataset.Outcomes
+	api              *client.Client
+	question, source string
+	spellings        spellings
 }
 
-// Unmatched is a row that labels no decision.
-type Unmatched struct {
-	Line      int    `json:"line"`
-	Reference string `json:"reference"` // or the decision id
-	Status    string `json:"status"`
-	Message   string `json:"message,omitempty"` // why it was rejected
-}
-
-// Import sends the rows of r, which is CSV or JSON lines.
+// Import sends the rows of r as outcomes.
 func (o Outcomes) Import(ctx context.Context, api *client.Client, r io.Reader) (*Report, error) {
 	defer api.Progress.Clear()
 	run, err := newRun(api, o.Name, o.DryRun)
 	if err != nil {
 		return nil, err
 	}
-	f, err := o.prepare(ctx, api)
+	question, err := lookUp(ctx, api, o.Question)
 	if err != nil {
 		return nil, err
 	}
-	if f.file, err = keep(r); err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	found, err := f.check(ctx, api.Progress)
-	if err == nil {
-		err = found.recall(ctx, api)
-	}
+	f := &outcomeFile{api: api, question: o.Question, source: o.Source, spellings: spellings{maphash.MakeSeed(), map[uint64]bool{}}}
+	f.Outcomes, err = dataset.OpenOutcomes(ctx, r, dataset.OutcomeSettings{
+		Settings: o.settings(o.TimeColumn), Question: question.Definition, IDColumn: o.IDColumn, Label: o.Label, ObservedAt: o.ObservedAt.Time(),
+	})
 	if err != nil {
 		return nil, unsent(err)
 	}
+	defer f.Close()
+	firsts := spill.New(func(a, b claim) int { return cmp.Compare(a.line, b.line) })
+	defer firsts.Close()
+	if err := cmp.Or(f.plan(ctx, firsts), firsts.Err()); err != nil {
+		return nil, unsent(err)
+	}
 
-	s := sender{run: run, maxListed: o.MaxListed, now: time.Now().UTC(), report: Report{DryRun: o.DryRun, Unmatched: []Unmatched{}}}
-	err = f.each(ctx, func(r *row) error {
-		api.Progress.Show("Sending row %d of %d", s.report.Rows+1, found.rows)
-		first := found.first[r.subject()]
-		s.report.Rows++
-		if int(first.line) != r.line {
-			s.report.Duplicates++
+	read := f.Reading()
+	s := sender{run: run, maxListed: o.MaxListed, now: time.Now().UTC(), report: Report{
+		DryRun: o.DryRun, Rows: read.Rows, Duplicates: read.Rows - firsts.Len(), Unlabeled: read.Unlabeled,
+		Unmatched: []Unmatched{}, Warnings: append([]string{}, read.Doubts...), Reading: read, unit: f.Unit(),
+	}}
+	due := firsts.Read()
+	err = f.each(ctx, "Sending", func(row outcome) error {
+		if !due.More() || int(due.Peek().line) != row.Line {
 			return nil
 		}
-		r.revision, r.stored = first.revision, first.stored
-		return s.add(ctx, r)
+		first := due.Take()
+		row.revision, row.stored = first.revision, first.stored
+		return s.add(ctx, row)
 	})
-	if err == nil {
-		err = s.flush(ctx)
-	}
-	if s.report.Batch, err = run.end(ctx, err); err != nil {
+	if s.report.Batch, err = run.end(ctx, s.finish(ctx, cmp.Or(err, firsts.Err()))); err != nil {
 		return nil, err
 	}
 	return &s.report, nil
 }
 
-func (o Outcomes) prepare(ctx context.Context, api *client.Client) (*outcomeFile, error) {
-	question, err := lookUp(ctx, api, o.Question)
-	if err != nil {
-		return nil, err
-	}
-	f := &outcomeFile{Outcomes: o, times: timeline{
-		Dates: sheet.Dates{Order: o.DateOrder, Zone: o.zone}, check: observable,
-		required: o.TimeColumn != "", remedy: "give such rows one with --observed-at",
-	}}
-	f.labels = sheet.NewLabels(question.Definition)
-	if o.Label != "" {
-		if f.given, err = f.labels.Parse(o.Label); err != nil {
-			return nil, fmt.Errorf("--label: %w", err)
+func (f *outcomeFile) each(ctx context.Context, doing string, visit func(outcome) error) error {
+	return f.Each(ctx, func(row *dataset.Outcome) error {
+		if f.api.Progress.Due() {
+			f.api.Progress.Show("%s %s %d", doing, f.Unit(), row.Line)
 		}
-	}
-	if err := observable(o.ObservedAt.Time()); err != nil && !o.ObservedAt.Time().IsZero() {
-		return nil, fmt.Errorf("--observed-at %w", err)
-	}
-	return f, nil
+		o := outcome{Outcome: *row, source: f.source}
+		if row.Ref != "" {
+			o.Ref, o.question = f.spellings.of(row.Ref), f.question
+		}
+		return visit(o)
+	})
 }
 
-// A survey is what the sending of a row has to know of the others.
-type survey struct {
-	rows  int
-	first map[subject]claim
-}
-
-// A claim is the first row that speaks of a subject.
+// A claim is what a row says of a subject.
 type claim struct {
+	subject  subject
 	line     uint32
 	label    checksum
 	revision int16
 	stored   bool
 }
 
-// check reads the file twice, since the last row may say how to read the
-// date of the first.
-func (f *outcomeFile) check(ctx context.Context, progress *display.Progress) (survey, error) {
-	var s survey
-	err := f.each(ctx, func(r *row) error {
-		progress.Show("Checking line %d", r.line)
-		s.rows++
+// plan checks the file, and adds to firsts the first claim on each subject, with its revision.
+func (f *outcomeFile) plan(ctx context.Context, firsts *spill.List[claim]) error {
+	if err := f.findSpellings(ctx); err != nil {
+		return err
+	}
+	claims := spill.New(func(a, b claim) int {
+		return cmp.Or(bytes.Compare(a.subject[:], b.subject[:]), cmp.Compare(a.line, b.line))
+	})
+	defer claims.Close()
+	err := f.each(ctx, "Checking", func(o outcome) error {
+		claims.Add(claim{subject: o.subject(), line: uint32(o.Line), label: checksumOf(o.Label)})
 		return nil
 	})
+	if err == nil {
+		err = f.checkAgreement(ctx, claims)
+	}
 	if err != nil {
-		return s, err
+		return err
 	}
-	var conflicts faults
-	s.first = make(map[subject]claim, s.rows)
-	err = f.each(ctx, func(r *row) error {
-		progress.Show("Comparing line %d", r.line)
-		about, label := r.subject(), checksumOf(r.Label)
-		if earlier, ok := s.first[about]; !ok {
-			s.first[about] = claim{line: uint32(r.line), label: label}
-		} else if earlier.label != label {
-			conflicts.add(r.line, fmt.Errorf("lines %d and %d give %.40q different labels, and neither is dated later; remove one", earlier.line, r.line, r.target()))
+	var some []claim
+	for c := range claims.All() {
+		if len(some) > 0 && some[len(some)-1].subject == c.subject {
+			continue
+		}
+		if len(some) == batch.MaxPrefixes {
+			if err := f.number(ctx, some, firsts); err != nil {
+				return err
+			}
+			some = some[:0]
+		}
+		some = append(some, c)
+	}
+	if err := claims.Err(); err != nil {
+		return err
+	}
+	return f.number(ctx, some, firsts)
+}
+
+// checkAgreement fails if two rows give one subject different labels.
+func (f *outcomeFile) checkAgreement(ctx context.Context, claims *spill.List[claim]) error {
+	var first claim
+	conflicts, earlier := 0, map[int]uint32{} // by the later line
+	for c := range claims.All() {
+		if c.subject != first.subject {
+			first = c
+		} else if c.label != first.label {
+			conflicts++
+			if len(earlier) < maxNamed {
+				earlier[int(c.line)] = first.line
+			}
+		}
+	}
+	if conflicts == 0 {
+		return nil
+	}
+	var list []string
+	err := f.each(ctx, "Comparing", func(o outcome) error {
+		if line, ok := earlier[o.Line]; ok {
+			list = append(list, fmt.Sprintf("%ss %d and %d give %.40q different labels, and neither is dated later; remove one", f.Unit(), line, o.Line, o.target()))
 		}
 		return nil
 	})
-	return s, cmp.Or(err, conflicts.err())
+	if conflicts > len(list) {
+		list = append(list, fmt.Sprintf("and %d more", conflicts-len(list)))
+	}
+	return cmp.Or(err, errors.New(strings.Join(list, "\n  ")))
 }
 
-// recall numbers the file's labels. Each repeats the latest that an import gave its subject, or else follows it.
-func (s survey) recall(ctx context.Context, api *client.Client) error {
-	subjects := slices.AppendSeq(make([]subject, 0, len(s.first)), maps.Keys(s.first))
-	return latestRevisions(ctx, api, subjects, func(about subject, latest revision) {
-		c := s.first[about]
-		c.revision, c.stored = latest.number, latest.label == c.label
-		if !c.stored {
-			c.revision++
+// number has each claim repeat the latest label that an import gave its subject, or else follow it.
+func (f *outcomeFile) number(ctx context.Context, claims []claim, into *spill.List[claim]) error {
+	latest, err := latestRevisions(ctx, f.api, claims)
+	for _, c := range claims {
+		if r, ok := latest[c.subject]; ok {
+			c.revision, c.stored = r.number, r.label == c.label
+			if !c.stored {
+				c.revision++
+			}
 		}
-		s.first[about] = c
-	})
-}
-
-// Print writes the report for people.
-func (r *Report) Print(w io.Writer) error {
-	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if len(r.Unmatched) > 0 {
-		fmt.Fprintln(out, "These rows matched no decision:\nLINE\tREFERENCE\tSTATUS")
+		into.Add(c)
 	}
-	for _, row := range r.Unmatched {
-		if row.Message != "" {
-			row.Status += ": " + row.Message
-		}
-		fmt.Fprintf(out, "%d\t%s\t%s\n", row.Line, display.Text(row.Reference), display.Text(row.Status))
-	}
-	if r.Unlisted > 0 {
-		fmt.Fprintf(out, "%d more matched none. Raise --limit to list them.\n", r.Unlisted)
-	}
-	fmt.Fprintf(out, "%s: %d matched, %d held for a decision to arrive, %d already imported, %d rejected.%s\n",
-		english.Plural(r.Rows, "row", ""), r.Matched, r.Held, r.Duplicates, r.Rejected, mention(r.Batch))
-	if r.Undated > 0 && r.Matched+r.Held > 0 {
-		fmt.Fprintln(out, "The labels are dated now. --time-column or --observed-at gives them another time.")
-	}
-	if r.DryRun {
-		fmt.Fprintln(out, "This was a dry run: nothing was stored.")
-	}
-	return out.Flush()
+	return err
 }

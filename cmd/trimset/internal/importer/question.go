@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/sheet"
 	"trimset.dev/trimset/wire"
 )
 
@@ -42,62 +40,4 @@ func parseDefinition(name string, text []byte) (*wire.Question, error) {
 		return nil, errors.New("the file must hold one question as your requests have it, or a question/1 document")
 	}
 	return asked[0].Question, nil
-}
-
-// define makes a question whose options or levels are the names of columns.
-func define(t wire.Type, instructions, context any, columns []string) (*wire.Question, error) {
-	definition := map[string]any{"schema": "question/1", "type": t, "instructions": instructions, "context": context}
-	entries := func(key string) (list []map[string]any) {
-		for _, name := range columns {
-			list = append(list, map[string]any{key: name, "description": nil})
-		}
-		return list
-	}
-	switch t {
-	case wire.Noul:
-		definition["noul"] = map[string]any{"true": nil, "false": nil}
-	case wire.Choice:
-		definition["options"] = entries("value")
-	case wire.Score:
-		definition["levels"] = entries("label")
-	}
-	text, err := json.Marshal(definition)
-	if err != nil {
-		return nil, err
-	}
-	return wire.ParseQuestion(text)
-}
-
-// headings returns the ways to name the columns of q's options or levels.
-func headings(q *wire.Question) [][]string {
-	var labels, descriptions, values []string
-	for _, level := range sheet.WordingOf(q).Levels {
-		if text, ok := level.Label.(string); ok {
-			labels = append(labels, text)
-		}
-		if text, ok := level.Description.(string); ok {
-			descriptions = append(descriptions, text)
-		}
-	}
-	for i := range q.Len() {
-		values = append(values, q.Label(i).String())
-	}
-	var ways [][]string
-	for _, names := range [][]string{labels, descriptions, values} {
-		if len(names) == q.Len() {
-			ways = append(ways, names)
-		}
-	}
-	return ways
-}
-
-// renumbered reports whether levels are named by numbers other than their
-// indexes, as stars from 1 to 5 are.
-func renumbered(names []string) bool {
-	for i, name := range names {
-		if n, err := strconv.Atoi(name); err == nil && n != i {
-			return true
-		}
-	}
-	return false
 }

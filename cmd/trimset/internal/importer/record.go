@@ -9,108 +9,140 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/cmd/trimset/internal/spill"
 	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 
 // answerSource is that of the labels in a file of answers.
-const answerSource = "downstream"
+const answerSource = decision.AnswerSource
 
-// A recorder posts answers as records, and then their labels as outcomes.
+// A recorder posts new answers with their labels, and the labels that change those of stored ones.
 type recorder struct {
 	run     *run
 	file    *answerFile
-	name    string
 	summary *Summary
 	labels  sender
-	waiting []record
+
+	requests pipeline
+	waiting  []json.RawMessage
+	size     int       // of those
+	now      time.Time // of those that have no time
 }
 
-// send passes over the file, whose rows have these fates.
-func (r *recorder) send(ctx context.Context, fates []fate) error {
-	q, place := r.file.question, 0
-	err := r.file.each(ctx, func(a *answer) error {
-		fate := &fates[place]
+// record passes over the file, some of whose rows have these fates.
+func record(ctx context.Context, run *run, f *answerFile, fates *spill.List[fate], summary *Summary) error {
+	summary.Duplicates = summary.Rows
+	if fates.Len() == 0 {
+		return nil
+	}
+	r := recorder{run: run, file: f, summary: summary, labels: sender{run: run, now: time.Now().UTC()}}
+	due, place := fates.Read(), uint32(0)
+	err := f.Each(ctx, func(a *dataset.Answer) error {
 		place++
-		r.run.api.Progress.Show("Sending row %d of %d", place, len(fates))
-		if fate.stored {
-			r.summary.Duplicates++
-		} else {
-			r.waiting = append(r.waiting, record{
-				Schema: wire.RecordSchema, ID: fate.id, TS: a.time,
-				QuestionID: q.ID(), Name: r.name, Type: q.Type(), Format: wire.Direct,
-				Requested: "import", Served: r.file.Model, Probabilities: a.probabilities, Ref: a.ref,
-			})
+		if f.api.Progress.Due() {
+			f.api.Progress.Show("Sending row %d of %d", place, summary.Rows)
 		}
-		if !fate.labeled && !a.label.IsZero() {
-			outcome := wire.Outcome{Schema: wire.OutcomeSchema, DecisionID: &fate.id, Label: a.label, Source: answerSource, ObservedAt: a.time}
-			r.labels.waiting = append(r.labels.waiting, &row{Outcome: outcome, line: a.line, revision: fate.revision})
-		}
-		if max(len(r.waiting), len(r.labels.waiting)) < maxRequestItems {
+		if !due.More() || due.Peek().place != place-1 {
 			return nil
 		}
-		return r.flush(ctx)
+		return r.add(ctx, a, due.Take())
 	})
 	if err == nil {
-		err = r.flush(ctx)
+		err = cmp.Or(fates.Err(), r.flush(ctx))
 	}
+	err = r.labels.finish(ctx, r.requests.wait(err))
 	if refused := r.labels.report.Rejected; err == nil && refused > 0 {
 		err = fmt.Errorf("the gateway rejected %d labels", refused)
 	}
-	r.summary.Labels = r.labels.report.Matched
-	if r.file.DryRun {
-		r.summary.Labels += r.labels.report.Held
-	}
+	summary.Labels += r.labels.report.Matched
+	summary.Duplicates -= summary.Stored
 	return err
 }
 
-// flush gives an undated row and its label one time, by which a later import knows that they came together.
-func (r *recorder) flush(ctx context.Context) error {
-	r.labels.now = time.Now().UTC()
-	for i := range r.waiting {
-		r.waiting[i].TS = cmp.Or(r.waiting[i].TS, r.labels.now)
+// An answer is a row as the gateway takes it.
+type answer struct {
+	ID            uuid.UUID         `json:"decision_id"`
+	TS            time.Time         `json:"ts"`
+	Model         string            `json:"model_served"`
+	Probabilities []float64         `json:"probabilities"`
+	Label         *wire.Label       `json:"label,omitempty"`
+	OutcomeID     string            `json:"outcome_id,omitempty"`
+	Ref           string            `json:"external_ref,omitempty"`
+	Session       string            `json:"session,omitempty"`
+	TraceID       string            `json:"trace_id,omitempty"`
+	Tags          map[string]string `json:"tags,omitempty"`
+	CostUSD       *float64          `json:"cost_usd,omitempty"`
+	LatencyMS     *float64          `json:"latency_ms,omitempty"`
+}
+
+func (r *recorder) add(ctx context.Context, a *dataset.Answer, f fate) error {
+	label := outcome{Outcome: dataset.Outcome{Line: a.Line, DecisionID: f.id, Label: a.Label, Time: a.Time}, source: answerSource, revision: f.revision}
+	switch {
+	case f.stored && a.Label.IsZero():
+		return nil
+	case f.stored:
+		return r.labels.add(ctx, label)
+	case r.run.dryRun:
+		r.summary.Stored++
+		if !a.Label.IsZero() {
+			r.summary.Labels++
+		}
+		return nil
+	case len(r.waiting) == 0:
+		r.now = time.Now().UTC()
 	}
-	if err := r.store(ctx, r.waiting); err != nil {
+	out := answer{ID: f.id, TS: cmp.Or(a.Time, r.now), Model: a.Model, Probabilities: a.Probabilities, Ref: a.Ref, Session: a.Session, TraceID: a.TraceID}
+	if !a.Label.IsZero() {
+		out.Label, out.OutcomeID = &a.Label, label.id()
+	}
+	if a.CostUSD.Valid {
+		out.CostUSD = &a.CostUSD.Value
+	}
+	if a.LatencyMS.Valid {
+		out.LatencyMS = &a.LatencyMS.Value
+	}
+	if len(a.Tags) > 0 {
+		out.Tags = make(map[string]string, len(a.Tags))
+	}
+	for _, tag := range a.Tags {
+		out.Tags[tag.Key] = tag.Value
+	}
+	encoded, err := json.Marshal(&out)
+	if err != nil {
 		return err
 	}
-	r.waiting = r.waiting[:0]
-	return r.labels.flush(ctx)
-}
-
-// A record is the part of record/1 that a file can fill.
-type record struct {
-	Schema        string      `json:"schema"`
-	ID            uuid.UUID   `json:"decision_id"`
-	TS            time.Time   `json:"ts"`
-	QuestionID    string      `json:"question_id"`
-	Name          string      `json:"question_name,omitempty"`
-	Type          wire.Type   `json:"type"`
-	Format        wire.Format `json:"format"`
-	Requested     string      `json:"model_requested"`
-	Served        string      `json:"model_served"`
-	Probabilities []float64   `json:"probabilities"`
-	Ref           string      `json:"external_ref,omitempty"`
-}
-
-func (r *recorder) store(ctx context.Context, records []record) error {
-	if r.file.DryRun {
-		r.summary.Stored += len(records)
-		return nil
-	}
-	q := r.file.question
-	return inRequests(records, len(q.Definition()), func(items []json.RawMessage) error {
-		batchID, err := r.run.batchID(ctx)
-		if err != nil {
+	if len(r.waiting) == decision.MaxAnswers || r.size+len(encoded)+len(r.file.Question.Definition()) > maxRequestBytes {
+		if err := r.flush(ctx); err != nil {
 			return err
 		}
-		body := map[string]any{"batch_id": batchID, "records": items, "questions": map[string]*wire.Question{q.ID(): q}}
-		reply, err := post[decision.Receipt](ctx, r.run.api, "/v1/decisions:log", body)
-		if len(reply.Errors) > 0 {
-			return fmt.Errorf("the gateway rejected %d rows, the first because %q", len(reply.Errors), reply.Errors[0].Message)
-		}
-		r.summary.Stored += reply.Stored
-		r.summary.Duplicates += reply.Duplicates
-		r.summary.withheld += reply.Duplicates
+		r.now = time.Now().UTC()
+	}
+	r.waiting, r.size = append(r.waiting, encoded), r.size+len(encoded)+1
+	return nil
+}
+
+func (r *recorder) flush(ctx context.Context) error {
+	if len(r.waiting) == 0 {
+		return nil
+	}
+	batchID, err := r.run.batchID(ctx)
+	if err != nil {
 		return err
+	}
+	body := map[string]any{"question": r.file.Question, "answers": r.waiting}
+	if r.file.name != "" {
+		body["question_name"] = r.file.name
+	}
+	r.waiting, r.size = nil, 0
+	return r.requests.start(func() func() error {
+		reply, err := post[decision.AnswerReceipt](ctx, r.run.api, "/v1/batches/"+batchID.String()+"/answers", body)
+		return func() error {
+			r.summary.Stored += reply.Stored
+			r.summary.Labels += reply.Labels
+			r.summary.withheld += reply.Withheld
+			return err
+		}
 	})
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash/crc32"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -24,7 +23,9 @@ const maxRevisions = 1000
 type subject [12]byte
 
 func subjectOf(question, target, source string, observedAt time.Time) subject {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s %d", question, target, source, observedAt.UnixMicro()))
+	text := append(strconv.AppendQuote(make([]byte, 0, 128), question), ' ')
+	text = append(append(strconv.AppendQuote(text, target), ' '), source...)
+	sum := sha256.Sum256(strconv.AppendInt(append(text, ' '), observedAt.UnixMicro(), 10))
 	return subject(sum[:])
 }
 
@@ -67,26 +68,21 @@ func parseOutcomeID(id string) (about subject, r revision, ok bool) {
 	return about, r, r.outcomeID(about) == id
 }
 
-// latestRevisions yields each of the subjects that has a revision, with the latest. It sorts them.
-func latestRevisions(ctx context.Context, api *client.Client, subjects []subject, yield func(subject, revision)) error {
+// latestRevisions returns that of each of some subjects that has any. Neighbours are cheap to ask for together.
+func latestRevisions(ctx context.Context, api *client.Client, claims []claim) (map[subject]revision, error) {
 	type reply struct {
 		IDs []string `json:"outcome_ids"`
 	}
-	slices.SortFunc(subjects, func(a, b subject) int { return slices.Compare(a[:], b[:]) })
-	for neighbours := range slices.Chunk(subjects, batch.MaxPrefixes) {
-		var request batch.LatestRequest
-		for _, s := range neighbours {
-			request.Prefixes = append(request.Prefixes, s.prefix())
-		}
-		found, err := post[reply](ctx, api, "/v1/admin/outcomes:latest", request)
-		if err != nil {
-			return err
-		}
-		for _, id := range found.IDs {
-			if about, r, ok := parseOutcomeID(id); ok {
-				yield(about, r)
-			}
+	var request batch.LatestRequest
+	for _, c := range claims {
+		request.Prefixes = append(request.Prefixes, c.subject.prefix())
+	}
+	found, err := post[reply](ctx, api, "/v1/admin/outcomes:latest", request)
+	latest := make(map[subject]revision, len(found.IDs))
+	for _, id := range found.IDs {
+		if about, r, ok := parseOutcomeID(id); ok {
+			latest[about] = r
 		}
 	}
-	return nil
+	return latest, err
 }

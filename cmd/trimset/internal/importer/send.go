@@ -9,107 +9,136 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 
-const (
-	maxRequestItems = 1000
-	maxRequestBytes = 990_000 // leaves room for what is around the items
-)
+// maxRequestBytes leaves room for what is around the items.
+const maxRequestBytes = 990_000
 
-// A sender posts rows, many at a time, and keeps the report.
+// An outcome is a label on its way.
+type outcome struct {
+	dataset.Outcome
+	question, source string // the first goes with a reference
+	revision         int16
+	stored           bool // an earlier import has given this revision
+}
+
+func (o *outcome) target() string {
+	if o.DecisionID != uuid.Nil {
+		return o.DecisionID.String()
+	}
+	return o.Ref
+}
+
+func (o *outcome) subject() subject { return subjectOf(o.question, o.target(), o.source, o.Time) }
+
+func (o *outcome) id() string {
+	return revision{checksumOf(o.Label), o.revision}.outcomeID(o.subject())
+}
+
+func (o *outcome) encode(now time.Time) ([]byte, error) {
+	out := wire.Outcome{
+		Schema: wire.OutcomeSchema, OutcomeID: o.id(), ExternalRef: o.Ref, Question: o.question,
+		Label: o.Label, Source: o.source, ObservedAt: cmp.Or(o.Time, now),
+	}
+	if o.DecisionID != uuid.Nil {
+		out.DecisionID = &o.DecisionID
+	}
+	return json.Marshal(&out)
+}
+
+// A sender posts outcomes, many at a time, and keeps the report.
 type sender struct {
 	run       *run
 	maxListed uint
 	now       time.Time
-	waiting   []*row
 	report    Report
+	answered  func(*outcome, decision.Result) // in place of the report, unless it is nil
+
+	requests pipeline
+	waiting  []outcome
+	encoded  []json.RawMessage
+	size     int
 }
 
-func (s *sender) add(ctx context.Context, r *row) error {
-	s.waiting = append(s.waiting, r)
-	if len(s.waiting) < maxRequestItems {
-		return nil
+func (s *sender) add(ctx context.Context, o outcome) error {
+	if o.revision >= maxRevisions {
+		return fmt.Errorf("imports have changed the label of %.40q %d times; give it a later date", o.target(), maxRevisions)
 	}
-	return s.flush(ctx)
-}
-
-// flush sends stored rows too, to learn whether they match a decision. With no others, that takes only a dry run.
-func (s *sender) flush(ctx context.Context) error {
-	outcomes := make([]wire.Outcome, len(s.waiting))
-	for i, r := range s.waiting {
-		if r.revision >= maxRevisions {
-			return fmt.Errorf("line %d: imports have changed this label %d times; give it a later date", r.line, maxRevisions)
-		}
-		outcomes[i] = r.Outcome
-		outcomes[i].OutcomeID = revision{checksumOf(r.Label), r.revision}.outcomeID(r.subject())
-		if r.ObservedAt.IsZero() {
-			outcomes[i].ObservedAt = s.now
-			s.report.Undated++
-		}
-	}
-	dryRun := s.run.dryRun || !slices.ContainsFunc(s.waiting, func(r *row) bool { return !r.stored })
-	return inRequests(outcomes, 0, func(items []json.RawMessage) error {
-		results, err := s.request(ctx, items, dryRun)
-		for i, got := range results {
-			s.count(s.waiting[i], got)
-		}
-		s.waiting = s.waiting[len(results):]
+	encoded, err := o.encode(s.now)
+	if err != nil {
 		return err
-	})
-}
-
-// inRequests encodes items and sends as many at a time as a request may hold
-// beside the reserved bytes.
-func inRequests[T any](items []T, reserved int, send func([]json.RawMessage) error) error {
-	for len(items) > 0 {
-		var some []json.RawMessage
-		size := reserved
-		for _, item := range items[:min(len(items), maxRequestItems)] {
-			encoded, err := json.Marshal(item)
-			if err != nil {
-				return err
-			}
-			size += len(encoded) + 1
-			if size > maxRequestBytes && len(some) > 0 {
-				break
-			}
-			some = append(some, encoded)
-		}
-		if err := send(some); err != nil {
+	}
+	if len(s.waiting) == decision.MaxItems || s.size+len(encoded) > maxRequestBytes {
+		if err := s.flush(ctx); err != nil {
 			return err
 		}
-		items = items[len(some):]
 	}
+	s.waiting, s.encoded, s.size = append(s.waiting, o), append(s.encoded, encoded), s.size+len(encoded)+1
 	return nil
 }
 
-func (s *sender) request(ctx context.Context, items []json.RawMessage, dryRun bool) (_ []decision.Result, err error) {
-	path, body := "/v1/outcomes", map[string]any{"outcomes": items}
-	if dryRun {
+// flush sends stored rows too, to learn whether they match a decision. With no others, that takes only a dry run.
+func (s *sender) flush(ctx context.Context) (err error) {
+	sent := s.waiting
+	if len(sent) == 0 {
+		return nil
+	}
+	path, body := "/v1/outcomes", map[string]any{"outcomes": s.encoded}
+	s.waiting, s.encoded, s.size = nil, nil, 0
+	if s.run.dryRun || !slices.ContainsFunc(sent, func(o outcome) bool { return !o.stored }) {
 		path += "?dry_run=true"
 	} else if body["batch_id"], err = s.run.batchID(ctx); err != nil {
-		return nil, err
+		return err
 	}
+	return s.requests.start(func() func() error {
+		results, err := s.request(ctx, path, body, len(sent))
+		return func() error {
+			for i, got := range results {
+				s.count(&sent[i], got)
+			}
+			return err
+		}
+	})
+}
+
+// finish sends what is left unless there was a failure, and waits for all that is under way.
+func (s *sender) finish(ctx context.Context, failure error) error {
+	if failure == nil {
+		failure = s.flush(ctx)
+	}
+	return s.requests.wait(failure)
+}
+
+func (s *sender) request(ctx context.Context, path string, body any, n int) ([]decision.Result, error) {
 	reply, err := post[decision.OutcomeReceipt](ctx, s.run.api, path, body)
-	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && len(refusal.Errors) == len(items) {
+	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && len(refusal.Errors) == n {
 		for _, item := range refusal.Errors {
 			reply.Results = append(reply.Results, decision.Result{Status: decision.Rejected, Message: &item.Message})
 		}
 	} else if err != nil {
 		return nil, err
 	}
-	if len(reply.Results) != len(items) {
-		return nil, fmt.Errorf("the gateway gave %d results for %d outcomes; check TRIMSET_URL", len(reply.Results), len(items))
+	if len(reply.Results) != n {
+		return nil, fmt.Errorf("the gateway gave %d results for %d outcomes; check TRIMSET_URL", len(reply.Results), n)
 	}
 	return reply.Results, nil
 }
 
-func (s *sender) count(r *row, got decision.Result) {
-	unmatched := Unmatched{Line: r.line, Reference: r.target(), Status: string(got.Status)}
+func (s *sender) count(o *outcome, got decision.Result) {
+	if s.answered != nil {
+		s.answered(o, got)
+		return
+	}
+	if o.Time.IsZero() {
+		s.report.Undated++
+	}
+	unmatched := Unmatched{Line: o.Line, Reference: o.target(), Status: string(got.Status)}
 	switch got.Status {
 	case decision.Matched:
 		s.report.Matched++

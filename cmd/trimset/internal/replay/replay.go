@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"trimset.dev/trimset/bench/mock"
-	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/dataset/sheet"
 )
 
 const maxCells = 20_000_000
@@ -17,10 +17,11 @@ const maxCells = 20_000_000
 // p for the probability of yes, and perhaps a label column with the truth.
 // Columns that are mostly not probabilities, such as remarks, are passed over.
 func Read(file io.Reader) (*mock.Replay, error) {
-	table, err := sheet.NewReader(file, "label", "p")
+	table, err := sheet.Open(file, sheet.Options{Expected: []string{"label", "p"}})
 	if err != nil {
 		return nil, err
 	}
+	defer table.Close()
 	r := mock.Replay{Columns: map[string]*mock.Column{}, Fold: sheet.Fold}
 	label, columns := table.Column("label"), make([]mock.Column, len(table.Header()))
 	for row, err := range table.Rows() {

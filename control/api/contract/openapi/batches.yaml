@@ -25,6 +25,47 @@ paths:
         '422': {$ref: '#/components/responses/Invalid'}
         '500': {$ref: '#/components/responses/Internal'}
         '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/batches/{id}/answers:
+    post:
+      operationId: addAnswers
+      summary: Store past answers with their labels
+      description: By this, trimset import sends the rows that it knows to be new. One bad answer refuses the request. Harmless to repeat.
+      x-scope: ingest
+      parameters: [{$ref: '#/components/parameters/id'}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [question, answers]
+              properties:
+                question: {$ref: '#/components/schemas/question'}
+                question_name: {type: string, minLength: 1, maxLength: 128}
+                answers: {type: array, minItems: 1, maxItems: 4000, items: {$ref: '#/components/schemas/PastAnswer'}}
+        required: true
+      responses:
+        '200':
+          description: How many were stored, how many of those had labels, and how many a deletion kept out.
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                required: [stored, labels, withheld]
+                properties:
+                  stored: {$ref: '#/components/schemas/count'}
+                  labels: {$ref: '#/components/schemas/count'}
+                  withheld: {$ref: '#/components/schemas/count'}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
   /v1/batches/{id}/close:
     post:
       operationId: closeBatch
@@ -96,6 +137,35 @@ paths:
               additionalProperties: false
               required: [reason]
               properties: {reason: {type: string, minLength: 1, maxLength: 1000}}
+        required: true
+      responses:
+        '202': {$ref: '#/components/responses/Accepted'}
+        '400': {$ref: '#/components/responses/Malformed'}
+        '401': {$ref: '#/components/responses/Unauthorized'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '422': {$ref: '#/components/responses/Invalid'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /v1/admin/questions/{q}/attach:
+    post:
+      operationId: attachImports
+      summary: Move the rows of a question that was made from a file to another question
+      description: "The job's result is {from, question_id, models, decisions, model_renamed}."
+      x-scope: admin
+      parameters: [{$ref: '#/components/parameters/q'}]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [to]
+              properties:
+                to: {type: string, minLength: 1, description: The name or id of a question with the same type and options.}
+                model_served: {type: string, maxLength: 256, description: In place of the model that the rows were imported under.}
         required: true
       responses:
         '202': {$ref: '#/components/responses/Accepted'}
@@ -201,6 +271,25 @@ components:
         key_id: {$ref: '#/components/schemas/uuid'}
         reason: {$ref: '#/components/schemas/text'}
         at: {$ref: '#/components/schemas/time'}
+    PastAnswer:
+      type: object
+      additionalProperties: false
+      description: Its members are those of a record, with the label and the outcome_id of an outcome. A label needs an outcome_id.
+      required: [decision_id, ts, model_served, probabilities]
+      properties:
+        decision_id: {$ref: '#/components/schemas/uuid'}
+        ts: {$ref: '#/components/schemas/time'}
+        model_served: {$ref: '#/components/schemas/text'}
+        probabilities: {type: array, items: {$ref: '#/components/schemas/amount'}}
+        label: {$ref: '#/components/schemas/label'}
+        outcome_id: {type: string, minLength: 1, maxLength: 128}
+        external_ref: {$ref: '#/components/schemas/external_ref'}
+        session: {$ref: '#/components/schemas/text'}
+        trace_id: {$ref: '#/components/schemas/text'}
+        span_id: {$ref: '#/components/schemas/text'}
+        tags: {$ref: '#/components/schemas/tags'}
+        cost_usd: {$ref: '#/components/schemas/amount'}
+        latency_ms: {$ref: '#/components/schemas/amount'}
     ImportedDecision:
       type: object
       additionalProperties: false
@@ -211,6 +300,9 @@ components:
         question_id: {$ref: '#/components/schemas/question_id'}
         probabilities: {type: array, items: {$ref: '#/components/schemas/amount'}}
         external_ref: {type: string, description: Empty for none.}
+        session: {$ref: '#/components/schemas/text'}
+        trace_id: {$ref: '#/components/schemas/text'}
+        tags: {$ref: '#/components/schemas/tags'}
         outcomes:
           type: array
           description: Those that imports gave it by its id, in the order of their own.

@@ -2,21 +2,22 @@ package sheet_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"trimset.dev/trimset/cmd/trimset/internal/sheet"
-	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/dataset/sheet"
 )
 
 // readDates reads a column twice, as Dates asks, and gives the first time.
 func readDates(dates sheet.Dates, column string) (first time.Time, err error) {
+	r, err := sheet.Open(strings.NewReader("sep=|\nat\n"+column), sheet.Options{Expected: []string{"at"}})
+	if err != nil {
+		return first, err
+	}
+	defer r.Close()
 	for range 2 {
-		r, err := sheet.NewReader(strings.NewReader("sep=|\nat\n"+column), "at")
-		if err != nil {
-			return first, err
-		}
 		for row, err := range r.Rows() {
 			if err != nil {
 				return first, err
@@ -44,7 +45,7 @@ func TestDatesAsSpreadsheetsWriteThem(t *testing.T) {
 		},
 		"2026-03-14T15:30:00Z": {
 			"2026-03-14T16:30:00+01:00", "2026-03-14 15:30", "2026-03-14T15:30:00.000", "3/14/2026 3:30 pm", "14.03.2026 15:30:00",
-			"2026-03-14 15:30:00 UTC", "2026-03-14 21:00:00 +0530", "46095,645833", "Mar 14, 2026, 3:30:00\u202fPM",
+			"2026-03-14 15:30:00 UTC", "2026-03-14 15:30:00", "2026-03-14 16:30:00.000+01:00", "2026-03-14 21:00:00 +0530", "46095,645833", "Mar 14, 2026, 3:30:00\u202fPM",
 		},
 		"2026-03-03T00:00:00Z": {"03/03/2026"},
 	} {
@@ -62,13 +63,13 @@ func TestDatesDoNotGuess(t *testing.T) {
 		dates        sheet.Dates
 		column, want string
 	}{
-		{column: "03/03/2026\n01/02/2026", want: `line 4, column 1 ("at"): "01/02/2026" could have the day or the month first; add --date-order`},
+		{column: "03/03/2026\n01/02/2026", want: `line 4, column 1 ("at"): "01/02/2026" could have the day or the month first; set date-order`},
 		{column: "13/02/2026\n02/13/2026", want: "the other way round from line 3"},
 		{column: "2026-02-30", want: "is not a date"},
 		{column: "2026", want: "is not a date"},
 		{column: "2026-02-03 10:00 EST", want: "is not a date"},
 		{sheet.Dates{Order: sheet.MonthFirst}, "01/02/2026", "2026-01-02 00:00"},
-		{sheet.Dates{Order: sheet.DayFirst}, "02/13/2026", "does not fit --date-order dmy"},
+		{sheet.Dates{Order: sheet.DayFirst}, "02/13/2026", "does not fit date-order dmy"},
 		{sheet.Dates{Zone: east}, "2026-02-03 10:00", "2026-02-03 09:00"},
 		{sheet.Dates{Zone: east}, "2026-02-03 10:00Z", "2026-02-03 10:00"},
 	} {
@@ -92,40 +93,41 @@ func FuzzDates(f *testing.F) {
 	})
 }
 
-func TestLabelsAsPeopleTypeThem(t *testing.T) {
-	for question, cases := range map[string]map[string]string{
-		`"type": "noul"`: {"TRUE": "true", "Yes": "true", "1": "true", "n": "false", "FALSCH": "false", "2": "takes true or false", "": "missing"},
-		`"type": "choice", "options": ["US", "us", "Card lost", "2"]`: {
-			"us": `"us"`, "card_lost": `"Card lost"`, "2": `"2"`, "Us": `could mean "US" or "us"; write it as the question does`, "0": `or "2"`,
-		},
-		`"type": "score", "criteria": ["low", "high", "1"]`: {"0": "0", "2.0": "2", "HIGH": "1", "3": "takes 0 or 1 or 2", "1": "could mean 1 or 2; write it as the question does"},
-	} {
-		asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"q": {`+question+`}}`))
-		if err != nil {
-			t.Fatal(err)
-		}
-		labels := sheet.NewLabels(asked[0].Question)
-		for text, want := range cases {
-			got, err := labels.Parse(text)
-			if got.JSON() != want && (err == nil || len(want) < 6 || !strings.Contains(err.Error(), want)) {
-				t.Errorf("%s: %q gave %s, %v, want %s", question, text, got.JSON(), err, want)
-			}
-		}
-	}
-}
-
-func TestJSONLines(t *testing.T) {
+func TestJSON(t *testing.T) {
 	for file, want := range map[string]string{
 		"\ufeff{\"True Label\": true, \"p\": 0.25}\r\n\n{\"p\": \"1\", \"true_label\": null, \"other\": [1]}": "true=0.25 =1",
 		`{"true_label": 12345678901234567890, "p": 1}`:                                                        "12345678901234567890=1",
+		`{"p": 1}` + "\n" + `{"p": 0, "true_label": "late"}`:                                                  "=1 late=0",
+		`{"p": 1, "true_label": NaN}`:                                                                         "=1",
+		`{'p': np.float64(0.5), 'true_label': 'it\'s'}`:                                                       "it's=0.5",
+		"{\n\"p\": 1\n}\n{\n\"p\": 0\n}":                                                                      "=1 =0",
+		`[{"p": 1, "true_label": "}]\""}, {"p": 0}]`:                                                          `}]"=1 =0`,
+		"[" + strings.Repeat(`{"p": 1},`, 1<<15) + `{"p": "x"}]`:                                              `row 32769, member "p": "x" is not`,
+		`[{"p": 1}, {"p": 0}`:                                                                                 "ends within its array",
+		`[{"p": 1}, {"p"`:                                                                                     "ends within an object",
+		`[{"p": 1}] [{"p": 1}]`:                                                                               "more after the JSON array",
+		"# March\n" + `{"p": 1}`:                                                                              "line 1 is not one whole JSON object",
+		`[[1, 2]]`:                                                                                            "each row must be a JSON object",
+		`{"p": {"0": 1}, "label": {"0": 1}}`:                                                                  `orient="records"`,
 		`{"p": 1}` + "\n" + `{"q": 1}`:                                                                        `line 2, member "p": the cell is empty`,
+		`{"p": 1}` + "\n" + `{"p": 1`:                                                                         "line 2 is not one whole JSON object",
 		`{"p": 1, "P": 1}`:                                                                                    "a second member",
-		"{\n\"p\": 1\n}":                                                                                      "line 1 is not one whole JSON object",
-		`[{"p": 1}]`:                                                                                          "one JSON array",
 		`{"p": "` + strings.Repeat("1", 1<<20):                                                                "line 1 is longer than 1 MiB",
 	} {
 		if got, err := read(file, "true_label", "p"); got != want && !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.40q: got %q, %v, want %q", file, got, err, want)
 		}
 	}
+}
+
+func FuzzDecimals(f *testing.F) {
+	for _, text := range []string{"0.1", "9.99999999999999", "0.30000000000001", "1e-5", "1.", "1..2"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		got, ok := sheet.ParseDecimal(text)
+		if want, err := strconv.ParseFloat(text, 64); ok && err == nil && got != want {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }

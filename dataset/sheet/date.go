@@ -12,7 +12,7 @@ import (
 // An Order says how a file writes a date such as 01/02/2026.
 type Order string
 
-// The orders, as the flag --date-order spells them.
+// The orders.
 const (
 	DayFirst   Order = "dmy"
 	MonthFirst Order = "mdy"
@@ -42,7 +42,7 @@ var (
 // Read returns the time in a cell.
 func (d *Dates) Read(r Row, column int) (time.Time, error) {
 	cell, zone := r.Text(column), cmp.Or(d.Zone, time.UTC)
-	if t, err := time.Parse(time.RFC3339, cell); err == nil {
+	if t, ok := standard(cell, zone); ok {
 		return t.UTC(), nil
 	}
 	if t, ok := counted(cell, zone); ok {
@@ -63,7 +63,7 @@ func (d *Dates) Read(r Row, column int) (time.Time, error) {
 	case !asDay:
 		d.Order, d.settledBy = MonthFirst, r.Line
 	case d.ambiguity == nil && !dayFirst.Equal(monthFirst):
-		d.ambiguity = r.Errorf(column, "%.40q could have the day or the month first; add --date-order dmy or --date-order mdy", cell)
+		d.ambiguity = r.Errorf(column, "%.40q could have the day or the month first; set %s to dmy or mdy", cell, r.sheet.Names.Of("date-order"))
 	}
 	switch {
 	case d.Order != MonthFirst && asDay:
@@ -71,9 +71,9 @@ func (d *Dates) Read(r Row, column int) (time.Time, error) {
 	case d.Order == MonthFirst && asMonth:
 		return monthFirst, nil
 	case d.settledBy > 0:
-		return time.Time{}, r.Errorf(column, "%.40q has its day and month the other way round from line %d; write all dates alike", cell, d.settledBy)
+		return time.Time{}, r.Errorf(column, "%.40q has its day and month the other way round from %s %d; write all dates alike", cell, r.sheet.unit, d.settledBy)
 	}
-	return time.Time{}, r.Errorf(column, "%.40q does not fit --date-order %s", cell, d.Order)
+	return time.Time{}, r.Errorf(column, "%.40q does not fit %s %s", cell, r.sheet.Names.Of("date-order"), d.Order)
 }
 
 // Settled returns an error if a date read so far could mean two days.
@@ -82,6 +82,24 @@ func (d *Dates) Settled() error {
 		return nil
 	}
 	return d.ambiguity
+}
+
+// standard reads what programs write, at a fraction of the cost of the other forms.
+func standard(cell string, zone *time.Location) (time.Time, bool) {
+	const day = len(time.DateOnly)
+	var layout string
+	switch {
+	case len(cell) == day:
+		layout = time.DateOnly
+	case len(cell) < len(time.DateTime):
+		return time.Time{}, false
+	case strings.ContainsAny(cell[day:], "Z+-"):
+		layout = time.DateOnly + cell[day:day+1] + "15:04:05Z07:00"
+	default:
+		layout = time.DateOnly + cell[day:day+1] + "15:04:05"
+	}
+	t, err := time.ParseInLocation(layout, cell, zone)
+	return t, err == nil && (len(cell) == day || cell[day] == ' ' || cell[day] == 'T')
 }
 
 // counted reads a spreadsheet's count of days, or Unix seconds or milliseconds.

@@ -1,21 +1,31 @@
 package sheet_test
 
 import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/parquet-go/parquet-go"
 	"golang.org/x/text/encoding/unicode"
 
-	"trimset.dev/trimset/cmd/trimset/internal/sheet"
+	"trimset.dev/trimset/dataset/sheet"
 )
 
 // read gives each row's label and p.
 func read(file string, expected ...string) (string, error) {
-	r, err := sheet.NewReader(strings.NewReader(file), expected...)
+	return readWith(file, sheet.Options{Expected: expected})
+}
+
+func readWith(file string, o sheet.Options) (string, error) {
+	r, err := sheet.Open(strings.NewReader(file), o)
 	if err != nil {
 		return "", err
 	}
+	defer r.Close()
 	p := r.Column("p")
 	if p < 0 {
 		return "", fmt.Errorf("no column p in %q", r.Header())
@@ -42,6 +52,9 @@ func TestFilesReadLikeTheCleanOne(t *testing.T) {
 	}
 	for name, file := range map[string]string{
 		"clean":          clean,
+		"gzip":           zipped(clean),
+		"R's row names":  "\"true_label\",\"p\"\n\"7\",\"café\",0.25\n\"9\",\"dog\",0.007\n",
+		"R's spaces":     "\"true_label\" \"p\"\n\"1\" \"café\" 0.25\n\"2\" \"dog\" 0.007\n",
 		"BOM":            "\ufeff" + clean,
 		"UTF-16":         utf16,
 		"CRLF":           strings.ReplaceAll(clean, "\n", "\r\n"),
@@ -64,8 +77,74 @@ func TestFilesReadLikeTheCleanOne(t *testing.T) {
 	}
 }
 
+func zipped(text string) string {
+	var out strings.Builder
+	w := gzip.NewWriter(&out)
+	fmt.Fprint(w, text)
+	w.Close()
+	return out.String()
+}
+
+func TestAnEncodingIsNamedAndNeverGuessed(t *testing.T) {
+	for encoding, want := range map[string]string{
+		"windows-1252": "café=1", "windows-1251": "cafй=1", "": "name its encoding with encoding", "utf-8": "not UTF-8", "klingon": "is not known",
+	} {
+		if got := fmt.Sprint(readWith("true_label,p\ncaf\xe9,1\n", sheet.Options{Encoding: encoding})); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", encoding, got, want)
+		}
+	}
+}
+
+func TestParquetReadsAsItsCSVWould(t *testing.T) {
+	type score struct {
+		Label string  `parquet:"label"`
+		Score float64 `parquet:"score"`
+	}
+	type record struct {
+		P      float32            `parquet:"p"`
+		ID     int64              `parquet:"id"`
+		Label  *string            `parquet:"label,optional"`
+		At     time.Time          `parquet:"at,timestamp(microsecond)"`
+		List   []float64          `parquet:"list,list"`
+		Scores []score            `parquet:"scores,list"`
+		Map    map[string]float64 `parquet:"map"`
+		Index  int64              `parquet:"__index_level_0__"`
+	}
+	at := time.Date(2026, 3, 1, 9, 30, 0, 1000, time.UTC)
+	var file bytes.Buffer
+	err := parquet.Write(&file, []record{
+		{0.1, 1 << 60, new("é"), at, []float64{0.25, 0.75}, []score{{"a", 0.9}, {"1", 0.1}}, map[string]float64{"a": 1}, 7},
+		{P: 1, At: at},
+	}, parquet.MaxRowsPerRowGroup(1))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, err := sheet.Open(strings.NewReader(zipped(file.String())), sheet.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	got := strings.Join(r.Header(), "|")
+	for row, err := range r.Rows() {
+		if err != nil {
+			t.Fatal(err)
+		}
+		got += fmt.Sprint("\n", row.Line)
+		for column := range r.Header() {
+			got += "|" + row.Text(column)
+		}
+	}
+	const want = `p|id|label|at|list|scores|map|
+1|0.1|1152921504606846976|é|2026-03-01T09:30:00.000001Z|[0.25,0.75]|[{"label":"a","score":0.9},{"label":"1","score":0.1}]|{"a":1}|7
+2|1|0||2026-03-01T09:30:00.000001Z|||{}|0`
+	if got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
 func TestExpectedNameSettlesTheLayout(t *testing.T) {
 	for file, want := range map[string]string{
+		"a;p\nx;1,250.5\nx;1.250,5\nx;1\u00a0250\n": "=1250.5 =1250.5 =1250",
 		"p\n0,25\n0,5\n":                       "=0.25 =0.5",
 		"Export, March\ntrue_label,p\ncat,1\n": "cat=1",
 	} {
@@ -82,12 +161,15 @@ func TestErrorsNameThePlace(t *testing.T) {
 		{"p,P\n1,1\n", `line 1, column 2: a second column is named "P"`},
 		{"Title\n\na,p\nx,high\n", `line 4, column 2 ("p"): "high" is not a number`},
 		{"a,p\nx,NaN\n", `"NaN" is not a number`},
-		{"a,p\nx,1e999\n", `"1e999" is not a number that can be used`},
+		{"a,p\nx,1e999\n", `"1e999" is not a number`},
 		{"a,p\nx\n", `line 2, column 2 ("p"): the cell is empty`},
 		{"a,p\nx,0,5\n", "line 2, column 3: the header has only 2 columns"},
 		{"a\tp\nx\t1,234\n", "decimals or thousands"},
 		{"a,p\ncaf\xe9,1\n", "line 2, column 1: the text is not UTF-8"},
-		{"a,p\n\"x\"y,1\n", "line 2, column 3"},
+		{"a,p\n\"x\"y,1\n", "line 2, column 1: a quote is out of place"},
+		{"p,a\n0,5,x\n0,1,y\n", "line 2, column 3: the header has only 2 columns"},
+		{zipped("a,p\nx,1\n")[:20], "cut short"},
+		{"PAR1\x15\x00", "Parquet file cannot be read"},
 		{"a,p\n\"" + strings.Repeat("x,1\n", 1<<19), "after line 1: a row is longer than 1 MiB"},
 	} {
 		if _, err := read(c.file, "p"); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -99,12 +181,14 @@ func TestErrorsNameThePlace(t *testing.T) {
 func FuzzReader(f *testing.F) {
 	f.Add("sep=;\nTitle\na;p\nx;0,5\n")
 	f.Add("\n{\"p\": 0.5}\n{\"P\": \"1\"}")
+	f.Add(`[{'p': [1. 2.e-05], "q": {'a': None}}]`)
 	f.Add("\xff\xfep\x00\r\x001\x00")
 	f.Fuzz(func(t *testing.T, file string) {
-		r, err := sheet.NewReader(strings.NewReader(file), "p")
+		r, err := sheet.Open(strings.NewReader(file), sheet.Options{Expected: []string{"p"}})
 		if err != nil {
 			return
 		}
+		defer r.Close()
 		last := 0
 		for row, err := range r.Rows() {
 			if err != nil {
@@ -115,6 +199,9 @@ func FuzzReader(f *testing.F) {
 			}
 			last = row.Line
 			for column := range r.Header() {
+				if text := row.Nested(column); text != nil && !json.Valid(text) {
+					t.Fatalf("%q is not JSON", text)
+				}
 				if n, err := row.Number(column); err != nil && n != 0 {
 					t.Fatalf("got both %v and %v", n, err)
 				}

@@ -11,14 +11,19 @@ import (
 // decimal commas.
 const noSeparator = '\x1f'
 
-var separatorLine = regexp.MustCompile(`^"?(?i:sep)=([,;|\t])[^\n]*\n`)
+var (
+	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([,;|\t])[^\n]*\n`)
+	// spacedHeader is what R's write.table begins with, unless it is given a separator.
+	spacedHeader = regexp.MustCompile(`^"[^"\n]*"( "[^"\n]*")+\r?\n`)
+)
 
 // A layout is one way to read a file, with the evidence for it.
 type layout struct {
 	separator rune
-	line      int // of the header
-	expected  int // the header's width if it has an expected name, else 0
-	agreeing  int // rows with as many cells as the header
+	line      int  // of the header
+	expected  int  // the header's width if it has an expected name, else 0
+	agreeing  int  // rows with as many cells as the header
+	rowNames  bool // each row begins with a cell that the header has no name for
 }
 
 type sampleRow struct {
@@ -32,8 +37,18 @@ func findLayout(sample []byte, expected []string) (layout, bool) {
 	// The earlier one wins a tie, and a comma is the likeliest to be mere text.
 	separators := []rune{noSeparator, '\t', ';', '|', ','}
 	firstLine := 1
+	expected = slices.Clone(expected)
+	for i, name := range expected {
+		expected[i] = Fold(name)
+	}
 	if m := separatorLine.FindSubmatch(sample); m != nil {
 		separators, firstLine = []rune{rune(m[1][0])}, 2
+	}
+	if spacedHeader.Match(sample) {
+		separators = []rune{' '}
+	}
+	if end := bytes.LastIndexByte(sample, '\n'); len(sample) == sampleBytes && end > 0 {
+		sample = sample[:end] // The last row is cut off.
 	}
 	var layouts []layout
 	for _, separator := range separators {
@@ -68,13 +83,17 @@ func split(sample []byte, separator rune, firstLine int) []sampleRow {
 func judge(rows []sampleRow, separator rune, expected []string) layout {
 	l := layout{separator: separator}
 	header := slices.IndexFunc(rows, func(r sampleRow) bool { return r.hasAny(expected) })
-	if header >= 0 {
+	switch headings := len(rows[0].cells); {
+	case header >= 0:
 		l.expected = len(rows[header].cells)
-	} else {
+	case headings > 1 && haveNames(rows[1:], headings) && slices.ContainsFunc(rows[1].cells, isNumber):
+		header = 0 // and no title, since the next row is no header
+	default:
 		width := usualWidth(rows)
 		header = slices.IndexFunc(rows, func(r sampleRow) bool { return len(r.cells) >= width })
 	}
 	l.line = rows[header].line
+	l.rowNames = separator != noSeparator && haveNames(rows[header+1:], len(rows[header].cells))
 	for _, row := range rows[header:] {
 		if row.width > 1 && row.width == rows[header].width {
 			l.agreeing++
@@ -83,10 +102,26 @@ func judge(rows []sampleRow, separator rune, expected []string) layout {
 	return l
 }
 
-func (r sampleRow) hasAny(names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		return slices.ContainsFunc(r.cells, func(cell string) bool { return Fold(cell) == Fold(name) })
-	})
+// haveNames reports whether rows are as R writes them with their names: each a cell wider than
+// the header, and no two with the same first. A stray separator does not make every row so.
+func haveNames(rows []sampleRow, headings int) bool {
+	names, filled := map[string]bool{}, false
+	for _, row := range rows {
+		if row.width <= headings || len(row.cells) > headings+1 || row.cells[0] == "" || names[row.cells[0]] {
+			return false
+		}
+		names[row.cells[0]], filled = true, filled || len(row.cells) > headings
+	}
+	return filled && (len(rows) > 1 || names["1"])
+}
+
+func isNumber(cell string) bool {
+	_, ok := ParseDecimal(cell)
+	return ok
+}
+
+func (r sampleRow) hasAny(folded []string) bool {
+	return slices.ContainsFunc(r.cells, func(cell string) bool { return slices.Contains(folded, Fold(cell)) })
 }
 
 // usualWidth is the median, which neither titles nor a stray cell can move.

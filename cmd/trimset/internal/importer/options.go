@@ -1,0 +1,74 @@
+// Package importer sends a user's file to the API. It checks the whole file
+// before it sends any of it, and importing a file again adds nothing.
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+	"unicode"
+
+	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/dataset"
+	"trimset.dev/trimset/dataset/sheet"
+)
+
+// Options are those of either kind of file.
+type Options struct {
+	Name        string `help:"The name of the batch, by which it can be withdrawn. The default is the file's."`
+	Encoding    string `placeholder:"NAME" help:"That of a file which is not UTF-8, such as windows-1252."`
+	SkipBadRows bool   `help:"Leave out the rows that cannot be read, and list them."`
+	DryRun      bool   `help:"Say how the file is read and what would be added, and store nothing."`
+
+	LabelColumn  string   `xor:"label" placeholder:"NAME" help:"The column of true labels, if it has none of the usual names."`
+	RefColumn    string   `placeholder:"NAME" help:"The column of references, if not external_ref."`
+	IgnoreColumn []string `sep:"none" placeholder:"NAME" help:"A column to pass over. Repeatable."`
+
+	Positive  string   `placeholder:"WORD" help:"The label that means yes, where the labels are two other words."`
+	Listed    []string `name:"options" placeholder:"A,B,C" help:"All the options, in the order by which the file numbers them."`
+	CountFrom *int     `placeholder:"0|1" help:"The number of the first option, where the labels do not show it."`
+
+	DateOrder sheet.Order `enum:",dmy,mdy" default:"" help:"How to read 01/02/2026: dmy or mdy."`
+	Timezone  string      `default:"UTC" help:"The zone of the file's times that name none, such as Europe/Berlin."`
+
+	zone *time.Location // nil is UTC
+}
+
+// Resolve finds the time zone, and names the batch after a file unless it has a name.
+func (o *Options) Resolve(path string) (err error) {
+	if o.zone, err = time.LoadLocation(o.Timezone); err != nil {
+		return fmt.Errorf("--timezone: %w; use a name such as Europe/Berlin", err)
+	}
+	if o.CountFrom != nil && *o.CountFrom != 0 && *o.CountFrom != 1 {
+		return errors.New("--count-from must be 0 or 1")
+	}
+	for i, option := range o.Listed {
+		o.Listed[i] = strings.TrimSpace(option)
+	}
+	if path == "-" {
+		path = "stdin"
+	}
+	name := strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, filepath.Base(path))
+	o.Name = cmp.Or(o.Name, fmt.Sprintf("%.*s", batch.MaxNameLen, name))
+	return nil
+}
+
+func (o Options) settings(timeColumn string) dataset.Settings {
+	return dataset.Settings{
+		Names:    func(s sheet.Setting) string { return "--" + string(s) },
+		Encoding: o.Encoding, SkipBadRows: o.SkipBadRows,
+		LabelColumn: o.LabelColumn, TimeColumn: timeColumn, RefColumn: o.RefColumn, IgnoreColumns: o.IgnoreColumn,
+		Positive: o.Positive, Options: o.Listed, CountFrom: o.CountFrom,
+		DateOrder: o.DateOrder, Zone: o.zone,
+	}
+}
+
+func unsent(err error) error { return fmt.Errorf("nothing was sent: %w", err) }

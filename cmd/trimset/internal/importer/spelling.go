@@ -1,0 +1,60 @@
+package importer
+
+import (
+	"context"
+	"hash/maphash"
+	"slices"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/dataset"
+)
+
+// spellings are the references with accents that decisions have. One is stored as it was
+// sent, and a file may encode the same accent in the other way, as a Mac does.
+type spellings struct {
+	seed   maphash.Seed
+	stored map[uint64]bool
+}
+
+// formsOf returns ref and its other Unicode normal forms, or nil if it has no others.
+func formsOf(ref string) []string {
+	composed, decomposed := norm.NFC.String(ref), norm.NFD.String(ref)
+	if composed == ref && decomposed == ref {
+		return nil
+	}
+	if decomposed == ref {
+		return []string{ref, composed}
+	}
+	return slices.Compact([]string{ref, composed, decomposed})
+}
+
+// of returns the first form of ref that a decision has, or else ref.
+func (s spellings) of(ref string) string {
+	for _, form := range formsOf(ref) {
+		if s.stored[maphash.String(s.seed, form)] {
+			return form
+		}
+	}
+	return ref
+}
+
+// findSpellings asks the gateway, by dry runs.
+func (f *outcomeFile) findSpellings(ctx context.Context) error {
+	probes := sender{run: &run{api: f.api, dryRun: true}, now: time.Now().UTC(), answered: func(o *outcome, got decision.Result) {
+		if len(got.DecisionIDs) > 0 {
+			f.spellings.stored[maphash.String(f.spellings.seed, o.Ref)] = true
+		}
+	}}
+	return probes.finish(ctx, f.Each(ctx, func(row *dataset.Outcome) error {
+		probe := outcome{Outcome: *row, question: f.question, source: f.source}
+		for _, probe.Ref = range formsOf(row.Ref) {
+			if err := probes.add(ctx, probe); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+}
