@@ -19,7 +19,7 @@ type AnswerSettings struct {
 	Settings
 	Name     string         // of the question
 	Question *wire.Question // or its family; nil to make one from the file
-	Family *wire.Question // of a Question that has its options, if those vary
+	Family   *wire.Question // of a Question that has its options, if those vary
 	Type     wire.Type      // of a question that is made from the file
 	Model    string         // of every row; empty if the file names it
 

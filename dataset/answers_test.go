@@ -251,7 +251,8 @@ func TestDetailsOfTheCall(t *testing.T) {
 		{"label,p,run,ms,cost\n1,0.9,r,3,high", settings{Model: "m", SessionColumn: "run", LatencyColumn: "ms"}, "m r  {0 false} {3 true} []"},
 		{
 			`{"label": 1, "tags": {"b": "x", "a": 1}, "model": "j", "answers": {"q": {"noul": 1}, "r": {"noul": 1}}, "usage": {"cost": 0.5}}`,
-			settings{}, "j   {0.25 true} {0 false} [{a 1} {b x}]",
+			settings{},
+			"j   {0.25 true} {0 false} [{a 1} {b x}]",
 		},
 	} {
 		got, _, err := each(t, tt.file, tt.settings, func(_ *wire.Question, a *dataset.Answer) string {

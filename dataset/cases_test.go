@@ -12,6 +12,21 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
+func settingsOf(flags []string) settings {
+	s := settings{Model: "m"}
+	for i, flag := range flags {
+		switch flag {
+		case "--options":
+			s.Options = strings.Split(flags[i+1], ",")
+		case "--positive":
+			s.Positive = flags[i+1]
+		case "--skip-bad-rows":
+			s.SkipBadRows = true
+		}
+	}
+	return s
+}
+
 func TestFilesOfOtherTools(t *testing.T) {
 	const folder = "../../shared/cases/files/"
 	index, err := os.ReadFile(folder + "index.json")
@@ -34,19 +49,8 @@ func TestFilesOfOtherTools(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		s := settings{Model: "m"}
-		for i, flag := range c.Flags {
-			switch flag {
-			case "--options":
-				s.Options = strings.Split(c.Flags[i+1], ",")
-			case "--positive":
-				s.Positive = c.Flags[i+1]
-			case "--skip-bad-rows":
-				s.SkipBadRows = true
-			}
-		}
 		n := 0
-		_, _, err = each(t, string(file), s, func(q *wire.Question, a *dataset.Answer) string {
+		_, _, err = each(t, string(file), settingsOf(c.Flags), func(q *wire.Question, a *dataset.Answer) string {
 			want := c.Rows[min(n, len(c.Rows)-1)]
 			n++
 			same := a.Label == want.Label

@@ -184,9 +184,10 @@ func (a *Answers) questionOf(r *replies) (q *wire.Question, keys []string, err e
 		}
 	}
 	for i, value := range values {
-		if t == wire.Score {
+		switch t {
+		case wire.Score:
 			keys = append(keys, cmp.Or(textOf(member(text, "legend"), strconv.Itoa(i)), strconv.Itoa(i)))
-		} else if t == wire.Choice {
+		case wire.Choice:
 			keys = append(keys, value.String())
 		}
 	}

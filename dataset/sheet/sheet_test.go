@@ -124,20 +124,20 @@ func TestParquetReadsAsItsCSVWould(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer r.Close()
-	got := strings.Join(r.Header(), "|")
+	got := []byte(strings.Join(r.Header(), "|"))
 	for row, err := range r.Rows() {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got += fmt.Sprint("\n", row.Line)
+		got = fmt.Append(got, "\n", row.Line)
 		for column := range r.Header() {
-			got += "|" + row.Text(column)
+			got = fmt.Append(got, "|", row.Text(column))
 		}
 	}
 	const want = `p|id|label|at|list|scores|map|
 1|0.1|1152921504606846976|é|2026-03-01T09:30:00.000001Z|[0.25,0.75]|[{"label":"a","score":0.9},{"label":"1","score":0.1}]|{"a":1}|7
 2|1|0||2026-03-01T09:30:00.000001Z|||{}|0`
-	if got != want {
+	if string(got) != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }

@@ -88,7 +88,10 @@ func (l *List[T]) Read() *Reader[T] {
 // All yields the values in order.
 func (l *List[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for r := l.Read(); r.More() && yield(r.Take()); {
+		for r := l.Read(); r.More(); {
+			if !yield(r.Take()) {
+				return
+			}
 		}
 	}
 }
