@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"
@@ -203,7 +204,7 @@ func TestNoKeyReachesPastItsScopeOrProject(t *testing.T) {
 func expectARowForEachRoute(g gateway, rows []access) {
 	g.t.Helper()
 	var served, listed []string
-	for _, route := range new(api.API).Routes() {
+	for _, route := range (&api.API{Services: new(services.Services)}).Routes() {
 		served = append(served, route.Method+" "+route.Path)
 	}
 	for _, a := range rows {

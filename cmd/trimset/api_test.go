@@ -124,11 +124,6 @@ func TestAPICommands(t *testing.T) {
 		{line: "keys list", want: `^KEY_ID +SCOPE.*ingest +tsi_\S+ +ci +\S+Z +- +\S+Z\n`},
 		{line: "keys list --json --limit 1", want: `^{\s+"items": \[\s+{[^{]+}\s+]\s+}\n$`},
 
-		{line: "projects set retention_days=90 prices.gpt-4.1.input=2 prices.gpt-4.1.output=8 prices.m={\"input\":1}", want: `prices.gpt-4.1.output +8\n.*prices.m.input +1\n.*retention_days +90\n`},
-		{line: "projects set prices.gpt-4.1=null", want: `name +default`},
-		{line: "projects show --json", want: `"prices": {\s+"m": {[^}]+}\s+},`},
-		{line: "projects set retention_days=0", want: `^failed: .*retention_days`},
-
 		{line: "questions list", want: `q_\w+ +spam +noul +\S+Z +m\n`},
 		{line: "questions show spam", want: `instructions +Is it spam\?\\x1b\[2J\n`},
 		{line: "questions show nothing", want: `^failed: .*nothing`},
@@ -200,6 +195,11 @@ func TestAPICommands(t *testing.T) {
 		{line: "jobs cancel 5", want: `^failed: .*already ended`},
 		{line: "decisions show ID", want: `^failed: `},
 		{line: "delete --all-project-data --yes --json", want: `"deleted": 2`},
+
+		{line: "projects set retention_days=90 prices.gpt-4.1.input=2 prices.gpt-4.1.output=8 prices.m={\"input\":1}", want: `prices.gpt-4.1.output +8\n.*prices.m.input +1\n.*retention_days +90\n`},
+		{line: "projects set prices.gpt-4.1=null", want: `name +default`},
+		{line: "projects show --json", want: `"prices": {\s+"m": {[^}]+}\s+},`},
+		{line: "projects set retention_days=0", want: `^failed: .*retention_days`},
 	} {
 		got := runLine(t, strings.ReplaceAll(step.line, "ID", id))
 		match := regexp.MustCompile("(?s)" + step.want).FindStringSubmatch(got)
