@@ -191,8 +191,8 @@ func TestAPICommands(t *testing.T) {
 		{line: "delete --session a --external-ref spam", want: `^failed: say what to delete`},
 		{line: "delete --all-project-data", want: `^failed: .*--yes`},
 		{line: "delete --external-ref spam", want: `^deleted +1\n`},
-		{line: "jobs show 5", want: `kind +deletion\n.*status +succeeded\n`},
-		{line: "jobs cancel 5", want: `^failed: .*already ended`},
+		{line: "jobs show 3", want: `kind +deletion\n.*status +succeeded\n`},
+		{line: "jobs cancel 3", want: `^failed: .*already ended`},
 		{line: "decisions show ID", want: `^failed: `},
 		{line: "delete --all-project-data --yes --json", want: `"deleted": 2`},
 
