@@ -36,7 +36,7 @@ linters:
       require-explanation: true
       require-specific: true
     # Each layer imports only the ones before it: wire, gate, sink, proxy,
-    # analytics, dataset, control, bench. Tests may reach further.
+    # analytics, control, bench. Tests may reach further.
     depguard:
       rules:
         json:
@@ -81,9 +81,9 @@ linters:
             - { pkg: trimset.dev/trimset/bench, desc: bench is the last layer }
             - { pkg: github.com/valyala/fasthttp, desc: analytics has no HTTP handlers }
         dataset:
-          files: ["${base-path}/dataset/**", "!$test"]
+          files: ["${base-path}/analytics/dataset/**", "!$test"]
           list-mode: lax
-          allow: [trimset.dev/trimset/wire, trimset.dev/trimset/sink/row, trimset.dev/trimset/dataset]
+          allow: [trimset.dev/trimset/wire, trimset.dev/trimset/sink/row, trimset.dev/trimset/analytics/dataset]
           deny: [{ pkg: trimset.dev/trimset, desc: any front end must be able to read a file }]
         control:
           files: ["${base-path}/control/**", "!$test"]

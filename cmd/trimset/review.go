@@ -11,10 +11,10 @@ import (
 
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/review"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 

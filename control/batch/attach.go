@@ -7,12 +7,12 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )

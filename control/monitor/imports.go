@@ -8,10 +8,10 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/internal/problem"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/sink/store"
 )
 

@@ -8,10 +8,10 @@ import (
 	"io"
 	"net/http"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 

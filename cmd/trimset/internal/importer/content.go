@@ -13,7 +13,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/spill"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 

@@ -11,9 +11,9 @@ import (
 	"time"
 	"unicode"
 
+	"trimset.dev/trimset/analytics/dataset"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/dataset"
-	"trimset.dev/trimset/dataset/sheet"
 )
 
 // Options are those of either kind of file.

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/spill"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/dataset"
 )
 
 // Outcomes says how to import a file of late labels, in the terms of the command line.

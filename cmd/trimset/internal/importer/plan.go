@@ -10,9 +10,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/spill"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/sink/store"
 )
 

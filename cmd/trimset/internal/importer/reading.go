@@ -5,8 +5,8 @@ import (
 	"io"
 	"strings"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
-	"trimset.dev/trimset/dataset"
 )
 
 // printReading says how a file was read.

@@ -9,9 +9,9 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/spill"
 	"trimset.dev/trimset/control/decision"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 

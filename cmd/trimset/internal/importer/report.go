@@ -8,9 +8,9 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/dataset"
 )
 
 // A Report says what became of a file's rows.

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/control/decision"
-	"trimset.dev/trimset/dataset"
 )
 
 // spellings are the references with accents that decisions have. One is stored as it was

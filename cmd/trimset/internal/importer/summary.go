@@ -11,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/batch"
-	"trimset.dev/trimset/dataset"
 	"trimset.dev/trimset/wire"
 )
 

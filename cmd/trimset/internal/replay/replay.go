@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/bench/mock"
-	"trimset.dev/trimset/dataset/sheet"
 )
 
 const maxCells = 20_000_000

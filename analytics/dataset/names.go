@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 )
 
 // The names that pandas, scikit-learn, R, tidymodels, Hugging Face and their users give to columns, folded.

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 )
 
 // readDates reads a column twice, as Dates asks, and gives the first time.

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"trimset.dev/trimset/dataset"
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 )
 

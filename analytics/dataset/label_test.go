@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"trimset.dev/trimset/dataset"
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 )
 
 // A timeline reads a column of times, which every row fills or none does. The

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/injson"

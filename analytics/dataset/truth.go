@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 	"trimset.dev/trimset/wire/injson"
 )

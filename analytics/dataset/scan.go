@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 )
 
 const (

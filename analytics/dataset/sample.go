@@ -3,7 +3,7 @@ package dataset
 import (
 	"math"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 )
 
 // A profile counts the kinds of cell that a column has in the sample.

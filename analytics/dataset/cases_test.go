@@ -8,7 +8,7 @@ import (
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/dataset"
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/wire"
 )
 
@@ -28,7 +28,7 @@ func settingsOf(flags []string) settings {
 }
 
 func TestFilesOfOtherTools(t *testing.T) {
-	const folder = "../../shared/cases/files/"
+	const folder = "../../../shared/cases/files/"
 	index, err := os.ReadFile(folder + "index.json")
 	if err != nil {
 		t.Skip(err)

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 )
 

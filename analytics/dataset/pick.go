@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/wire"
 )
 

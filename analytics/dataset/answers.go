@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"trimset.dev/trimset/dataset/sheet"
+	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/wire"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"trimset.dev/trimset/dataset"
+	"trimset.dev/trimset/analytics/dataset"
 )
 
 func TestLateLabels(t *testing.T) {
