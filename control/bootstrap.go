@@ -25,6 +25,9 @@ const firstProject = "default"
 // key. Unlike its other errors, trying again does not help.
 var ErrAdminKey = errors.New("TRIMSET_ADMIN_KEY must be tsa_ and 32 letters or digits")
 
+// ErrHandOver reports that OnFirstKeys failed. Each further try would add keys that nobody has.
+var ErrHandOver = errors.New("handing over the first keys")
+
 // FirstKeys are the keys of the first project. They cannot be shown again.
 type FirstKeys struct{ Admin, Proxy string }
 
@@ -55,6 +58,11 @@ func (p *Plane) Bootstrap(ctx context.Context, adminKey string) (*FirstKeys, err
 	}
 	if err := p.services.Directory.Sync(ctx); err != nil {
 		return nil, err
+	}
+	if keys != nil && p.config.OnFirstKeys != nil {
+		if err := p.config.OnFirstKeys(*keys); err != nil {
+			return nil, fmt.Errorf("%w: %w", ErrHandOver, err)
+		}
 	}
 	if err := os.Remove(path); err != nil {
 		return nil, fmt.Errorf("noting the first project: %w", err)
@@ -95,7 +103,7 @@ func LoadSecret(dataDir string) (string, error) {
 		return "", fmt.Errorf("keeping the secret: %w", err)
 	}
 	if secret == "" {
-		return "", fmt.Errorf("%s is empty: restore it, or remove it to start state hashes anew", path)
+		return "", fmt.Errorf("%s is empty: restore it, or write a new secret there and run trimset secret change", path)
 	}
 	return secret, nil
 }

@@ -54,6 +54,9 @@ type Config struct {
 	Channels  []*channel.Channel // for alerts
 	SQL       query.ReaderConfig
 	Log       *zap.Logger
+
+	// OnFirstKeys, if set, is given the keys that Bootstrap makes. If it fails, the next Bootstrap makes others.
+	OnFirstKeys func(FirstKeys) error
 }
 
 // A Plane is one gateway's control plane. Any number can share a database.

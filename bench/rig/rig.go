@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -91,7 +92,15 @@ func (g *Gateway) command(ctx context.Context, argv []string) *exec.Cmd {
 	return cmd
 }
 
-var announcement = regexp.MustCompile(`(?m)^(Admin key:|Proxy key:|Listening on) (\S+).*\n`)
+var announcement = regexp.MustCompile(`(?m)^(Admin key:|Proxy key:|Keys are in|Listening on) (.+)\n`)
+
+func announced(text string) map[string]string {
+	said := map[string]string{}
+	for _, m := range announcement.FindAllStringSubmatch(text, -1) {
+		said[m[1]] = m[2]
+	}
+	return said
+}
 
 // Restart starts the gateway again after Kill or Stop, and waits until it is ready.
 func (g *Gateway) Restart(ctx context.Context) (err error) {
@@ -105,9 +114,13 @@ func (g *Gateway) Restart(ctx context.Context) (err error) {
 		if g.process.Exited() {
 			return false, fmt.Errorf("it ended: %s", g.stderr.LastLine())
 		}
-		said := map[string]string{}
-		for _, m := range announcement.FindAllStringSubmatch(g.stdout.String(), -1) {
-			said[m[1]] = m[2]
+		said := announced(g.stdout.String())
+		if path := said["Keys are in"]; path != "" && g.ProxyKey == "" {
+			keys, err := os.ReadFile(path)
+			if err := cmp.Or(err, os.Remove(path)); err != nil {
+				return false, err
+			}
+			maps.Copy(said, announced(string(keys)))
 		}
 		g.URL = said["Listening on"]
 		g.AdminKey, g.ProxyKey = cmp.Or(g.AdminKey, said["Admin key:"]), cmp.Or(g.ProxyKey, said["Proxy key:"])
@@ -130,6 +143,9 @@ func (g *Gateway) EnginePID() (int, error) {
 	}
 	return pid, nil
 }
+
+// Printed returns the standard output of the latest start.
+func (g *Gateway) Printed() string { return g.stdout.String() }
 
 // Logs returns what the gateway has logged, over all of its starts.
 func (g *Gateway) Logs() string { return g.stderr.String() }

@@ -44,6 +44,7 @@ type cli struct {
 	Jobs     jobsCmd     `cmd:"" group:"Operate" help:"Show or cancel a fit, a compile, a check or a deletion."`
 	Migrate  migrateCmd  `cmd:"" group:"Operate" help:"Create or update the database's schema."`
 	Doctor   doctorCmd   `cmd:"" group:"Operate" help:"Try deduplication, compare-and-swap, deletion and the grants on the database."`
+	Secret   secretCmd   `cmd:"" group:"Operate" help:"Change the secret that state hashes are keyed with."`
 	Spool    spoolCmd    `cmd:"" group:"Operate" help:"Deliver the spool of a gateway that has stopped."`
 }
 
@@ -58,6 +59,8 @@ func run() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
+	// Before the flags take their defaults from the environment. Its failure does not hold up --help.
+	unreadable := loadSecretFiles()
 	parser, err := kong.New(new(cli),
 		kong.Name("trimset"),
 		kong.Description("A gateway that relays, gates and records the answers of a decision model."),
@@ -68,6 +71,9 @@ func run() error {
 		return err
 	}
 	command, err := parser.Parse(os.Args[1:])
+	if unreadable != nil {
+		return unreadable
+	}
 	if err != nil {
 		return fmt.Errorf("%w (see trimset --help)", err)
 	}

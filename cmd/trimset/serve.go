@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"runtime/pprof"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
 	"github.com/dustin/go-humanize"
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
@@ -20,7 +23,6 @@ import (
 	"trimset.dev/trimset/cmd/trimset/internal/gateway"
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/alert/channel"
-	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/proxy/upstream"
@@ -52,17 +54,33 @@ type serveCmd struct {
 // Help is kong's hook for the settings that have no flag.
 func (*serveCmd) Help() string {
 	return "TRIMSET_UPSTREAM_DEFAULT_URL is the model's address (default: http://127.0.0.1:8787). " +
-		"Upstreams, alert channels, TRIMSET_SECRET, TRIMSET_ADMIN_KEY and TRIMSET_SQL_READER are read from the environment alone."
+		"Upstreams, alert channels, TRIMSET_SECRET, TRIMSET_ADMIN_KEY and TRIMSET_SQL_READER are read from the environment alone. " +
+		"Each secret may instead be in a file, as with TRIMSET_SECRET_FILE."
 }
 
-func (c *serveCmd) Run(ctx context.Context) error {
-	config, err := c.config()
+func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
+	// SIGHUP is caught for the rest of the process, with or without a certificate to reload.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+
+	environ := withoutServiceLinks(os.Environ())
+	if err := checkVariables(environ, knownVariables(command.Model)); err != nil {
+		return err
+	}
+	config, err := c.config(environ)
 	if err != nil {
 		return err
 	}
-	secure, err := c.tlsConfig()
+	cert, err := loadCertificate(c.TLSCert, c.TLSKey)
 	if err != nil {
 		return err
+	}
+	var secure *tls.Config
+	if cert != nil {
+		secure = cert.tlsConfig()
+		following, stop := context.WithCancel(ctx)
+		defer stop()
+		go cert.follow(following, hangups, renewalPoll, config.Log)
 	}
 	unlock, err := lockDataDir(c.DataDir)
 	if err != nil {
@@ -84,7 +102,7 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if secure != nil {
 		url = "https://" + ln.Addr().String()
 	}
-	config.OnFirstKeys = func(keys control.FirstKeys) { welcome(config, keys, url) }
+	config.OnFirstKeys = func(keys control.FirstKeys) error { return welcome(os.Stdout, config, keys, url) }
 	config.OnServing = func() { fmt.Println("Listening on", url) }
 
 	var closeDB func()
@@ -112,7 +130,7 @@ func profileCPU(path string) (stop func(), err error) {
 
 // config checks every setting, so that a bad one stops the start before
 // anything is fetched or written.
-func (c *serveCmd) config() (config gateway.Config, err error) {
+func (c *serveCmd) config(environ []string) (config gateway.Config, err error) {
 	config = gateway.Config{
 		DataDir:  c.DataDir,
 		Secret:   os.Getenv("TRIMSET_SECRET"),
@@ -148,10 +166,10 @@ func (c *serveCmd) config() (config gateway.Config, err error) {
 		return config, fmt.Errorf("TRIMSET_SPOOL_MAX: want a size of 1MiB or more, such as 4GiB, not %q", c.SpoolMax)
 	}
 	config.SpoolMax = int64(size)
-	if config.Channels, err = channel.FromEnv(os.Environ()); err != nil {
+	if config.Channels, err = channel.FromEnv(environ); err != nil {
 		return config, err
 	}
-	config.Upstreams, err = upstream.FromEnv(os.Environ())
+	config.Upstreams, err = upstream.FromEnv(environ)
 	return config, err
 }
 
@@ -166,20 +184,6 @@ func (c *serveCmd) limits() (proxy.Limits, error) {
 		return proxy.Limits{}, fmt.Errorf("TRIMSET_READ_TIMEOUT: want at least 1s, not %s", c.ReadTimeout)
 	}
 	return proxy.Limits{Connections: c.MaxConnections, BodyBytes: int64(inFlight), ReadTimeout: c.ReadTimeout}, nil
-}
-
-func (c *serveCmd) tlsConfig() (*tls.Config, error) {
-	if c.TLSCert == "" && c.TLSKey == "" {
-		return nil, nil
-	}
-	if c.TLSCert == "" || c.TLSKey == "" {
-		return nil, errors.New("TRIMSET_TLS_CERT and TRIMSET_TLS_KEY: set both or neither")
-	}
-	certificate, err := tls.LoadX509KeyPair(c.TLSCert, c.TLSKey)
-	if err != nil {
-		return nil, fmt.Errorf("TRIMSET_TLS_CERT and TRIMSET_TLS_KEY: %w", err)
-	}
-	return &tls.Config{Certificates: []tls.Certificate{certificate}, NextProtos: []string{"http/1.1"}}, nil
 }
 
 func lockDataDir(dir string) (unlock func(), err error) {
@@ -200,20 +204,4 @@ func serverLog() *zap.Logger {
 	format := zap.NewProductionEncoderConfig()
 	format.EncodeTime, format.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	return zap.New(zapcore.NewCore(zapcore.NewJSONEncoder(format), zapcore.Lock(os.Stderr), zap.InfoLevel))
-}
-
-// welcome prints the first keys. They go to standard output, not to the log.
-func welcome(config gateway.Config, keys control.FirstKeys, url string) {
-	model := config.Upstreams[0]
-	for _, u := range config.Upstreams {
-		if u.Name == "default" {
-			model = u
-		}
-	}
-	fmt.Println("Made the first project. Its keys are shown only this once.")
-	if config.AdminKey == "" {
-		fmt.Println("Admin key:", keys.Admin)
-	}
-	fmt.Printf("Proxy key: %s\n\nWith a model at %s (trimset mock is a stand-in), try:\n\n", keys.Proxy, model.URLs[0])
-	fmt.Printf("%s\n\nThe console is at %s/console, and takes the admin key.\n\n", console.FirstCall(url, keys.Proxy, model.Format), url)
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"go.uber.org/zap"
 
+	"trimset.dev/trimset/control/secret"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/tombstone"
@@ -50,15 +49,18 @@ func (c *spoolDrainCmd) Run(ctx context.Context) error {
 }
 
 func (c *spoolDrainCmd) drain(ctx context.Context, d *db.DB, dir string, log *zap.Logger) error {
-	secret, err := c.secret(filepath.Dir(dir))
+	key, err := findSecret(c.DataDir, filepath.Dir(dir))
 	if err != nil {
 		return err
 	}
-	if err := tombstone.NewGuard(d, secret).CheckSecret(ctx); err != nil {
-		return err
+	// Only deletions need the secret here. The database's own will do even if they were made under an earlier one.
+	if known, err := secret.Check(ctx, d, key); !known || err != nil {
+		if err := tombstone.NewGuard(d, key).CheckSecret(ctx); err != nil {
+			return err
+		}
 	}
 	// Nothing is recorded, so the size bounds only the file of refused rows.
-	s, err := sink.Open(sink.Config{Dir: dir, MaxBytes: 4 << 30, DB: d, Secret: secret, Log: log})
+	s, err := sink.Open(sink.Config{Dir: dir, MaxBytes: 4 << 30, DB: d, Secret: key, Log: log})
 	if err != nil {
 		return err
 	}
@@ -68,17 +70,4 @@ func (c *spoolDrainCmd) drain(ctx context.Context, d *db.DB, dir string, log *za
 	stats := s.Stats()
 	fmt.Printf("Decisions stored: %d. Rows refused: %d. Corrupt records: %d.\n", stats.Stored, stats.Refused, stats.Corrupt)
 	return err
-}
-
-// secret returns what the database's tombstones are keyed with, or "" if that is not to be found.
-func (c *spoolDrainCmd) secret(besideSpool string) (string, error) {
-	if secret := os.Getenv("TRIMSET_SECRET"); secret != "" {
-		return secret, nil
-	}
-	for _, dir := range []string{c.DataDir, besideSpool} {
-		if text, err := os.ReadFile(filepath.Join(dir, "secret")); !errors.Is(err, fs.ErrNotExist) {
-			return strings.TrimSpace(string(text)), err
-		}
-	}
-	return "", nil
 }

@@ -35,7 +35,7 @@ func init() {
 func serve(library string, args []string) error {
 	// A service manager signals every process of a service at once, and the
 	// parent needs the engine until it has drained its spool.
-	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
 		// Standard input ends when the parent does, however that comes about.
 		// A kill runs no C++ destructors under the engine's busy threads.

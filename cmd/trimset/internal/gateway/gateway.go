@@ -18,6 +18,7 @@ import (
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/secret"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"
@@ -61,7 +62,7 @@ type Config struct {
 	Log       *zap.Logger
 
 	// OnFirstKeys is called if this gateway made the first project.
-	OnFirstKeys func(control.FirstKeys)
+	OnFirstKeys func(control.FirstKeys) error
 	// OnServing is called once calls are being taken.
 	OnServing func()
 }
@@ -86,6 +87,7 @@ func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 
 	g.plane, err = control.Open(control.Config{
 		DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Channels: g.Channels, SQL: g.SQL, Log: g.Log,
+		OnFirstKeys: g.OnFirstKeys,
 	})
 	if err != nil {
 		return err
@@ -172,7 +174,8 @@ func (g *gateway) prepare(ctx context.Context) error {
 	for wait := 20 * time.Millisecond; ; wait = min(wait+wait/2, 2*time.Second) {
 		err := g.tryPrepare(ctx)
 		switch {
-		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey):
+		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey),
+			errors.Is(err, control.ErrHandOver), errors.Is(err, secret.ErrRefused):
 			return err
 		case wait >= time.Second && time.Since(started) > databaseGrace:
 			g.Log.Warn("the database is not ready", zap.Error(err))
@@ -192,10 +195,10 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 	if err := schema(ctx); err != nil {
 		return fmt.Errorf("preparing the schema: %w", err)
 	}
-	keys, err := g.plane.Bootstrap(ctx, g.AdminKey)
-	if keys != nil {
-		g.OnFirstKeys(*keys)
+	if err := secret.Claim(ctx, g.DB, g.Secret); err != nil {
+		return err
 	}
+	_, err := g.plane.Bootstrap(ctx, g.AdminKey)
 	return err
 }
 
