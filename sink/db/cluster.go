@@ -25,6 +25,8 @@ var clusterSettings = clickhouse.Settings{
 	// An insert is acknowledged once the shards, and most replicas of each, have it.
 	"distributed_foreground_insert": 1,
 	"insert_quorum":                 "auto",
+	// Else it fails for as long as the first replica of a shard has lost its Keeper.
+	"distributed_insert_skip_read_only_replicas": 1,
 	// Reading from the replica that was written to shows a gateway its own inserts.
 	"load_balancing": "in_order",
 	// A subquery sees all shards, and is run once.
@@ -33,9 +35,6 @@ var clusterSettings = clickhouse.Settings{
 	// The conditions of deletions have subqueries.
 	"allow_nondeterministic_mutations": 1,
 }
-
-// documentSettings put the writes of replicas in one order, and have reads follow it.
-var documentSettings = clickhouse.Settings{"insert_quorum_parallel": 0, "select_sequential_consistency": 1}
 
 type cluster struct {
 	name string
@@ -149,12 +148,4 @@ func (d *DB) pool(database string, protocol clickhouse.Protocol, addrs ...string
 		c.pools[key] = pool
 	}
 	return pool, err
-}
-
-// ordered returns the context for reading and writing documents.
-func (d *DB) ordered(ctx context.Context) context.Context {
-	if d.cluster == nil {
-		return ctx
-	}
-	return clickhouse.Context(ctx, clickhouse.WithSettings(maps.Clone(documentSettings)))
 }

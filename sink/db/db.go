@@ -22,32 +22,18 @@ package db
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
-	"fmt"
 	"maps"
-	"net"
-	"net/url"
-	"regexp"
-	"slices"
-	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// DefaultName is the database that a DSN without one means.
-const DefaultName = "trimset"
-
-// ErrDSN is the error for a malformed DSN. It never quotes the DSN, in which
-// a password may then be anywhere.
-var ErrDSN = errors.New("not of the form clickhouse://USER:PASSWORD@HOST:PORT/DATABASE")
-
-var plainName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
-
 // sessionSettings are what the package's promises rest on, so they override the DSN's.
 var sessionSettings = clickhouse.Settings{
 	"async_insert": 0,
+	// A replica shows all that any other has acknowledged, or refuses. ClickHouse Cloud
+	// has replicas behind one address, with no cluster named. One server ignores it.
+	"select_sequential_consistency": 1,
 	// Merging a block with itself takes a third of an insert's time, and FINAL does not need it.
 	"optimize_on_insert": 0,
 	"deduplicate_blocks_in_dependent_materialized_views": 1,
@@ -88,71 +74,6 @@ func open(d *DB) (_ *DB, err error) {
 // Name returns that of the database. It is safe between backquotes.
 func (d *DB) Name() string { return d.options.Auth.Database }
 
-func parseDSN(dsn string) (*clickhouse.Options, error) {
-	o, err := clickhouse.ParseDSN(dsn)
-	if err != nil {
-		return nil, fmt.Errorf("%w (check its options, and percent-encode the password)", ErrDSN)
-	}
-	if u, err := url.Parse(dsn); err == nil && !slices.Contains([]string{"clickhouse", "tcp", "http", "https"}, u.Scheme) {
-		return nil, fmt.Errorf("%w (unknown scheme)", ErrDSN)
-	}
-	for _, addr := range o.Addr {
-		if _, _, err := net.SplitHostPort(addr); err != nil && o.Protocol == clickhouse.Native {
-			return nil, fmt.Errorf("%w (no port)", ErrDSN)
-		}
-	}
-	if o.Auth.Database == "" {
-		o.Auth.Database = DefaultName
-	}
-	if !plainName.MatchString(o.Auth.Database) {
-		return nil, fmt.Errorf("%w (a database's name has only letters, digits, _ and -)", ErrDSN)
-	}
-	if o.DialTimeout == 0 {
-		o.DialTimeout = 10 * time.Second
-	}
-	return o, nil
-}
-
-// connect returns a new pool for database, or for the user's default if that is empty.
-func (d *DB) connect(database string) (driver.Conn, error) {
-	o := d.Options()
-	o.Auth.Database = database
-	maps.Copy(o.Settings, sessionSettings)
-	if o.Protocol == clickhouse.Native {
-		o.DialStrategy = d.dial
-	}
-	return clickhouse.Open(o)
-}
-
-// dial ties a connection to ctx until its handshake is over. The driver does
-// not, and a frozen server accepts connections.
-func (d *DB) dial(ctx context.Context, id int, shared *clickhouse.Options, handshake clickhouse.Dial) (clickhouse.DialResult, error) {
-	o := *shared
-	if d.locate != nil {
-		o.Addr = []string{d.locate()}
-	}
-	return clickhouse.DefaultDialStrategy(ctx, id, &o, func(ctx context.Context, addr string, o *clickhouse.Options) (clickhouse.DialResult, error) {
-		dial := new(net.Dialer).DialContext
-		if o.TLS != nil {
-			dial = (&tls.Dialer{Config: o.TLS}).DialContext
-		}
-		conn, err := dial(ctx, "tcp", addr)
-		if err != nil {
-			return clickhouse.DialResult{}, err
-		}
-		o.DialContext = func(context.Context, string) (net.Conn, error) { return conn, nil }
-		untie := context.AfterFunc(ctx, func() { conn.Close() })
-		result, err := handshake(ctx, addr, o)
-		if !untie() {
-			err = fmt.Errorf("connect to %s: %w", addr, ctx.Err())
-		}
-		if err != nil {
-			conn.Close()
-		}
-		return result, err
-	})
-}
-
 // Options returns a copy of what the DSN said, for a connection of another kind.
 func (d *DB) Options() *clickhouse.Options {
 	o := d.options
@@ -173,18 +94,4 @@ func (d *DB) Reach(ctx context.Context) error {
 		return err
 	}
 	return nil
-}
-
-// Once returns a context for an insert that a table stores only the first time
-// that it sees token. A repeat must have the same rows in the same order.
-// A table remembers its last 10,000 inserts.
-//
-// The server notes a token an instant before it commits the rows. If it dies
-// in between, the token is spent and the rows are not there.
-func Once(ctx context.Context, token string) context.Context {
-	return clickhouse.Context(ctx, clickhouse.WithSettings(once(token)))
-}
-
-func once(token string) clickhouse.Settings {
-	return clickhouse.Settings{"insert_deduplicate": 1, "insert_deduplication_token": token}
 }

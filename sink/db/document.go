@@ -38,7 +38,7 @@ const whereKey = "kind = ? AND project_id = ? AND id = ?"
 func (d *DB) Get(ctx context.Context, key Key) (Document, error) {
 	var version uint64
 	var body string
-	err := d.QueryRow(d.ordered(ctx), "SELECT version, body FROM documents WHERE "+whereKey+" ORDER BY version DESC, _block_number LIMIT 1",
+	err := d.QueryRow(ctx, "SELECT version, body FROM documents WHERE "+whereKey+" ORDER BY version DESC, _block_number LIMIT 1",
 		key.Kind, key.Project, key.ID).Scan(&version, &body)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Document{}, ErrNotFound
@@ -116,7 +116,7 @@ func (d *DB) newest(ctx context.Context, condition string, args ...any) ([]Docum
 		Version uint64    `ch:"version"`
 		Body    string    `ch:"body"`
 	}
-	err := d.Select(d.ordered(ctx), &rows, `
+	err := d.Select(ctx, &rows, `
 		SELECT kind, project_id, id, version, body FROM documents
 		WHERE (kind, project_id, id, version) IN (
 			SELECT kind, project_id, id, max(version) FROM documents WHERE `+condition+` GROUP BY kind, project_id, id)

@@ -143,6 +143,9 @@ func (d *DB) schemaVersion(ctx context.Context) (int, error) {
 }
 
 func (d *DB) recordedVersion(ctx context.Context) (_ int, cluster string, err error) {
+	if err := checkServer(ctx, d.Conn); err != nil {
+		return 0, "", err
+	}
 	var version uint32
 	err = d.QueryRow(ctx, "SELECT max(version), max(cluster) FROM "+versionsTable).Scan(&version, &cluster)
 	if err != nil && code(err) != codeUnknownTable {
@@ -157,6 +160,9 @@ func (d *DB) create(ctx context.Context) error {
 		return err
 	}
 	defer server.Close()
+	if err := checkServer(ctx, server); err != nil {
+		return err
+	}
 	name := d.Name() // checked against plainName
 	if err := server.Exec(ctx, "CREATE DATABASE IF NOT EXISTS `"+name+"`"); err != nil {
 		return fmt.Errorf("create the database %s: %w", name, err)

@@ -78,8 +78,9 @@ func (s statement) run(ctx context.Context, at site, front, local *DB) error {
 func (s statement) create(ctx context.Context, at site, d *DB) error {
 	err := d.Exec(ctx, s.replicated(at))
 	// A new replica must be made with the columns and indexes that the others have gained by now.
+	// The server reads their indexes against its own columns, and so may miss a column before it compares.
 	for _, grown := range s.growth() {
-		if code(err) == codeOtherColumns || code(err) == codeOtherMetadata {
+		if code(err) == codeOtherColumns || code(err) == codeOtherMetadata || code(err) == codeUnknownColumn {
 			err = d.Exec(ctx, grown.replicated(at))
 		}
 	}

@@ -98,7 +98,8 @@ func (s statement) replicated(at site) string {
 	if engine[2] != "" {
 		args += ", " + engine[2]
 	}
-	return tableEngine.ReplaceAllLiteralString(s.sql, "ENGINE = Replicated"+engine[1]+"("+args+")")
+	sql := strings.Replace(s.sql, "non_replicated_deduplication_window", "replicated_deduplication_window", 1)
+	return tableEngine.ReplaceAllLiteralString(sql, "ENGINE = Replicated"+engine[1]+"("+args+")")
 }
 
 // front returns the statement that makes the Distributed table match the local one. One with no key takes no inserts.

@@ -129,3 +129,12 @@ func (d *DB) Expire(ctx context.Context, kind string, project uuid.UUID, before 
 		fmt.Sprintf("kind = unhex('%x') AND project_id = '%s' AND written_at < %s", kind, project, Instant(before)))
 	return err
 }
+
+// LargestPart returns the bytes of the largest part on the server's disk. To delete from it takes as many again.
+func (d *DB) LargestPart(ctx context.Context) (size int64, err error) {
+	err = d.QueryRow(ctx, "SELECT toInt64(max(bytes_on_disk)) FROM system.parts WHERE database = currentDatabase() AND active").Scan(&size)
+	if err != nil {
+		return 0, fmt.Errorf("find the largest part: %w", err)
+	}
+	return size, nil
+}

@@ -7,17 +7,24 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
 
 const (
+	codeUnknownColumn   = 47
 	codeUnknownTable    = 60
 	codeUnknownDatabase = 81
+	codeUnknownSetting  = 115
 	codeOtherColumns    = 122
 	codeNoKeeper        = 225
+	codeReadOnly        = 242
+	codeNoSpace         = 243
 	codeQuorumPending   = 286
+	codeLagging         = 289
 	codeOtherMetadata   = 342
+	codeKeeperFailed    = 999
 )
 
 // Refused reports whether the server refused the data itself, so that sending
@@ -49,7 +56,7 @@ func Refused(err error) bool {
 func Unavailable(err error) bool {
 	switch code(err) {
 	case 0:
-	case codeUnknownTable, codeUnknownDatabase, codeNoKeeper, codeQuorumPending,
+	case codeUnknownTable, codeUnknownDatabase, codeNoKeeper, codeReadOnly, codeQuorumPending, codeLagging, codeKeeperFailed,
 		32,  // ATTEMPT_TO_READ_AFTER_EOF
 		159, // TIMEOUT_EXCEEDED
 		202, // TOO_MANY_SIMULTANEOUS_QUERIES
@@ -57,20 +64,16 @@ func Unavailable(err error) bool {
 		210, // NETWORK_ERROR
 		236, // ABORTED
 		241, // MEMORY_LIMIT_EXCEEDED
-		242, // TABLE_IS_READ_ONLY
-		243, // NOT_ENOUGH_SPACE
 		252, // TOO_MANY_PARTS
 		279, // ALL_CONNECTION_TRIES_FAILED
 		285, // TOO_FEW_LIVE_REPLICAS
-		289, // REPLICA_IS_NOT_IN_QUORUM
 		319, // UNKNOWN_STATUS_OF_INSERT
 		394, // QUERY_WAS_CANCELLED
 		497, // ACCESS_DENIED
-		516, // AUTHENTICATION_FAILED
-		999: // KEEPER_EXCEPTION
+		516: // AUTHENTICATION_FAILED
 		return true
 	default:
-		return false
+		return DiskFull(err)
 	}
 	_, network := errors.AsType[net.Error](err) // which a passed deadline is too
 	return network || slices.ContainsFunc(outages, func(outage error) bool { return errors.Is(err, outage) })
@@ -78,6 +81,18 @@ func Unavailable(err error) bool {
 
 var outages = []error{
 	io.EOF, io.ErrUnexpectedEOF, context.Canceled, driver.ErrBadConn, clickhouse.ErrAcquireConnTimeout, clickhouse.ErrConnectionClosed, ErrNoSchema, ErrConflict,
+}
+
+// DiskFull reports whether the server had no room on its disk. It sets some aside
+// before it writes, and a write that fails all the same has one of many codes.
+func DiskFull(err error) bool {
+	e, ok := errors.AsType[*clickhouse.Exception](err)
+	return ok && (e.Code == codeNoSpace || !Refused(err) && strings.Contains(e.Message, "No space left on device"))
+}
+
+// behind reports whether a replica cannot serve what another one may: it lags, or has lost its Keeper.
+func behind(err error) bool {
+	return slices.Contains([]int32{codeReadOnly, codeLagging, codeNoKeeper, codeKeeperFailed}, code(err))
 }
 
 // code returns the server's error code, or 0 if err is not from the server.

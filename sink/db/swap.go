@@ -6,7 +6,6 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"time"
 
@@ -36,7 +35,7 @@ func (d *DB) swap(ctx context.Context, doc Document) error {
 	if len(doc.Body) > maxBodyBytes {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", len(doc.Body), maxBodyBytes)
 	}
-	ctx, cancel := context.WithTimeout(d.ordered(ctx), swapTimeout)
+	ctx, cancel := context.WithTimeout(ctx, swapTimeout)
 	defer cancel()
 	var current uint64
 	if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
@@ -73,17 +72,21 @@ func (d *DB) claim(ctx context.Context, doc Document) error {
 	return fmt.Errorf("the server acknowledged version %d and does not have it", doc.Version)
 }
 
-// insertAfterQuorum waits while replicas are agreeing on another write.
+// documentSettings put the writes of replicas in one order, which sequential reads then follow.
+var documentSettings = clickhouse.Settings{"insert_quorum": "auto", "insert_quorum_parallel": 0}
+
+// insertAfterQuorum waits while replicas are agreeing on another write, and goes on to the next host if one is read-only.
 func (d *DB) insertAfterQuorum(ctx context.Context, token string, doc Document, writer uuid.UUID) error {
-	settings := once(token)
-	if d.cluster != nil {
-		maps.Copy(settings, documentSettings)
-	}
-	for ctx := clickhouse.Context(ctx, clickhouse.WithSettings(settings)); ; {
-		if err := d.insert(ctx, doc, writer); code(err) != codeQuorumPending {
+	ctx = withToken(ctx, token, documentSettings)
+	for hostsLeft := len(d.options.Addr); ; {
+		switch err := d.insert(ctx, doc, writer); {
+		case code(err) == codeQuorumPending:
+			time.Sleep(rand.N(50 * time.Millisecond))
+		case behind(err) && hostsLeft > 1:
+			hostsLeft--
+		default:
 			return err
 		}
-		time.Sleep(rand.N(50 * time.Millisecond))
 	}
 }
 

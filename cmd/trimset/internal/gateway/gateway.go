@@ -174,7 +174,7 @@ func (g *gateway) prepare(ctx context.Context) error {
 	for wait := 20 * time.Millisecond; ; wait = min(wait+wait/2, 2*time.Second) {
 		err := g.tryPrepare(ctx)
 		switch {
-		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey),
+		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrOldServer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey),
 			errors.Is(err, control.ErrHandOver), errors.Is(err, secret.ErrRefused):
 			return err
 		case wait >= time.Second && time.Since(started) > databaseGrace:
