@@ -29,6 +29,7 @@ import (
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy"
+	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/query"
 	"trimset.dev/trimset/sink/store"
@@ -127,6 +128,11 @@ func (p *Plane) RunJobs(ctx context.Context) {
 
 // Alerts returns the service that takes a gateway's own alerts.
 func (p *Plane) Alerts() *alert.Service { return p.services.Alerts }
+
+// Retentions returns when each project's records expire.
+func (p *Plane) Retentions(ctx context.Context) (sink.Retentions, error) {
+	return p.services.Erase.Retentions(ctx)
+}
 
 // Close frees the caches, once Run has returned and no call is under way.
 func (p *Plane) Close() {

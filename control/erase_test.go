@@ -1,7 +1,9 @@
 package control_test
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,12 +11,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 	"github.com/google/uuid"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 	"trimset.dev/trimset/wire"
 )
@@ -133,6 +137,28 @@ func (e estate) spool(dir string, calls ...row.Call) *sink.Sink {
 	return s
 }
 
+// counted returns the decisions in the rollups, once those are fresh.
+func (e estate) counted() (n uint64) {
+	e.t.Helper()
+	e.must(store.New(e.config.DB).RefreshRollups(e.t.Context()))
+	e.must(e.config.DB.QueryRow(e.t.Context(), "SELECT sum(decisions) FROM decisions_hourly WHERE project_id = ?", e.id).Scan(&n))
+	return n
+}
+
+// afterExec is a connection that calls then after each statement with a prefix.
+type afterExec struct {
+	driver.Conn
+	prefix string
+	then   func()
+}
+
+func (c afterExec) Exec(ctx context.Context, query string, args ...any) error {
+	if strings.HasPrefix(query, c.prefix) {
+		defer c.then()
+	}
+	return c.Conn.Exec(ctx, query, args...)
+}
+
 func TestDeletion(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
@@ -225,9 +251,53 @@ func TestDeletion(t *testing.T) {
 			}))
 			e.holds("decision_rows: kept", "raw_states: kept")
 		},
+		func(t *testing.T) {
+			t.Helper()
+			e := g.estate(t, "repeated")
+			e.store(e.decided("a", "ann", daysAgo(5)), inSession("errand", e.decided("b", "", daysAgo(3))), e.decided("kept", "cy", daysAgo(3)))
+			equal(t, "counted at first", e.counted(), 3)
+			// The first tries end between the removal of the rows and the recount.
+			guard := tombstone.NewGuard(e.config.DB, e.config.Secret)
+			for _, first := range []tombstone.Tombstone{guard.ForReference(e.id, "ann"), guard.ForSession(e.id, "errand")} {
+				ctx, cancel := context.WithCancel(t.Context())
+				cut := *e.config.DB
+				cut.Conn = afterExec{cut.Conn, "ALTER TABLE decision_rows", cancel}
+				_, err := tombstone.NewGuard(&cut, e.config.Secret).Sweep(ctx, first)
+				equal(t, "the first try was cancelled", errors.Is(err, context.Canceled), true)
+			}
+			equal(t, "counted meanwhile", e.counted(), 3)
+			for _, second := range []tombstone.Tombstone{guard.ForReference(e.id, "ann"), guard.ForSession(e.id, "errand")} {
+				found, err := guard.Sweep(t.Context(), second)
+				e.must(err)
+				equal(t, "the second try found rows", found, false)
+			}
+			equal(t, "counted at last", e.counted(), 1)
+		},
+		func(t *testing.T) {
+			t.Helper()
+			e := g.estate(t, "refused")
+			e.call("PATCH project", `{"retention_days":100,"unlabeled_retention_days":50}`).is(200)
+			line := func(record string, age int) string {
+				return fmt.Sprintf(`{"time":%q,"record":%q}`+"\n", daysAgo(age).Format(time.RFC3339), record)
+			}
+			call := func(age int, state string) string {
+				c := e.decided("refused", "", daysAgo(age))
+				c.RawState = []byte(state)
+				return line(base64Of(c), 0)
+			}
+			kept := call(40, "") + call(20, "raw") + line("", 40)
+			dir := t.TempDir()
+			path := filepath.Join(dir, "refused.jsonl")
+			e.must(os.WriteFile(path, []byte(call(60, "")+call(40, "raw")+line("", 60)+kept+`{"torn`), 0o600))
+			s, err := sink.Open(sink.Config{Dir: dir, MaxBytes: 1 << 20, DB: e.config.DB, Retentions: e.Retentions, Log: zap.NewNop()})
+			e.must(err)
+			e.must(errors.Join(s.Drain(t.Context()), s.Close()))
+			left, _ := os.ReadFile(path)
+			equal(t, "refused rows", string(left), kept)
+		},
 	}
 	together(len(cases), func(i int) {
-		t.Run([]string{"reference", "session", "range", "whole", "during an insert"}[i], cases[i])
+		t.Run([]string{"reference", "session", "range", "whole", "during an insert", "cancelled and repeated", "refused rows expire"}[i], cases[i])
 	})
 	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d", "failed_call_rows: f g")
 	bystander.call("GET jobs/1", "").is(404, problem("not-found"))

@@ -20,13 +20,14 @@ import (
 )
 
 const (
-	scrubInterval = 2 * time.Second
-	scrubTimeout  = 3 * time.Second
-	forgetPoll    = 250 * time.Millisecond
+	scrubInterval  = 2 * time.Second
+	scrubTimeout   = 3 * time.Second
+	expiryInterval = time.Hour
+	forgetPoll     = 250 * time.Millisecond
 )
 
-// scrub takes the rows that tombstones cover out of the file of rejects. With
-// no such file it does not touch the database.
+// scrub takes the rows that tombstones cover, or that have expired, out of the file of rejects.
+// With no such file it does not touch the database.
 func (s *Sink) scrub(ctx context.Context) {
 	s.scrubbed = time.Now()
 	info, err := os.Stat(s.refusedFile.path)
@@ -36,22 +37,31 @@ func (s *Sink) scrub(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, scrubTimeout)
 	defer cancel()
 	graves, err := s.guard.Current(ctx)
-	if err != nil || s.refusedFile.clean == (refusedState{graves, info.Size()}) {
+	if err != nil {
 		return // an outage is logged by delivery
 	}
-	kept, covered, err := uncovered(s.refusedFile.path, graves)
+	var retentions Retentions
+	if s.retentions != nil && time.Since(s.expired) > expiryInterval {
+		if all, err := s.retentions(ctx); err == nil {
+			retentions, s.expired = all, time.Now()
+		}
+	}
+	if retentions == nil && s.refusedFile.clean == (refusedState{graves, info.Size()}) {
+		return
+	}
+	kept, covered, err := uncovered(s.refusedFile.path, graves, retentions)
 	if err == nil && covered {
 		err = renameio.WriteFile(s.refusedFile.path, kept, 0o600, renameio.WithTempDir(filepath.Dir(s.refusedFile.path)))
 	}
 	if err != nil {
-		s.log.Error("cannot remove deleted rows from the refused ones", zap.Error(err))
+		s.log.Error("cannot remove deleted or expired rows from the refused ones", zap.Error(err))
 		return
 	}
 	s.refusedFile.clean = refusedState{graves, int64(len(kept))}
 }
 
 // uncovered returns the lines of a file of rejects that may stay, and whether there are others.
-func uncovered(path string, graves *tombstone.Set) (kept []byte, covered bool, err error) {
+func uncovered(path string, graves *tombstone.Set, retentions Retentions) (kept []byte, covered bool, err error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, false, err
@@ -59,10 +69,13 @@ func uncovered(path string, graves *tombstone.Set) (kept []byte, covered bool, e
 	var r row.Record
 	for line := range bytes.Lines(text) {
 		var l refusedLine
-		gone := false
+		var gone bool
 		if json.Unmarshal(line, &l) == nil && r.Decode(l.Record) == nil {
 			gone = r.HasCall() && graves.Covers(&r.Call) ||
-				r.Kind == row.KindDefinition && graves.Wiped(r.Definition.Project, l.Time)
+				r.Kind == row.KindDefinition && graves.Wiped(r.Definition.Project, l.Time) ||
+				retentions.expired(&r, l.Time)
+		} else {
+			gone = retentions.expired(nil, l.Time)
 		}
 		if !gone {
 			kept = append(kept, line...)
@@ -81,7 +94,7 @@ func AwaitForgotten(ctx context.Context, dir string, graves *tombstone.Set) erro
 			return errors.Is(err, fs.ErrNotExist)
 		})
 		if len(segments) == 0 {
-			if _, covered, err := uncovered(filepath.Join(dir, refusedName), graves); !covered {
+			if _, covered, err := uncovered(filepath.Join(dir, refusedName), graves, nil); !covered {
 				return err
 			}
 		}

@@ -8,6 +8,7 @@
 package sink
 
 import (
+	"context"
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
@@ -37,6 +38,9 @@ type Config struct {
 	DB       *db.DB
 	Secret   string // that tombstones are keyed with
 	Log      *zap.Logger
+
+	// Retentions says when refused rows expire. Without it they stay.
+	Retentions func(context.Context) (Retentions, error)
 }
 
 // A Sink records calls. Record and Stats are safe for concurrent use with
@@ -56,7 +60,9 @@ type Sink struct {
 	refusedFile refusedFile
 	maybeStored bool // an earlier try at this batch, maybe by another process, had no known end
 
-	scrubbed time.Time // when refusedFile was last held against the tombstones
+	retentions func(context.Context) (Retentions, error)
+	expired    time.Time // when refusedFile was last held against them
+	scrubbed   time.Time // when refusedFile was last held against the tombstones
 
 	oldest                             atomic.Int64 // Unix µs of the first call being delivered, or 0
 	stored, dropped, refused, unusable atomic.Uint64
@@ -72,7 +78,7 @@ func Open(c Config) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), refusedFile: file, maybeStored: true}, nil
+	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), refusedFile: file, retentions: c.Retentions, maybeStored: true}, nil
 }
 
 var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, typicalRecord)) }}

@@ -15,9 +15,15 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
+	"go.uber.org/zap"
 
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
+	"trimset.dev/trimset/sink/store"
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 func (s *scene) admin(method, path, body string) (reply map[string]any) {
@@ -110,4 +116,57 @@ func TestADeletedReferenceLeavesTheDisk(t *testing.T) {
 	if left := s.sql("SELECT external_ref FROM decisions UNION ALL SELECT external_ref FROM outcomes"); left != other {
 		t.Errorf("the views have the references %q, want %q", left, other)
 	}
+}
+
+func TestADeletionCountsRightAcrossAKill(t *testing.T) {
+	s := newScene(t, mock.Settings{})
+	s.activate()
+	headers := []string{"X-Trimset-External-Ref", "ann", "X-Trimset-Session", "errand"}
+	s.gated(3, headers[:2]...)
+	s.gated(2, headers[2:]...)
+	s.drained()
+	d := s.tables()
+	counted := func(want uint64) {
+		s.until(fmt.Sprint("the rollups to count ", want), func() (bool, error) {
+			var n uint64
+			err := errors.Join(store.New(d).RefreshRollups(t.Context()), d.QueryRow(t.Context(), "SELECT sum(decisions) FROM decisions_hourly").Scan(&n))
+			return n == want, err
+		})
+	}
+	counted(6)
+
+	s.admin("POST", "/v1/admin/deletions", `{"external_ref":"ann"}`)
+	s.admin("POST", "/v1/admin/deletions", `{"session":"errand"}`)
+	s.until("both tombstones", func() (bool, error) {
+		stored, err := d.All(t.Context(), tombstone.Kind)
+		return len(stored) == 2, err
+	})
+	s.Kill()
+	s.until("the engine to end too", func() (bool, error) { return d.Ping(t.Context()) != nil, nil })
+	// Before the jobs go on, an insert sweeps for the tombstones, as one does that repeats a batch.
+	_, leave, err := engine.Borrow(t.Context(), engine.Config{Dir: filepath.Join(s.DataDir, "engine"), Library: os.Getenv("TRIMSET_ENGINE"), Log: zap.NewNop()})
+	check(t, err)
+	defer leave()
+	secret, err := control.LoadSecret(s.DataDir)
+	check(t, err)
+	stored, err := db.DecodeAll[tombstone.Tombstone](d.All(t.Context(), tombstone.Kind))
+	check(t, err)
+	for _, grave := range stored {
+		_, err := tombstone.NewGuard(d, secret).Sweep(t.Context(), grave)
+		check(t, err)
+	}
+	check(t, s.Restart(t.Context()))
+
+	for id, want := range map[string]string{"1": "map[deleted:3]", "2": "map[deleted:2]"} {
+		var job map[string]any
+		s.until("the deletion to end", func() (bool, error) {
+			time.Sleep(500 * time.Millisecond) // Its lease has to run out, and each look costs a query.
+			job = s.admin("GET", "/v1/admin/jobs/"+id, "")
+			return job["finished_at"] != nil, nil
+		})
+		if fmt.Sprint(job["result"]) != want {
+			t.Errorf("got %v, want %s", job, want)
+		}
+	}
+	counted(1)
 }

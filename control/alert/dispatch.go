@@ -114,6 +114,8 @@ const (
 	lease = channel.Timeout + 4*storeTimeout
 	// maxDoublings makes the longest pause 16 polls.
 	maxDoublings = 4
+	// maxPartialTries outlasts greylisting, and then stops one mailbox from holding up the others' next notice.
+	maxPartialTries = 20
 )
 
 // A courier sends one channel's notices, one at a time.
@@ -145,14 +147,18 @@ func (c *courier) run(ctx context.Context, rounds <-chan []db.Key) {
 				c.Log.Warn("an alert was not sent; will try again", zap.String("channel", c.channel.Name),
 					zap.Stringer("project_id", key.Project), zap.Error(err))
 			}
-			job.Sleep(ctx, c.pause(failures))
+			job.Sleep(ctx, c.pause(failures, err))
 			break
 		}
 	}
 }
 
-func (c *courier) pause(failures int) time.Duration {
-	return c.poll() << min(failures-1, maxDoublings)
+func (c *courier) pause(failures int, last error) time.Duration {
+	pause := c.poll() << min(failures-1, maxDoublings)
+	if busy, ok := errors.AsType[*channel.BusyError](last); ok {
+		return max(pause, busy.Wait)
+	}
+	return pause
 }
 
 // deliver sends a thread's next notice, or returns errNothingToDo.
@@ -162,6 +168,13 @@ func (c *courier) deliver(ctx context.Context, key db.Key) error {
 		return err
 	}
 	failure := c.channel.Send(ctx, m)
+	partial, isPartial := errors.AsType[*channel.PartialError](failure)
+	gone := errors.Is(failure, channel.ErrGone)
+	if gone || isPartial && (!partial.Temporary || claimed.Queue[0].Tries >= maxPartialTries) {
+		c.Log.Error("an alert did not reach everyone, and is not tried again", zap.String("channel", c.channel.Name),
+			zap.Stringer("project_id", key.Project), zap.Error(failure))
+		failure = nil
+	}
 
 	// Even during a stop, or the notice would go again.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
@@ -172,10 +185,16 @@ func (c *courier) deliver(ctx context.Context, key db.Key) error {
 			return errNothingToDo
 		}
 		var rest time.Time
-		if failure == nil {
+		switch {
+		case gone:
+			o.Queue = nil
+		case failure == nil:
 			o.sent(n, now)
-		} else {
-			rest = now.Add(c.pause(n.Tries))
+		default:
+			rest = now.Add(c.pause(n.Tries, failure))
+			if isPartial && len(o.Queue) > 0 && o.Queue[0].ID == n.ID {
+				o.Queue[0].Reached = partial.Reached
+			}
 		}
 		if o.Until.Equal(claimed.Until) { // or the lease has passed to another gateway
 			o.Until = rest

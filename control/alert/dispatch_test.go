@@ -2,10 +2,12 @@ package alert
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"trimset.dev/trimset/sink/chtest"
 )
@@ -50,4 +52,30 @@ func TestAChannelThatWasDownCatchesUpWhileAnotherHangs(t *testing.T) {
 	chtest.Eventually(t, "ops has heard all", func() bool { return len(s.ops.heard()) == 2 })
 	equal(t, "heard", fmt.Sprint(s.ops.heard()), "[opened a resolved a]")
 	equal(t, "ids over all tries", len(slices.Compact(s.ops.tried())), 2)
+}
+
+func TestAWebhookCanAskForAPauseOrAnEnd(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, chtest.DB(t))
+	s.rule(latency, "ops")
+	s.ops.refusal.Store(http.StatusTooManyRequests)
+	s.raise(latency, "a")
+	s.expect("while it is busy")
+	s.ops.refusal.Store(0)
+	s.pass(8 * time.Minute)
+	s.expect("during the pause")
+	s.pass(2 * time.Minute)
+	s.expect("after the pause", "opened a")
+
+	s.ops.refusal.Store(http.StatusGone)
+	s.end(latency)
+	s.expect("when it is gone")
+	s.ops.refusal.Store(0)
+	s.pass(2 * time.Hour)
+	s.raise(latency, "b")
+	s.expect("after that")
+	equal(t, "tries", len(s.ops.tried()), 3)
+	var owed agenda
+	s.must(owed.refresh(t.Context(), s.DB))
+	equal(t, "channels that are owed a notice", len(owed.byChannel), 0)
 }

@@ -37,6 +37,8 @@ type notice struct {
 	// Due is the end of the cooldown that holds it back. Only the last in a queue has one to come.
 	Due   time.Time `json:"due,omitzero"`
 	Tries int       `json:"tries,omitempty"`
+	// Reached are the recipients of an email who have it, while others do not.
+	Reached []int `json:"reached,omitempty"`
 }
 
 func (n *notice) announces() bool { return n.Alert.Status != Resolved }
@@ -141,5 +143,7 @@ func (n *notice) message(project uuid.UUID, projectName string) (channel.Message
 		Title: fmt.Sprintf("[trimset] %s: %s in %s", heading, a.Kind, projectName),
 		Text:  text.String(),
 		JSON:  body,
+
+		Reached: n.Reached,
 	}, err
 }

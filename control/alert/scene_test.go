@@ -132,6 +132,7 @@ func (s *scene) expect(when string, want ...string) {
 type receiver struct {
 	url        string
 	down, hung atomic.Bool
+	refusal    atomic.Int32 // a status to answer with, and a Retry-After of 10 minutes
 	checked    int
 
 	mu       sync.Mutex
@@ -153,7 +154,10 @@ func (r *receiver) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	err := json.NewDecoder(request.Body).Decode(&p)
 	r.mu.Lock()
 	r.tries = append(r.tries, request.Header.Get("webhook-id"))
-	if err != nil || r.down.Load() {
+	if status := r.refusal.Load(); status != 0 {
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(int(status))
+	} else if err != nil || r.down.Load() {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	} else {
 		r.accepted = append(r.accepted, strings.TrimPrefix(p.Type, "alert.")+" "+p.Data.Summary)

@@ -70,16 +70,17 @@ type result struct {
 }
 
 func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone) (any, error) {
+	// Once the tombstone exists any insert may sweep for it, so the count comes first.
+	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
+	if err != nil {
+		return nil, err
+	}
 	if err := s.guard.Add(ctx, t); errors.Is(err, tombstone.ErrSecret) {
 		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference or session cannot be found; mend that and ask again")
 	} else if err != nil {
 		return nil, err
 	}
 	settled := time.Now().Add(settleTime)
-	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
-	if err != nil {
-		return nil, err
-	}
 	if _, err := s.guard.Sweep(ctx, t); err != nil {
 		return nil, err
 	}
@@ -98,30 +99,10 @@ func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone)
 	if _, err := s.guard.Sweep(ctx, t); err != nil {
 		return nil, err
 	}
-	if err := s.forgetRollups(ctx, t, extent); err != nil {
+	if err := store.New(s.DB).ForgetRollups(ctx, t); err != nil {
 		return nil, err
 	}
 	return result{extent.Decisions}, s.DB.AwaitRemoval(ctx, tombstone.Tables())
-}
-
-// forgetRollups has as little as it can counted afresh, since the rollups also
-// count unlabelled decisions that have expired.
-func (s *Eraser) forgetRollups(ctx context.Context, t tombstone.Tombstone, e tombstone.Extent) error {
-	recount := func(from, to time.Time) error { return store.New(s.DB).InvalidateRollups(ctx, t.Project, from, to) }
-	switch {
-	case t.Whole():
-		return errors.Join(store.New(s.DB).ExpireRollups(ctx, t.Project, t.At), recount(time.Unix(0, 0), time.Now().Add(time.Hour)))
-	case t.Range != nil:
-		return recount(t.Range.From, t.Range.To.Add(-time.Microsecond))
-	case e.Decisions > 0 && e.Minutes == nil:
-		return recount(e.First, e.Last)
-	}
-	for _, minute := range e.Minutes {
-		if err := recount(time.Unix(minute, 0), time.Unix(minute+59, 0)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // lastMicro is the start of the year 2200.

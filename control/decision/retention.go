@@ -7,6 +7,7 @@ import (
 
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
@@ -23,6 +24,25 @@ const (
 	maxAge = 3651 * day
 )
 
+// ago goes by whole days, so that a table is rewritten once a day at most.
+func ago(days int) time.Time { return time.Now().Truncate(day).Add(-time.Duration(days) * day) }
+
+// Retentions returns when each project's records expire, for the files that each gateway keeps.
+func (s *Eraser) Retentions(ctx context.Context) (sink.Retentions, error) {
+	all := sink.Retentions{}
+	return all, project.Each(ctx, s.DB, func(p *project.Project) error {
+		view, err := p.View(s.Projects.Upstreams)
+		if err != nil {
+			return err
+		}
+		all[p.ID] = sink.Retention{
+			Calls:     ago(min(view.Settings.RetentionDays, view.Settings.UnlabeledRetentionDays)),
+			RawStates: ago(view.Settings.Privacy.RawStateRetentionDays),
+		}
+		return nil
+	})
+}
+
 // retain applies a project's retention.
 func (s *Eraser) retain(ctx context.Context, p *project.Project) error {
 	view, err := p.View(s.Projects.Upstreams)
@@ -30,9 +50,6 @@ func (s *Eraser) retain(ctx context.Context, p *project.Project) error {
 		return err
 	}
 	id, settings := p.ID, view.Settings
-	// By whole days, so that a table is rewritten once a day at most.
-	today := time.Now().Truncate(day)
-	ago := func(days int) time.Time { return today.Add(-time.Duration(days) * day) }
 	tables, days := store.New(s.DB), settings.RetentionDays
 	err = errors.Join(
 		tables.PurgeRawStates(ctx, id, ago(min(days, settings.Privacy.RawStateRetentionDays))),
@@ -48,6 +65,6 @@ func (s *Eraser) retain(ctx context.Context, p *project.Project) error {
 		tables.PurgeQuestions(ctx, id, ago(settings.UnlabeledRetentionDays), question.DefinitionKey(id, "").Kind),
 		tables.PurgeDriftReports(ctx, id, ago(max(days, reportDays))),
 		tables.ExpireRollups(ctx, id, ago(days)),
-		s.DB.Expire(ctx, tombstone.Kind, id, today.Add(-maxAge)),
+		s.DB.Expire(ctx, tombstone.Kind, id, ago(0).Add(-maxAge)),
 	)
 }

@@ -92,6 +92,22 @@ func TestRestartKeepsDataAndAccess(t *testing.T) {
 	if e.Access() != access {
 		t.Error("the ports or passwords changed")
 	}
+
+	t.Run("a copy that followed the links starts", func(t *testing.T) {
+		key := db.Key{Kind: "note"}
+		must(t, d.Write(t.Context(), db.Document{Key: key}, "kept"))
+		e.Close()
+		copied := filepath.Join(t.TempDir(), "copy")
+		must(t, exec.CommandContext(t.Context(), "cp", "-RL", dir, copied).Run())
+		e, d := start(t, copied)
+		must(t, e.Wait(t.Context()))
+		_, err := d.Get(t.Context(), key)
+		must(t, err)
+		// A second copy of a table's files would outlive every deletion.
+		if info, err := os.Lstat(filepath.Join(copied, "data", "data", "trimset", "documents")); err == nil && info.IsDir() {
+			t.Error("the copy of a table's folder is still there")
+		}
+	})
 }
 
 func TestTakenPortIsReplaced(t *testing.T) {

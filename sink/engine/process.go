@@ -75,6 +75,9 @@ func launch(ctx context.Context, c Config) (_ *process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := dropFollowedLinks(data); err != nil {
+		return nil, fmt.Errorf("mend the links in %s: %w", data, err)
+	}
 
 	cmd := exec.CommandContext(ctx, self, library, "--config-file", "config.xml", "--path", data, "--listen_host", Host,
 		"--tcp_port", strconv.Itoa(access.NativePort), "--http_port", strconv.Itoa(access.HTTPPort), "--query", startup)

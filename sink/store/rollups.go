@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 const (
@@ -99,22 +100,16 @@ func cancelMarks(ctx context.Context, d *db.DB, marks []mark) error {
 // from one time to another, both included. Call it after deleting rows. Such a
 // slice also loses the counts of its expired rows, so keep the span tight.
 func (s *Store) InvalidateRollups(ctx context.Context, project uuid.UUID, from, to time.Time) error {
-	err := s.onEachShard(ctx, func(shard *db.DB) error {
-		// A slice that is being built for the first time enters the second table before it leaves the first.
-		for _, table := range []string{"rollup_marks", "rollup_slices"} {
-			err := shard.Exec(ctx, `
-				INSERT INTO rollup_marks (project_id, slice, deleted)
-				SELECT project_id, slice, rand64() FROM `+table+`
-				WHERE project_id = ? AND toInt64(slice) > ? AND toInt64(slice) <= ? GROUP BY project_id, slice`,
-				project, from.Unix()-sliceSeconds, to.Unix())
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("marking rollups as stale: %w", err)
+	return s.purger(project).Recount(ctx, tombstone.Span{From: from.Unix(), To: to.Unix()})
+}
+
+// ForgetRollups follows the sweep for a range or a whole project, whose rollups may also count rows that had expired.
+func (s *Store) ForgetRollups(ctx context.Context, t tombstone.Tombstone) error {
+	switch {
+	case t.Whole():
+		return errors.Join(s.ExpireRollups(ctx, t.Project, t.At), s.InvalidateRollups(ctx, t.Project, time.Unix(0, 0), time.Now().Add(time.Hour)))
+	case t.Range != nil:
+		return s.InvalidateRollups(ctx, t.Project, t.Range.From, t.Range.To.Add(-time.Microsecond))
 	}
 	return nil
 }

@@ -38,6 +38,17 @@ func (g *Guard) Measure(ctx context.Context, t Tombstone) (e Extent, err error) 
 	return e, nil
 }
 
+// spans are as tight as they can be, since a recount loses the counts of rows that have expired.
+func (e Extent) spans() (spans []Span) {
+	if e.Decisions > 0 && e.Minutes == nil {
+		return []Span{{e.First.Unix(), e.Last.Unix()}}
+	}
+	for _, minute := range e.Minutes {
+		spans = append(spans, Span{minute, minute + 59})
+	}
+	return spans
+}
+
 // covered returns the condition for the rows of a table that t covers in their own right.
 func (g *Guard) covered(t *Tombstone, in table) string {
 	at := db.Instant(t.At)
@@ -57,10 +68,25 @@ func (g *Guard) covered(t *Tombstone, in table) string {
 	return condition
 }
 
-// Sweep removes from the tables all that t covers, and reports whether there
-// was any. The parts that it replaces stay on disk for a while.
+// Sweep removes from the tables all that t covers, has the rollups follow, and reports
+// whether there was any. The parts that it replaces stay on disk for a while.
 func (g *Guard) Sweep(ctx context.Context, t Tombstone) (found bool, err error) {
+	extent, err := g.Measure(ctx, t)
+	if err != nil {
+		return false, err
+	}
+	// A deletion that is asked for again has another tombstone, with the same subject.
+	who, _ := t.subject()
+	name := who.column + "/" + who.hash
+	if t.Range != nil {
+		name = fmt.Sprint(t.Range.From.UnixMicro(), "/", t.Range.To.UnixMicro())
+	}
 	p := &Purger{DB: g.db, Project: t.Project}
+	err = p.Recounted(ctx, name, extent.spans(), func() error { return g.sweep(ctx, p, t) })
+	return p.Found, err
+}
+
+func (g *Guard) sweep(ctx context.Context, p *Purger, t Tombstone) (err error) {
 	for _, in := range tables {
 		condition := g.covered(&t, in)
 		switch {
@@ -78,13 +104,13 @@ func (g *Guard) Sweep(ctx context.Context, t Tombstone) (found bool, err error) 
 			err = p.Rows(ctx, in.name, condition)
 		}
 		if err != nil {
-			return false, err
+			return err
 		}
 	}
 	if t.Whole() {
-		err = p.Questions(ctx, "true")
+		return p.Questions(ctx, "true")
 	}
-	return p.Found, err
+	return nil
 }
 
 // named removes rows by a condition that must not reach the disk: it reads

@@ -3,16 +3,20 @@
 package channel
 
 import (
+	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"net/mail"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
@@ -44,9 +48,12 @@ type Channel struct {
 	password string
 	from     *mail.Address
 	to       []*mail.Address
+	roots    *x509.CertPool // nil for the system's
+	client   *http.Client
+	gone     atomic.Bool // the server has answered 410
 }
 
-var envName = regexp.MustCompile(`^` + envPrefix + `([A-Za-z0-9_]{1,64}?)_(KIND|URL|SECRET|FROM|TO|PROJECTS)$`)
+var envName = regexp.MustCompile(`^` + envPrefix + `([A-Za-z0-9_]{1,64}?)_(KIND|URL|SECRET|FROM|TO|CA_FILE|PROJECTS)$`)
 
 // FromEnv reads the TRIMSET_ALERT_<NAME>_* variables, and returns the channels
 // in order of name.
@@ -60,7 +67,7 @@ func FromEnv(environ []string) ([]*Channel, error) {
 		}
 		match := envName.FindStringSubmatch(variable)
 		if match == nil {
-			return nil, fmt.Errorf("%s: want %s<NAME>_ and KIND, URL, SECRET, FROM, TO or PROJECTS", variable, envPrefix)
+			return nil, fmt.Errorf("%s: want %s<NAME>_ and KIND, URL, SECRET, FROM, TO, CA_FILE or PROJECTS", variable, envPrefix)
 		}
 		name := strings.ToLower(match[1])
 		if byName[name] == nil {
@@ -73,7 +80,7 @@ func FromEnv(environ []string) ([]*Channel, error) {
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
 		c := &Channel{Name: name}
 		// In this order, since what a variable may hold depends on those before it.
-		for _, field := range []string{"KIND", "URL", "SECRET", "FROM", "TO", "PROJECTS"} {
+		for _, field := range []string{"KIND", "URL", "SECRET", "FROM", "TO", "CA_FILE", "PROJECTS"} {
 			if err := c.set(field, byName[name][field]); err != nil {
 				return nil, fmt.Errorf("%s%s_%s: %w", envPrefix, strings.ToUpper(name), field, err)
 			}
@@ -97,6 +104,8 @@ func (c *Channel) set(field, value string) error {
 		return c.setSecret(value)
 	case "FROM", "TO":
 		return c.setAddresses(field, value)
+	case "CA_FILE":
+		return c.setRoots(value)
 	case "PROJECTS":
 		for item := range strings.SplitSeq(value, ",") {
 			item = strings.TrimSpace(item)
@@ -171,5 +180,22 @@ func (c *Channel) setAddresses(field, value string) (err error) {
 			return fmt.Errorf("want 1 to %d addresses, separated by commas", maxRecipients)
 		}
 	}
+	return nil
+}
+
+func (c *Channel) setRoots(path string) error {
+	if path != "" {
+		pem, err := os.ReadFile(path)
+		if err != nil {
+			return errors.Unwrap(err)
+		}
+		if c.roots, err = x509.SystemCertPool(); err != nil {
+			return err
+		}
+		if !c.roots.AppendCertsFromPEM(pem) {
+			return errors.New("the file holds no PEM certificate")
+		}
+	}
+	c.client = newClient(c.roots)
 	return nil
 }

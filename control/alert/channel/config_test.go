@@ -32,8 +32,10 @@ func TestChannelsAreReadInOrderOfName(t *testing.T) {
 }
 
 var badSettings = map[string]string{
-	"URL=https://example.com/hush":                                   "KIND",
-	"KIND=hush":                                                      "KIND",
+	"URL=https://example.com/hush": "KIND",
+	"KIND=hush":                    "KIND",
+	"KIND=slack URL=https://example.com CA_FILE=hush":      "CA_FILE",
+	"KIND=slack URL=https://example.com CA_FILE=config.go": "CA_FILE",
 	"KIND=slack":                                                     "URL",
 	"KIND=slack URL=ftp://example.com/hush":                          "URL",
 	"KIND=slack URL=https://example.com:99999/hush":                  "URL",

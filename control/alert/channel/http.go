@@ -3,6 +3,10 @@ package channel
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -12,8 +16,29 @@ import (
 	webhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 )
 
-// client follows no redirect: only the operator says where a message goes.
-var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+// MaxRetryAfter is the longest pause that a server can ask for.
+const MaxRetryAfter = time.Hour
+
+// ErrGone means that the server has answered 410. The Channel calls it no more.
+var ErrGone = errors.New("the server answered 410, so the channel is off until the gateway restarts")
+
+// A BusyError is a refusal with a Retry-After.
+type BusyError struct {
+	Status int
+	Wait   time.Duration
+}
+
+func (e *BusyError) Error() string {
+	return fmt.Sprintf("the server answered %d, and asked for a pause of %s", e.Status, e.Wait)
+}
+
+// newClient follows no redirect: only the operator says where a message goes.
+func newClient(roots *x509.CertPool) *http.Client {
+	return &http.Client{
+		Transport:     &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true},
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
 
 // slackEscaper disarms mentions and links, which Slack writes in angle brackets.
 var slackEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;")
@@ -42,6 +67,9 @@ func (c *Channel) sendSlack(ctx context.Context, m Message) error {
 }
 
 func (c *Channel) post(ctx context.Context, header http.Header, body []byte) error {
+	if c.gone.Load() {
+		return ErrGone
+	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.url.String(), bytes.NewReader(body))
 	if err != nil {
 		return err
@@ -49,13 +77,28 @@ func (c *Channel) post(ctx context.Context, header http.Header, body []byte) err
 	header.Set("Content-Type", "application/json")
 	header.Set("User-Agent", "trimset")
 	request.Header, request.Close = header, true
-	response, err := client.Do(request)
+	response, err := c.client.Do(request)
 	if err != nil {
 		return err
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return refusal(response.StatusCode)
+	switch wait := retryAfter(response.Header.Get("Retry-After")); {
+	case response.StatusCode/100 == 2:
+		return nil
+	case response.StatusCode == http.StatusGone:
+		c.gone.Store(true)
+		return ErrGone
+	case wait > 0:
+		return &BusyError{response.StatusCode, wait}
 	}
-	return nil
+	return refusal(response.StatusCode)
+}
+
+// retryAfter reads seconds or a date. It is not positive for anything else.
+func retryAfter(value string) time.Duration {
+	if at, err := http.ParseTime(value); err == nil {
+		return min(time.Until(at), MaxRetryAfter)
+	}
+	seconds, _ := strconv.ParseUint(value, 10, 32) // the greatest value, if it is out of range
+	return min(time.Duration(seconds)*time.Second, MaxRetryAfter)
 }

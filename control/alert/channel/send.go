@@ -9,8 +9,6 @@ import (
 	"net/textproto"
 	"syscall"
 	"time"
-
-	"github.com/wneessen/go-mail"
 )
 
 // Timeout bounds one Send.
@@ -22,6 +20,8 @@ type Message struct {
 	Title string // one line of plain text
 	Text  string // plain text
 	JSON  []byte // a webhook's body
+
+	Reached []int // the recipients of an email who have it from an earlier try
 }
 
 // A refusal is an answer other than success, given by its code alone.
@@ -42,6 +42,9 @@ func (c *Channel) Send(ctx context.Context, m Message) error {
 	case Email:
 		err = c.sendEmail(ctx, m)
 	}
+	if partial, ok := errors.AsType[*PartialError](err); ok {
+		return partial
+	}
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -51,17 +54,17 @@ func (c *Channel) Send(ctx context.Context, m Message) error {
 // redact keeps the class of an error and none of its text, which may quote the
 // URL or whatever the server said. Even a host's name can be a credential.
 func redact(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || errors.Is(err, ErrGone) || errors.Is(err, errNoTLS) {
+		return err
+	}
+	if busy, ok := errors.AsType[*BusyError](err); ok {
+		return busy
 	}
 	if r, ok := errors.AsType[refusal](err); ok {
 		return r
 	}
 	if e, ok := errors.AsType[*textproto.Error](err); ok {
 		return refusal(e.Code)
-	}
-	if e, ok := errors.AsType[*mail.SendError](err); ok && e.ErrorCode() != 0 {
-		return refusal(e.ErrorCode())
 	}
 	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno
@@ -70,7 +73,7 @@ func redact(err error) error {
 		return errors.New("the host's name did not resolve")
 	}
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return errors.New("the server's certificate is not trusted")
+		return errors.New("the server's certificate is not trusted; see the channel's _CA_FILE")
 	}
-	return errors.New("the exchange broke off; check the scheme, the port and, for a password, that the server has TLS")
+	return errors.New("the exchange broke off; check the scheme and the port")
 }

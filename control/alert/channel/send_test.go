@@ -3,6 +3,8 @@ package channel
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -11,9 +13,14 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/mail"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
@@ -81,13 +88,17 @@ func TestFailuresAreToldWithoutTheAddress(t *testing.T) {
 	defer untrusted.Close()
 	rude := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer rude.Close()
+	secure, trust := authority(t)
 
 	for settings, want := range map[string]string{
 		"KIND=slack URL=" + moved.URL + "/hush":                               "answered 307",
 		"KIND=slack URL=" + untrusted.URL + "/hush":                           "not trusted",
 		"KIND=slack URL=" + rude.URL + "/hush":                                "broke off",
 		letters + "URL=smtps://me:hush@" + untrusted.Listener.Addr().String(): "not trusted",
-		letters + "URL=smtp://me:hush@" + serveMail(t, nil):                   "answered 535",
+		letters + trust + "URL=smtp://me:hush@" + serveMail(t, nil, secure):   "answered 535",
+		letters + "URL=smtp://me:hush@" + serveMail(t, nil, secure):           "not trusted",
+		letters + "URL=smtp://me:hush@" + serveMail(t, nil, nil):              "no STARTTLS",
+		trust + "KIND=slack URL=" + untrusted.URL + "/hush":                   "answered 404",
 	} {
 		got := fmt.Sprint(open(t, settings).Send(t.Context(), message))
 		if !strings.Contains(got, want) || strings.Contains(got, "hush") || strings.Contains(got, "127.0.0.1") {
@@ -131,6 +142,9 @@ func (s *mailSession) Mail(string, *smtp.MailOptions) error {
 }
 
 func (s *mailSession) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if code, err := strconv.Atoi(to[:3]); err == nil {
+		return &smtp.SMTPError{Code: code, Message: "not " + to}
+	}
 	s.to = append(s.to, to)
 	return nil
 }
@@ -151,10 +165,22 @@ func listen(t *testing.T) net.Listener {
 	return ln
 }
 
-func serveMail(t *testing.T, inbox chan<- *mailSession) (address string) {
+// authority returns a server's side of TLS that the system does not trust, and the setting that trusts it.
+func authority(t *testing.T) (secure *tls.Config, setting string) {
+	t.Helper()
+	server := httptest.NewTLSServer(nil)
+	defer server.Close()
+	path := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(path, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return &tls.Config{Certificates: server.TLS.Certificates}, "CA_FILE=" + path + " "
+}
+
+func serveMail(t *testing.T, inbox chan<- *mailSession, secure *tls.Config) (address string) {
 	t.Helper()
 	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &mailSession{inbox: inbox}, nil }))
-	server.AllowInsecureAuth = true
+	server.AllowInsecureAuth, server.TLSConfig = true, secure
 	ln := listen(t)
 	go func() { _ = server.Serve(ln) }()
 	t.Cleanup(func() { server.Close() })
@@ -163,9 +189,10 @@ func serveMail(t *testing.T, inbox chan<- *mailSession) (address string) {
 
 func TestAnEmailReachesEachRecipient(t *testing.T) {
 	inbox := make(chan *mailSession, 1)
-	address := serveMail(t, inbox)
+	secure, trust := authority(t)
+	address := serveMail(t, inbox, secure)
 	for _, login := range []string{"URL=smtp://me:p%40ss@", "SECRET=p@ss URL=smtp://me@"} {
-		if err := open(t, letters+login+address).Send(t.Context(), message); err != nil {
+		if err := open(t, letters+trust+login+address).Send(t.Context(), message); err != nil {
 			t.Fatal(err)
 		}
 		got := <-inbox
@@ -178,6 +205,48 @@ func TestAnEmailReachesEachRecipient(t *testing.T) {
 			t.Errorf("%v got:\n%s", got.to, got.data)
 		}
 	}
+}
+
+func TestARefusedRecipientDoesNotKeepAnEmailFromTheOthers(t *testing.T) {
+	inbox := make(chan *mailSession, 1)
+	secure, trust := authority(t)
+	settings := trust + "KIND=email FROM=t@x.test URL=smtp://me:p%40ss@" + serveMail(t, inbox, secure)
+	for _, c := range []struct {
+		to             string
+		reached        []int
+		failure, heard string
+		temporary      bool
+	}{
+		{to: "550@x.test,b@x.test", failure: "places [1] of 2", heard: "[b@x.test]"},
+		{to: "a@x.test,451@x.test,550@x.test", failure: "places [2 3] of 3", heard: "[a@x.test]", temporary: true},
+		{to: "a@x.test,451@x.test", reached: []int{1}, failure: "places [2] of 2", temporary: true},
+		{to: "a@x.test,b@x.test", reached: []int{1}, failure: "<nil>", heard: "[b@x.test]"},
+		{to: "550@x.test", failure: "answered 550"},
+	} {
+		m, heard := message, ""
+		m.Reached = c.reached
+		err := open(t, settings+" TO="+c.to).Send(t.Context(), m)
+		if len(inbox) > 0 {
+			heard = fmt.Sprint((<-inbox).to)
+		}
+		partial, ok := errors.AsType[*PartialError](err)
+		if !strings.Contains(fmt.Sprint(err), c.failure) || heard != c.heard || ok && partial.Temporary != c.temporary {
+			t.Errorf("%+v: %q got it, with the error %#v", c, heard, err)
+		}
+	}
+}
+
+func TestRetryAfterIsReadWithinItsLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for value, want := range map[string]time.Duration{
+			"120": 2 * time.Minute, "99999999999999999999": MaxRetryAfter, "-1": 0, "soon": 0, "": 0,
+			time.Now().UTC().Add(time.Minute).Format(http.TimeFormat): time.Minute, "Fri, 31 Dec 9999 23:59:59 GMT": MaxRetryAfter,
+		} {
+			if got := retryAfter(value); got != want {
+				t.Errorf("%q: got %s, want %s", value, got, want)
+			}
+		}
+	})
 }
 
 func TestASilentMailServerIsLeftWhenTheContextEnds(t *testing.T) {

@@ -79,7 +79,10 @@ type gateway struct {
 // drains the spool. What cannot be delivered in time stays there, and is logged.
 func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 	g := &gateway{Config: config}
-	g.sink, err = sink.Open(sink.Config{Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log})
+	g.sink, err = sink.Open(sink.Config{
+		Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log,
+		Retentions: func(ctx context.Context) (sink.Retentions, error) { return g.plane.Retentions(ctx) },
+	})
 	if err != nil {
 		return err
 	}
