@@ -7,6 +7,7 @@ import (
 	"errors"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fasthttp/router"
@@ -64,13 +65,15 @@ type Config struct {
 type Plane struct {
 	config   Config
 	services *services.Services
+	opened   time.Time
+	fleet    atomic.Pointer[proxy.Fleet]
 }
 
 // Open loads the last good keys and policies from the data folder. It does not
 // touch the database.
 func Open(c Config) (_ *Plane, err error) {
 	s := &services.Services{Audit: &project.AuditLog{DB: c.DB}, SQL: query.NewReader(c.DB, c.SQL), Log: c.Log}
-	p := &Plane{config: c, services: s}
+	p := &Plane{config: c, services: s, opened: time.Now()}
 	s.Directory, err = directory.Open(directory.Config{
 		DB: c.DB, Path: filepath.Join(c.DataDir, "snapshot.json"), Secret: c.Secret, Upstreams: c.Upstreams, Log: c.Log,
 	})

@@ -212,7 +212,10 @@ func (h *harness) start() *harness {
 	core, logs := observer.New(zap.DebugLevel)
 	p, err := proxy.New(proxy.Config{
 		Upstreams: append(h.others, h.upstream), Directory: h, Recorder: h, Log: zap.New(core),
-		Status: func() proxy.Status { return proxy.Status{Ready: true, Spool: proxy.SpoolStatus{Dropped: 3}} },
+		Status: func() proxy.Status {
+			fleet := &proxy.Fleet{OpenAlerts: map[string]int{"critical": 1, "info": 0}, LastCheck: time.Now().Add(-time.Hour), LastJob: time.Now().Add(time.Hour)}
+			return proxy.Status{Ready: true, Spool: proxy.SpoolStatus{Dropped: 3}, Version: "v1.2.3", Suspended: 2, Fleet: fleet}
+		},
 	})
 	ln, listenErr := proxy.Listen("127.0.0.1:0", h.tls)
 	if err := errors.Join(err, listenErr); err != nil {

@@ -1,12 +1,14 @@
 package proxy
 
 import (
+	"slices"
 	"sort"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	dto "github.com/prometheus/client_model/go"
 
@@ -66,6 +68,7 @@ func newMeter() *meter {
 	m.shadows = counter("shadow_calls_total", "Calls chosen for a candidate model.", "fate")
 	m.fallbacks = counter("fallback_calls_total", "Calls sent to a fallback.", "fate")
 	m.inputTokens, m.cachedTokens, m.outputTokens = m.tokens.WithLabelValues("input"), m.tokens.WithLabelValues("cached"), m.tokens.WithLabelValues("output")
+	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
 	m.step()
 	return m
 }
@@ -153,12 +156,31 @@ func (t tally) read() map[string]uint64 {
 	return counts
 }
 
-// A histogram has buckets 3% apart, from 100 ns to over ten minutes. That is too many
-// to publish, so only quantiles are. A prometheus.Summary sorts on the caller's time.
+// publishedBounds are those of the buckets that Prometheus gets, in seconds.
+var publishedBounds = []float64{
+	1e-5, 2.5e-5, 5e-5, 1e-4, 2.5e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60,
+}
+
+// A histogram has buckets 3% apart, from 100 ns to over ten minutes, for its quantiles.
+// The published bounds are among them, so a call is observed once for both.
+// A prometheus.Summary sorts on the caller's time.
 type histogram struct{ prometheus.Histogram }
 
 func newHistogram() histogram {
-	return histogram{prometheus.NewHistogram(prometheus.HistogramOpts{Name: "latency", Buckets: prometheus.ExponentialBuckets(1e-7, 1.03, 768)})}
+	bounds := append(prometheus.ExponentialBuckets(1e-7, 1.03, 768), publishedBounds...)
+	slices.Sort(bounds)
+	return histogram{prometheus.NewHistogram(prometheus.HistogramOpts{Name: "latency", Buckets: bounds})}
+}
+
+// publishedBuckets returns the cumulative count at each published bound.
+func publishedBuckets(h *dto.Histogram) map[float64]uint64 {
+	counts := make(map[float64]uint64, len(publishedBounds))
+	for _, b := range h.GetBucket() {
+		if slices.Contains(publishedBounds, b.GetUpperBound()) {
+			counts[b.GetUpperBound()] = b.GetCumulativeCount()
+		}
+	}
+	return counts
 }
 
 func (h histogram) observe(d time.Duration) { h.Observe(d.Seconds()) }

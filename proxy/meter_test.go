@@ -23,3 +23,16 @@ func TestHistogramQuantiles(t *testing.T) {
 		t.Errorf("the median of nothing = %v", got)
 	}
 }
+
+func TestPublishedBucketsAreExact(t *testing.T) {
+	h := newHistogram()
+	for i := 1; i <= 1001; i++ {
+		h.observe(time.Duration(i) * time.Microsecond)
+	}
+	got := publishedBuckets(stateOf(h).GetHistogram())
+	for _, bound := range publishedBounds {
+		if want := min(1001, uint64(math.Round(bound*1e6))); got[bound] != want {
+			t.Errorf("%d are at most %v s, want %d", got[bound], bound, want)
+		}
+	}
+}

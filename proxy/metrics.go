@@ -31,6 +31,16 @@ type report struct {
 	Spool             SpoolStatus          `json:"spool"`
 	BundleAgeSeconds  float64              `json:"bundle_age_seconds"`
 	DatabaseUp        bool                 `json:"database_up"`
+	Version           string               `json:"version"`
+	SuspendedPolicies int                  `json:"suspended_policies"`
+	Fleet             *fleetReport         `json:"fleet"`
+}
+
+type fleetReport struct {
+	OpenAlerts              map[string]int `json:"open_alerts"`
+	LastCheckAgeSeconds     float64        `json:"last_check_age_seconds"`
+	LastJobAgeSeconds       float64        `json:"last_job_age_seconds"`
+	UnfinishedJobAgeSeconds float64        `json:"unfinished_job_age_seconds"`
 }
 
 type quantiles struct {
@@ -65,6 +75,13 @@ func (m *meter) report(status Status) *report {
 		Spool:             status.Spool,
 		BundleAgeSeconds:  status.BundleAge.Seconds(),
 		DatabaseUp:        status.DatabaseUp,
+		Version:           status.Version,
+		SuspendedPolicies: status.Suspended,
+	}
+	if f := status.Fleet; f != nil {
+		// Another gateway's clock may be ahead.
+		age := func(t time.Time) float64 { return max(0, now.at.Sub(t).Seconds()) }
+		r.Fleet = &fleetReport{f.OpenAlerts, age(f.LastCheck), age(f.LastJob), age(cmp.Or(f.OldestJob, now.at))}
 	}
 	m.verdicts.each(func(labels []*dto.LabelPair, n uint64) {
 		kind := verdictKind{Action: labels[0].GetValue(), Reason: labels[1].GetValue(), Source: labels[2].GetValue()}
@@ -88,6 +105,20 @@ func (m *meter) writePrometheus(w io.Writer, r *report) error {
 	gauge("spool_age_seconds", "How long the oldest of them has waited.", r.Spool.AgeSeconds)
 	gauge("bundle_age_seconds", "Time since the database last confirmed the policies.", r.BundleAgeSeconds)
 	gauge("database_up", "Whether the database answers.", map[bool]float64{true: 1}[r.DatabaseUp])
+	gauge("suspended_policies", "Active policies whose guarantee is suspended.", float64(r.SuspendedPolicies))
+	labelled := func(name, help, label string) *prometheus.GaugeVec {
+		return promauto.With(current).NewGaugeVec(prometheus.GaugeOpts{Namespace: namespace, Name: name, Help: help}, []string{label})
+	}
+	labelled("build_info", "Always 1.", "version").WithLabelValues(r.Version).Set(1)
+	if f := r.Fleet; f != nil {
+		gauge("last_check_age_seconds", "Time since any gateway finished the hourly checks.", f.LastCheckAgeSeconds)
+		gauge("last_job_age_seconds", "Time since any gateway finished scheduled work.", f.LastJobAgeSeconds)
+		gauge("unfinished_job_age_seconds", "Age of the oldest job that is queued or running.", f.UnfinishedJobAgeSeconds)
+		alerts := labelled("open_alerts", "Alerts that are neither acknowledged nor resolved.", "severity")
+		for severity, n := range f.OpenAlerts {
+			alerts.WithLabelValues(severity).Set(float64(n))
+		}
+	}
 	records := promauto.With(current).NewCounterVec(prometheus.CounterOpts{Namespace: namespace, Name: "records_total", Help: "What became of the records."}, []string{"fate"})
 	for fate, n := range map[string]uint64{"stored": r.Spool.Stored, "dropped": r.Spool.Dropped, "corrupt": r.Spool.Corrupt, "refused": r.Spool.Refused} {
 		records.WithLabelValues(fate).Add(float64(n))
@@ -96,6 +127,8 @@ func (m *meter) writePrometheus(w io.Writer, r *report) error {
 		for part, q := range r.LatencyMS {
 			desc := prometheus.NewDesc(namespace+"_"+part+"_latency_seconds", "The "+part+" latency of a call. Quantiles are of the last minute.", nil, nil)
 			series <- prometheus.MustNewConstSummary(desc, q.all.GetSampleCount(), q.all.GetSampleSum(), map[float64]float64{0.5: q.P50 / 1e3, 0.99: q.P99 / 1e3})
+			desc = prometheus.NewDesc(namespace+"_"+part+"_duration_seconds", "The "+part+" latency of a call.", nil, nil)
+			series <- prometheus.MustNewConstHistogram(desc, q.all.GetSampleCount(), q.all.GetSampleSum(), publishedBuckets(q.all))
 		}
 	}))
 

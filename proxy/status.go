@@ -15,6 +15,17 @@ type Status struct {
 	DatabaseUp bool
 	BundleAge  time.Duration // since the database last confirmed the bundles
 	Spool      SpoolStatus
+	Version    string // of the build
+	Suspended  int    // active policies whose guarantee is suspended
+	Fleet      *Fleet // nil until the database has answered
+}
+
+// A Fleet is how the alerts and jobs of all gateways on a database stand. It is shared, and never changes.
+type Fleet struct {
+	OpenAlerts map[string]int // by severity
+	LastCheck  time.Time      // the end of the last hourly checks
+	LastJob    time.Time      // the end of the last scheduled work of any kind
+	OldestJob  time.Time      // when the oldest unfinished job was accepted; zero if there is none
 }
 
 // SpoolStatus is what waits for the database, and what became of the rest.

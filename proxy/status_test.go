@@ -23,6 +23,9 @@ func TestStatusRoutes(t *testing.T) {
 			Action, Source string
 			Count          int
 		}
+		Fleet struct {
+			LastCheck float64 `json:"last_check_age_seconds"`
+		}
 		Spool   struct{ Dropped int }
 		Latency map[string]struct{ P50, P99 float64 } `json:"latency_ms"`
 	}
@@ -38,5 +41,12 @@ func TestStatusRoutes(t *testing.T) {
 	if strings.Contains(text, "billing") || strings.Contains(text, "team") {
 		t.Errorf("the metrics name something of a project: %s", text)
 	}
-	h.counted(`records_total{fate="dropped"} 3`)
+	equal(t, "minutes since the last check", int(got.Fleet.LastCheck/60), 60)
+	for _, line := range []string{
+		`records_total{fate="dropped"} 3`, `build_info{version="v1.2.3"} 1`, `suspended_policies 2`,
+		`open_alerts{severity="critical"} 1`, `open_alerts{severity="info"} 0`, `last_job_age_seconds 0`, `unfinished_job_age_seconds 0`,
+		`added_latency_seconds_count 2`, `added_duration_seconds_bucket{le="60"} 2`, `upstream_duration_seconds_count 2`,
+	} {
+		h.counted(line)
+	}
 }

@@ -137,6 +137,7 @@ func (c *serveCmd) config(environ []string) (config gateway.Config, err error) {
 		AdminKey: os.Getenv("TRIMSET_ADMIN_KEY"),
 		Migrate:  c.Migrate == "on",
 		Notice:   c.Notice,
+		Version:  version(),
 		Log:      serverLog(),
 	}
 	if c.DSN != "" && config.Secret == "" {

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync/atomic"
@@ -12,8 +13,11 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-// retryTerms is how many leases a periodic task waits after a failure, at most.
-const retryTerms = 15
+const (
+	scheduleKind = "periodic_task"
+	// retryTerms is how many leases a periodic task waits after a failure, at most.
+	retryTerms = 15
+)
 
 type periodic struct {
 	name     string
@@ -24,8 +28,9 @@ type periodic struct {
 
 // A schedule is the stored state of a periodic task. Between runs, its lease lasts until the next.
 type schedule struct {
-	Schema string `json:"schema"`
-	Lease  lease  `json:"lease"`
+	Schema      string    `json:"schema"`
+	Lease       lease     `json:"lease"`
+	SucceededAt time.Time `json:"succeeded_at,omitzero"`
 }
 
 // Every has f run about once an interval, on one gateway at a time. A restart
@@ -68,7 +73,7 @@ func (r *Runner) repeat(ctx context.Context, p periodic) {
 
 // runIfDue runs p if it is due, and returns when to look again.
 func (r *Runner) runIfDue(ctx context.Context, p periodic) (next time.Time, err error) {
-	key, holder := db.Key{Kind: "periodic_task", ID: p.name}, uuid.New()
+	key, holder := db.Key{Kind: scheduleKind, ID: p.name}, uuid.New()
 	claiming, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	if p.wanted != nil {
@@ -87,7 +92,7 @@ func (r *Runner) runIfDue(ctx context.Context, p periodic) (next time.Time, err 
 			return errTaken
 		}
 		started = time.Now()
-		*t = schedule{"periodic_task/1", lease{holder, started.Add(r.term())}}
+		t.Schema, t.Lease = scheduleKind+"/1", lease{holder, started.Add(r.term())}
 		return nil
 	})
 	if err != nil {
@@ -95,20 +100,22 @@ func (r *Runner) runIfDue(ctx context.Context, p periodic) (next time.Time, err 
 	}
 
 	until := started.Add(r.term())
-	extend := func(ctx context.Context, to time.Time) error {
+	extend := func(ctx context.Context, to, succeeded time.Time) error {
 		until = to
 		_, err := db.Update(ctx, r.DB, key, func(t *schedule, _ bool) error {
 			if t.Lease.Holder != holder {
 				return errLost
 			}
-			t.Lease.Until = to
+			t.Lease.Until, t.SucceededAt = to, cmp.Or(succeeded, t.SucceededAt)
 			return nil
 		})
 		return err
 	}
-	switch err := r.hold(ctx, p.name, until, extend, p.run); {
+	renew := func(ctx context.Context, to time.Time) error { return extend(ctx, to, time.Time{}) }
+	var succeeded time.Time
+	switch err := r.hold(ctx, p.name, until, renew, p.run); {
 	case err == nil:
-		next = started.Add(p.interval)
+		next, succeeded = started.Add(p.interval), time.Now().UTC()
 	case ctx.Err() != nil:
 		next = started
 	default:
@@ -120,5 +127,5 @@ func (r *Runner) runIfDue(ctx context.Context, p periodic) (next time.Time, err 
 	}
 	ending, cancel := lastWord(ctx)
 	defer cancel()
-	return next, extend(ending, next)
+	return next, extend(ending, next, succeeded)
 }

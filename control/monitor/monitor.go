@@ -25,6 +25,9 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
+// CheckTask names the periodic task that checks every project.
+const CheckTask = "checks"
+
 // upgradeInterval leaves room for a new model's alert to be sent within a minute.
 const upgradeInterval = 10 * time.Second
 
@@ -49,7 +52,7 @@ func (s *Service) Register() {
 	s.tables = store.New(s.DB)
 	s.labels.store = s.tables
 	s.Jobs.Handle(checkJob, s.runCheck)
-	s.Jobs.Every("checks", time.Hour, s.checkAll)
+	s.Jobs.Every(CheckTask, time.Hour, s.checkAll)
 	s.Jobs.Whenever("upgrades", upgradeInterval, s.upgradesDue, s.tellUpgrades)
 	s.Jobs.Whenever("new_labels", labelInterval, s.labels.due, s.heedNewLabels)
 	s.Policies.Observe(s.policyMoved)

@@ -128,11 +128,13 @@ type Status struct {
 	Ready      bool // it holds keys and bundles
 	DatabaseUp bool
 	BundleAge  time.Duration // since they were last known to be current
+	Suspended  int           // active policies whose guarantee is suspended, in all projects
 }
 
 // Status never blocks.
 func (d *Directory) Status() Status {
-	s := Status{Ready: len(d.current.Load().projects) > 0, DatabaseUp: d.database.Load() == up}
+	current := d.current.Load()
+	s := Status{Ready: len(current.projects) > 0, DatabaseUp: d.database.Load() == up, Suspended: current.suspended}
 	if at := d.syncedAt.Load(); at != nil {
 		s.BundleAge = max(0, time.Since(*at))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
 )
@@ -23,6 +24,7 @@ type snapshot struct {
 	generation uint64
 	projects   map[uuid.UUID]*projectState
 	keys       map[project.Hash]*Grant // revoked keys are absent
+	suspended  int                     // active policies whose guarantee is
 }
 
 // A Grant is what a live key opens, in one snapshot.
@@ -43,6 +45,11 @@ type usage struct {
 func (s *snapshot) next(projects map[uuid.UUID]*projectState) *snapshot {
 	n := &snapshot{generation: s.generation + 1, projects: projects, keys: make(map[project.Hash]*Grant, len(s.keys))}
 	for id, t := range projects {
+		for _, p := range t.active {
+			if p.version.GuaranteeStatus(p.Policy) == gate.Suspended {
+				n.suspended++
+			}
+		}
 		for _, key := range t.stored.Keys {
 			if key.RevokedAt != nil {
 				continue

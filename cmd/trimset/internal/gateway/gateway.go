@@ -59,6 +59,7 @@ type Config struct {
 	Upstreams []upstream.Config
 	Channels  []*channel.Channel // for alerts
 	Notice    string             // for every page of the console
+	Version   string             // of the build
 	Log       *zap.Logger
 
 	// OnFirstKeys is called if this gateway made the first project.
@@ -132,6 +133,7 @@ func (g *gateway) serve(ctx context.Context, ln *proxy.Listener) error {
 		}
 		close(prepared)
 		workers.Go(func() { g.sink.Run(work) })
+		workers.Go(func() { g.plane.FollowFleet(work) })
 		workers.Go(func() { g.plane.Alerts().WatchDrops(work, func() uint64 { return g.sink.Stats().Dropped }) })
 		if slices.Contains(g.Roles, RoleJobs) {
 			workers.Go(func() { g.plane.RunJobs(work) })
@@ -234,6 +236,9 @@ func (g *gateway) status() proxy.Status {
 		Ready:      plane.Ready && !g.stopping.Load(),
 		DatabaseUp: plane.DatabaseUp,
 		BundleAge:  plane.BundleAge,
+		Version:    g.Version,
+		Suspended:  plane.Suspended,
+		Fleet:      g.plane.Fleet(),
 		Spool: proxy.SpoolStatus{
 			Bytes: spool.Bytes, AgeSeconds: spool.Age.Seconds(),
 			Stored: spool.Stored, Dropped: spool.Dropped, Corrupt: spool.Corrupt, Refused: spool.Refused,

@@ -65,7 +65,7 @@ components:
       type: object
       additionalProperties: false
       required: [uptime_seconds, requests, requests_per_second, latency_ms, tokens, verdicts, upstream_errors, errors, unreadable, malformed_headers, shadow_calls,
-        fallback_calls, spool, bundle_age_seconds, database_up]
+        fallback_calls, spool, bundle_age_seconds, database_up, version, suspended_policies, fleet]
       properties:
         uptime_seconds: {$ref: '#/components/schemas/amount'}
         requests: {$ref: '#/components/schemas/count'}
@@ -113,3 +113,16 @@ components:
             refused: {$ref: '#/components/schemas/count'}
         bundle_age_seconds: {$ref: '#/components/schemas/amount'}
         database_up: {$ref: '#/components/schemas/flag'}
+        version: {$ref: '#/components/schemas/text'}
+        suspended_policies: {$ref: '#/components/schemas/count'}
+        fleet: {anyOf: [{$ref: '#/components/schemas/Fleet'}, {type: 'null'}]}
+    Fleet:
+      description: The alerts and jobs of all gateways on the database, read every 15 seconds.
+      type: object
+      additionalProperties: false
+      required: [open_alerts, last_check_age_seconds, last_job_age_seconds, unfinished_job_age_seconds]
+      properties:
+        open_alerts: {$ref: '#/components/schemas/Counts'}
+        last_check_age_seconds: {$ref: '#/components/schemas/amount'}
+        last_job_age_seconds: {$ref: '#/components/schemas/amount'}
+        unfinished_job_age_seconds: {$ref: '#/components/schemas/amount'}
