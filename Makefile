@@ -5,7 +5,14 @@ GOLANGCI_LINT := $(GOLANGCI_LINT_HOME)/bin/golangci-lint
 export GOLANGCI_LINT_CACHE := $(abspath .tools/lint-cache)
 
 PYTHON_TOOLS := .tools/python/bin
+RELEASE_TOOLS := .tools/packagers/bin
+DEPLOY_TOOLS := .tools/deploy/bin
 TYPESCRIPT := sdk/typescript
+
+# v1.2.3 on that tag, v1.2.3+4.g1a2b3c4 four commits later, and v0.0.0+g1a2b3c4 before the first.
+VERSION ?= $(shell git describe --tags --match 'v[0-9]*' --always --dirty=.dirty 2>/dev/null | \
+	sed -E 's/-([0-9]+)-g/+\1.g/; s/^[^v]/v0.0.0+g&/; s/^([^+]*)\.dirty/\1+dirty/')
+PREFIX ?= $(HOME)/.local
 
 # The race detector needs a C compiler, so it is on only where there is one.
 RACE ?= $(if $(shell command -v cc),-race)
@@ -13,16 +20,43 @@ RACE ?= $(if $(shell command -v cc),-race)
 RACES ?= ./proxy/... ./sink/... ./gate ./sdk/go ./control/alert/...
 # Everything else is built without cgo, so the linter and the tests share what they compile.
 export CGO_ENABLED := 0
+# So do the packages, as long as all are compiled with the same flags.
+export GOFLAGS := -trimpath $(filter-out -trimpath,$(shell go env GOFLAGS))
 FUZZTIME ?= 10s
 # The compiler and the linter are quicker when they collect garbage less often.
 ROOMY := GOGC=400 GOMEMLIMIT=3GiB
 # The linter runs vet.
 GO_TEST := go test -vet=off -timeout 30m
 
-.PHONY: build demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale
+.PHONY: build install dist packages test-dist demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale
 
 build: ## Write bin/trimset
-	go build -trimpath -o bin/trimset ./cmd/trimset
+	go build -ldflags '-X main.stamp=$(VERSION)' -o bin/trimset ./cmd/trimset
+
+install: build ## Copy it to PREFIX/bin
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install bin/trimset '$(DESTDIR)$(PREFIX)/bin/trimset'
+
+dist: packages $(PYTHON_TOOLS)/ruff $(TYPESCRIPT)/dist/index.js ## Write the archives, the .deb, the image and the SDKs' packages to dist/. It needs Debian on amd64
+	$(PYTHON_TOOLS)/python -m build --wheel --no-isolation --outdir dist sdk/python
+	npm pack --silent --ignore-scripts --pack-destination dist ./$(TYPESCRIPT)
+	chmod 644 dist/*
+	cd dist && sha256sum trimset* >SHA256SUMS
+
+# With QUICK=1 there is one archive, and nothing is compressed.
+packages test-dist: export VERSION := $(VERSION)
+packages test-dist: export PATH := $(abspath $(RELEASE_TOOLS)):$(PATH)
+packages: $(RELEASE_TOOLS)/goreleaser
+	rm -rf dist .tools/release && mkdir -p dist .tools/release/engine
+	go run ./packaging/engine LICENSE .tools/release/engine
+	sed '$(if $(QUICK),s/tar.gz/tar/; s/zstd/none/)' packaging/goreleaser.yaml | \
+		ENGINE=$$(realpath .tools/release/engine/libchdb.so) goreleaser release --snapshot --config -
+	mv .tools/release/goreleaser/trimset_* dist
+	packaging/image.sh .tools/release/goreleaser/host_*/trimset .tools/release/engine $(VERSION) dist/trimset_$(VERSION:v%=%)_image.tar
+
+test-dist: export QUICK := 1
+test-dist: packages $(PYTHON_TOOLS)/ruff $(DEPLOY_TOOLS)/prometheus ## Install each package outside the checkout and use it, and check deploy/
+	PATH="$(abspath $(PYTHON_TOOLS)):$$PATH:$(abspath $(DEPLOY_TOOLS))" $(GO_TEST) -count 1 -tags dist ./packaging
 
 demo: build ## Show the whole product on throwaway, synthetic data
 	bin/trimset demo
@@ -84,11 +118,17 @@ $(GOLANGCI_LINT):
 $(PYTHON_TOOLS)/ruff:
 	micromamba create -qy -p $(abspath $(@D)/..) -c conda-forge python=3.11 pip ruff=0.16.9 mypy=2.3.0 python-build=1.6.1 flit-core=4.0.2
 
+$(RELEASE_TOOLS)/goreleaser:
+	micromamba create -qy -p $(abspath $(@D)/..) -c conda-forge goreleaser=2.11.2 crane=0.21.6 pigz=2.8
+
+$(DEPLOY_TOOLS)/prometheus:
+	micromamba create -qy -p $(abspath $(@D)/..) -c conda-forge prometheus=2.34.0 docker-compose=5.5.1
+
 .tools/node/bin/node:
 	micromamba create -qy -p $(abspath $(@D)/..) -c conda-forge nodejs=22.22.3
 
 $(TYPESCRIPT)/node_modules: $(TYPESCRIPT)/package-lock.json
-	cd $(TYPESCRIPT) && npm ci --no-audit --no-fund && touch node_modules
+	cd $(TYPESCRIPT) && npm ci --ignore-scripts --no-audit --no-fund && touch node_modules
 
 $(TYPESCRIPT)/dist/index.js: $(TYPESCRIPT)/node_modules $(wildcard $(TYPESCRIPT)/src/*.ts)
 	cd $(TYPESCRIPT) && npm run --silent build && touch dist/index.js

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	_ "time/tzdata" // The image has no time zones of its own.
 
 	"github.com/alecthomas/kong"
 )

@@ -41,13 +41,22 @@ var builds = map[string]build{
 }
 
 // Library returns the absolute path of the engine's library: override if that
-// is set, else the copy in the user's cache, which the first call fetches.
+// is set, else the one that a package put in lib/trimset beside the program's
+// folder, else the copy in the user's cache, which the first call fetches.
 func Library(ctx context.Context, override string, log *zap.Logger) (string, error) {
 	if override != "" {
 		if _, err := os.Stat(override); err != nil {
 			return "", fmt.Errorf("TRIMSET_ENGINE must be the path of %s: %w", libraryFile, err)
 		}
 		return filepath.Abs(override)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	packaged := filepath.Join(filepath.Dir(self), "..", "lib", "trimset", libraryFile)
+	if _, err := os.Stat(packaged); err == nil {
+		return packaged, nil
 	}
 	platform := runtime.GOOS + "/" + runtime.GOARCH
 	b, ok := builds[platform]

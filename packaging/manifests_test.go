@@ -1,0 +1,66 @@
+//go:build dist
+
+package packaging_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-json"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+)
+
+// kubernetes is the module that holds the API's schemas. It is read, and never compiled.
+const kubernetes = "k8s.io/kubernetes@v1.31.0"
+
+func TestComposeFileFitsItsSchema(t *testing.T) {
+	run(t, "../deploy", "docker-compose", "config", "--quiet")
+}
+
+// kubernetesSchemas returns them as strict as the API server is, which refuses unknown fields.
+func kubernetesSchemas(t *testing.T) *jsonschema.Compiler {
+	t.Helper()
+	var module struct{ Dir string }
+	check(t, json.Unmarshal([]byte(run(t, t.TempDir(), "go", "mod", "download", "-json", kubernetes)), &module))
+	var spec struct{ Definitions map[string]any }
+	check(t, json.Unmarshal(read(t, filepath.Join(module.Dir, "api/openapi-spec/swagger.json")), &spec))
+	for _, definition := range spec.Definitions {
+		if d := definition.(map[string]any); d["properties"] != nil {
+			d["additionalProperties"] = false
+		}
+	}
+	compiler := jsonschema.NewCompiler()
+	check(t, compiler.AddResource("urn:kubernetes", map[string]any{"definitions": spec.Definitions}))
+	return compiler
+}
+
+func TestKubernetesManifestsFitTheirSchemas(t *testing.T) {
+	schemas := kubernetesSchemas(t)
+	validate := func(text []byte) (failures error) {
+		for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+			var object map[string]any
+			err := documents.Decode(&object)
+			if errors.Is(err, io.EOF) {
+				return failures
+			}
+			check(t, err)
+			group := object["apiVersion"].(string)
+			if group == "v1" {
+				group = "core/v1"
+			}
+			schema, err := schemas.Compile("urn:kubernetes#/definitions/io.k8s.api." + strings.Replace(group, "/", ".", 1) + "." + object["kind"].(string))
+			check(t, err)
+			failures = errors.Join(failures, schema.Validate(object))
+		}
+	}
+	manifests := read(t, "../deploy/kubernetes.yaml")
+	check(t, validate(manifests))
+	if validate(bytes.Replace(manifests, []byte("preStop:"), []byte("prestop:"), 1)) == nil {
+		t.Error("a misspelt field passes")
+	}
+}
