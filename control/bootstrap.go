@@ -17,6 +17,7 @@ import (
 
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/proxy/apikey"
+	"trimset.dev/trimset/sink/disk"
 )
 
 const firstProject = "default"
@@ -45,6 +46,9 @@ func (p *Plane) Bootstrap(ctx context.Context, adminKey string) (*FirstKeys, err
 	}
 	path := filepath.Join(p.config.DataDir, "first-project")
 	pending, err := readOrCreate(path, uuid.NewString())
+	if disk.NoSpace(err) && p.services.Directory.Sync(ctx) == nil && p.Status().Ready {
+		return nil, nil // There is a project, and no note of keys that nobody has.
+	}
 	if err != nil {
 		return nil, fmt.Errorf("noting the first project: %w", err)
 	}

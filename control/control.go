@@ -32,6 +32,7 @@ import (
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/query"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
@@ -51,7 +52,9 @@ const rollupInterval = 20 * time.Second
 type Config struct {
 	DB        *db.DB
 	DataDir   string
-	Secret    string // the root of the state hashes
+	Ballast   *disk.Ballast // of DataDir; may be nil
+	Embedded  bool          // DB is in DataDir too
+	Secret    string        // the root of the state hashes
 	Upstreams []Upstream
 	Channels  []*channel.Channel // for alerts
 	SQL       query.ReaderConfig
@@ -73,14 +76,17 @@ type Plane struct {
 // touch the database.
 func Open(c Config) (_ *Plane, err error) {
 	s := &services.Services{Audit: &project.AuditLog{DB: c.DB}, SQL: query.NewReader(c.DB, c.SQL), Log: c.Log}
+	if c.Embedded {
+		s.DatabaseDisk = c.Ballast
+	}
 	p := &Plane{config: c, services: s, opened: time.Now()}
 	s.Directory, err = directory.Open(directory.Config{
-		DB: c.DB, Path: filepath.Join(c.DataDir, "snapshot.json"), Secret: c.Secret, Upstreams: c.Upstreams, Log: c.Log,
+		DB: c.DB, Path: filepath.Join(c.DataDir, "snapshot.json"), Ballast: c.Ballast, Secret: c.Secret, Upstreams: c.Upstreams, Log: c.Log,
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.Projects = &project.Service{DB: c.DB, Upstreams: c.Upstreams, Changed: p.changed}
+	s.Projects = &project.Service{DB: c.DB, Ballast: c.Ballast, Upstreams: c.Upstreams, Changed: p.changed}
 	for _, ch := range c.Channels {
 		s.Projects.AlertChannels = append(s.Projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
 	}
@@ -94,7 +100,7 @@ func Open(c Config) (_ *Plane, err error) {
 		s.Directory.Close()
 		return nil, err
 	}
-	s.Erase = &decision.Eraser{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Secret: c.Secret, DataDir: c.DataDir}
+	s.Erase = &decision.Eraser{DB: c.DB, Ballast: c.Ballast, Jobs: s.Jobs, Projects: s.Projects, Secret: c.Secret, DataDir: c.DataDir}
 	s.Learn = &policy.Learner{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Batches: s.Batches, Log: c.Log}
 	s.Alerts = &alert.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Channels: c.Channels, Changed: p.changed, Log: c.Log}
 	s.Monitor = &monitor.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Questions: s.Questions, Policies: s.Policies, Alerts: s.Alerts, Changed: p.changed, Log: c.Log}

@@ -103,6 +103,7 @@ func (m *meter) writePrometheus(w io.Writer, r *report) error {
 	gauge("requests_per_second", "Calls a second over the last minute.", r.RequestsPerSecond)
 	gauge("spool_bytes", "Bytes that wait for the database.", float64(r.Spool.Bytes))
 	gauge("spool_age_seconds", "How long the oldest of them has waited.", r.Spool.AgeSeconds)
+	gauge("spool_seconds_left", "Time until a growing spool is full, or 0 while it keeps up.", r.Spool.SecondsLeft)
 	gauge("bundle_age_seconds", "Time since the database last confirmed the policies.", r.BundleAgeSeconds)
 	gauge("database_up", "Whether the database answers.", map[bool]float64{true: 1}[r.DatabaseUp])
 	gauge("suspended_policies", "Active policies whose guarantee is suspended.", float64(r.SuspendedPolicies))

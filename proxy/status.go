@@ -13,6 +13,7 @@ import (
 type Status struct {
 	Ready      bool // keys and bundles are held, and the process is not stopping
 	DatabaseUp bool
+	DiskFull   bool          // the gateway's or the database's
 	BundleAge  time.Duration // since the database last confirmed the bundles
 	Spool      SpoolStatus
 	Version    string // of the build
@@ -30,12 +31,13 @@ type Fleet struct {
 
 // SpoolStatus is what waits for the database, and what became of the rest.
 type SpoolStatus struct {
-	Bytes      int64   `json:"bytes"`
-	AgeSeconds float64 `json:"age_seconds"`
-	Stored     uint64  `json:"stored"`
-	Dropped    uint64  `json:"dropped"`
-	Corrupt    uint64  `json:"corrupt"`
-	Refused    uint64  `json:"refused"`
+	Bytes       int64   `json:"bytes"`
+	AgeSeconds  float64 `json:"age_seconds"`
+	SecondsLeft float64 `json:"seconds_left"` // until it is full; 0 unless it grows faster than it drains
+	Stored      uint64  `json:"stored"`
+	Dropped     uint64  `json:"dropped"`
+	Corrupt     uint64  `json:"corrupt"`
+	Refused     uint64  `json:"refused"`
 }
 
 // MountStatus adds /health, /ready and /metrics. They need no key, so they name
@@ -51,7 +53,7 @@ func (p *Proxy) serveReady(ctx *fasthttp.RequestCtx) {
 	if !status.Ready {
 		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
 	}
-	writeJSON(ctx, map[string]bool{"ready": status.Ready, "database": status.DatabaseUp})
+	writeJSON(ctx, map[string]bool{"ready": status.Ready, "database": status.DatabaseUp, "disk_full": status.DiskFull})
 }
 
 func (p *Proxy) serveMetrics(ctx *fasthttp.RequestCtx) {

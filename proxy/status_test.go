@@ -13,7 +13,7 @@ func TestStatusRoutes(t *testing.T) {
 	h.ask(teamRequest)
 	equal(t, "health", h.send("GET /health", "").body, `{"status":"ok"}`)
 	ready := h.send("GET /ready", "")
-	equal(t, "ready with the database down", fmt.Sprint(ready.status, ready.body), `200{"database":false,"ready":true}`)
+	equal(t, "ready with the database down", fmt.Sprint(ready.status, ready.body), `200{"database":false,"disk_full":false,"ready":true}`)
 
 	text := h.send("GET /metrics", "", "Accept", "application/json, text/plain, */*").body
 	var got struct {

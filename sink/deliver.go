@@ -165,6 +165,7 @@ func (s *Sink) insert(ctx context.Context, t *table, token string) ([]reject, er
 	var refusal error
 	err := s.bounded(ctx, func(ctx context.Context) error {
 		err := s.insertOnce(ctx, t, token)
+		s.databaseFull.Store(db.DiskFull(err))
 		if err != nil && db.Refused(err) {
 			refusal = err
 			return nil
@@ -237,6 +238,9 @@ func withoutValues(err error) error {
 	e, ok := errors.AsType[*clickhouse.Exception](err)
 	if !ok {
 		return err
+	}
+	if db.DiskFull(err) {
+		return fmt.Errorf("ClickHouse's disk is full: %w", proto.Error(e.Code))
 	}
 	return fmt.Errorf("ClickHouse answered with error %w", proto.Error(e.Code))
 }

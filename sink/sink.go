@@ -20,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/spool"
 	"trimset.dev/trimset/sink/tombstone"
@@ -33,8 +34,9 @@ const (
 
 // Config says where a Sink keeps its spool and where it delivers.
 type Config struct {
-	Dir      string // the spool's folder
-	MaxBytes int64  // disk that the folder may use
+	Dir      string        // the spool's folder
+	MaxBytes int64         // disk that the folder may use
+	Ballast  *disk.Ballast // of the folder's disk; may be nil
 	DB       *db.DB
 	Secret   string // that tombstones are keyed with
 	Log      *zap.Logger
@@ -43,7 +45,7 @@ type Config struct {
 	Retentions func(context.Context) (Retentions, error)
 }
 
-// A Sink records calls. Record and Stats are safe for concurrent use with
+// A Sink records calls. Record, Stats and Forecast are safe for concurrent use with
 // anything. Run, Drain and Close come one after another.
 type Sink struct {
 	spool *spool.Spool
@@ -66,6 +68,8 @@ type Sink struct {
 
 	oldest                             atomic.Int64 // Unix µs of the first call being delivered, or 0
 	stored, dropped, refused, unusable atomic.Uint64
+	timeLeft                           atomic.Int64 // a Duration, from Forecast
+	databaseFull                       atomic.Bool
 }
 
 // Open takes over the spool in c.Dir. It does not touch the database.
@@ -74,7 +78,7 @@ func Open(c Config) (*Sink, error) {
 		return nil, fmt.Errorf("open the spool: its size limit must be at least %s", humanize.IBytes(minBytes))
 	}
 	file := refusedFile{path: filepath.Join(c.Dir, refusedName), limit: min(c.MaxBytes/16, maxRefusedBytes)}
-	sp, err := spool.Open(c.Dir, c.MaxBytes-file.limit, c.Log)
+	sp, err := spool.Open(c.Dir, c.MaxBytes-file.limit, c.Ballast, c.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -127,6 +131,9 @@ type Stats struct {
 	Dropped uint64        // decisions for which the spool had no room
 	Corrupt uint64        // damaged or unreadable records; a run of them may count as one
 	Refused uint64        // rows that ClickHouse would not take
+
+	TimeLeft     time.Duration // until the spool is full, if it grows faster than it drains; else 0
+	DatabaseFull bool          // the last insert found no room on the database's disk
 }
 
 // Stats returns the current figures.
@@ -137,6 +144,9 @@ func (s *Sink) Stats() Stats {
 		Dropped: s.dropped.Load(),
 		Corrupt: s.spool.Damaged() + s.unusable.Load(),
 		Refused: s.refused.Load(),
+
+		TimeLeft:     time.Duration(s.timeLeft.Load()),
+		DatabaseFull: s.databaseFull.Load(),
 	}
 	if oldest := s.oldest.Load(); oldest != 0 && stats.Bytes > 0 {
 		stats.Age = max(0, time.Since(time.UnixMicro(oldest)))

@@ -21,6 +21,15 @@ var (
 	faultSeed = flag.Uint64("seed", 1, "of the faults")
 )
 
+// onlyWithFaults is for a test that is too slow for make test.
+func onlyWithFaults(t *testing.T) {
+	t.Helper()
+	if *faultTime == 0 {
+		t.Skip("make faults runs this")
+	}
+	t.Parallel()
+}
+
 const (
 	faultSpool = 2 << 20
 	// calmSpool leaves room for far more than arrives between a look at the counters and a kill.

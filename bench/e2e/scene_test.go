@@ -59,11 +59,21 @@ func newScene(t *testing.T, settings mock.Settings) *scene {
 
 func startScene(t *testing.T, settings mock.Settings, env ...string) *scene {
 	t.Helper()
+	return startSceneIn(t, t.TempDir(), settings, env...)
+}
+
+func startSceneIn(t *testing.T, dataDir string, settings mock.Settings, env ...string) *scene {
+	t.Helper()
 	model, err := mock.Start("127.0.0.1:0", settings)
 	check(t, err)
 	t.Cleanup(func() { model.Close() })
-	g, err := rig.Start(t.Context(), rig.Config{Binary: binary, DataDir: t.TempDir(), Upstream: model.URL, Env: env})
+	g, err := rig.Start(t.Context(), rig.Config{Binary: binary, DataDir: dataDir, Upstream: model.URL, Env: env})
 	check(t, err)
+	return adopt(t, g, model)
+}
+
+// adopt ends g with the test, and shows its log after a failure.
+func adopt(t *testing.T, g *rig.Gateway, model *mock.Server) *scene {
 	t.Cleanup(func() {
 		g.Close()
 		if logs := g.Logs(); t.Failed() {

@@ -104,6 +104,7 @@ type Metrics struct {
 	}
 	Spool struct {
 		Bytes, Stored, Dropped, Corrupt, Refused int
+		SecondsLeft                              float64 `json:"seconds_left"`
 	}
 }
 

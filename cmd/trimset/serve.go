@@ -26,6 +26,7 @@ import (
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/sink/disk"
 )
 
 const (
@@ -105,8 +106,12 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 	config.OnFirstKeys = func(keys control.FirstKeys) error { return welcome(os.Stdout, config, keys, url) }
 	config.OnServing = func() { fmt.Println("Listening on", url) }
 
+	if config.Ballast, err = disk.NewBallast(c.DataDir, config.Log); err != nil {
+		return fmt.Errorf("TRIMSET_DATA_DIR: %w", err)
+	}
+	config.Embedded = c.DSN == ""
 	var closeDB func()
-	if config.DB, closeDB, err = c.supervise(ctx, config.Log); err != nil {
+	if config.DB, closeDB, err = c.supervise(ctx, config.Ballast, config.Log); err != nil {
 		return err
 	}
 	defer closeDB()

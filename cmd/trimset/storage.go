@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap/zapcore"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/engine"
 )
 
@@ -73,11 +74,13 @@ func (f *storageFlags) withDB(ctx context.Context, log *zap.Logger, use func(*db
 
 // supervise is open for a gateway, which must not wait for its database. The
 // embedded engine outlives ctx, and is kept running until it is closed.
-func (f *storageFlags) supervise(ctx context.Context, log *zap.Logger) (*db.DB, func(), error) {
+func (f *storageFlags) supervise(ctx context.Context, ballast *disk.Ballast, log *zap.Logger) (*db.DB, func(), error) {
 	if f.DSN != "" {
 		return f.openServer()
 	}
-	e, err := engine.Start(ctx, f.engineConfig(log))
+	config := f.engineConfig(log)
+	config.Ballast = ballast
+	e, err := engine.Start(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}

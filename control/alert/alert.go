@@ -77,7 +77,7 @@ func (s *Service) now() time.Time {
 
 // Register adds the periodic tasks to Jobs.
 func (s *Service) Register() {
-	s.Jobs.Every(string(RecordsDropped), dropsQuiet/2, s.settleDrops)
+	s.Jobs.Every(string(RecordsDropped), spoolQuiet/2, s.settleSpools)
 	s.Jobs.Every(string(JoinBacklog), time.Hour, s.checkBacklogs)
 }
 

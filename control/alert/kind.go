@@ -14,6 +14,7 @@ const (
 	ProposalReady  Kind = "proposal_ready"
 	PolicyChanged  Kind = "policy_changed"
 	RecordsDropped Kind = "records_dropped"
+	SpoolFilling   Kind = "spool_filling"
 	JoinBacklog    Kind = "join_backlog"
 	ReviewCapacity Kind = "review_capacity"
 )
@@ -43,6 +44,7 @@ var severities = map[Kind]Severity{
 	"escalation_rate":   Warning,
 	"latency":           Warning,
 	silentUpgrade:       Warning,
+	SpoolFilling:        Warning,
 	JoinBacklog:         Warning,
 	ReviewCapacity:      Warning,
 	ProposalReady:       Info,
@@ -60,5 +62,5 @@ func (k Kind) oneOff() bool { return k == silentUpgrade || k == PolicyChanged }
 
 // projectWide reports whether k never concerns one question.
 func (k Kind) projectWide() bool {
-	return k == upstreamErrors || k == RecordsDropped || k == JoinBacklog
+	return k == upstreamErrors || k == RecordsDropped || k == SpoolFilling || k == JoinBacklog
 }

@@ -19,7 +19,7 @@ import (
 func TestTheServicesOwnAlerts(t *testing.T) {
 	t.Parallel()
 	d := chtest.DB(t)
-	for name, story := range map[string]func(*scene){"drops": drops, "joins": joins} {
+	for name, story := range map[string]func(*scene){"drops": drops, "filling": filling, "joins": joins} {
 		// In turn, since each looks at every project.
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t, d)
@@ -33,10 +33,22 @@ func drops(s *scene) {
 	stop := s.start(func(ctx context.Context) { s.WatchDrops(ctx, func() uint64 { return 3 }) })
 	chtest.Eventually(s.t, "an alert opens", func() bool { return s.statuses() == "open" })
 	stop()
-	s.must(s.settleDrops(s.t.Context()))
+	s.must(s.settleSpools(s.t.Context()))
 	equal(s.t, "right after the drops", s.statuses(), "open")
-	s.pass(dropsQuiet)
-	s.must(s.settleDrops(s.t.Context()))
+	s.pass(spoolQuiet)
+	s.must(s.settleSpools(s.t.Context()))
+	equal(s.t, "after a quiet spell", s.statuses(), "resolved")
+}
+
+func filling(s *scene) {
+	stop := s.start(func(ctx context.Context) {
+		s.WatchSpool(ctx, func() time.Duration { return 18*time.Minute + 7*time.Second })
+	})
+	chtest.Eventually(s.t, "an alert opens", func() bool { return s.statuses() == "open" })
+	stop()
+	equal(s.t, "the summary has the time left", strings.Contains(s.alerts()[0].Summary, "full in about 18 minutes, "), true)
+	s.pass(spoolQuiet)
+	s.must(s.settleSpools(s.t.Context()))
 	equal(s.t, "after a quiet spell", s.statuses(), "resolved")
 }
 

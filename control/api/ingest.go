@@ -6,15 +6,19 @@ import (
 
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/internal/services"
 )
 
 // A receipt is the answer to a list of items.
 type receipt interface{ Partial() bool }
 
 // withItems makes a handler of a function that takes a list of items. The status is 207
-// when only some of its items were kept.
-func withItems(handle func(context.Context, *request, []byte) (receipt, error)) handler {
+// when only some of its items were kept. A full disk takes none, which would use up the room for deleting.
+func (a *API) withItems(handle func(context.Context, *request, []byte) (receipt, error)) handler {
 	return with((*request).body, func(ctx context.Context, r *request, body []byte) (any, error) {
+		if a.DatabaseDisk.Full() {
+			return nil, services.ErrDiskFull
+		}
 		result, err := handle(ctx, r, body)
 		if err == nil && result.Partial() {
 			return reply{status: http.StatusMultiStatus, body: result}, nil

@@ -13,9 +13,9 @@ type Route struct {
 // Routes returns every route.
 func (a *API) Routes() []Route {
 	return []Route{
-		{"POST", "/v1/decisions:log", apikey.Ingest, withItems(a.logDecisions)},
-		{"POST", "/v1/decisions:actions", apikey.Ingest, withItems(a.reportActions)},
-		{"POST", "/v1/outcomes", apikey.Ingest, withItems(a.addOutcomes)},
+		{"POST", "/v1/decisions:log", apikey.Ingest, a.withItems(a.logDecisions)},
+		{"POST", "/v1/decisions:actions", apikey.Ingest, a.withItems(a.reportActions)},
+		{"POST", "/v1/outcomes", apikey.Ingest, a.withItems(a.addOutcomes)},
 		{"GET", "/v1/policies", apikey.Ingest, getBundle},
 
 		{"GET", "/v1/admin/project", apikey.Read, a.getProject},

@@ -17,6 +17,7 @@ import (
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 	"trimset.dev/trimset/wire"
@@ -39,6 +40,7 @@ const (
 // database or of this gateway, and a tombstone keeps it from returning.
 type Eraser struct {
 	DB              *db.DB
+	Ballast         *disk.Ballast // lends room to rewrite the tables
 	Jobs            *job.Runner
 	Projects        *project.Service
 	Secret, DataDir string
@@ -52,6 +54,7 @@ func (s *Eraser) Register() {
 	s.Jobs.Handle(jobKind, job.HandlerOf(s.run))
 	s.Jobs.Configure(jobKind, job.Options{TimeLimit: timeLimit, Leaves: halfDone})
 	s.Jobs.Every("retention", retentionInterval, func(ctx context.Context) error {
+		defer s.Ballast.Borrow()()
 		return project.Each(ctx, s.DB, func(p *project.Project) error { return s.retain(ctx, p) })
 	})
 }
@@ -62,6 +65,7 @@ func (s *Eraser) Delete(ctx context.Context, a change.Actor, r EraseRequest) (jo
 	if err != nil {
 		return job.Job{}, err
 	}
+	defer s.Ballast.Borrow()()
 	return s.Jobs.Submit(ctx, a, "deletion.create", jobKind, t)
 }
 
@@ -70,6 +74,7 @@ type result struct {
 }
 
 func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone) (any, error) {
+	defer s.Ballast.Borrow()()
 	// Once the tombstone exists any insert may sweep for it, so the count comes first.
 	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
 	if err != nil {

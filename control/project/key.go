@@ -107,6 +107,7 @@ func (s *Service) CreateKey(ctx context.Context, a change.Actor, r KeyRequest) (
 
 // RevokeKey ends a key for good. Revoking it again changes nothing.
 func (s *Service) RevokeKey(ctx context.Context, a change.Actor, id uuid.UUID) error {
+	defer s.Ballast.Borrow()()
 	var before, after KeyInfo
 	err := s.update(ctx, a, func(p *Project) error {
 		i := slices.IndexFunc(p.Keys, func(k StoredKey) bool { return k.ID == id })

@@ -14,6 +14,7 @@ import (
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 )
 
 // Kind is the kind of the documents that hold a Project. They are keyed by
@@ -67,6 +68,7 @@ func (p *Project) View(upstreams []Upstream) (View, error) {
 // A Service reads and changes projects.
 type Service struct {
 	DB            *db.DB
+	Ballast       *disk.Ballast // lends room for a revocation
 	Upstreams     []Upstream
 	AlertChannels []AlertChannel
 	Changed       change.Hook

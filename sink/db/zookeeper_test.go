@@ -80,8 +80,8 @@ func TestReplicatedTables(t *testing.T) {
 			t.Errorf("replica %d does not remember 10,000 tokens", i+1)
 		}
 	}
-	if got := one[[]string](t, d, "SELECT groupArray(name) FROM system.zookeeper WHERE path = '/trimset/pair/trimset/1/documents/replicas'"); len(got) != 2 {
-		t.Errorf("the replicas of the documents are %v", got)
+	if n := one[uint64](t, d, "SELECT toUInt64(min(total_replicas)) FROM system.replicas"); n != 2 {
+		t.Errorf("a table has %d replicas", n)
 	}
 	for _, view := range db.Views {
 		if n := one[uint64](t, d, "SELECT count() FROM "+view); n != 0 {

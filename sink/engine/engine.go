@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/disk"
 )
 
 const (
@@ -36,8 +38,9 @@ const (
 
 // Config says where an engine lives.
 type Config struct {
-	Dir     string // its own folder, made when missing
-	Library string // path of libchdb.so; empty for the copy in the user's cache
+	Dir     string        // its own folder, made when missing
+	Library string        // path of libchdb.so; empty for the copy in the user's cache
+	Ballast *disk.Ballast // lends room for each start; may be nil
 	Log     *zap.Logger
 }
 
@@ -53,6 +56,7 @@ type Engine struct {
 
 // Start starts the engine, first fetching its library if need be, and does not
 // wait for it to answer. ctx bounds this call alone: the engine runs until Close.
+// On a full disk it keeps trying.
 func Start(ctx context.Context, c Config) (*Engine, error) {
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
 		return nil, fmt.Errorf("make the engine's folder: %w", err)
@@ -64,7 +68,7 @@ func Start(ctx context.Context, c Config) (*Engine, error) {
 	life, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
 	p, err := launch(life, c)
-	if err != nil && !errors.Is(err, errHeld) {
+	if err != nil && !errors.Is(err, errHeld) && !disk.NoSpace(err) {
 		stop()
 		return nil, err
 	}

@@ -63,6 +63,7 @@ func launch(ctx context.Context, c Config) (_ *process, err error) {
 	if err != nil {
 		return nil, err
 	}
+	defer c.Ballast.Borrow()()
 	access, err := configure(c.Dir)
 	if err != nil {
 		return nil, fmt.Errorf("configure the embedded ClickHouse: %w", err)

@@ -80,6 +80,7 @@ func (s *Spool) Free() error {
 	}
 	s.mu.Lock()
 	s.pending -= g.settled - g.freed
+	s.freed += g.settled - g.freed
 	s.mu.Unlock()
 	g.freed = g.settled
 	if g.firstFreed.IsZero() {

@@ -86,7 +86,7 @@ func TestDamageCostsOnlyWhatItHits(t *testing.T) {
 			check(os.WriteFile(path, c.damage(must(os.ReadFile(path))), 0o600))
 
 			core, logs := observer.New(zap.ErrorLevel)
-			s = must(spool.Open(dir, 1<<20, zap.New(core)))
+			s = must(spool.Open(dir, 1<<20, nil, zap.New(core)))
 			defer s.Close()
 			var got []byte
 			for _, r := range drain(s) {
@@ -147,7 +147,7 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 	b[8] = 2
 	binary.LittleEndian.PutUint32(b[20:], crc32.Checksum(b[:20], crc32.MakeTable(crc32.Castagnoli)))
 	check(os.WriteFile(path, b, 0o600))
-	_, err := spool.Open(dir, 1<<20, zap.NewNop())
+	_, err := spool.Open(dir, 1<<20, nil, zap.NewNop())
 	if err == nil || !strings.Contains(err.Error(), "format 2") || !bytes.Equal(must(os.ReadFile(path)), b) {
 		t.Fatalf("got %v, want a refusal that leaves the file as it was", err)
 	}

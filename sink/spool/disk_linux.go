@@ -1,19 +1,10 @@
 package spool
 
 import (
-	"errors"
 	"os"
 
 	"golang.org/x/sys/unix"
 )
-
-func allocate(f *os.File, size int64) error {
-	for {
-		if err := unix.Fallocate(int(f.Fd()), 0, 0, size); !errors.Is(err, unix.EINTR) {
-			return err
-		}
-	}
-}
 
 // flushFile syncs mem, which is a part of f's map, or all of f if mem is nil.
 func flushFile(f *os.File, mem []byte) error {

@@ -91,7 +91,7 @@ func (s *Spool) makeSpare() error {
 	seq := s.seq
 	s.mu.Unlock()
 
-	spare, err := createSegment(s.dir, seq, s.segmentSize)
+	spare, err := s.createSegment(seq, s.segmentSize)
 	if err == nil {
 		spare.prefault(dataStart, dataStart+minReserve)
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"trimset.dev/trimset/sink/disk"
 )
 
 const (
@@ -40,10 +42,13 @@ type segment struct {
 
 // createSegment makes a segment with all its blocks allocated, so that a full
 // disk is an error here and not a fault in write. It syncs nothing.
-func createSegment(dir string, seq uint64, size int64) (*segment, error) {
+func (s *Spool) createSegment(seq uint64, size int64) (*segment, error) {
+	if s.ballast.Room() == 0 {
+		return nil, errDiskFull
+	}
 	g := &segment{size: size, end: dataStart, cursor: cursor{dataStart, dataStart}}
 	rand.Read(g.id[:])
-	g.path = filepath.Join(dir, fmt.Sprintf(nameFormat, seq, g.id))
+	g.path = filepath.Join(s.dir, fmt.Sprintf(nameFormat, seq, g.id))
 
 	f, err := os.OpenFile(g.path+unfinished, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
@@ -57,7 +62,7 @@ func createSegment(dir string, seq uint64, size int64) (*segment, error) {
 }
 
 func (g *segment) initialise(f *os.File) (err error) {
-	if err := allocate(f, g.size); err != nil {
+	if err := disk.Extend(f, 0, g.size); err != nil {
 		return err
 	}
 	if err := writeCursor(f, g.cursor); err != nil {

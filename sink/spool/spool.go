@@ -19,6 +19,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/disk"
 )
 
 const (
@@ -34,13 +36,18 @@ const (
 // ErrLocked means that another process has the spool open.
 var ErrLocked = errors.New("another process is using it")
 
-var errFull = errors.New("the spool is at its size limit")
+var (
+	errFull = errors.New("the spool is at its size limit")
+	// What is left of the disk is for the database, which could not else take the spool's records.
+	errDiskFull = fmt.Errorf("the disk is full: %w", syscall.ENOSPC)
+)
 
 // A Spool takes records from any number of goroutines and gives them to one.
 type Spool struct {
 	dir         string
 	limit       int64
 	segmentSize int64
+	ballast     *disk.Ballast
 	log         *zap.Logger
 	lock        *flock.Flock
 
@@ -66,6 +73,7 @@ type Spool struct {
 	seq     uint64     // of the newest segment
 	used    int64      // bytes of files, including one being made
 	pending int64      // bytes of records not yet freed
+	freed   int64      // bytes of records freed since Open
 	rate    int64      // bytes appended in the last reserveTime, or in this one if that is more
 	recent  int64      // bytes appended in this one
 	spent   int64      // bytes appended since the reserve was filled
@@ -75,12 +83,14 @@ type Spool struct {
 }
 
 // Open locks the spool in dir, which it makes if need be, and takes over the
-// records found there. Its files will use at most limit bytes.
-func Open(dir string, limit int64, log *zap.Logger) (*Spool, error) {
+// records found there. Its files will use at most limit bytes, and none is
+// made once ballast, which may be nil, has no room.
+func Open(dir string, limit int64, ballast *disk.Ballast, log *zap.Logger) (*Spool, error) {
 	s := &Spool{
 		dir:         dir,
 		limit:       limit,
 		segmentSize: min(limit/8, maxSegment) &^ (pageSize - 1),
+		ballast:     ballast,
 		log:         log,
 		lock:        flock.New(filepath.Join(dir, lockName)),
 		rate:        minReserve,
@@ -113,7 +123,7 @@ func (s *Spool) open() error {
 		return err
 	}
 	// A full disk must not stop the delivery that would relieve it.
-	if err := s.makeSpare(); !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+	if err := s.makeSpare(); !disk.NoSpace(err) {
 		return err
 	}
 	return nil
@@ -173,7 +183,7 @@ func (s *Spool) replaceSpareLocked(size int64) *segment {
 	}
 	s.discardSpareLocked()
 	s.seq++
-	next, err := createSegment(s.dir, s.seq, size)
+	next, err := s.createSegment(s.seq, size)
 	if err != nil {
 		s.fault = err
 		return nil
@@ -214,6 +224,27 @@ func (s *Spool) Pending() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pending
+}
+
+// A Level is how full a spool is, in bytes of records.
+type Level struct {
+	Pending int64 // not yet freed
+	Freed   int64 // since Open
+	Room    int64 // that the limit and the disk still allow
+}
+
+// Level measures the spool and its disk.
+func (s *Spool) Level() Level {
+	room := s.ballast.Room()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	room = min(room, max(0, s.limit-s.used))
+	for _, g := range []*segment{s.active, s.spare} {
+		if g != nil {
+			room += g.size - g.end
+		}
+	}
+	return Level{Pending: s.pending, Freed: s.freed, Room: room}
 }
 
 // Close syncs what is left and unlocks the spool. Append then reports false.

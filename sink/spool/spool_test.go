@@ -38,7 +38,7 @@ func check(err error) {
 
 func open(tb testing.TB, dir string, limit int64) *spool.Spool {
 	tb.Helper()
-	s := must(spool.Open(dir, limit, zap.NewNop()))
+	s := must(spool.Open(dir, limit, nil, zap.NewNop()))
 	tb.Cleanup(func() { s.Close() })
 	return s
 }
@@ -211,7 +211,7 @@ func TestFreedRecordsLeaveTheDisk(t *testing.T) {
 func TestLock(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, 1<<20)
-	if _, err := spool.Open(dir, 1<<20, zap.NewNop()); !errors.Is(err, spool.ErrLocked) {
+	if _, err := spool.Open(dir, 1<<20, nil, zap.NewNop()); !errors.Is(err, spool.ErrLocked) {
 		t.Fatalf("got %v, want ErrLocked", err)
 	}
 	check(s.Close())

@@ -19,13 +19,15 @@ import (
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 )
 
 // Config is what a Directory needs.
 type Config struct {
 	DB        *db.DB
-	Path      string // of the snapshot's file
-	Secret    string // the root of the projects' state keys
+	Path      string        // of the snapshot's file
+	Ballast   *disk.Ballast // lends room for that file
+	Secret    string        // the root of the projects' state keys
 	Upstreams []project.Upstream
 	Log       *zap.Logger
 }

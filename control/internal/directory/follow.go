@@ -13,6 +13,7 @@ import (
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 )
 
 const (
@@ -181,7 +182,12 @@ func (d *Directory) saveLocked() {
 	if s.generation == d.saved {
 		return
 	}
-	if err := s.save(d.config.Path); err != nil {
+	err := s.save(d.config.Path)
+	if disk.NoSpace(err) { // An older snapshot would bring revoked keys back.
+		defer d.config.Ballast.Borrow()()
+		err = s.save(d.config.Path)
+	}
+	if err != nil {
 		d.config.Log.Error("cannot save the snapshot", zap.String("path", d.config.Path), zap.Error(err))
 		return
 	}

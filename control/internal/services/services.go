@@ -21,6 +21,7 @@ import (
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/query"
 )
 
@@ -42,7 +43,12 @@ type Services struct {
 	Review    *review.Service
 	SQL       *query.Reader
 	Log       *zap.Logger
+
+	DatabaseDisk *disk.Ballast // nil unless the database is embedded
 }
+
+// ErrDiskFull is the answer to a write for which the database has no room.
+var ErrDiskFull = problem.Unavailable.Errorf("the database's disk is full, and a change may not have been stored; free some of it, or delete data")
 
 // Explain returns what a caller may be told of an error, and logs what it may not.
 func (s *Services) Explain(err error, route string) *problem.Error {
@@ -51,6 +57,9 @@ func (s *Services) Explain(err error, route string) *problem.Error {
 	}
 	if db.Unavailable(err) {
 		s.Log.Warn("the database did not serve a request", zap.String("route", route), zap.Error(err))
+		if db.DiskFull(err) || s.DatabaseDisk.Full() {
+			return ErrDiskFull
+		}
 		return problem.Unavailable.Errorf("the database did not answer, and a change may or may not have been stored; try again shortly")
 	}
 	s.Log.Error("a request failed", zap.String("route", route), zap.Error(err))

@@ -23,6 +23,7 @@ import (
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/query"
 )
 
@@ -48,7 +49,9 @@ const (
 // Config is what a gateway is made of.
 type Config struct {
 	DB        *db.DB
-	DataDir   string // locked by the caller
+	DataDir   string        // locked by the caller
+	Ballast   *disk.Ballast // of DataDir
+	Embedded  bool          // DB is in DataDir too
 	Secret    string
 	AdminKey  string // for the first project; generated if empty
 	Roles     []Role
@@ -81,7 +84,7 @@ type gateway struct {
 func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 	g := &gateway{Config: config}
 	g.sink, err = sink.Open(sink.Config{
-		Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log,
+		Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, Ballast: g.Ballast, DB: g.DB, Secret: g.Secret, Log: g.Log,
 		Retentions: func(ctx context.Context) (sink.Retentions, error) { return g.plane.Retentions(ctx) },
 	})
 	if err != nil {
@@ -91,7 +94,7 @@ func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 
 	g.plane, err = control.Open(control.Config{
 		DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Channels: g.Channels, SQL: g.SQL, Log: g.Log,
-		OnFirstKeys: g.OnFirstKeys,
+		Ballast: g.Ballast, Embedded: g.Embedded, OnFirstKeys: g.OnFirstKeys,
 	})
 	if err != nil {
 		return err
@@ -126,6 +129,8 @@ func (g *gateway) serve(ctx context.Context, ln *proxy.Listener) error {
 	failed := make(chan error, 1)
 	prepared := make(chan struct{})
 	workers.Go(func() { g.proxy.Run(work) })
+	workers.Go(func() { g.Ballast.Run(work) })
+	workers.Go(func() { g.sink.Forecast(work) })
 	workers.Go(func() {
 		if err := g.prepare(work); err != nil {
 			failed <- err
@@ -135,6 +140,10 @@ func (g *gateway) serve(ctx context.Context, ln *proxy.Listener) error {
 		workers.Go(func() { g.sink.Run(work) })
 		workers.Go(func() { g.plane.FollowFleet(work) })
 		workers.Go(func() { g.plane.Alerts().WatchDrops(work, func() uint64 { return g.sink.Stats().Dropped }) })
+		workers.Go(func() { g.plane.Alerts().WatchSpool(work, func() time.Duration { return g.sink.Stats().TimeLeft }) })
+		if g.Embedded {
+			workers.Go(func() { g.sizeBallast(work) })
+		}
 		if slices.Contains(g.Roles, RoleJobs) {
 			workers.Go(func() { g.plane.RunJobs(work) })
 		}
@@ -235,12 +244,13 @@ func (g *gateway) status() proxy.Status {
 	return proxy.Status{
 		Ready:      plane.Ready && !g.stopping.Load(),
 		DatabaseUp: plane.DatabaseUp,
+		DiskFull:   g.Ballast.Full() || spool.DatabaseFull,
 		BundleAge:  plane.BundleAge,
 		Version:    g.Version,
 		Suspended:  plane.Suspended,
 		Fleet:      g.plane.Fleet(),
 		Spool: proxy.SpoolStatus{
-			Bytes: spool.Bytes, AgeSeconds: spool.Age.Seconds(),
+			Bytes: spool.Bytes, AgeSeconds: spool.Age.Seconds(), SecondsLeft: spool.TimeLeft.Seconds(),
 			Stored: spool.Stored, Dropped: spool.Dropped, Corrupt: spool.Corrupt, Refused: spool.Refused,
 		},
 	}

@@ -135,7 +135,7 @@ components:
   schemas:
     AlertKind:
       enum: [probability_drift, silent_upgrade, escalation_rate, upstream_errors, latency, calibration, policy_violation, proposal_ready, policy_changed, records_dropped,
-        join_backlog, review_capacity]
+        spool_filling, join_backlog, review_capacity]
     AlertStatus: {enum: [open, acknowledged, resolved]}
     AlertChannels:
       type: array

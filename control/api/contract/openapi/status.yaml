@@ -52,8 +52,11 @@ components:
     Readiness:
       type: object
       additionalProperties: false
-      required: [ready, database]
-      properties: {ready: {$ref: '#/components/schemas/flag'}, database: {$ref: '#/components/schemas/flag'}}
+      required: [ready, database, disk_full]
+      properties:
+        ready: {$ref: '#/components/schemas/flag'}
+        database: {$ref: '#/components/schemas/flag'}
+        disk_full: {$ref: '#/components/schemas/flag'}
     Counts: {type: object, additionalProperties: {$ref: '#/components/schemas/count'}}
     Quantiles:
       type: object
@@ -103,10 +106,11 @@ components:
         spool:
           type: object
           additionalProperties: false
-          required: [bytes, age_seconds, stored, dropped, corrupt, refused]
+          required: [bytes, age_seconds, seconds_left, stored, dropped, corrupt, refused]
           properties:
             bytes: {$ref: '#/components/schemas/count'}
             age_seconds: {$ref: '#/components/schemas/amount'}
+            seconds_left: {$ref: '#/components/schemas/amount'}
             stored: {$ref: '#/components/schemas/count'}
             dropped: {$ref: '#/components/schemas/count'}
             corrupt: {$ref: '#/components/schemas/count'}
