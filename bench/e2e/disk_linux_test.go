@@ -86,9 +86,9 @@ func TestFaultsOfAFullDisk(t *testing.T) {
 	s.answers = s.gated(20)
 	s.drained()
 	leaked := s.admin(http.MethodPost, "/v1/admin/keys", `{"label":"leaked","scope":"proxy"}`)
-	refusesLeakedKey := func() {
+	refusesLeakedKey := func(status string) {
 		t.Helper()
-		if _, err := s.Ask(t.Context(), traffic.Request("a call"), "X-Trimset-Key", fmt.Sprint(leaked["secret"])); err == nil || !strings.Contains(err.Error(), "401") {
+		if _, err := s.Ask(t.Context(), traffic.Request("a call"), "X-Trimset-Key", fmt.Sprint(leaked["secret"])); err == nil || !strings.Contains(err.Error(), status) {
 			t.Errorf("a call with the revoked key got %v", err)
 		}
 	}
@@ -112,7 +112,7 @@ func TestFaultsOfAFullDisk(t *testing.T) {
 	}
 	small.fill()
 	check(t, s.API(t.Context(), http.MethodDelete, fmt.Sprint("/v1/admin/keys/", leaked["key_id"]), nil, nil))
-	refusesLeakedKey()
+	refusesLeakedKey("401 Unauthorized")
 
 	t.Log("Data is deleted.")
 	s.awaitBallast()
@@ -130,7 +130,7 @@ func TestFaultsOfAFullDisk(t *testing.T) {
 	small.fill()
 	s.restart()
 	s.awaitReadiness(readiness{Ready: true, DiskFull: true})
-	refusesLeakedKey()
+	refusesLeakedKey("503 Service Unavailable") // as for any key that the snapshot lacks, while the database is down
 
 	t.Log("With room again, all is as before.")
 	small.clear()

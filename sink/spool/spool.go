@@ -8,6 +8,7 @@
 package spool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -37,7 +38,8 @@ const (
 var ErrLocked = errors.New("another process is using it")
 
 var (
-	errFull = errors.New("the spool is at its size limit")
+	errFull     = errors.New("the spool is at its size limit")
+	errMapFault = errors.New("a segment's file could not be written")
 	// What is left of the disk is for the database, which could not else take the spool's records.
 	errDiskFull = fmt.Errorf("the disk is full: %w", syscall.ENOSPC)
 )
@@ -79,6 +81,7 @@ type Spool struct {
 	spent   int64      // bytes appended since the reserve was filled
 	fault   error      // why no segment can be made; keepReserve tries again
 	dropped int        // since it was last logged
+	cause   error      // of the last drop
 	closed  bool
 }
 
@@ -142,6 +145,7 @@ func (s *Spool) Append(record []byte) bool {
 	defer s.mu.Unlock()
 	if (s.active == nil || s.active.end+size > s.active.size) && !s.advanceLocked(size) {
 		s.dropped++
+		s.cause = cmp.Or(s.fault, errFull)
 		return false
 	}
 	s.pending += size
@@ -149,6 +153,7 @@ func (s *Spool) Append(record []byte) bool {
 	if !s.active.write(record, sum) {
 		s.sealLocked()
 		s.dropped++
+		s.cause = errMapFault
 		return false
 	}
 	return true

@@ -1,7 +1,6 @@
 package spool
 
 import (
-	"cmp"
 	"errors"
 	"os"
 	"slices"
@@ -34,7 +33,7 @@ func (s *Spool) keepSynced() {
 
 func (s *Spool) logDrops() {
 	s.mu.Lock()
-	dropped, cause := s.dropped, cmp.Or(s.fault, errFull)
+	dropped, cause := s.dropped, s.cause
 	s.dropped = 0
 	s.mu.Unlock()
 	if dropped > 0 {
