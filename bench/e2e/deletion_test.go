@@ -15,13 +15,11 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
-	"go.uber.org/zap"
 
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/sink/db"
-	"trimset.dev/trimset/sink/engine"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 )
@@ -144,9 +142,7 @@ func TestADeletionCountsRightAcrossAKill(t *testing.T) {
 	s.Kill()
 	s.until("the engine to end too", func() (bool, error) { return d.Ping(t.Context()) != nil, nil })
 	// Before the jobs go on, an insert sweeps for the tombstones, as one does that repeats a batch.
-	_, leave, err := engine.Borrow(t.Context(), engine.Config{Dir: filepath.Join(s.DataDir, "engine"), Library: os.Getenv("TRIMSET_ENGINE"), Log: zap.NewNop()})
-	check(t, err)
-	defer leave()
+	defer borrow(t, s.DataDir)()
 	secret, err := control.LoadSecret(s.DataDir)
 	check(t, err)
 	stored, err := db.DecodeAll[tombstone.Tombstone](d.All(t.Context(), tombstone.Kind))

@@ -92,7 +92,8 @@ func (r *release) sql(query string) string {
 
 // digests returns, with its answer, a query for each table and documented view that sums up the columns it has now.
 func (r *release) digests() map[string]string {
-	answers := map[string]string{}
+	const storedAt = "SELECT sum(seniority) FROM decision_rows FINAL"
+	answers := map[string]string{storedAt: r.sql(storedAt)}
 	for line := range strings.Lines(r.sql(`
 		SELECT table, arrayStringConcat(groupArray(name), ', ') FROM system.columns
 		WHERE database = currentDatabase() AND table IN ('documents', 'audit_entries', 'raw_states',
@@ -154,6 +155,7 @@ func TestWhatTheReleaseStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	r := unpackRelease(t)
 	before, policies := r.digests(), r.sql("SELECT policy_id, policy FROM policies")
+	r.expectRestorable(before)
 	database, err := db.Open(r.server.DSN())
 	check(t, err)
 	defer database.Close()

@@ -45,6 +45,9 @@ type cli struct {
 	Jobs     jobsCmd     `cmd:"" group:"Operate" help:"Show or cancel a fit, a compile, a check or a deletion."`
 	Migrate  migrateCmd  `cmd:"" group:"Operate" help:"Create or update the database's schema."`
 	Doctor   doctorCmd   `cmd:"" group:"Operate" help:"Try deduplication, compare-and-swap, deletion and the grants on the database."`
+	Backup   backupCmd   `cmd:"" group:"Operate" help:"Write the embedded database to a file, also while it serves."`
+	Restore  restoreCmd  `cmd:"" group:"Operate" help:"Take the embedded database back to a backup, but for its keys and deletions."`
+	Move     moveCmd     `cmd:"" group:"Operate" help:"Copy the embedded database to a ClickHouse server."`
 	Secret   secretCmd   `cmd:"" group:"Operate" help:"Change the secret that state hashes are keyed with."`
 	Spool    spoolCmd    `cmd:"" group:"Operate" help:"Deliver the spool of a gateway that has stopped."`
 }

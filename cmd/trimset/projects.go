@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/project"
+	"trimset.dev/trimset/control/secret"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
 )
@@ -27,8 +28,11 @@ type projectsCreateCmd struct {
 
 func (c *projectsCreateCmd) Run(ctx context.Context) error {
 	return c.withDB(ctx, noticeLog(), func(d *db.DB) (err error) {
-		id, secret := uuid.New(), apikey.New(apikey.Admin)
-		key := project.NewKey(secret, "projects create")
+		if err := secret.Reserve(ctx, d); err != nil {
+			return err
+		}
+		id, adminKey := uuid.New(), apikey.New(apikey.Admin)
+		key := project.NewKey(adminKey, "projects create")
 		if c.Recover {
 			id, err = project.Grant(ctx, d, c.Name, key)
 		} else if err = project.Create(ctx, d, id, c.Name, key); errors.Is(err, project.ErrExists) {
@@ -37,7 +41,7 @@ func (c *projectsCreateCmd) Run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		return c.show(json.Marshal(map[string]any{"project_id": id, "name": c.Name, "admin_key": secret}))
+		return c.show(json.Marshal(map[string]any{"project_id": id, "name": c.Name, "admin_key": adminKey}))
 	})
 }
 

@@ -192,6 +192,8 @@ func (c *serveCmd) limits() (proxy.Limits, error) {
 	return proxy.Limits{Connections: c.MaxConnections, BodyBytes: int64(inFlight), ReadTimeout: c.ReadTimeout}, nil
 }
 
+var errInUse = errors.New("in use by another trimset serve")
+
 func lockDataDir(dir string) (unlock func(), err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -201,7 +203,7 @@ func lockDataDir(dir string) (unlock func(), err error) {
 	case err != nil:
 		return nil, err
 	case !locked:
-		return nil, fmt.Errorf("%s is in use by another trimset serve: stop that one, or give this one its own folder", dir)
+		return nil, fmt.Errorf("%s is %w: stop that one, or give this one its own folder", dir, errInUse)
 	}
 	return func() { lock.Close() }, nil
 }

@@ -93,8 +93,5 @@ func (s *Service) run(ctx context.Context, task *job.Task, o order) (any, error)
 	if err := s.OnWithdraw(ctx, task.Actor, b.ID, b.Name); err != nil {
 		return nil, err
 	}
-	if err := store.New(s.DB).DeleteBatch(ctx, project, b.ID); err != nil || extent.Decisions == 0 {
-		return b, err
-	}
-	return b, store.New(s.DB).InvalidateRollups(ctx, project, extent.First, extent.Last)
+	return b, store.New(s.DB).DeleteBatch(ctx, project, b.ID, extent)
 }

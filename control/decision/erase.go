@@ -69,6 +69,11 @@ func (s *Eraser) Delete(ctx context.Context, a change.Actor, r EraseRequest) (jo
 	return s.Jobs.Submit(ctx, a, "deletion.create", jobKind, t)
 }
 
+// UnfinishedDeletions returns the tombstones of those that were accepted and have not ended. They may not be stored yet.
+func UnfinishedDeletions(ctx context.Context, d *db.DB) ([]tombstone.Tombstone, error) {
+	return job.Unfinished[tombstone.Tombstone](ctx, d, jobKind)
+}
+
 type result struct {
 	Deleted uint64 `json:"deleted"`
 }

@@ -163,6 +163,25 @@ func (r *Runner) Get(ctx context.Context, project uuid.UUID, id int64) (Job, err
 	return Job{}, problem.NotFound.Errorf("no such job; a job is kept for 30 days after its end")
 }
 
+// Unfinished returns the parameters of every project's jobs of a kind that have not ended.
+func Unfinished[T any](ctx context.Context, d *db.DB, kind string) (all []T, err error) {
+	var b board
+	if err := b.refresh(ctx, d); err != nil {
+		return nil, err
+	}
+	for _, j := range b.jobs {
+		if j.Kind != kind {
+			continue
+		}
+		var params T
+		if err := json.Unmarshal(j.Params, &params); err != nil {
+			return nil, fmt.Errorf("reading the parameters of job %d: %w", j.ID, err)
+		}
+		all = append(all, params)
+	}
+	return all, nil
+}
+
 // finish stores a job's end, unless it has one, and takes it off the queue.
 func (r *Runner) finish(ctx context.Context, project uuid.UUID, j Job) (first bool, err error) {
 	err = r.DB.Write(ctx, db.Document{Key: finishedKey(project, j.ID)}, finished{"job/1", j})

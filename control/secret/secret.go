@@ -31,7 +31,7 @@ var key = db.Key{Kind: "secret_check"}
 
 type record struct {
 	Schema string `json:"schema"`
-	Check  []byte `json:"check"`
+	Check  []byte `json:"check"` // nil until a gateway has claimed it
 }
 
 func recordOf(secret string) record {
@@ -51,7 +51,7 @@ func (r record) check(secret string) error {
 // this one, and if it has projects already, then whatever its length: it is in use.
 func Claim(ctx context.Context, d *db.DB, secret string) error {
 	_, err := db.Update(ctx, d, key, func(r *record, exists bool) error {
-		if exists {
+		if r.Check != nil {
 			return r.check(secret)
 		}
 		*r = recordOf(secret)
@@ -59,7 +59,7 @@ func Claim(ctx context.Context, d *db.DB, secret string) error {
 			return nil
 		}
 		projects, err := project.List(ctx, d)
-		if err == nil && len(projects) == 0 {
+		if err == nil && (exists || len(projects) == 0) {
 			return errShort
 		}
 		return err
@@ -67,10 +67,22 @@ func Claim(ctx context.Context, d *db.DB, secret string) error {
 	return err
 }
 
+// Reserve comes before a project is made without a gateway, which Claim would otherwise take for a sign of a secret in use.
+func Reserve(ctx context.Context, d *db.DB) error {
+	projects, err := project.List(ctx, d)
+	if err != nil || len(projects) > 0 {
+		return err
+	}
+	if err := d.Write(ctx, db.Document{Key: key}, record{Schema: schema}); !errors.Is(err, db.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
 // Check is Claim that changes nothing. It reports whether the database knows a secret.
 func Check(ctx context.Context, d *db.DB, secret string) (known bool, err error) {
 	var r record
-	if doc, err := d.Read(ctx, key, &r); err != nil || !doc.Exists() {
+	if _, err := d.Read(ctx, key, &r); err != nil || r.Check == nil {
 		return false, err
 	}
 	return true, r.check(secret)

@@ -23,7 +23,11 @@ func TestADatabaseKeepsToOneSecret(t *testing.T) {
 	}
 	const long = "sixteen letters!"
 	expect("a short secret on a new database", secret.Claim(ctx, d, "abc"), secret.ErrRefused)
+	expect("reserving", secret.Reserve(ctx, d), nil)
 	expect("making a project", project.Create(ctx, d, uuid.New(), "old"), nil)
+	expect("a short secret after a project was made by hand", secret.Claim(ctx, d, "abc"), secret.ErrRefused)
+	_, err := d.Purge(ctx, "documents", "kind = 'secret_check'")
+	expect("making it a database of the release", err, nil)
 	expect("a short secret in use", secret.Claim(ctx, d, "abc"), nil)
 	expect("the same again", secret.Claim(ctx, d, "abc"), nil)
 	expect("another", secret.Claim(ctx, d, long), secret.ErrRefused)

@@ -87,6 +87,14 @@ func (d *DB) Migrate(ctx context.Context) error {
 		}
 		return d.MigrateNodes(ctx)
 	}
+	return d.MigrateTo(ctx, len(migrations))
+}
+
+// MigrateTo is Migrate on one server, as far as a version.
+func (d *DB) MigrateTo(ctx context.Context, last int) error {
+	if last > len(migrations) {
+		return fmt.Errorf("%w (version %d, not %d)", ErrSchemaNewer, last, len(migrations))
+	}
 	version, err := d.schemaVersion(ctx)
 	if code(err) == codeUnknownDatabase {
 		err = d.create(ctx)
@@ -94,7 +102,7 @@ func (d *DB) Migrate(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for ; version < len(migrations); version++ {
+	for ; version < last; version++ {
 		for _, statement := range plain(version + 1) {
 			if err := d.Exec(ctx, statement); err != nil && !d.isPast(ctx, version+1) {
 				return fmt.Errorf("migrate the schema to version %d: %w", version+1, err)
@@ -124,6 +132,15 @@ func (d *DB) CheckSchema(ctx context.Context) error {
 		return fmt.Errorf("%w: the DSN must name a server of the cluster's first shard", ErrCluster)
 	}
 	return nil
+}
+
+// SchemaVersion returns how far the database has been migrated, or ErrNoSchema.
+func (d *DB) SchemaVersion(ctx context.Context) (int, error) {
+	version, err := d.schemaVersion(ctx)
+	if err == nil && version == 0 {
+		return 0, ErrNoSchema
+	}
+	return version, err
 }
 
 // schemaVersion fails for a schema that this process must not use.

@@ -52,6 +52,13 @@ var sharded = func() map[string]bool {
 	return names
 }()
 
+// IsPerShard reports whether each shard makes a table from its own decisions.
+func IsPerShard(table string) bool {
+	return slices.ContainsFunc(slices.Concat(migrations...), func(s statement) bool {
+		return s.verb == createTable && s.table == table && s.local && s.key == ""
+	})
+}
+
 func parseStatement(sql string) statement {
 	place := placement.FindStringSubmatch(sql)
 	if place == nil {

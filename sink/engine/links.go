@@ -12,6 +12,10 @@ import (
 // ClickHouse keeps an Atomic database under store, and links to it by name from metadata and data.
 // It makes a missing link again, but will not start with a folder in the place of one.
 func dropFollowedLinks(root string) error {
+	// There is no store yet after a very short first run. And without the originals, the copies would be all that is left.
+	if !exists(root, "store") {
+		return nil
+	}
 	definitions, err := fs.Glob(os.DirFS(root), "metadata/*.sql")
 	for _, definition := range definitions {
 		text, err := os.ReadFile(filepath.Join(root, definition))
@@ -20,10 +24,6 @@ func dropFollowedLinks(root string) error {
 		}
 		if !strings.Contains(string(text), "ENGINE = Atomic") {
 			continue
-		}
-		// Without the originals, the copies would be all that is left.
-		if _, err := os.Stat(filepath.Join(root, "store")); err != nil {
-			return err
 		}
 		name := strings.TrimSuffix(filepath.Base(definition), ".sql")
 		tables, err := fs.Glob(os.DirFS(root), "data/"+name+"/*")

@@ -50,6 +50,9 @@ type process struct {
 
 // launch starts the engine, which is killed when ctx ends.
 func launch(ctx context.Context, c Config) (_ *process, err error) {
+	if isSeized(c.Dir) {
+		return nil, errHeld
+	}
 	lock, err := lockFolder(c.Dir)
 	if err != nil {
 		return nil, err
@@ -72,9 +75,12 @@ func launch(ctx context.Context, c Config) (_ *process, err error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := filepath.Abs(filepath.Join(c.Dir, "data")) // syncing a part fails under a relative path
+	data, err := filepath.Abs(filepath.Join(c.Dir, tablesFolder)) // syncing a part fails under a relative path
 	if err != nil {
 		return nil, err
+	}
+	if err := finishReplace(c.Dir); err != nil {
+		return nil, fmt.Errorf("finish a restore: %w", err)
 	}
 	if err := dropFollowedLinks(data); err != nil {
 		return nil, fmt.Errorf("mend the links in %s: %w", data, err)
@@ -105,8 +111,14 @@ func launch(ctx context.Context, c Config) (_ *process, err error) {
 // wait returns why the engine ended, once it has.
 func (p *process) wait() error {
 	defer p.lock.Close()
+	ended, yielded := make(chan struct{}), make(chan bool)
+	go func() { yielded <- p.yield(ended) }()
 	_ = p.cmd.Wait() // ProcessState says the same, also for status 0
 	_ = os.Remove(filepath.Join(p.cmd.Dir, pidFile))
+	close(ended)
+	if <-yielded {
+		return errHeld
+	}
 	return fmt.Errorf("the embedded ClickHouse ended (%s) %s", p.cmd.ProcessState, firstLine(p.stderr))
 }
 

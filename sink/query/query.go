@@ -87,6 +87,15 @@ func run(ctx context.Context, options *clickhouse.Options, advice string, w io.W
 	return oneLine(err)
 }
 
+// OpenHTTP returns a connection to the same database that can read and write ClickHouse's formats.
+func OpenHTTP(ctx context.Context, d *db.DB) (clickhouse.Conn, error) {
+	options, err := overHTTP(ctx, d)
+	if err != nil {
+		return nil, err
+	}
+	return clickhouse.Open(options)
+}
+
 // overHTTP returns the options for the same server's HTTP interface, since the
 // native protocol carries only columns. It never leaves TLS for plain text.
 func overHTTP(ctx context.Context, d *db.DB) (*clickhouse.Options, error) {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/tombstone"
 )
 
 // A BatchExtent is what the tables hold of a batch. Its decisions have its id as their request_id.
@@ -32,11 +34,17 @@ func (s *Store) MeasureBatch(ctx context.Context, project, batch uuid.UUID) (e B
 }
 
 // DeleteBatch removes the outcomes and the decisions of a batch, whose id must
-// not be zero. Whatever names one of those decisions by its id goes too.
-func (s *Store) DeleteBatch(ctx context.Context, project, batch uuid.UUID) error {
-	p := s.purger(project)
-	if err := p.Decisions(ctx, fmt.Sprintf("request_id = '%s'", batch)); err != nil {
-		return err
+// not be zero. Whatever names one of those decisions by its id goes too, and the rollups follow.
+func (s *Store) DeleteBatch(ctx context.Context, project, batch uuid.UUID, e BatchExtent) error {
+	var spans []tombstone.Span
+	if e.Decisions > 0 {
+		spans = append(spans, tombstone.Span{From: e.First.Unix(), To: e.Last.Unix()})
 	}
-	return p.Rows(ctx, "outcome_rows", fmt.Sprintf("batch_id = '%s'", batch))
+	p := s.purger(project)
+	return p.Recounted(ctx, "batch/"+batch.String(), spans, func() error {
+		if err := p.Decisions(ctx, fmt.Sprintf("request_id = '%s'", batch)); err != nil {
+			return err
+		}
+		return p.Rows(ctx, "outcome_rows", fmt.Sprintf("batch_id = '%s'", batch))
+	})
 }

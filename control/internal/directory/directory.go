@@ -69,7 +69,7 @@ func (d *Directory) restore() error {
 	if err != nil {
 		return err
 	}
-	if err := d.apply(nil, docs, func(db.Key) (db.Document, error) { return db.Document{}, db.ErrNotFound }); err != nil {
+	if err := d.apply(nil, docs, false, func(db.Key) (db.Document, error) { return db.Document{}, db.ErrNotFound }); err != nil {
 		return err
 	}
 	d.syncedAt.Store(&savedAt)

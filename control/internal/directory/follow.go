@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -98,9 +99,16 @@ func (d *Directory) sync(ctx context.Context, gap time.Duration) error {
 }
 
 func (d *Directory) readLocked(ctx context.Context) error {
-	changed, err := d.config.DB.Changed(ctx, d.known, followed...)
+	changed, err := d.config.DB.Changed(ctx, d.known, append([]string{project.RestoreKind}, followed...)...)
 	if err != nil || len(changed) == 0 && d.known != nil {
 		return err
+	}
+	// After a restore, documents may have gone, and a version may stand for another body.
+	isRestore := func(doc db.Document) bool { return doc.Kind == project.RestoreKind }
+	restored := slices.ContainsFunc(changed, isRestore)
+	if restored && d.known != nil {
+		d.known = nil
+		return d.readLocked(ctx)
 	}
 	kept := d.current.Load().projects
 	if d.known == nil {
@@ -109,7 +117,7 @@ func (d *Directory) readLocked(ctx context.Context) error {
 	for _, doc := range changed {
 		d.known[doc.Key] = doc.Version
 	}
-	return d.apply(kept, changed, func(key db.Key) (doc db.Document, err error) {
+	return d.apply(kept, slices.DeleteFunc(changed, isRestore), restored, func(key db.Key) (doc db.Document, err error) {
 		doc, ok := d.fetched[key]
 		if ok {
 			return doc, nil
@@ -123,7 +131,8 @@ func (d *Directory) readLocked(ctx context.Context) error {
 }
 
 // apply publishes a snapshot of the kept projects with some documents changed.
-func (d *Directory) apply(kept map[uuid.UUID]*projectState, changed []db.Document, fetch fetcher) error {
+// With anew, it fetches again even those that never change.
+func (d *Directory) apply(kept map[uuid.UUID]*projectState, changed []db.Document, anew bool, fetch fetcher) error {
 	dirty := map[uuid.UUID]documents{}
 	for _, doc := range changed {
 		id, err := owner(doc)
@@ -143,7 +152,7 @@ func (d *Directory) apply(kept map[uuid.UUID]*projectState, changed []db.Documen
 	maps.Copy(projects, kept)
 	for id, docs := range dirty {
 		held := docs
-		if t := current.projects[id]; t != nil {
+		if t := current.projects[id]; t != nil && !anew {
 			held = t.sources
 		}
 		t, err := d.build(id, current.generation+1, docs, func(key db.Key) (db.Document, error) {

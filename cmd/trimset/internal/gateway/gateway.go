@@ -25,6 +25,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/query"
+	"trimset.dev/trimset/sink/transfer"
 )
 
 const (
@@ -189,7 +190,7 @@ func (g *gateway) prepare(ctx context.Context) error {
 		err := g.tryPrepare(ctx)
 		switch {
 		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrOldServer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey),
-			errors.Is(err, control.ErrHandOver), errors.Is(err, secret.ErrRefused):
+			errors.Is(err, control.ErrHandOver), errors.Is(err, secret.ErrRefused), errors.Is(err, transfer.ErrUnfinished):
 			return err
 		case wait >= time.Second && time.Since(started) > databaseGrace:
 			g.Log.Warn("the database is not ready", zap.Error(err))
@@ -208,6 +209,9 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 	}
 	if err := schema(ctx); err != nil {
 		return fmt.Errorf("preparing the schema: %w", err)
+	}
+	if err := transfer.CheckWhole(ctx, g.DB); err != nil {
+		return err
 	}
 	if err := secret.Claim(ctx, g.DB, g.Secret); err != nil {
 		return err
