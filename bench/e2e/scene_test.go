@@ -74,6 +74,7 @@ func startSceneIn(t *testing.T, dataDir string, settings mock.Settings, env ...s
 
 // adopt ends g with the test, and shows its log after a failure.
 func adopt(t *testing.T, g *rig.Gateway, model *mock.Server) *scene {
+	t.Helper()
 	t.Cleanup(func() {
 		g.Close()
 		if logs := g.Logs(); t.Failed() {

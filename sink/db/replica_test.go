@@ -107,33 +107,7 @@ func TestHostsAndProtocols(t *testing.T) {
 		}
 	})
 
-	t.Run("a read-only or lagging replica is left", func(t *testing.T) {
-		const options = "?allow_custom_error_code_in_throwif=1"
-		both := dsnOf(sound, "clickhouse", options, sick.Access().NativeAddr(), sound.Access().NativeAddr())
-		exec(t, open(t, sound.DSN()), "CREATE FUNCTION refuse AS (n, code) -> 0")
-		exec(t, open(t, sick.DSN()), "CREATE FUNCTION refuse AS (n, code) -> throwIf(n = 7, 'behind', toInt32(code))")
-		for code, left := range map[int]bool{242: true, 289: true, 241: false} {
-			d := open(t, both)
-			if err := d.QueryRow(t.Context(), "SELECT refuse(7, ?)", code).Scan(new(uint8)); (err == nil) != left {
-				t.Errorf("a query that meets error %d: %v", code, err)
-			}
-			if port := one[uint16](t, d, "SELECT getServerPort('tcp_port')"); (int(port) == sound.Access().NativePort) != left {
-				t.Errorf("after error %d, the next query goes to port %d", code, port)
-			}
-		}
-
-		// A read-only table refuses a batch only when its rows come.
-		for _, server := range servers {
-			exec(t, open(t, server.DSN()+options), `CREATE TABLE documents (kind String, project_id UUID, id String, version UInt64, writer UUID, body String,
-				refused UInt8 MATERIALIZED refuse(length(kind), 242)) ENGINE = MergeTree ORDER BY id`)
-		}
-		if _, err := open(t, both).Swap(t.Context(), db.Document{Key: db.Key{Kind: "project"}}); err != nil {
-			t.Errorf("a write that meets a read-only replica: %v", err)
-		}
-		if n := one[uint64](t, open(t, sound.DSN()), "SELECT count() FROM documents"); n != 1 {
-			t.Errorf("the sound replica has %d documents", n)
-		}
-	})
+	t.Run("a read-only or lagging replica is left", func(t *testing.T) { leavesAReplica(t, sick, sound) })
 
 	t.Run("https needs no option, and a deletion outlasts the read timeout", func(t *testing.T) {
 		front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: sound.Access().HTTPAddr()}))
@@ -147,22 +121,54 @@ func TestHostsAndProtocols(t *testing.T) {
 		}
 	})
 
-	t.Run("an old server is refused", func(t *testing.T) {
-		for version, want := range map[[2]byte]error{{24, 11}: db.ErrOldServer, {23, 12}: db.ErrOldServer, {24, 12}: db.ErrNoSchema, {25, 1}: db.ErrNoSchema} {
-			dsn := dsnOf(sound, "clickhouse", "", posingAs(t, sound.Access().NativeAddr(), version))
-			if err := open(t, dsn).CheckSchema(t.Context()); !errors.Is(err, want) {
-				t.Errorf("%v: %v", version, err)
-			}
-			if want != db.ErrOldServer { //nolint:errorlint // It is the table's own value.
-				continue
-			}
-			for _, dsn := range []string{dsn, dsn + "_new", dsn + "?a_later_setting=1"} {
-				if err := open(t, dsn).Migrate(t.Context()); !errors.Is(err, want) {
-					t.Errorf("%v is migrated: %v", version, err)
-				}
+	t.Run("an old server is refused", func(t *testing.T) { refusesAnOldServer(t, sound) })
+}
+
+func leavesAReplica(t *testing.T, sick, sound *chtest.Server) {
+	t.Helper()
+	const options = "?allow_custom_error_code_in_throwif=1"
+	both := dsnOf(sound, "clickhouse", options, sick.Access().NativeAddr(), sound.Access().NativeAddr())
+	exec(t, open(t, sound.DSN()), "CREATE FUNCTION refuse AS (n, code) -> 0")
+	exec(t, open(t, sick.DSN()), "CREATE FUNCTION refuse AS (n, code) -> throwIf(n = 7, 'behind', toInt32(code))")
+	for code, left := range map[int]bool{242: true, 289: true, 241: false} {
+		d := open(t, both)
+		if err := d.QueryRow(t.Context(), "SELECT refuse(7, ?)", code).Scan(new(uint8)); (err == nil) != left {
+			t.Errorf("a query that meets error %d: %v", code, err)
+		}
+		if port := one[uint16](t, d, "SELECT getServerPort('tcp_port')"); (int(port) == sound.Access().NativePort) != left {
+			t.Errorf("after error %d, the next query goes to port %d", code, port)
+		}
+	}
+
+	// A read-only table refuses a batch only when its rows come.
+	for _, server := range []*chtest.Server{sick, sound} {
+		exec(t, open(t, server.DSN()+options), `CREATE TABLE documents (kind String, project_id UUID, id String, version UInt64, writer UUID, body String,
+				refused UInt8 MATERIALIZED refuse(length(kind), 242)) ENGINE = MergeTree ORDER BY id`)
+	}
+	if _, err := open(t, both).Swap(t.Context(), db.Document{Key: db.Key{Kind: "project"}}); err != nil {
+		t.Errorf("a write that meets a read-only replica: %v", err)
+	}
+	if n := one[uint64](t, open(t, sound.DSN()), "SELECT count() FROM documents"); n != 1 {
+		t.Errorf("the sound replica has %d documents", n)
+	}
+}
+
+func refusesAnOldServer(t *testing.T, sound *chtest.Server) {
+	t.Helper()
+	for version, want := range map[[2]byte]error{{24, 11}: db.ErrOldServer, {23, 12}: db.ErrOldServer, {24, 12}: db.ErrNoSchema, {25, 1}: db.ErrNoSchema} {
+		dsn := dsnOf(sound, "clickhouse", "", posingAs(t, sound.Access().NativeAddr(), version))
+		if err := open(t, dsn).CheckSchema(t.Context()); !errors.Is(err, want) {
+			t.Errorf("%v: %v", version, err)
+		}
+		if !errors.Is(want, db.ErrOldServer) {
+			continue
+		}
+		for _, dsn := range []string{dsn, dsn + "_new", dsn + "?a_later_setting=1"} {
+			if err := open(t, dsn).Migrate(t.Context()); !errors.Is(err, want) {
+				t.Errorf("%v is migrated: %v", version, err)
 			}
 		}
-	})
+	}
 }
 
 // posingAs returns the address of a relay that puts another version in a server's greeting.

@@ -8,6 +8,7 @@ import (
 	osexec "os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"trimset.dev/trimset/sink/chtest"
@@ -46,13 +47,13 @@ func startZooKeeper(t *testing.T) int {
 func TestReplicatedTables(t *testing.T) {
 	port := startZooKeeper(t)
 	servers := chtest.StartCluster(t, 2)
-	var replicas string
+	var replicas strings.Builder
 	for _, s := range servers {
-		replicas += fmt.Sprintf("<replica><host>127.0.0.1</host><port>%d</port><user>trimset</user><password>%s</password></replica>", s.Access().NativePort, s.Access().Password)
+		fmt.Fprintf(&replicas, "<replica><host>127.0.0.1</host><port>%d</port><user>trimset</user><password>%s</password></replica>", s.Access().NativePort, s.Access().Password)
 	}
 	for _, s := range servers {
 		s.Configure("config.d/cluster.xml", fmt.Sprintf(`<clickhouse><zookeeper><node><host>127.0.0.1</host><port>%d</port></node></zookeeper>
-			<remote_servers><pair><shard><internal_replication>true</internal_replication>%s</shard></pair></remote_servers></clickhouse>`, port, replicas))
+			<remote_servers><pair><shard><internal_replication>true</internal_replication>%s</shard></pair></remote_servers></clickhouse>`, port, &replicas))
 	}
 	d := openCluster(t, servers[0].DSN(), "pair")
 	nodes, err := d.Nodes(t.Context())
