@@ -8,6 +8,7 @@
 package sink
 
 import (
+	"context"
 	"fmt"
 	"hash/maphash"
 	"path/filepath"
@@ -19,6 +20,7 @@ import (
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/spool"
 	"trimset.dev/trimset/sink/tombstone"
@@ -32,14 +34,18 @@ const (
 
 // Config says where a Sink keeps its spool and where it delivers.
 type Config struct {
-	Dir      string // the spool's folder
-	MaxBytes int64  // disk that the folder may use
+	Dir      string        // the spool's folder
+	MaxBytes int64         // disk that the folder may use
+	Ballast  *disk.Ballast // of the folder's disk; may be nil
 	DB       *db.DB
 	Secret   string // that tombstones are keyed with
 	Log      *zap.Logger
+
+	// Retentions says when refused rows expire. Without it they stay.
+	Retentions func(context.Context) (Retentions, error)
 }
 
-// A Sink records calls. Record and Stats are safe for concurrent use with
+// A Sink records calls. Record, Stats and Forecast are safe for concurrent use with
 // anything. Run, Drain and Close come one after another.
 type Sink struct {
 	spool *spool.Spool
@@ -56,10 +62,14 @@ type Sink struct {
 	refusedFile refusedFile
 	maybeStored bool // an earlier try at this batch, maybe by another process, had no known end
 
-	scrubbed time.Time // when refusedFile was last held against the tombstones
+	retentions func(context.Context) (Retentions, error)
+	expired    time.Time // when refusedFile was last held against them
+	scrubbed   time.Time // when refusedFile was last held against the tombstones
 
 	oldest                             atomic.Int64 // Unix µs of the first call being delivered, or 0
 	stored, dropped, refused, unusable atomic.Uint64
+	timeLeft                           atomic.Int64 // a Duration, from Forecast
+	databaseFull                       atomic.Bool
 }
 
 // Open takes over the spool in c.Dir. It does not touch the database.
@@ -68,11 +78,11 @@ func Open(c Config) (*Sink, error) {
 		return nil, fmt.Errorf("open the spool: its size limit must be at least %s", humanize.IBytes(minBytes))
 	}
 	file := refusedFile{path: filepath.Join(c.Dir, refusedName), limit: min(c.MaxBytes/16, maxRefusedBytes)}
-	sp, err := spool.Open(c.Dir, c.MaxBytes-file.limit, c.Log)
+	sp, err := spool.Open(c.Dir, c.MaxBytes-file.limit, c.Ballast, c.Log)
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), refusedFile: file, maybeStored: true}, nil
+	return &Sink{spool: sp, db: c.DB, guard: tombstone.NewGuard(c.DB, c.Secret), log: c.Log, seed: maphash.MakeSeed(), tables: newTables(), refusedFile: file, retentions: c.Retentions, maybeStored: true}, nil
 }
 
 var buffers = sync.Pool{New: func() any { return new(make([]byte, 0, typicalRecord)) }}
@@ -121,6 +131,9 @@ type Stats struct {
 	Dropped uint64        // decisions for which the spool had no room
 	Corrupt uint64        // damaged or unreadable records; a run of them may count as one
 	Refused uint64        // rows that ClickHouse would not take
+
+	TimeLeft     time.Duration // until the spool is full, if it grows faster than it drains; else 0
+	DatabaseFull bool          // the last insert found no room on the database's disk
 }
 
 // Stats returns the current figures.
@@ -131,6 +144,9 @@ func (s *Sink) Stats() Stats {
 		Dropped: s.dropped.Load(),
 		Corrupt: s.spool.Damaged() + s.unusable.Load(),
 		Refused: s.refused.Load(),
+
+		TimeLeft:     time.Duration(s.timeLeft.Load()),
+		DatabaseFull: s.databaseFull.Load(),
 	}
 	if oldest := s.oldest.Load(); oldest != 0 && stats.Bytes > 0 {
 		stats.Age = max(0, time.Since(time.UnixMicro(oldest)))

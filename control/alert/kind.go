@@ -17,6 +17,7 @@ const (
 	JoinBacklog     Kind = "join_backlog"
 	ReviewCapacity  Kind = "review_capacity"
 	ImportUnmatched Kind = "import_unmatched"
+	SpoolFilling    Kind = "spool_filling"
 )
 
 const (
@@ -44,6 +45,7 @@ var severities = map[Kind]Severity{
 	"escalation_rate":   Warning,
 	"latency":           Warning,
 	silentUpgrade:       Warning,
+	SpoolFilling:        Warning,
 	JoinBacklog:         Warning,
 	ReviewCapacity:      Warning,
 	ImportUnmatched:     Warning,
@@ -62,5 +64,5 @@ func (k Kind) oneOff() bool { return k == silentUpgrade || k == PolicyChanged }
 
 // projectWide reports whether k never concerns one question.
 func (k Kind) projectWide() bool {
-	return k == upstreamErrors || k == RecordsDropped || k == JoinBacklog
+	return k == upstreamErrors || k == RecordsDropped || k == SpoolFilling || k == JoinBacklog
 }

@@ -17,6 +17,7 @@ import (
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
 	"trimset.dev/trimset/wire"
@@ -39,6 +40,7 @@ const (
 // database or of this gateway, and a tombstone keeps it from returning.
 type Eraser struct {
 	DB              *db.DB
+	Ballast         *disk.Ballast // lends room to rewrite the tables
 	Jobs            *job.Runner
 	Projects        *project.Service
 	Secret, DataDir string
@@ -52,6 +54,7 @@ func (s *Eraser) Register() {
 	s.Jobs.Handle(jobKind, job.HandlerOf(s.run))
 	s.Jobs.Configure(jobKind, job.Options{TimeLimit: timeLimit, Leaves: halfDone})
 	s.Jobs.Every("retention", retentionInterval, func(ctx context.Context) error {
+		defer s.Ballast.Borrow()()
 		return project.Each(ctx, s.DB, func(p *project.Project) error { return s.retain(ctx, p) })
 	})
 }
@@ -62,7 +65,13 @@ func (s *Eraser) Delete(ctx context.Context, a change.Actor, r EraseRequest) (jo
 	if err != nil {
 		return job.Job{}, err
 	}
+	defer s.Ballast.Borrow()()
 	return s.Jobs.Submit(ctx, a, "deletion.create", jobKind, t)
+}
+
+// UnfinishedDeletions returns the tombstones of those that were accepted and have not ended. They may not be stored yet.
+func UnfinishedDeletions(ctx context.Context, d *db.DB) ([]tombstone.Tombstone, error) {
+	return job.Unfinished[tombstone.Tombstone](ctx, d, jobKind)
 }
 
 type result struct {
@@ -70,16 +79,18 @@ type result struct {
 }
 
 func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone) (any, error) {
+	defer s.Ballast.Borrow()()
+	// Once the tombstone exists any insert may sweep for it, so the count comes first.
+	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
+	if err != nil {
+		return nil, err
+	}
 	if err := s.guard.Add(ctx, t); errors.Is(err, tombstone.ErrSecret) {
 		return nil, problem.Invalid.Errorf("the gateways do not share one TRIMSET_SECRET, so the reference or session cannot be found; mend that and ask again")
 	} else if err != nil {
 		return nil, err
 	}
 	settled := time.Now().Add(settleTime)
-	extent, err := job.Once(ctx, task, func() (tombstone.Extent, error) { return s.guard.Measure(ctx, t) })
-	if err != nil {
-		return nil, err
-	}
 	if _, err := s.guard.Sweep(ctx, t); err != nil {
 		return nil, err
 	}
@@ -98,30 +109,10 @@ func (s *Eraser) run(ctx context.Context, task *job.Task, t tombstone.Tombstone)
 	if _, err := s.guard.Sweep(ctx, t); err != nil {
 		return nil, err
 	}
-	if err := s.forgetRollups(ctx, t, extent); err != nil {
+	if err := store.New(s.DB).ForgetRollups(ctx, t); err != nil {
 		return nil, err
 	}
 	return result{extent.Decisions}, s.DB.AwaitRemoval(ctx, tombstone.Tables())
-}
-
-// forgetRollups has as little as it can counted afresh, since the rollups also
-// count unlabelled decisions that have expired.
-func (s *Eraser) forgetRollups(ctx context.Context, t tombstone.Tombstone, e tombstone.Extent) error {
-	recount := func(from, to time.Time) error { return store.New(s.DB).InvalidateRollups(ctx, t.Project, from, to) }
-	switch {
-	case t.Whole():
-		return errors.Join(store.New(s.DB).ExpireRollups(ctx, t.Project, t.At), recount(time.Unix(0, 0), time.Now().Add(time.Hour)))
-	case t.Range != nil:
-		return recount(t.Range.From, t.Range.To.Add(-time.Microsecond))
-	case e.Decisions > 0 && e.Minutes == nil:
-		return recount(e.First, e.Last)
-	}
-	for _, minute := range e.Minutes {
-		if err := recount(time.Unix(minute, 0), time.Unix(minute+59, 0)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // lastMicro is the start of the year 2200.

@@ -52,6 +52,13 @@ var sharded = func() map[string]bool {
 	return names
 }()
 
+// IsPerShard reports whether each shard makes a table from its own decisions.
+func IsPerShard(table string) bool {
+	return slices.ContainsFunc(slices.Concat(migrations...), func(s statement) bool {
+		return s.verb == createTable && s.table == table && s.local && s.key == ""
+	})
+}
+
 func parseStatement(sql string) statement {
 	place := placement.FindStringSubmatch(sql)
 	if place == nil {
@@ -98,7 +105,8 @@ func (s statement) replicated(at site) string {
 	if engine[2] != "" {
 		args += ", " + engine[2]
 	}
-	return tableEngine.ReplaceAllLiteralString(s.sql, "ENGINE = Replicated"+engine[1]+"("+args+")")
+	sql := strings.Replace(s.sql, "non_replicated_deduplication_window", "replicated_deduplication_window", 1)
+	return tableEngine.ReplaceAllLiteralString(sql, "ENGINE = Replicated"+engine[1]+"("+args+")")
 }
 
 // front returns the statement that makes the Distributed table match the local one. One with no key takes no inserts.

@@ -8,6 +8,7 @@
 package spool
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -19,6 +20,8 @@ import (
 
 	"github.com/gofrs/flock"
 	"go.uber.org/zap"
+
+	"trimset.dev/trimset/sink/disk"
 )
 
 const (
@@ -34,13 +37,19 @@ const (
 // ErrLocked means that another process has the spool open.
 var ErrLocked = errors.New("another process is using it")
 
-var errFull = errors.New("the spool is at its size limit")
+var (
+	errFull     = errors.New("the spool is at its size limit")
+	errMapFault = errors.New("a segment's file could not be written")
+	// What is left of the disk is for the database, which could not else take the spool's records.
+	errDiskFull = fmt.Errorf("the disk is full: %w", syscall.ENOSPC)
+)
 
 // A Spool takes records from any number of goroutines and gives them to one.
 type Spool struct {
 	dir         string
 	limit       int64
 	segmentSize int64
+	ballast     *disk.Ballast
 	log         *zap.Logger
 	lock        *flock.Flock
 
@@ -66,21 +75,25 @@ type Spool struct {
 	seq     uint64     // of the newest segment
 	used    int64      // bytes of files, including one being made
 	pending int64      // bytes of records not yet freed
+	freed   int64      // bytes of records freed since Open
 	rate    int64      // bytes appended in the last reserveTime, or in this one if that is more
 	recent  int64      // bytes appended in this one
 	spent   int64      // bytes appended since the reserve was filled
 	fault   error      // why no segment can be made; keepReserve tries again
 	dropped int        // since it was last logged
+	cause   error      // of the last drop
 	closed  bool
 }
 
 // Open locks the spool in dir, which it makes if need be, and takes over the
-// records found there. Its files will use at most limit bytes.
-func Open(dir string, limit int64, log *zap.Logger) (*Spool, error) {
+// records found there. Its files will use at most limit bytes, and none is
+// made once ballast, which may be nil, has no room.
+func Open(dir string, limit int64, ballast *disk.Ballast, log *zap.Logger) (*Spool, error) {
 	s := &Spool{
 		dir:         dir,
 		limit:       limit,
 		segmentSize: min(limit/8, maxSegment) &^ (pageSize - 1),
+		ballast:     ballast,
 		log:         log,
 		lock:        flock.New(filepath.Join(dir, lockName)),
 		rate:        minReserve,
@@ -113,7 +126,7 @@ func (s *Spool) open() error {
 		return err
 	}
 	// A full disk must not stop the delivery that would relieve it.
-	if err := s.makeSpare(); !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+	if err := s.makeSpare(); !disk.NoSpace(err) {
 		return err
 	}
 	return nil
@@ -132,6 +145,7 @@ func (s *Spool) Append(record []byte) bool {
 	defer s.mu.Unlock()
 	if (s.active == nil || s.active.end+size > s.active.size) && !s.advanceLocked(size) {
 		s.dropped++
+		s.cause = cmp.Or(s.fault, errFull)
 		return false
 	}
 	s.pending += size
@@ -139,6 +153,7 @@ func (s *Spool) Append(record []byte) bool {
 	if !s.active.write(record, sum) {
 		s.sealLocked()
 		s.dropped++
+		s.cause = errMapFault
 		return false
 	}
 	return true
@@ -173,7 +188,7 @@ func (s *Spool) replaceSpareLocked(size int64) *segment {
 	}
 	s.discardSpareLocked()
 	s.seq++
-	next, err := createSegment(s.dir, s.seq, size)
+	next, err := s.createSegment(s.seq, size)
 	if err != nil {
 		s.fault = err
 		return nil
@@ -214,6 +229,27 @@ func (s *Spool) Pending() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.pending
+}
+
+// A Level is how full a spool is, in bytes of records.
+type Level struct {
+	Pending int64 // not yet freed
+	Freed   int64 // since Open
+	Room    int64 // that the limit and the disk still allow
+}
+
+// Level measures the spool and its disk.
+func (s *Spool) Level() Level {
+	room := s.ballast.Room()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	room = min(room, max(0, s.limit-s.used))
+	for _, g := range []*segment{s.active, s.spare} {
+		if g != nil {
+			room += g.size - g.end
+		}
+	}
+	return Level{Pending: s.pending, Freed: s.freed, Room: room}
 }
 
 // Close syncs what is left and unlocks the spool. Append then reports false.

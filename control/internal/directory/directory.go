@@ -19,13 +19,15 @@ import (
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 )
 
 // Config is what a Directory needs.
 type Config struct {
 	DB        *db.DB
-	Path      string // of the snapshot's file
-	Secret    string // the root of the projects' state keys
+	Path      string        // of the snapshot's file
+	Ballast   *disk.Ballast // lends room for that file
+	Secret    string        // the root of the projects' state keys
 	Upstreams []project.Upstream
 	Log       *zap.Logger
 }
@@ -67,7 +69,7 @@ func (d *Directory) restore() error {
 	if err != nil {
 		return err
 	}
-	if err := d.apply(nil, docs, func(db.Key) (db.Document, error) { return db.Document{}, db.ErrNotFound }); err != nil {
+	if err := d.apply(nil, docs, false, func(db.Key) (db.Document, error) { return db.Document{}, db.ErrNotFound }); err != nil {
 		return err
 	}
 	d.syncedAt.Store(&savedAt)
@@ -128,11 +130,13 @@ type Status struct {
 	Ready      bool // it holds keys and bundles
 	DatabaseUp bool
 	BundleAge  time.Duration // since they were last known to be current
+	Suspended  int           // active policies whose guarantee is suspended, in all projects
 }
 
 // Status never blocks.
 func (d *Directory) Status() Status {
-	s := Status{Ready: len(d.current.Load().projects) > 0, DatabaseUp: d.database.Load() == up}
+	current := d.current.Load()
+	s := Status{Ready: len(current.projects) > 0, DatabaseUp: d.database.Load() == up, Suspended: current.suspended}
 	if at := d.syncedAt.Load(); at != nil {
 		s.BundleAge = max(0, time.Since(*at))
 	}

@@ -18,11 +18,14 @@ import (
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/secret"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/disk"
 	"trimset.dev/trimset/sink/query"
+	"trimset.dev/trimset/sink/transfer"
 )
 
 const (
@@ -47,7 +50,9 @@ const (
 // Config is what a gateway is made of.
 type Config struct {
 	DB        *db.DB
-	DataDir   string // locked by the caller
+	DataDir   string        // locked by the caller
+	Ballast   *disk.Ballast // of DataDir
+	Embedded  bool          // DB is in DataDir too
 	Secret    string
 	AdminKey  string // for the first project; generated if empty
 	Roles     []Role
@@ -58,10 +63,11 @@ type Config struct {
 	Upstreams []upstream.Config
 	Channels  []*channel.Channel // for alerts
 	Notice    string             // for every page of the console
+	Version   string             // of the build
 	Log       *zap.Logger
 
 	// OnFirstKeys is called if this gateway made the first project.
-	OnFirstKeys func(control.FirstKeys)
+	OnFirstKeys func(control.FirstKeys) error
 	// OnServing is called once calls are being taken.
 	OnServing func()
 }
@@ -78,7 +84,10 @@ type gateway struct {
 // drains the spool. What cannot be delivered in time stays there, and is logged.
 func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 	g := &gateway{Config: config}
-	g.sink, err = sink.Open(sink.Config{Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, DB: g.DB, Secret: g.Secret, Log: g.Log})
+	g.sink, err = sink.Open(sink.Config{
+		Dir: filepath.Join(g.DataDir, "spool"), MaxBytes: g.SpoolMax, Ballast: g.Ballast, DB: g.DB, Secret: g.Secret, Log: g.Log,
+		Retentions: func(ctx context.Context) (sink.Retentions, error) { return g.plane.Retentions(ctx) },
+	})
 	if err != nil {
 		return err
 	}
@@ -86,6 +95,7 @@ func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 
 	g.plane, err = control.Open(control.Config{
 		DB: g.DB, DataDir: g.DataDir, Secret: g.Secret, Upstreams: g.offered(), Channels: g.Channels, SQL: g.SQL, Log: g.Log,
+		Ballast: g.Ballast, Embedded: g.Embedded, OnFirstKeys: g.OnFirstKeys,
 	})
 	if err != nil {
 		return err
@@ -120,6 +130,8 @@ func (g *gateway) serve(ctx context.Context, ln *proxy.Listener) error {
 	failed := make(chan error, 1)
 	prepared := make(chan struct{})
 	workers.Go(func() { g.proxy.Run(work) })
+	workers.Go(func() { g.Ballast.Run(work) })
+	workers.Go(func() { g.sink.Forecast(work) })
 	workers.Go(func() {
 		if err := g.prepare(work); err != nil {
 			failed <- err
@@ -127,7 +139,12 @@ func (g *gateway) serve(ctx context.Context, ln *proxy.Listener) error {
 		}
 		close(prepared)
 		workers.Go(func() { g.sink.Run(work) })
+		workers.Go(func() { g.plane.FollowFleet(work) })
 		workers.Go(func() { g.plane.Alerts().WatchDrops(work, func() uint64 { return g.sink.Stats().Dropped }) })
+		workers.Go(func() { g.plane.Alerts().WatchSpool(work, func() time.Duration { return g.sink.Stats().TimeLeft }) })
+		if g.Embedded {
+			workers.Go(func() { g.sizeBallast(work) })
+		}
 		if slices.Contains(g.Roles, RoleJobs) {
 			workers.Go(func() { g.plane.RunJobs(work) })
 		}
@@ -172,7 +189,8 @@ func (g *gateway) prepare(ctx context.Context) error {
 	for wait := 20 * time.Millisecond; ; wait = min(wait+wait/2, 2*time.Second) {
 		err := g.tryPrepare(ctx)
 		switch {
-		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey):
+		case err == nil, errors.Is(err, db.ErrSchemaNewer), errors.Is(err, db.ErrOldServer), errors.Is(err, db.ErrCluster), errors.Is(err, control.ErrAdminKey),
+			errors.Is(err, control.ErrHandOver), errors.Is(err, secret.ErrRefused), errors.Is(err, transfer.ErrUnfinished):
 			return err
 		case wait >= time.Second && time.Since(started) > databaseGrace:
 			g.Log.Warn("the database is not ready", zap.Error(err))
@@ -192,10 +210,13 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 	if err := schema(ctx); err != nil {
 		return fmt.Errorf("preparing the schema: %w", err)
 	}
-	keys, err := g.plane.Bootstrap(ctx, g.AdminKey)
-	if keys != nil {
-		g.OnFirstKeys(*keys)
+	if err := transfer.CheckWhole(ctx, g.DB); err != nil {
+		return err
 	}
+	if err := secret.Claim(ctx, g.DB, g.Secret); err != nil {
+		return err
+	}
+	_, err := g.plane.Bootstrap(ctx, g.AdminKey)
 	return err
 }
 
@@ -227,9 +248,13 @@ func (g *gateway) status() proxy.Status {
 	return proxy.Status{
 		Ready:      plane.Ready && !g.stopping.Load(),
 		DatabaseUp: plane.DatabaseUp,
+		DiskFull:   g.Ballast.Full() || spool.DatabaseFull,
 		BundleAge:  plane.BundleAge,
+		Version:    g.Version,
+		Suspended:  plane.Suspended,
+		Fleet:      g.plane.Fleet(),
 		Spool: proxy.SpoolStatus{
-			Bytes: spool.Bytes, AgeSeconds: spool.Age.Seconds(),
+			Bytes: spool.Bytes, AgeSeconds: spool.Age.Seconds(), SecondsLeft: spool.TimeLeft.Seconds(),
 			Stored: spool.Stored, Dropped: spool.Dropped, Corrupt: spool.Corrupt, Refused: spool.Refused,
 		},
 	}

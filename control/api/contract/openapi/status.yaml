@@ -52,8 +52,11 @@ components:
     Readiness:
       type: object
       additionalProperties: false
-      required: [ready, database]
-      properties: {ready: {$ref: '#/components/schemas/flag'}, database: {$ref: '#/components/schemas/flag'}}
+      required: [ready, database, disk_full]
+      properties:
+        ready: {$ref: '#/components/schemas/flag'}
+        database: {$ref: '#/components/schemas/flag'}
+        disk_full: {$ref: '#/components/schemas/flag'}
     Counts: {type: object, additionalProperties: {$ref: '#/components/schemas/count'}}
     Quantiles:
       type: object
@@ -65,7 +68,7 @@ components:
       type: object
       additionalProperties: false
       required: [uptime_seconds, requests, requests_per_second, latency_ms, tokens, verdicts, upstream_errors, errors, unreadable, malformed_headers, shadow_calls,
-        fallback_calls, spool, bundle_age_seconds, database_up]
+        fallback_calls, spool, bundle_age_seconds, database_up, version, suspended_policies, fleet]
       properties:
         uptime_seconds: {$ref: '#/components/schemas/amount'}
         requests: {$ref: '#/components/schemas/count'}
@@ -103,13 +106,27 @@ components:
         spool:
           type: object
           additionalProperties: false
-          required: [bytes, age_seconds, stored, dropped, corrupt, refused]
+          required: [bytes, age_seconds, seconds_left, stored, dropped, corrupt, refused]
           properties:
             bytes: {$ref: '#/components/schemas/count'}
             age_seconds: {$ref: '#/components/schemas/amount'}
+            seconds_left: {$ref: '#/components/schemas/amount'}
             stored: {$ref: '#/components/schemas/count'}
             dropped: {$ref: '#/components/schemas/count'}
             corrupt: {$ref: '#/components/schemas/count'}
             refused: {$ref: '#/components/schemas/count'}
         bundle_age_seconds: {$ref: '#/components/schemas/amount'}
         database_up: {$ref: '#/components/schemas/flag'}
+        version: {$ref: '#/components/schemas/text'}
+        suspended_policies: {$ref: '#/components/schemas/count'}
+        fleet: {anyOf: [{$ref: '#/components/schemas/Fleet'}, {type: 'null'}]}
+    Fleet:
+      description: The alerts and jobs of all gateways on the database, read every 15 seconds.
+      type: object
+      additionalProperties: false
+      required: [open_alerts, last_check_age_seconds, last_job_age_seconds, unfinished_job_age_seconds]
+      properties:
+        open_alerts: {$ref: '#/components/schemas/Counts'}
+        last_check_age_seconds: {$ref: '#/components/schemas/amount'}
+        last_job_age_seconds: {$ref: '#/components/schemas/amount'}
+        unfinished_job_age_seconds: {$ref: '#/components/schemas/amount'}
