@@ -114,6 +114,7 @@ func TestArchive(t *testing.T) {
 		t.Errorf("the version is %q, want %q", got, want)
 	}
 	g := gate(t, rig.Config{Binary: binary})
+	t.Run("pod", func(t *testing.T) { aPodsSettingsStartAGateway(t, g) })
 	t.Run("queries", func(t *testing.T) { queriesSelectSomething(t, g, filepath.Join(dir, "deploy")) })
 }
 

@@ -6,13 +6,19 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/goccy/go-json"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"go.yaml.in/yaml/v3"
+
+	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
 )
 
 // kubernetes is the module that holds the API's schemas. It is read, and never compiled.
@@ -63,4 +69,27 @@ func TestKubernetesManifestsFitTheirSchemas(t *testing.T) {
 	if validate(bytes.Replace(manifests, []byte("preStop:"), []byte("prestop:"), 1)) == nil {
 		t.Error("a misspelt field passes")
 	}
+}
+
+// aPodsSettingsStartAGateway gives the manifest's variables to a second gateway, whose server is the engine of the first.
+func aPodsSettingsStartAGateway(t *testing.T, first *rig.Gateway) {
+	t.Helper()
+	access, err := engine.ReadAccess(filepath.Join(first.DataDir, "engine"))
+	check(t, err)
+	secrets := t.TempDir()
+	for name, value := range map[string]string{
+		"dsn": access.DSN(db.DefaultName), "secret": string(read(t, filepath.Join(first.DataDir, "secret"))), "admin-key": first.AdminKey,
+	} {
+		check(t, os.WriteFile(filepath.Join(secrets, name), []byte(value), 0o440))
+	}
+	template := &rig.Gateway{Config: first.Config, AdminKey: first.AdminKey, ProxyKey: first.ProxyKey}
+	local := strings.NewReplacer("/etc/trimset", secrets, "http://model:8000", first.Upstream)
+	for _, m := range regexp.MustCompile(`name: (TRIMSET_\w+), value: "?([^" ]+)`).FindAllStringSubmatch(string(read(t, "../deploy/kubernetes.yaml")), -1) {
+		template.Env = append(template.Env, m[1]+"="+local.Replace(m[2]))
+	}
+	pod, err := template.Join(t.Context(), t.TempDir())
+	check(t, err)
+	defer pod.Close()
+	_, err = rig.Get[any](t.Context(), pod, "/v1/admin/policies")
+	check(t, err)
 }
