@@ -39,9 +39,9 @@ func TestEveryGatewayKnowsHowTheFleetStands(t *testing.T) {
 
 	var id string
 	for _, project := range []gateway{g.newProject("other"), g} {
-		q, policy := project.certified("fraud")
-		project.live(q, "fraud", spell{unsure: 0.3, labeled: true, flipped: 0.3})
-		project.expectTriggered("fraud", drift.Calibration, drift.PolicyViolation)
+		q, policy := project.certified("abuse")
+		project.live(q, "abuse", spell{unsure: 0.3, labeled: true, flipped: 0.3})
+		project.expectTriggered("abuse", drift.Calibration, drift.PolicyViolation)
 		id = policy
 	}
 	equal(t, "suspended policies", g.Status().Suspended, 2)
