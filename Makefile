@@ -48,15 +48,15 @@ packages test-dist: export VERSION := $(VERSION)
 packages test-dist: export PATH := $(abspath $(RELEASE_TOOLS)):$(PATH)
 packages: $(RELEASE_TOOLS)/goreleaser
 	rm -rf dist .tools/release && mkdir -p dist .tools/release/engine
-	go run ./packaging/engine LICENSE .tools/release/engine
-	sed '$(if $(QUICK),s/tar.gz/tar/; s/zstd/none/)' packaging/goreleaser.yaml | \
+	go run ./deploy/packaging/engine LICENSE .tools/release/engine
+	sed '$(if $(QUICK),s/tar.gz/tar/; s/zstd/none/)' deploy/packaging/goreleaser.yaml | \
 		ENGINE=$$(realpath .tools/release/engine/libchdb.so) goreleaser release --snapshot --config -
 	mv .tools/release/goreleaser/trimset_* dist
-	packaging/image.sh .tools/release/goreleaser/host_*/trimset .tools/release/engine $(VERSION) dist/trimset_$(VERSION:v%=%)_image.tar
+	deploy/packaging/image.sh .tools/release/goreleaser/host_*/trimset .tools/release/engine $(VERSION) dist/trimset_$(VERSION:v%=%)_image.tar
 
 test-dist: export QUICK := 1
 test-dist: packages $(PYTHON_TOOLS)/ruff $(DEPLOY_TOOLS)/prometheus ## Install each package outside the checkout and use it, and check deploy/
-	PATH="$(abspath $(PYTHON_TOOLS)):$$PATH:$(abspath $(DEPLOY_TOOLS))" $(GO_TEST) -count 1 -tags dist ./packaging
+	PATH="$(abspath $(PYTHON_TOOLS)):$$PATH:$(abspath $(DEPLOY_TOOLS))" $(GO_TEST) -count 1 -tags dist ./deploy/packaging
 
 demo: build ## Show the whole product on throwaway, synthetic data
 	bin/trimset demo

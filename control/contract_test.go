@@ -13,7 +13,7 @@ import (
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
-	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/wire/hosts"
 )
 
 // unmatched lists what is in only one of two lists of routes.
@@ -34,7 +34,7 @@ func unmatched(served, listed []string) (found []string) {
 // routesOf adds the routes that the proxy relays, which never reach the router. Its own tests call them.
 func routesOf(r *router.Router) (routes []string) {
 	routes = []string{"GET /v1/models", "GET /p/{key}/v1/models", "GET /p/{key}/health", "GET /p/{key}/metrics"}
-	for _, path := range upstream.DecisionPaths {
+	for _, path := range hosts.DecisionPaths {
 		path = strings.Replace(strings.Replace(path, "*", "{account}", 1), "*", "{model}", 1)
 		routes = append(routes, "POST "+path, "POST /p/{key}"+path)
 	}

@@ -67,6 +67,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 	g.call("POST /v1/decisions:log", strings.NewReplacer(decision, item, `"external_ref":"private-ref"`, `"audit":true`).Replace(records)).is(200)
 	batch := g.call("POST /v1/batches", `{"name":"private-batch"}`).is(201).get("batch_id")
 	g.importInto(batch, q, "private-import")
+	answers := fmt.Sprintf(`{"question":%s,"answers":[{"decision_id":%q,"ts":%q,"model_served":"zev-1","probabilities":[0.5]}]}`, q.Definition(), wire.NewDecisionID(now), stamp)
 
 	return []access{
 		{"GET /v1/policies", ingest, "", "", 200, 200},
@@ -123,6 +124,8 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/admin/jobs/{id}/cancel", admin, job.get("job_id"), "", 409, 404},
 		{"POST /v1/admin/outcomes:latest", admin, "", `{"prefixes":["pri"]}`, 200, 200},
 		{"POST /v1/batches", ingest, "", `{"name":"labels"}`, 201, 201},
+		{"POST /v1/batches/{id}/answers", ingest, batch, answers, 200, 404},
+		{"POST /v1/admin/questions/{q}/attach", admin, q.ID(), `{"to":"tool"}`, 422, 404},
 		{"POST /v1/batches/{id}/close", ingest, batch, "", 200, 404},
 		{"POST /v1/admin/batches/{batch}/withdraw", admin, batch, `{"reason":"wrong"}`, 202, 404},
 		{"POST /v1/admin/deletions", admin, "", `{"external_ref":"private-ref"}`, 202, 202},

@@ -8,6 +8,7 @@ import (
 
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/wire/hosts"
 )
 
 // A Route sends the calls that match its path and its model to an upstream. In
@@ -73,7 +74,7 @@ func (c *call) chooseUpstream(from *caller, project *Project, post bool) *failur
 // mayUseOperatorsKey holds a call to being a decision where its path does not.
 func (c *call) mayUseOperatorsKey(path string) bool {
 	run, _, _ := strings.Cut(path, cloudflareModels)
-	if !upstream.MatchPath(upstream.CloudflareRun, run) {
+	if !upstream.MatchPath(hosts.CloudflareRun, run) {
 		return true
 	}
 	defer c.dropScratch()

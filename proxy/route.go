@@ -9,6 +9,7 @@ import (
 
 	"trimset.dev/trimset/proxy/internal/budget"
 	"trimset.dev/trimset/proxy/upstream"
+	"trimset.dev/trimset/wire/hosts"
 )
 
 const modelsPath, healthPath, metricsPath = "/v1/models", "/health", "/metrics"
@@ -42,7 +43,7 @@ func (s *Server) mountRelays() {
 	s.keyed = NewRouter(handler((*caller).keyedMiss), handler((*caller).keyedMiss))
 	relay := handler((*caller).relay)
 	for _, r := range []*router.Router{s.bare, s.keyed} {
-		for _, path := range upstream.DecisionPaths {
+		for _, path := range hosts.DecisionPaths {
 			if !strings.Contains(path, "*") {
 				r.POST(path, relay)
 			}

@@ -13,8 +13,8 @@ import (
 	"github.com/goccy/go-json"
 	"golang.org/x/sync/errgroup"
 
-	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/wire/hosts"
 )
 
 // maxBodyBytes is the model's context length, at four bytes a token.
@@ -60,7 +60,7 @@ func (s *Server) Close() error {
 // Handler returns the model's routes.
 func (m *Model) Handler() http.Handler {
 	mux := http.NewServeMux()
-	for _, path := range upstream.DecisionPaths {
+	for _, path := range hosts.DecisionPaths {
 		format := wire.SystemOne
 		switch path {
 		case "/v1/decisions", "/decisions":

@@ -109,7 +109,7 @@ func (a *API) serveSQL(c *fasthttp.RequestCtx) error {
 		return err
 	}
 	ctx, cancel := context.WithCancelCause(context.Background())
-	result, err := a.awaitResult(ctx, q, func() {
+	result, err := a.awaitResult(ctx, q, func() { //nolint:bodyclose // resultBody closes it
 		if proxy.HungUp(c) {
 			cancel(problem.Malformed.Errorf("the caller has gone"))
 		} else if err := authorized(); err != nil {
@@ -136,7 +136,7 @@ func (a *API) awaitResult(ctx context.Context, q query.Request, watch func()) (r
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		result, err = a.SQL.Query(ctx, q)
+		result, err = a.SQL.Query(ctx, q) //nolint:bodyclose // it is returned
 	}()
 	for tick := time.Tick(watchInterval); ; {
 		select {

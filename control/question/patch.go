@@ -211,7 +211,8 @@ func (c *Catalog) passDefaultAction(from string, to *wire.Question) error {
 	if err := cmp.Or(errOld, errOwn); err != nil {
 		return err
 	}
-	if own.DefaultAction != "" || old.DefaultAction == gate.Accept || validateDefaultAction(old.DefaultAction, to) != nil {
+	fits := validateDefaultAction(old.DefaultAction, to) == nil
+	if own.DefaultAction != "" || old.DefaultAction == gate.Accept || !fits {
 		return nil
 	}
 	patch, err := json.Marshal(map[string]gate.Action{"default_action": old.DefaultAction})

@@ -36,7 +36,7 @@ type Config struct {
 	Roots    *x509.CertPool // nil for the system's
 	Projects []string       // names or ids of those that may use it; empty for all
 	Revision string         // added to the name of the model that served
-	Paths    []string       // where it takes decisions, besides DecisionPaths
+	Paths    []string       // where it takes decisions, besides hosts.DecisionPaths
 
 	Proxies map[*url.URL]*url.URL // for those URLs that are reached through one
 }

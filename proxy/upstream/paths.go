@@ -4,17 +4,9 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"trimset.dev/trimset/wire/hosts"
 )
-
-// CloudflareRun is where Cloudflare runs a model of any kind. The model's id may follow it.
-const CloudflareRun = "/client/v4/accounts/*/ai/run"
-
-// DecisionPaths are where vendors, gateways and clouds take decisions. A "*" is one segment.
-var DecisionPaths = []string{
-	"/v1/systemone", "/v1/decisions", "/", "/v3/compat/v1/systemone", "/v2/systemone", "/typesafe/v1/systemone",
-	"/decisions", "/api/alpha/decisions", "/v1/evaluate", "/v4/ai/evaluation-model",
-	CloudflareRun, CloudflareRun + "/@cf/cloudflare/*",
-}
 
 const maxPaths, maxPathLen = 100, 256
 
@@ -26,7 +18,7 @@ var errPaths = errors.New("want up to 100 paths such as /models/*/decide, separa
 // the operator's key on the vendor's other APIs.
 func (c *Config) Takes(path string) bool {
 	matches := func(pattern string) bool { return MatchPath(pattern, path) }
-	return slices.ContainsFunc(DecisionPaths, matches) || slices.ContainsFunc(c.Paths, matches)
+	return slices.ContainsFunc(hosts.DecisionPaths, matches) || slices.ContainsFunc(c.Paths, matches)
 }
 
 // MatchPath reports whether path is pattern with a plain segment for each "*".

@@ -61,12 +61,14 @@ type analyst struct {
 }
 
 func newAnalyst(t *testing.T, d *db.DB, c query.ReaderConfig) analyst {
+	t.Helper()
 	r := query.NewReader(d, c)
 	t.Cleanup(r.Close)
 	return analyst{r, t}
 }
 
 func fill(t *testing.T, d *db.DB) {
+	t.Helper()
 	both := fmt.Sprintf("values('p UUID, d UUID, w String', ('%s', '%[1]s', 'ours'), ('%s', '%[2]s', '%s'))", ours, theirs, mark)
 	for _, statement := range rows {
 		check(t, d.Exec(t.Context(), strings.Replace(statement, "BOTH", both, 1)))

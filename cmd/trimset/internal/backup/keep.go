@@ -8,6 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/secret"
 	"trimset.dev/trimset/sink/db"
@@ -28,6 +29,9 @@ func (r *restore) keep(ctx context.Context, live, restored database) error {
 		return err
 	}
 	if err := r.keepDeletions(ctx, live.DB, restored.DB); err != nil {
+		return err
+	}
+	if err := policy.KeepSuspensions(ctx, live.DB, restored.DB); err != nil {
 		return err
 	}
 	return live.tables.CatchUp(ctx, restored.tables)

@@ -21,7 +21,7 @@ builds:
 archives:
   - name_template: 'trimset_{{ .Version }}_{{ .Os }}_{{ .Arch }}'
     formats: [tar.gz]
-    files: [LICENSE, README.md, CHANGELOG.md, docs, deploy]
+    files: [LICENSE, README.md, CHANGELOG.md, docs, 'deploy/*.yaml', 'deploy/*.json']
     wrap_in_directory: true
 
 nfpms:
@@ -39,11 +39,11 @@ nfpms:
     deb:
       compression: zstd
     scripts:
-      postinstall: packaging/deb/postinst
-      preremove: packaging/deb/prerm
+      postinstall: deploy/packaging/deb/postinst
+      preremove: deploy/packaging/deb/prerm
     contents:
-      - { src: packaging/deb/trimset.service, dst: /lib/systemd/system/trimset.service, file_info: { mode: 0644 } }
-      - { src: packaging/deb/trimset.env, dst: /etc/trimset/trimset.env, type: config, file_info: { mode: 0600 } }
+      - { src: deploy/packaging/deb/trimset.service, dst: /lib/systemd/system/trimset.service, file_info: { mode: 0644 } }
+      - { src: deploy/packaging/deb/trimset.env, dst: /etc/trimset/trimset.env, type: config, file_info: { mode: 0600 } }
       - { src: LICENSE, dst: /usr/share/doc/trimset/copyright, file_info: { mode: 0644 } }
       - { src: '{{ .Env.ENGINE }}', dst: /usr/lib/trimset/libchdb.so, file_info: { mode: 0644 } }
       - { src: .tools/release/engine/LICENSES, dst: /usr/lib/trimset/LICENSES, file_info: { mode: 0644 } }

@@ -108,7 +108,7 @@ func holdsEngine(t *testing.T, root string) {
 
 func TestArchive(t *testing.T) {
 	dir := t.TempDir()
-	run(t, dir, "tar", "-xf", find(t, "../dist/trimset_*_linux_amd64.tar*"), "--strip-components=1")
+	run(t, dir, "tar", "-xf", find(t, "../../dist/trimset_*_linux_amd64.tar*"), "--strip-components=1")
 	binary := filepath.Join(dir, "trimset")
 	if got, want := run(t, dir, binary, "version"), "trimset "+os.Getenv("VERSION")+" "; !strings.HasPrefix(got, want) {
 		t.Errorf("the version is %q, want %q", got, want)
@@ -120,7 +120,7 @@ func TestArchive(t *testing.T) {
 
 func TestDeb(t *testing.T) {
 	root := t.TempDir()
-	run(t, root, "dpkg-deb", "--extract", find(t, "../dist/trimset_*.deb"), root)
+	run(t, root, "dpkg-deb", "--extract", find(t, "../../dist/trimset_*.deb"), root)
 	holdsEngine(t, root)
 	binary := filepath.Join(root, "usr/bin/trimset")
 	gate(t, rig.Config{Binary: binary, Wrapper: bare(t)})
@@ -164,7 +164,7 @@ func unpack(t *testing.T, image, layer, root string) []string {
 }
 
 func TestImage(t *testing.T) {
-	image, root := find(t, "../dist/trimset_*_image.tar"), t.TempDir()
+	image, root := find(t, "../../dist/trimset_*_image.tar"), t.TempDir()
 	var manifest []struct {
 		Config string
 		Layers []string
@@ -205,7 +205,7 @@ func TestImage(t *testing.T) {
 
 // The end-to-end tests install the wheel and the tarball, and run the manual's examples on them.
 func TestPythonSDKFromGit(t *testing.T) {
-	dir, source := t.TempDir(), "git+file://"+find(t, "..")+"#subdirectory=sdk/python"
+	dir, source := t.TempDir(), "git+file://"+find(t, "../..")+"#subdirectory=sdk/python"
 	run(t, dir, "python", "-m", "pip", "install", "--no-index", "--no-build-isolation", "--no-compile", "--target", dir, source)
 	run(t, dir, "python", "-S", "-c", "from trimset import Client")
 	find(t, filepath.Join(dir, "trimset/py.typed"))
@@ -214,7 +214,7 @@ func TestPythonSDKFromGit(t *testing.T) {
 func TestTypeScriptSDKFromAFolder(t *testing.T) {
 	// As in a new clone, nothing is built or installed in the folder.
 	dir, clone := t.TempDir(), t.TempDir()
-	run(t, "..", "sh", "-c", `git ls-files sdk/typescript | xargs cp --parents -t "$0"`, clone)
+	run(t, "../..", "sh", "-c", `git ls-files sdk/typescript | xargs cp --parents -t "$0"`, clone)
 	run(t, dir, "npm", "install", "--prefer-offline", "--no-audit", "--no-fund", "--prefix", dir, filepath.Join(clone, "sdk/typescript"))
 	run(t, dir, "node", "--input-type=module", "-e", `import { Client } from "trimset"`)
 	find(t, filepath.Join(dir, "node_modules/trimset/dist/index.d.ts"))

@@ -25,7 +25,7 @@ import (
 const kubernetes = "k8s.io/kubernetes@v1.31.0"
 
 func TestComposeFileFitsItsSchema(t *testing.T) {
-	run(t, "../deploy", "docker-compose", "config", "--quiet")
+	run(t, "..", "docker-compose", "config", "--quiet")
 }
 
 // kubernetesSchemas returns them as strict as the API server is, which refuses unknown fields.
@@ -64,7 +64,7 @@ func TestKubernetesManifestsFitTheirSchemas(t *testing.T) {
 			failures = errors.Join(failures, schema.Validate(object))
 		}
 	}
-	manifests := read(t, "../deploy/kubernetes.yaml")
+	manifests := read(t, "../kubernetes.yaml")
 	check(t, validate(manifests))
 	if validate(bytes.Replace(manifests, []byte("preStop:"), []byte("prestop:"), 1)) == nil {
 		t.Error("a misspelt field passes")
@@ -84,7 +84,7 @@ func aPodsSettingsStartAGateway(t *testing.T, first *rig.Gateway) {
 	}
 	template := &rig.Gateway{Config: first.Config, AdminKey: first.AdminKey, ProxyKey: first.ProxyKey}
 	local := strings.NewReplacer("/etc/trimset", secrets, "http://model:8000", first.Upstream)
-	for _, m := range regexp.MustCompile(`name: (TRIMSET_\w+), value: "?([^" ]+)`).FindAllStringSubmatch(string(read(t, "../deploy/kubernetes.yaml")), -1) {
+	for _, m := range regexp.MustCompile(`name: (TRIMSET_\w+), value: "?([^" ]+)`).FindAllStringSubmatch(string(read(t, "../kubernetes.yaml")), -1) {
 		template.Env = append(template.Env, m[1]+"="+local.Replace(m[2]))
 	}
 	pod, err := template.Join(t.Context(), t.TempDir())
