@@ -56,7 +56,7 @@ func TestAnImportIsAttachedToTheQuestionThatLiveCallsAsk(t *testing.T) {
 		summary = g.call("GET alerts?status=open", "").get("items.0.summary")
 		return g.openAlerts()["import_unmatched"] != "" && strings.Contains(summary, "attach")
 	})
-	if !strings.HasSuffix(summary, "trimset questions attach "+made.ID()+" --to "+live.ID()) || !strings.Contains(summary, "add --model") {
+	if !strings.HasSuffix(summary, "trimset questions attach "+made.ID()+" --to "+live.ID()+" --model 'zev-1'") {
 		t.Errorf("the alert says: %s", summary)
 	}
 

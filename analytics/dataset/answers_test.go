@@ -75,6 +75,7 @@ func TestWaysToWriteAChoice(t *testing.T) {
 		{name: "brackets", file: "label,P(owl),P(cat),P(dog)\nowl,0.7,0.2,0.1\ndog,0.1,0.3,0.6"},
 		{name: "indexes", file: "label,owl,cat,dog\n0.0,0.7,0.2,0.1\n2.0,0.1,0.3,0.6"},
 		{name: "indexes from 1", file: "label,.pred_owl,.pred_cat,.pred_dog\n1,0.7,0.2,0.1\n3,0.1,0.3,0.6"},
+		{name: "columns from 1", file: "label,V1,V2,V3\n1,0.7,0.2,0.1\n3,0.1,0.3,0.6", settings: listed},
 		{name: "one-hot", file: "p_owl,p_cat,p_dog,label_dog,label_owl\n0.7,0.2,0.1,False,True\n0.1,0.3,0.6,True,False"},
 		{name: "bare one-hot", file: "cat,dog,owl,p_owl,p_cat,p_dog\n0,0,1,0.7,0.2,0.1\n0,1,0,0.1,0.3,0.6"},
 		{name: "one-hot beside a label", file: "label,cat,dog,owl,p_owl,p_cat,p_dog\nowl,0,0,1,0.7,0.2,0.1\ndog,0,1,0,0.1,0.3,0.6"},
@@ -278,4 +279,11 @@ func FuzzAnswers(f *testing.F) {
 			return ""
 		})
 	})
+}
+
+func TestAFactorsCodesBesideColumnsOfNoAndYes(t *testing.T) {
+	got, _, err := read(t, "truth,no,yes\n2,0.1,0.9\n1,0.8,0.2", settings{Settings: common{Positive: "2"}})
+	if err != nil || !strings.Contains(got, "=0.9 true; ") || !strings.HasSuffix(got, "=0.2 false") {
+		t.Errorf("got %s, %v", got, err)
+	}
 }

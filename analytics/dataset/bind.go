@@ -47,6 +47,9 @@ func (a *Answers) bind(t *truth) error {
 func (a *Answers) renameKeys() (keys, order []string, err error) {
 	keys = a.form.keys
 	numbered := numbers(keys)
+	if numbered == nil && len(a.Options) > 0 {
+		numbered = numbersFrom(1, keys)
+	}
 	switch named := len(keys) == len(a.Options) && all(keys, func(key string) bool { return placeOf(a.Options, key) >= 0 }); {
 	case keys == nil:
 	case named:
@@ -100,7 +103,9 @@ func (a *Answers) bindYesOrNo(t *truth, keys []string) (err error) {
 	yes, as := 0, "the probability of yes"
 	if keys != nil {
 		yes = placeOf(keys, a.Positive)
-		if wanted, isWord := yesOrNo(cmp.Or(a.Positive, "yes")); yes < 0 && isWord && all(keys, isYesOrNo) {
+		if yes < 0 && all(keys, isYesOrNo) {
+			wanted, isWord := yesOrNo(a.Positive)
+			wanted = wanted || !isWord // It then names a label, such as a factor's code.
 			yes = slices.IndexFunc(keys, func(key string) bool {
 				is, _ := yesOrNo(key)
 				return is == wanted

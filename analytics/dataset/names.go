@@ -73,7 +73,10 @@ func index(text string) (int, bool) {
 var numberedName = regexp.MustCompile(`^(?i:label_|class_?)?(\d{1,3})$`)
 
 // numbers returns the number of each name, if they are 0, 1, 2 or LABEL_0, LABEL_1, LABEL_2 in some order.
-func numbers(names []string) []int {
+func numbers(names []string) []int { return numbersFrom(0, names) }
+
+// numbersFrom is numbers for names that count from first. The result counts from 0.
+func numbersFrom(first int, names []string) []int {
 	found := make([]int, 0, len(names))
 	for _, name := range names {
 		m := numberedName.FindStringSubmatch(name)
@@ -81,7 +84,8 @@ func numbers(names []string) []int {
 			return nil
 		}
 		n, _ := strconv.Atoi(m[1])
-		if n >= len(names) || slices.Contains(found, n) {
+		n -= first
+		if n < 0 || n >= len(names) || slices.Contains(found, n) {
 			return nil
 		}
 		found = append(found, n)

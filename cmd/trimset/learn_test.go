@@ -68,7 +68,7 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		"nan.jsonl":     `{"label": "a", "a": 0.5, "b": 0.5}` + "\n" + `{"label": "a", "a": NaN, "b": 0.5}`,
 		"pets.csv":      "ts,external_ref,truth,p_dog,p_owl,p_cat,model,session,cost_usd,team\n" + ago(2) + ",caf\u00e9,owl,0.4,0.4,0.2,a,s1,0.5,x\n" + ago(3) + ",,dog,0.7,0.1,0.2,a,,,\n",
 		"two.csv":       "label,p,model\nyes,0.9,a\nyes,0.9,b\n",
-		"late.csv":      "external_ref,label\ncafe\u0301,cat\n",
+		"late.csv":      "external_ref,label,observed_at\ncafe\u0301,cat," + ago(3) + "\n", // before the answer's own time
 		"sum.csv":       "label,a,b\na,0.55,0.35\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {

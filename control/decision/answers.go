@@ -176,7 +176,7 @@ func (s *Writer) storeAnswers(ctx context.Context, project uuid.UUID, group []*c
 				if !a.label.IsZero() {
 					labels = append(labels, store.NewOutcome{
 						Address: store.Address{DecisionID: a.call.Decisions[0].ID}, ID: a.outcomeID, Label: a.label,
-						Source: AnswerSource, ObservedAt: a.call.Time, KeyID: a.call.KeyID, BatchID: a.call.RequestID,
+						Source: AnswerSource, ObservedAt: store.Undated, KeyID: a.call.KeyID, BatchID: a.call.RequestID,
 					})
 				}
 			}

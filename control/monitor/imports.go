@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"trimset.dev/trimset/analytics/dataset"
@@ -90,8 +91,10 @@ func (s *Service) tellImport(ctx context.Context, made store.Namesake, others []
 
 func unmatched(plan batch.Attachment, live store.Namesake) string {
 	summary := fmt.Sprintf("%s: live calls ask it in their own words, so its %d imported rows, and any policy made from them, do not apply to those calls. ", live.Name, plan.Decisions)
-	if !slices.ContainsFunc(plan.Models, func(model string) bool { return slices.Contains(live.Live, model) }) {
-		summary += fmt.Sprintf("The rows are by %.100q and the calls by %.100q: if that is one model, add --model with the second name. ", plan.Models[0], live.Live[0])
+	command := fmt.Sprintf("trimset questions attach %s --to %s", plan.From, plan.To)
+	if slices.ContainsFunc(plan.Models, func(model string) bool { return slices.Contains(live.Live, model) }) {
+		return summary + "If the file answers the same question, run: " + command
 	}
-	return summary + fmt.Sprintf("If the file answers the same question, run: trimset questions attach %s --to %s", plan.From, plan.To)
+	return summary + fmt.Sprintf("The rows are by %.100q and the calls by %.100q. If that is one model and the file answers the same question, run: %s --model '%s'",
+		plan.Models[0], live.Live[0], command, strings.ReplaceAll(live.Live[0], "'", `'\''`))
 }

@@ -104,7 +104,7 @@ func sumUp(steps []step, share float64, label func(step) *storedOutcome) (p Path
 			matured++
 		}
 		if o := label(s); o != nil {
-			delays = append(delays, o.ObservedAt.Sub(s.ts))
+			delays = append(delays, max(0, o.ObservedAt.Sub(s.ts)))
 			if s.audit {
 				audited++
 			}

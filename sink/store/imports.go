@@ -113,3 +113,7 @@ func (s *Store) LatestOutcomeIDs(ctx context.Context, project uuid.UUID, prefixe
 	}
 	return ids, nil
 }
+
+// Undated is the observed_at of a label that came with its answer. Nothing says when that
+// became known, and the time of the import would overrule every late label with a real date.
+var Undated = time.Unix(0, 0)

@@ -108,7 +108,7 @@ func storedEntry(d *store.ImportedDecision, h *hasher, dated bool) entry {
 			}
 			// Without a reference, no file of answers can have corrected the first label.
 			if e.nextRevision == 0 || d.ExternalRef != "" {
-				e.label, e.late = r.label, !o.ObservedAt.Equal(d.TS) || blankLabels[r.label]
+				e.label, e.late = r.label, !o.ObservedAt.Equal(d.TS) && !o.ObservedAt.Equal(store.Undated) || blankLabels[r.label]
 			}
 			e.nextRevision = r.number + 1
 		}
