@@ -25,7 +25,7 @@ func TestProjectSettings(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
 	g.call("GET project", "").is(200, "name=default", "available.upstreams.#=2", "available.alert_channels.#=0",
-		"settings.upstream=map[credentials:passthrough name:openai timeout_ms:60000]", "settings.proxy_max_body_mb=8",
+		"settings.upstream=map[credentials:passthrough fallback:<nil> name:openai timeout_ms:60000]", "settings.proxy_max_body_mb=8",
 		"settings.retention_days=400", "settings.unlabeled_retention_days=400", "settings.refit_schedule=0 3 * * *",
 		"settings.privacy=map[raw_state_retention_days:30 store_raw_state:false tag_allowlist:<nil>]")
 

@@ -41,6 +41,9 @@ func (f *file) yesNoLabeler(q *wire.Question, t *truth, pair []string) (labeler,
 	case positive < 0 && !holds(pair, f.Positive):
 		return l, fmt.Errorf("%s is %.40q, and the labels are %.40q", f.name("positive"), f.Positive, few(words))
 	}
+	if !holds(pair, f.Positive) {
+		pair = nil
+	}
 	l.vocabulary = newVocabulary()
 	l.add(wire.BoolLabel(true), f.Positive)
 	// A third word may be a slip of the pen, so only one means no.

@@ -45,6 +45,7 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	}
 	set("parts_to_throw_insert = 1")
 	ids = append(ids, s.gated(2)...)
+	s.admin(http.MethodPatch, "/v1/admin/project", `{"privacy":{"store_raw_state":true}}`)
 	file := filepath.Join(t.TempDir(), "backup")
 	s.exec(true, nil, "backup", file)
 	set("parts_to_throw_insert = 3000")
@@ -59,7 +60,8 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	s.drained()
 	check(t, s.API(t.Context(), http.MethodDelete, fmt.Sprint("/v1/admin/keys/", key["key_id"]), nil, nil))
 	s.AdminKey = s.newKey("admin", "since the backup")
-	s.admin(http.MethodPatch, "/v1/admin/project", `{"retention_days":7}`)
+	s.admin(http.MethodPatch, "/v1/admin/project", `{"retention_days":7,"privacy":{"store_raw_state":false}}`)
+	check(t, s.Activate(t.Context(), rig.Policy{Question: traffic.Question, Model: mock.DefaultVersion, Threshold: 0.8}))
 	s.admin(http.MethodPost, "/v1/admin/deletions", `{"external_ref":"erased"}`)
 	s.exec(true, nil, "restore", "--replace", file)
 
@@ -82,6 +84,15 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	s.expectCounted(s.tables(), ids)
 	if got := s.sql("SELECT count() FROM audit_entries WHERE action = 'key.revoke'"); got != "1" {
 		t.Errorf("the audit log has %s revocations", got)
+	}
+
+	const kept = `SELECT toString(((SELECT count() FROM audit_entries WHERE action = 'database.restore'),
+		(SELECT arraySort(groupArray((version, state))) FROM policies)))`
+	if got := s.sql(kept); strings.ReplaceAll(got, `\`, "") != "(1,[(1,'active'),(2,'retired')])" {
+		t.Errorf("the restores in the audit log, and the policies, are %s", got)
+	}
+	if got := fmt.Sprint(s.admin(http.MethodGet, "/v1/admin/project", "")); !strings.Contains(got, "store_raw_state:false") {
+		t.Errorf("raw states are stored again: %s", got)
 	}
 
 	server := chtest.Start(t)

@@ -47,7 +47,7 @@ func (c *sqlCmd) Run(ctx context.Context) error {
 	if c.URL != "" || !c.chosen && (key != "" && address != "" || key+address != "" && noDatabase != nil) {
 		return c.askGateway(ctx, cmp.Or(c.URL, address, defaultURL), key, statement)
 	}
-	if c.DSN == "" && noDatabase != nil {
+	if c.DSN == "" && noDatabase != nil && !engine.HasTables(c.engineDir()) {
 		return noDatabase // or a mistyped folder would answer that nothing was ever stored
 	}
 	d, closeDB, err := c.open(ctx, noticeLog())

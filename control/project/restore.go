@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/sink/db"
 )
 
@@ -18,9 +20,9 @@ func NoteRestore(ctx context.Context, d *db.DB) error {
 	return d.Write(ctx, db.Document{Key: db.Key{Kind: RestoreKind, ID: uuid.NewString()}}, map[string]string{"schema": "restore/1"})
 }
 
-// KeepKeys gives a restored database the keys of a live project, and the project if it lacks it.
-// A key that either has revoked is revoked.
-func KeepKeys(ctx context.Context, restored *db.DB, live Project) error {
+// Keep gives a restored database the keys of a live project, and the project if it lacks it.
+// A key that either has revoked is revoked, and raw states are stored only if both say so.
+func Keep(ctx context.Context, restored *db.DB, live Project) error {
 	_, err := db.Update(ctx, restored, documentKey(live.Name), func(p *Project, exists bool) error {
 		if !exists {
 			*p = live
@@ -37,7 +39,16 @@ func KeepKeys(ctx context.Context, restored *db.DB, live Project) error {
 			}
 		}
 		p.Keys = keys
-		return nil
+		now, err := live.Settings.Over(Settings{})
+		if err == nil && !now.Privacy.StoreRawState {
+			p.Settings, err = p.Settings.Patch("", []byte(`{"privacy":{"store_raw_state":false}}`), maxSettingsBytes)
+		}
+		return err
 	})
 	return err
+}
+
+// RecordRestore notes that a project went back to a backup.
+func (l *AuditLog) RecordRestore(ctx context.Context, project uuid.UUID, madeAt time.Time) error {
+	return l.Record(ctx, change.Change{Actor: change.Actor{Project: project}, Action: "database.restore", Target: madeAt.UTC().Format(time.RFC3339)})
 }

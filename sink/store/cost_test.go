@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -22,12 +23,17 @@ type cost struct {
 }
 
 func (c *cost) of(ctx context.Context) context.Context {
+	var mu sync.Mutex // A reader may run two queries at once.
 	return clickhouse.Context(ctx,
 		clickhouse.WithProgress(func(p *clickhouse.Progress) {
+			mu.Lock()
+			defer mu.Unlock()
 			c.rows += p.Rows
 			c.bytes += p.Bytes
 		}),
 		clickhouse.WithProfileEvents(func(events []clickhouse.ProfileEvent) {
+			mu.Lock()
+			defer mu.Unlock()
 			for _, e := range events {
 				if e.Name == "JoinResultRowCount" && e.ThreadID == 0 {
 					c.joined += e.Value

@@ -25,13 +25,13 @@ func (r *restore) keep(ctx context.Context, live, restored database) error {
 	if err != nil {
 		return err
 	}
-	if err := project.Each(ctx, live.DB, func(p *project.Project) error { return project.KeepKeys(ctx, restored.DB, *p) }); err != nil {
+	if err := project.Each(ctx, live.DB, func(p *project.Project) error { return project.Keep(ctx, restored.DB, *p) }); err != nil {
 		return err
 	}
 	if err := r.keepDeletions(ctx, live.DB, restored.DB); err != nil {
 		return err
 	}
-	if err := policy.KeepSuspensions(ctx, live.DB, restored.DB); err != nil {
+	if err := policy.Keep(ctx, live.DB, restored.DB); err != nil {
 		return err
 	}
 	return live.tables.CatchUp(ctx, restored.tables)

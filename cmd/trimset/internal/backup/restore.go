@@ -74,6 +74,9 @@ func Restore(ctx context.Context, f Folder, path string, serving bool) (result R
 		if err := r.catchUp(ctx, seizure, restored); err != nil {
 			return err
 		}
+		if err := r.log(ctx, restored.DB); err != nil {
+			return err
+		}
 		tally, err := restored.tables.Tally(ctx)
 		result.Decisions = tally.Decisions
 		return err
@@ -132,6 +135,13 @@ func (r *restore) catchUp(ctx context.Context, seizure *engine.Seizure, restored
 		return err
 	}
 	return r.with(ctx, dir, func(live database) error { return r.keep(ctx, live, restored) })
+}
+
+// log adds the restore to each project's audit log.
+func (r *restore) log(ctx context.Context, d *db.DB) error {
+	return project.Each(ctx, d, func(p *project.Project) error {
+		return (&project.AuditLog{DB: d}).RecordRestore(ctx, p.ID, r.archive.MadeAt)
+	})
 }
 
 func (r *restore) commit(seizure *engine.Seizure) error {
