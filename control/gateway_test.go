@@ -33,7 +33,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-func TestMain(m *testing.M) { chtest.Main(m) }
+func TestMain(m *testing.M) { chtest.MainReusing(m) }
 
 var upstreams = []control.Upstream{
 	{Name: "zev", Format: wire.SystemOne},

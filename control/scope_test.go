@@ -199,7 +199,11 @@ func TestNoKeyReachesPastItsScopeOrProject(t *testing.T) {
 
 	for _, a := range rows {
 		for _, scope := range slices.Compact([]apikey.Scope{a.scope, apikey.Admin}) {
-			g.as(keys[scope]).call(a.line(), a.body).is(a.owner)
+			if r := g.as(keys[scope]).call(a.line(), a.body); strings.HasSuffix(a.route, "/answers") && scope != apikey.Admin {
+				r.is(403).says("detail", "only the key that opened")
+			} else {
+				r.is(a.owner)
+			}
 		}
 	}
 }

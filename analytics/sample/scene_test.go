@@ -16,7 +16,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-func TestMain(m *testing.M) { chtest.Main(m) }
+func TestMain(m *testing.M) { chtest.MainReusing(m) }
 
 func question(spec string) *wire.Question {
 	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"q":`+spec+`}`))

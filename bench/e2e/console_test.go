@@ -160,7 +160,7 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 	}})
 	check(t, err)
 	headers := []string{"X-Trimset-External-Ref", markup("ref"), "X-Trimset-Tags", "tag=" + markup("tag"), "X-Trimset-Session", markup("session")}
-	s.teach(string(questions), 600, headers[2:]...)
+	s.teach(string(questions), 600, headers[2:4]...)
 	s.admin(http.MethodPost, "/v1/batches", fmt.Sprintf(`{"name":%q}`, markup("batch")))
 	s.newKey("ingest", markup("key"))
 

@@ -39,6 +39,7 @@ func TestTheSDKManualsExamples(t *testing.T) {
 			if got := run(t, t.TempDir(), env, argv...); got != verdict+"\n" {
 				t.Errorf("%q printed %q, want %s", argv, got, verdict)
 			}
+			s.drained() // or the next one's outcome names a question that is not stored yet
 		}
 	}
 	expect("ESCALATE")

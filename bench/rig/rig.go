@@ -173,14 +173,14 @@ func (g *Gateway) Close() {
 func Until(ctx context.Context, timeout time.Duration, what string, done func() (bool, error)) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, errors.New("gave up after "+timeout.String()))
 	defer cancel()
-	for {
+	for pause := 25 * time.Millisecond; ; pause = min(pause+pause/4, 100*time.Millisecond) {
 		ok, err := done()
 		if ok && err == nil {
 			return nil
 		}
 		if err == nil {
 			select {
-			case <-time.After(25 * time.Millisecond):
+			case <-time.After(pause):
 				continue
 			case <-ctx.Done():
 				err = context.Cause(ctx)

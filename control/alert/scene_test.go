@@ -23,7 +23,7 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-func TestMain(m *testing.M) { chtest.Main(m) }
+func TestMain(m *testing.M) { chtest.MainReusing(m) }
 
 // A scene is a project with two channels, ops and spare, and a clock that can be moved.
 type scene struct {

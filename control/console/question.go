@@ -168,7 +168,7 @@ func (c *Console) showLabels(v *pageRequest) (any, error) {
 	reads.Go(func() (err error) {
 		// Looking for shared cases reads much, so it waits to be asked for.
 		models := decision.Comparison{ShadowsOnly: true}
-		if against := v.Query("against"); against != "" {
+		if against := v.Query("against"); against != "" && against != s.Model {
 			models = decision.Comparison{Primary: s.Model, Candidate: against}
 		}
 		p.Shadow, err = c.Decisions.Shadow(v.ctx, v.project(), s.Question.ID, models)

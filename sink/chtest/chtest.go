@@ -62,11 +62,14 @@ func DSN(tb testing.TB) string {
 	return e.Access().DSN(fmt.Sprintf("test_%d", databases.Add(1)))
 }
 
-// DB returns a new, migrated database on the shared engine.
+// DB returns an empty, migrated database on the shared engine.
 func DB(tb testing.TB) *db.DB {
 	tb.Helper()
 	if sharded {
 		return migrated(tb, DSN(tb), ClusterName)
+	}
+	if pool.on {
+		return reused(tb)
 	}
 	return migrated(tb, DSN(tb), "")
 }

@@ -11,11 +11,11 @@ func Eventually(tb testing.TB, what string, holds func() bool) {
 	Within(tb, 30*time.Second, what, holds)
 }
 
-// Within is Eventually with a limit. It looks less often the longer it may wait.
+// Within is Eventually with a limit. A look is often a query, so it looks less often as time passes.
 func Within(tb testing.TB, limit time.Duration, what string, holds func() bool) {
 	tb.Helper()
-	for deadline := time.Now().Add(limit); !holds(); time.Sleep(limit / 1000) {
-		if time.Now().After(deadline) {
+	for start := time.Now(); !holds(); time.Sleep(min(limit/1000+time.Since(start)/4, limit/100)) {
+		if time.Since(start) > limit {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
 	}

@@ -6,4 +6,4 @@ import (
 	"trimset.dev/trimset/sink/chtest"
 )
 
-func TestMain(m *testing.M) { chtest.Main(m) }
+func TestMain(m *testing.M) { chtest.MainReusing(m) }
