@@ -28,7 +28,7 @@ ROOMY := GOGC=400 GOMEMLIMIT=3GiB
 # The linter runs vet.
 GO_TEST := go test -vet=off -timeout 30m
 
-.PHONY: build install dist packages test-dist demo run test test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale bench-import
+.PHONY: build install dist packages test-dist demo run test test-long test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale bench-import
 
 build: ## Write bin/trimset
 	go build -ldflags '-X main.stamp=$(VERSION)' -o bin/trimset ./cmd/trimset
@@ -64,7 +64,10 @@ demo: build ## Show the whole product on throwaway, synthetic data
 run: build ## Run the gateway
 	bin/trimset serve
 
-test: test-sdks test-go ## Run every test, on real ClickHouse
+test: test-sdks test-go ## Run the tests, on real ClickHouse
+
+test-long faults: export TRIMSET_TEST_LONG := 1
+test-long: test ## The same, with those that take too long for CI
 
 test-go: $(TYPESCRIPT)/dist/index.js
 	CGO_ENABLED=$(if $(RACE),1,0) $(ROOMY) go build $(RACE) $(RACES)

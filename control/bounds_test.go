@@ -71,6 +71,7 @@ func TestLargeItemsMakeShortPages(t *testing.T) {
 	}
 
 	t.Run("a page does not read all of 300 wordings", func(t *testing.T) {
+		chtest.Long(t)
 		store(g, 300)
 		for _, path := range []string{"questions", "decisions", "/v1/review/items"} {
 			if bytes := allocated(func() { g.call("GET "+path+"?limit=1000", "").is(200) }); bytes > 300*size {

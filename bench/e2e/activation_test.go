@@ -35,6 +35,7 @@ func pairOn(t *testing.T, dsn string, env ...string) (first, second *scene) {
 }
 
 func TestActivationsFromTwoGatewaysLeaveOneActive(t *testing.T) {
+	chtest.Long(t)
 	t.Parallel()
 	first, second := twoGateways(t)
 	first.activate()

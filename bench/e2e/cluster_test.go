@@ -30,6 +30,7 @@ func startFleet(t *testing.T, via func(string) string, env ...string) fleet {
 }
 
 func TestTwoGatewaysOnTwoShards(t *testing.T) {
+	chtest.Long(t)
 	t.Parallel()
 	f := startFleet(t, func(address string) string { return address })
 	const questions = `{"spam":{"type":"noul","instructions":"Is this spam?"}}`

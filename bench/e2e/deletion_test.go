@@ -19,6 +19,7 @@ import (
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/control"
+	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
@@ -117,6 +118,7 @@ func TestADeletedReferenceLeavesTheDisk(t *testing.T) {
 }
 
 func TestADeletionCountsRightAcrossAKill(t *testing.T) {
+	chtest.Long(t)
 	s := newScene(t, mock.Settings{})
 	s.activate()
 	headers := []string{"X-Trimset-External-Ref", "ann", "X-Trimset-Session", "errand"}

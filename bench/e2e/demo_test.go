@@ -14,6 +14,7 @@ import (
 	"trimset.dev/trimset/analytics/stats"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/sink/chtest"
 )
 
 // demoCommand runs outside the checkout, and must leave its folders empty.
@@ -32,6 +33,7 @@ func demoCommand(t *testing.T, args ...string) *exec.Cmd {
 }
 
 func TestDemo(t *testing.T) {
+	chtest.Long(t)
 	t.Parallel()
 	var out rig.Output
 	cmd := demoCommand(t, "--wait")

@@ -14,6 +14,7 @@ import (
 
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/sink/chtest"
 )
 
 var (
@@ -54,6 +55,7 @@ type faultRun struct {
 }
 
 func TestNoDecisionIsLostToFaults(t *testing.T) {
+	chtest.Long(t)
 	t.Parallel()
 	s := &faultRun{t: t, random: rand.New(rand.NewPCG(*faultSeed, 0))}
 	s.fleet = startFleet(t, func(address string) string {

@@ -11,9 +11,11 @@ import (
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/sink/chtest"
 )
 
 func TestTwoGatewaysTellOfANewModelOnce(t *testing.T) {
+	chtest.Long(t)
 	t.Parallel()
 	var received rig.Output
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {

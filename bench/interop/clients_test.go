@@ -3,6 +3,7 @@ package interop
 import (
 	"testing"
 
+	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/wire"
 )
 
@@ -75,6 +76,7 @@ func classByStatus(status int) string {
 func always(errorType string) func(int) string { return func(int) string { return errorType } }
 
 func TestClients(t *testing.T) {
+	chtest.Long(t)
 	for _, c := range clients {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

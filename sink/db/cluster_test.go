@@ -27,6 +27,7 @@ CREATE VIEW IF NOT EXISTS shard_outcomes AS SELECT outcome_key FROM outcome_rows
 CREATE OR REPLACE VIEW shard_outcomes AS SELECT outcome_key, batch_id AS batch FROM outcome_rows`
 
 func TestAClusterIsMigratedByManyAndRefusesAnotherLayout(t *testing.T) {
+	chtest.Long(t)
 	shards := chtest.StartCluster(t, 2)
 	d := openCluster(t, shards[0].DSN(), chtest.ClusterName)
 	shards[1].Kill()
