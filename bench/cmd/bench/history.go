@@ -34,6 +34,7 @@ type history struct {
 	api       *rig.Gateway
 	project   string
 	questions []string // their ids
+	families  []string
 	rows      int
 	auditEach int // one in so many of a question's decisions is audited
 	start     time.Time
@@ -61,7 +62,7 @@ func newHistory(ctx context.Context, g *rig.Gateway, rows, labels int) (h *histo
 			return nil, err
 		}
 		q := asked[0].Question
-		h.questions = append(h.questions, q.ID())
+		h.questions, h.families = append(h.questions, q.ID()), append(h.families, q.FamilyID())
 		err = h.tables.Exec(ctx, "INSERT INTO question_rows (project_id, question_id, family_id, type, definition) SELECT ?, ?, ?, 'choice', ?",
 			h.project, q.ID(), q.FamilyID(), q.Definition())
 		if err != nil {
@@ -92,16 +93,16 @@ func (h *history) write(ctx context.Context, from, to int) error {
 	settings := fmt.Sprintf(" SETTINGS min_insert_block_size_rows = %d, min_insert_block_size_bytes = 0, max_insert_threads = 1, max_threads = 1", historyChunk)
 	for ; from < to; from += historyChunk {
 		args := db.Named(map[string]any{
-			"project": h.project, "questions": h.questions, "model": traffic.Model, "start": h.start.UnixMicro(), "span": (historyDays * day).Microseconds(),
+			"project": h.project, "questions": h.questions, "families": h.families, "model": traffic.Model, "start": h.start.UnixMicro(), "span": (historyDays * day).Microseconds(),
 			"rows": h.rows, "audit_each": h.auditEach, "version": h.policy.Version, "fingerprint": h.policy.Fingerprint, "from": from, "n": min(historyChunk, to-from),
 		})
 		for _, insert := range []string{
 			`
-			INSERT INTO decision_rows (project_id, ts, decision_id, request_id, question_id, question_name, type, format, model_requested,
+			INSERT INTO decision_rows (project_id, ts, decision_id, request_id, question_id, family_id, question_name, type, format, model_requested,
 				model_served, probabilities, top_json, top_probability, latency_ms, cost_usd, input_tokens, cached_tokens, output_tokens, verdict,
 				scalar, guarantee_status, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, tag_keys, tag_values, state_hash)` + made + `
-			SELECT @project, fromUnixTimestamp64Micro(toInt64(micros)), uuid7(0), uuid7(2), arrayElement(@questions, asked + 1), concat('route', toString(asked)),
-				'choice', 'systemone', @model, @model, arrayRotateRight([top, round((1 - top) * 0.7, 4), round((1 - top) * 0.3, 4)], likeliest),
+			SELECT @project, fromUnixTimestamp64Micro(toInt64(micros)), uuid7(0), uuid7(2), arrayElement(@questions, asked + 1), arrayElement(@families, asked + 1),
+				concat('route', toString(asked)), 'choice', 'systemone', @model, @model, arrayRotateRight([top, round((1 - top) * 0.7, 4), round((1 - top) * 0.3, 4)], likeliest),
 				concat('"', options[likeliest + 1], '"'), top, 20 + dice(8) % 30000 / 1000, nan, 50 + dice(9) % 200, -1, 0, action,
 				top, 'certified', @version, @fingerprint, audited, action, if(audited, 'audit', 'policy'), concat('order-', toString(number)),
 				['channel'], [['web', 'app', 'store'][dice(10) % 3 + 1]], randomString(32)
