@@ -125,7 +125,10 @@ func TestReader(t *testing.T) {
 	fill(t, d)
 	for name, test := range map[string]func(*testing.T, *db.DB){
 		"views": testViews, "ways round": testWaysRound, "settings": testSettings, "limits": testLimits,
-		"a server's user": func(t *testing.T, d *db.DB) { testServerUsers(t, d, server.Access().HTTPAddr()) },
+		"a server's user": func(t *testing.T, d *db.DB) {
+			t.Helper()
+			testServerUsers(t, d, server.Access().HTTPAddr())
+		},
 	} {
 		t.Run(name, func(t *testing.T) { test(t, d) })
 	}
@@ -144,6 +147,7 @@ func TestReaderOnACluster(t *testing.T) {
 }
 
 func testViews(t *testing.T, d *db.DB) {
+	t.Helper()
 	a := newAnalyst(t, d, query.ReaderConfig{})
 	a.expectOwnRows()
 	for _, schema := range []string{"information_schema.tables", "INFORMATION_SCHEMA.TABLES"} {
@@ -152,6 +156,7 @@ func testViews(t *testing.T, d *db.DB) {
 }
 
 func testWaysRound(t *testing.T, d *db.DB) {
+	t.Helper()
 	a := newAnalyst(t, d, query.ReaderConfig{})
 	listener := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the database made a call") }))
 	defer listener.Close()
@@ -299,6 +304,7 @@ func serverUsers(t *testing.T) string {
 }
 
 func testServerUsers(t *testing.T, d *db.DB, addr string) {
+	t.Helper()
 	const off = `/sql is off until .* docs/storage.md shows: .*`
 	for user, want := range map[string]string{
 		"documented": fmt.Sprintf("^ours\t%d$", len(db.Views)),
