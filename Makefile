@@ -18,6 +18,8 @@ PREFIX ?= $(HOME)/.local
 RACE ?= $(if $(shell command -v cc),-race)
 # The packages that are tested with it. RACES=./... takes in all, and far longer.
 RACES ?= ./proxy/... ./sink/... ./gate ./sdk/go ./control/alert/...
+# These start first, so that no core is idle at the end.
+SLOWEST := ./control ./bench/e2e ./cmd/trimset
 # Everything else is built without cgo, so the linter and the tests share what they compile.
 export CGO_ENABLED := 0
 # So do the packages, as long as all are compiled with the same flags.
@@ -72,7 +74,7 @@ test-long: test ## The same, with those that take too long for CI
 test-go: $(TYPESCRIPT)/dist/index.js
 	CGO_ENABLED=$(if $(RACE),1,0) $(ROOMY) go build $(RACE) $(RACES)
 	CGO_ENABLED=$(if $(RACE),1,0) $(GO_TEST) $(RACE) $(RACES)
-	go list ./... | grep -vxF "$$(go list $(RACES))" | xargs -r $(GO_TEST)
+	go list $(SLOWEST) ./... | grep -vxF "$$(go list $(RACES))" | xargs -r $(GO_TEST)
 	@command -v "$${TRIMSET_TEST_BROWSER:-chromium}" >/dev/null || \
 		echo "Skipped the console's test in a browser: install chromium, or set TRIMSET_TEST_BROWSER."
 

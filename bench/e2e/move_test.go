@@ -165,6 +165,8 @@ func (r *release) expectRestorable(digests map[string]string) {
 	for statement, want := range digests {
 		if strings.HasSuffix(statement, " documents") {
 			statement += " WHERE kind != 'restore'"
+		} else if strings.HasSuffix(statement, " audit_entries") {
+			statement += " WHERE action != 'database.restore'"
 		}
 		var got strings.Builder
 		check(t, query.Run(t.Context(), d, &got, statement, query.Plain))

@@ -211,6 +211,7 @@ func testWaysRound(t *testing.T, d *db.DB) {
 }
 
 func testSettings(t *testing.T, d *db.DB) {
+	t.Helper()
 	a := newAnalyst(t, d, query.ReaderConfig{})
 	const refused, lifted = "SETTING_CONSTRAINT_VIOLATION", "additional_table_filters = {}"
 	for _, statement := range []string{
@@ -242,6 +243,7 @@ func testSettings(t *testing.T, d *db.DB) {
 }
 
 func testLimits(t *testing.T, d *db.DB) {
+	t.Helper()
 	newAnalyst(t, d, query.ReaderConfig{Memory: 16 << 20}).expect("MEMORY_LIMIT_EXCEEDED", "SELECT length(groupArray(number)) FROM numbers(1e7)")
 	a := newAnalyst(t, d, query.ReaderConfig{Timeout: time.Second, Concurrency: 2})
 	const slow = "SELECT count() FROM numbers(1000) WHERE sleepEachRow(0.1) SETTINGS max_block_size = 1"
