@@ -284,6 +284,7 @@ func testLimits(t *testing.T, d *db.DB) {
 
 // serverUsers has the reader of the manual, and some that depart from it.
 func serverUsers(t *testing.T) string {
+	t.Helper()
 	manual, err := os.ReadFile("../../docs/storage.md")
 	check(t, err)
 	var grants, policy, users strings.Builder
