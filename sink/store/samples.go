@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 )
 
@@ -80,5 +79,9 @@ func (s *Store) PageShare(ctx context.Context, g Group, from, to time.Time, n in
 		return 1, err
 	}
 	v, err := s.Volume(ctx, g, from, to)
-	return min(ShareFor(n, v.Decisions+v.Imports, scanned), ShareFor(math.MaxInt, rows, scanned)), err
+	share := ShareFor(n, v.Decisions+v.Imports, scanned)
+	if rows > scanned {
+		share = min(share, CopiedShare)
+	}
+	return share, err
 }
