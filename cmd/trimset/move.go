@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"

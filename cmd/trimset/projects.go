@@ -10,7 +10,7 @@ import (
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/db"
 )

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink/db"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/tombstone"

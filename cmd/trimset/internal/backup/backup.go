@@ -27,7 +27,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"go.uber.org/zap"
 
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"
 	"trimset.dev/trimset/sink/spool"

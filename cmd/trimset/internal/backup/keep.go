@@ -10,7 +10,7 @@ import (
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"

@@ -12,7 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"
 )

@@ -18,7 +18,7 @@ import (
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/job"
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/upstream"
 	"trimset.dev/trimset/sink"

@@ -7,7 +7,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/secret"
+	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/sink/chtest"
 )
 
