@@ -30,7 +30,7 @@ ROOMY := GOGC=400 GOMEMLIMIT=3GiB
 # The linter runs vet.
 GO_TEST := go test -vet=off -timeout 30m
 
-.PHONY: build install dist packages test-dist demo run test test-long test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale bench-import
+.PHONY: docs build install dist packages test-dist demo run test test-long test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale bench-import
 
 build: ## Write bin/trimset
 	go build -ldflags '-X main.stamp=$(VERSION)' -o bin/trimset ./cmd/trimset
@@ -65,6 +65,9 @@ demo: build ## Show the whole product on throwaway, synthetic data
 
 run: build ## Run the gateway
 	bin/trimset serve
+
+docs: ## Write the reference for commands, settings and routes, from the help texts and the OpenAPI document
+	$(GO_TEST) -count 1 ./cmd/trimset -run TestTheReferenceIsCurrent -write-reference
 
 test: test-sdks test-go ## Run the tests, on real ClickHouse
 

@@ -15,7 +15,7 @@ import (
 // apiFlags is embedded in each command that calls the REST API. The key has no
 // flag, because other users can see a command line.
 type apiFlags struct {
-	URL string `env:"TRIMSET_URL" default:"http://127.0.0.1:8800" help:"The gateway's address. The key comes from TRIMSET_KEY."`
+	URL string `env:"TRIMSET_URL" default:"http://127.0.0.1:8800" help:"The gateway that commands call. The key comes from TRIMSET_KEY."`
 	output
 
 	api *client.Client

@@ -22,7 +22,7 @@ func TestAnUnknownVariableIsRefusedWithTheNearest(t *testing.T) {
 		}
 	}
 
-	manual, err := os.ReadFile("../../docs/configuration.md")
+	manual, err := os.ReadFile("../../docs/reference/settings.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -20,7 +20,7 @@ func (c *keysListCmd) Run(ctx context.Context) error {
 
 type keysCreateCmd struct {
 	apiFlags
-	Scope string `required:"" enum:"proxy,ingest,review,read,admin" help:"What the key may do: ${enum}."`
+	Scope string `required:"" enum:"proxy,ingest,review,read,admin" help:"What the key may do: proxy, ingest, review, read or admin."`
 	Label string `help:"What the key is for."`
 }
 

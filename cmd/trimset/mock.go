@@ -12,7 +12,7 @@ import (
 
 type mockCmd struct {
 	Listen         string        `default:"127.0.0.1:8787" help:"Address to listen on."`
-	Key            string        `env:"TRIMSET_MOCK_KEY" help:"Bearer key that callers must send. Without one, anyone may call."`
+	Key            string        `env:"TRIMSET_MOCK_KEY" help:"The --key that callers of trimset mock must send. Without one, anyone may call."`
 	Seed           uint64        `help:"Picks the answers, and the truths of questions other than the demo's."`
 	Version        string        `help:"The model's name in replies (default: synthetic-1). Each version makes its own mistakes."`
 	Miscalibration float64       `help:"From -1 to 10: overconfident above 0, timid below."`

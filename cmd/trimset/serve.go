@@ -39,24 +39,17 @@ type serveCmd struct {
 	storageFlags
 	readerFlags
 	Listen   string `env:"TRIMSET_LISTEN" default:"127.0.0.1:8800" placeholder:"HOST:PORT" help:"Address of the proxy, the API and the console (default: ${default})."`
-	TLSCert  string `name:"tls-cert" env:"TRIMSET_TLS_CERT" placeholder:"FILE" help:"PEM certificate chain, to serve HTTPS."`
+	TLSCert  string `name:"tls-cert" env:"TRIMSET_TLS_CERT" placeholder:"FILE" help:"PEM certificate chain, to serve HTTPS. It is read again every 10 seconds and on SIGHUP."`
 	TLSKey   string `name:"tls-key" env:"TRIMSET_TLS_KEY" placeholder:"FILE" help:"PEM private key of that certificate."`
-	Roles    string `env:"TRIMSET_ROLES" default:"proxy,api,jobs" help:"What this gateway does."`
+	Roles    string `env:"TRIMSET_ROLES" default:"proxy,api,jobs" help:"The parts to run. The console and /sql belong to api, and scheduled work to jobs."`
 	Migrate  string `env:"TRIMSET_MIGRATE" default:"on" help:"With off, the schema is left to trimset migrate."`
 	Profile  string `name:"cpu-profile" env:"TRIMSET_CPU_PROFILE" placeholder:"FILE" help:"Write a CPU profile of the whole run."`
 	Notice   string `name:"console-notice" env:"TRIMSET_CONSOLE_NOTICE" placeholder:"TEXT" help:"A line for the top of every page of the console."`
-	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use."`
+	SpoolMax string `env:"TRIMSET_SPOOL_MAX" default:"4GiB" help:"Disk that the spool may use, from 1MiB."`
 
 	MaxConnections int           `env:"TRIMSET_MAX_CONNECTIONS" default:"16384" help:"Callers' connections, past which a new one gets 503."`
 	MaxInFlight    string        `env:"TRIMSET_MAX_IN_FLIGHT" default:"512MiB" help:"Memory for large requests, their replies and the space to read them. Past it, a large call gets 503."`
 	ReadTimeout    time.Duration `env:"TRIMSET_READ_TIMEOUT" default:"1m" help:"Time in which a request must arrive, and a model's reply be read."`
-}
-
-// Help is kong's hook for the settings that have no flag.
-func (*serveCmd) Help() string {
-	return "TRIMSET_UPSTREAM_DEFAULT_URL is the model's address (default: http://127.0.0.1:8787). " +
-		"Upstreams, alert channels, TRIMSET_SECRET, TRIMSET_ADMIN_KEY and TRIMSET_SQL_READER are read from the environment alone. " +
-		"Each secret may instead be in a file, as with TRIMSET_SECRET_FILE."
 }
 
 func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {

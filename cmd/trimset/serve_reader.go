@@ -18,8 +18,8 @@ const minQueryBytes = 16 << 20
 // readerFlags are the limits of /sql.
 type readerFlags struct {
 	SQLTimeout     time.Duration `name:"sql-timeout" env:"TRIMSET_SQL_TIMEOUT" default:"1m" help:"Time in which a query at /sql must end, and its result be read."`
-	SQLMemory      string        `name:"sql-memory" env:"TRIMSET_SQL_MEMORY" default:"1GiB" help:"The database's memory for one such query. All of them together get twice that."`
-	SQLConcurrency int           `name:"sql-concurrency" env:"TRIMSET_SQL_CONCURRENCY" default:"4" help:"Such queries that run at once. One project gets half."`
+	SQLMemory      string        `name:"sql-memory" env:"TRIMSET_SQL_MEMORY" default:"1GiB" help:"The database's memory for one query at /sql. All of them together get twice that."`
+	SQLConcurrency int           `name:"sql-concurrency" env:"TRIMSET_SQL_CONCURRENCY" default:"4" help:"Queries that run at /sql at once. One project gets half."`
 }
 
 func (f *readerFlags) readerConfig() (c query.ReaderConfig, err error) {

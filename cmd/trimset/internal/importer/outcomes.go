@@ -24,7 +24,7 @@ type Outcomes struct {
 	IDColumn   string        `placeholder:"NAME" help:"The column of decision ids, if not decision_id."`
 	TimeColumn string        `placeholder:"NAME" help:"The column that says when each label became known, if not observed_at."`
 	Label      string        `xor:"label" help:"The label of every row, for a file that lists only one kind."`
-	Source     string        `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: ${enum}."`
+	Source     string        `enum:"downstream,human_review,rule" default:"downstream" help:"Where the labels come from: downstream, human_review or rule."`
 	ObservedAt client.Moment `placeholder:"TIME" help:"The date or RFC 3339 time of rows that have none. The default is now."`
 	MaxListed  uint          `kong:"-"` // of Report.Unmatched
 }

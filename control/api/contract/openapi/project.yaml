@@ -77,11 +77,19 @@ components:
           additionalProperties: false
           required: [name, timeout_ms, credentials, fallback]
           properties:
-            name: {$ref: '#/components/schemas/text'}
-            timeout_ms: {type: integer, minimum: 1, maximum: 600000}
-            credentials: {enum: [passthrough, server]}
+            name:
+              description: The upstream that calls go to. If the operator removes it, they are refused.
+              $ref: '#/components/schemas/text'
+            timeout_ms:
+              description: How long the model may take.
+              type: integer
+              minimum: 1
+              maximum: 600000
+            credentials:
+              description: '`passthrough` relays the caller''s Authorization, and `server` sends the upstream''s own key.'
+              enum: [passthrough, server]
             fallback:
-              description: Takes a call when its upstream fails, answers 429 or 5xx, or has not answered after_ms in.
+              description: '`{name, model, after_ms}`: the upstream that takes a call when the first fails, answers 429 or 5xx, or has not answered in `after_ms`.'
               type: [object, 'null']
               additionalProperties: false
               required: [name, model, after_ms]
@@ -90,7 +98,7 @@ components:
                 model: {anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]}
                 after_ms: {type: [integer, 'null'], minimum: 1, maximum: 600000}
         routes:
-          description: A call goes to the first route that matches, else to upstream.name. A route has a path, a model or both, in which * is any text.
+          description: Up to 100 of `{path, model, upstream}`. A call goes to the first that matches, else to `upstream.name`. `*` matches any text.
           type: array
           maxItems: 100
           items:
@@ -102,7 +110,7 @@ components:
               model: {type: [string, 'null'], minLength: 1, maxLength: 256}
               upstream: {$ref: '#/components/schemas/text'}
         prices:
-          description: US dollars per million tokens, by model.
+          description: '`{input, cached_input, output}` for each model, in US dollars per million tokens. A new price also fills in earlier decisions that have no cost.'
           type: object
           additionalProperties:
             type: object
@@ -112,18 +120,32 @@ components:
               input: {$ref: '#/components/schemas/amount'}
               cached_input: {$ref: '#/components/schemas/amount'}
               output: {$ref: '#/components/schemas/amount'}
-        proxy_max_body_mb: {type: integer, minimum: 1, maximum: 32}
-        retention_days: {$ref: '#/components/schemas/days'}
-        unlabeled_retention_days: {$ref: '#/components/schemas/days'}
-        refit_schedule: {type: string, description: Five cron fields in UTC.}
+        proxy_max_body_mb:
+          description: The largest request, in MiB.
+          type: integer
+          minimum: 1
+          maximum: 32
+        retention_days:
+          description: How long decisions and their outcomes are kept.
+          $ref: '#/components/schemas/days'
+        unlabeled_retention_days:
+          description: How long failed calls, and decisions with no outcome and no audit, are kept. It follows `retention_days` unless set lower.
+          $ref: '#/components/schemas/days'
+        refit_schedule:
+          description: When refits run, as five cron fields in UTC.
+          type: string
         privacy:
           type: object
           additionalProperties: false
           required: [store_raw_state, raw_state_retention_days, tag_allowlist]
           properties:
-            store_raw_state: {$ref: '#/components/schemas/flag'}
-            raw_state_retention_days: {$ref: '#/components/schemas/days'}
+            store_raw_state:
+              description: Store the state of each call as well as its hash.
+              $ref: '#/components/schemas/flag'
+            raw_state_retention_days:
+              description: How long raw states are kept.
+              $ref: '#/components/schemas/days'
             tag_allowlist:
               type: [array, 'null']
               items: {$ref: '#/components/schemas/text'}
-              description: Null allows every tag.
+              description: The only tag keys that are stored. Null allows all.

@@ -112,53 +112,110 @@ components:
       required: [default_action, on_suspend, options_vary, target, audit_fraction, label_horizon_days, window_days, labels, pool, auto_activate, default_rule, actions,
         review, shadow, drift]
       properties:
-        default_action: {$ref: '#/components/schemas/action'}
-        on_suspend: {enum: [keep, default, null]}
-        options_vary: {$ref: '#/components/schemas/flag'}
-        target: {anyOf: [{$ref: '#/components/schemas/target'}, {type: 'null'}]}
-        audit_fraction: {$ref: '#/components/schemas/audit_fraction'}
-        label_horizon_days: {$ref: '#/components/schemas/count'}
-        window_days: {$ref: '#/components/schemas/days'}
-        labels: {enum: [all, random, null]}
-        pool: {$ref: '#/components/schemas/flag'}
-        auto_activate: {$ref: '#/components/schemas/flag'}
-        default_rule: {anyOf: [{$ref: '#/components/schemas/DefaultRule'}, {type: 'null'}]}
+        default_action:
+          description: The action when no policy applies.
+          $ref: '#/components/schemas/action'
+        on_suspend:
+          description: '`keep` lets a suspended policy go on deciding, and `default` gives the default action. Unset, the cause decides.'
+          enum: [keep, default, null]
+        options_vary:
+          description: Treat a choice as a family, so that one policy covers every list of options.
+          $ref: '#/components/schemas/flag'
+        target:
+          description: 'What refits aim for: `{kind: "risk", metric, alpha, delta, by?, max_escalation?, costs?}` or `{kind: "cost", costs, max_escalation?}`. `by` is `{tag: KEY}` or `"option"`.'
+          anyOf: [{$ref: '#/components/schemas/target'}, {type: 'null'}]
+        audit_fraction:
+          description: The share of decisions drawn for audit with no policy, and under new policies.
+          $ref: '#/components/schemas/audit_fraction'
+        label_horizon_days:
+          description: How long a decision waits for its label before it is mature.
+          $ref: '#/components/schemas/count'
+        window_days:
+          description: How many days of mature decisions a sample covers.
+          $ref: '#/components/schemas/days'
+        labels:
+          description: '`all` says that every decision gets a label, and `random` that the labelled ones are a random sample.'
+          enum: [all, random, null]
+        pool:
+          description: Let imports of any age join live decisions in the sample.
+          $ref: '#/components/schemas/flag'
+        auto_activate:
+          description: Activate what a refit certifies.
+          $ref: '#/components/schemas/flag'
+        default_rule:
+          description: '`{after_days, label}`: the label of a decision that has had no outcome for that long, unless it was blocked.'
+          anyOf: [{$ref: '#/components/schemas/DefaultRule'}, {type: 'null'}]
         actions:
           type: object
           additionalProperties: false
           required: [high_means, block_options, block_from_level, accept_below_level]
           properties:
-            high_means: {enum: [block, accept, null]}
-            block_options: {type: [array, 'null'], items: {$ref: '#/components/schemas/option'}}
-            block_from_level: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
-            accept_below_level: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
+            high_means:
+              description: For yes or no, `block` if yes is bad and `accept` if it is good.
+              enum: [block, accept, null]
+            block_options:
+              description: For a choice, the options to block instead of selecting.
+              type: [array, 'null']
+              items: {$ref: '#/components/schemas/option'}
+            block_from_level:
+              description: For a score, the first bad level, counting from 0.
+              anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]
+            accept_below_level:
+              description: For a score, the levels below this are good.
+              anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]
         review:
           type: object
           additionalProperties: false
           required: [queue_escalated, queue_audit, deadline_days, capacity_per_day, link_template]
           properties:
-            queue_escalated: {$ref: '#/components/schemas/flag'}
-            queue_audit: {$ref: '#/components/schemas/flag'}
-            deadline_days: {$ref: '#/components/schemas/days'}
-            capacity_per_day: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
-            link_template: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+            queue_escalated:
+              description: Put escalated decisions in the review queue.
+              $ref: '#/components/schemas/flag'
+            queue_audit:
+              description: Put audits in the review queue.
+              $ref: '#/components/schemas/flag'
+            deadline_days:
+              description: The time that reviewers have, by which audits mature later.
+              $ref: '#/components/schemas/days'
+            capacity_per_day:
+              description: More open items than this raise an alert.
+              anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]
+            link_template:
+              description: The address of a case in your own system, with `{external_ref}` in it.
+              anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]
         shadow:
           type: object
           additionalProperties: false
           required: [model, upstream, share, daily_cap]
           properties:
-            model: {anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]}
-            upstream: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
-            share: {$ref: '#/components/schemas/probability'}
-            daily_cap: {anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]}
+            model:
+              description: The candidate model that calls are copied to.
+              anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]
+            upstream:
+              description: The candidate's upstream, if it is not the call's own.
+              anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]
+            share:
+              description: The share of calls to copy.
+              $ref: '#/components/schemas/probability'
+            daily_cap:
+              description: The most copies that each gateway sends in a UTC day, counted since it started.
+              anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]
         drift:
           type: object
           additionalProperties: false
           required: [psi, p_value, min_n]
           properties:
-            psi: {$ref: '#/components/schemas/amount'}
-            p_value: {$ref: '#/components/schemas/probability'}
-            min_n: {$ref: '#/components/schemas/count'}
+            psi:
+              description: The population stability index at which `probability_drift` triggers.
+              $ref: '#/components/schemas/amount'
+            p_value:
+              description: The p-value below which `probability_drift` may trigger.
+              type: number
+              minimum: 0.002
+              maximum: 1
+            min_n:
+              description: How many decisions in 24 hours `probability_drift` needs.
+              $ref: '#/components/schemas/count'
     DefaultRule:
       type: object
       additionalProperties: false

@@ -40,7 +40,7 @@ paths:
   /openapi.json:
     get:
       operationId: getOpenAPI
-      summary: Read this document
+      summary: Read the OpenAPI document
       security: []
       responses:
         '200':
