@@ -109,20 +109,10 @@ func (e estate) holds(wants ...string) {
 	}
 }
 
-// await is eventually for many mutations, which its frequent queries would slow.
-func (e estate) await(what string, holds func() bool) {
-	e.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(500 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			e.t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func (e estate) erase(body string, deleted int) {
 	e.t.Helper()
 	location := string(e.call("POST deletions", body).is(202, "kind=deletion", "job_id=1", "result=null").Header.Peek("Location"))
-	e.await("the deletion ends", func() bool { return e.call("GET "+location, "").get("finished_at") != "null" })
+	chtest.Eventually(e.t, "the deletion ends", func() bool { return e.call("GET "+location, "").get("finished_at") != "null" })
 	e.call("GET "+location, "").is(200, "status=succeeded", "error=null", fmt.Sprint("result.deleted=", deleted))
 }
 
@@ -336,7 +326,7 @@ func TestRetention(t *testing.T) {
 		e.must(e.config.DB.Exec(t.Context(), `INSERT INTO documents (kind, id, version, body)
 			SELECT 'periodic_task', 'retention', max(version) + 1, '{}' FROM documents WHERE id = 'retention'`))
 		defer background(t, g.RunJobs)()
-		e.await("retention has run", func() bool {
+		chtest.Eventually(e.t, "retention has run", func() bool {
 			return value(`SELECT toString(parseDateTimeBestEffortOrZero(JSONExtractString(argMax(body, version), 'lease', 'until')) > now() + 3600)
 				FROM documents WHERE id = 'retention'`) == "1"
 		})

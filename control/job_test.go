@@ -63,28 +63,31 @@ func TestJobs(t *testing.T) {
 	echo := func(_ context.Context, task *job.Task) (any, error) { return task.Params, nil }
 
 	for name, c := range map[string]struct {
+		lease   time.Duration // short only where a pause between attempts is waited for
 		handler job.Handler
 		want    string
 	}{
-		"result":  {echo, "succeeded: 7"},
-		"problem": {func(context.Context, *job.Task) (any, error) { return nil, fault.Invalid.Errorf("no labels") }, "failed: no labels"},
+		"result":  {0, echo, "succeeded: 7"},
+		"problem": {0, func(context.Context, *job.Task) (any, error) { return nil, fault.Invalid.Errorf("no labels") }, "failed: no labels"},
 		"panic": {
+			0,
 			func(context.Context, *job.Task) (any, error) { panic("a bug") },
 			"failed: the job met a fault in trimset; the gateway's log has it",
 		},
-		"outage": {func(ctx context.Context, task *job.Task) (any, error) {
+		"outage": {4 * time.Second, func(ctx context.Context, task *job.Task) (any, error) {
 			if task.Progress == nil {
 				return nil, errors.Join(task.Save(ctx, "half"), errors.New("no answer"))
 			}
 			return task.Progress, nil
 		}, `succeeded: "half"`},
 		"lasting failure": {
+			time.Second,
 			func(context.Context, *job.Task) (any, error) { return nil, errors.New("not for callers") },
 			"failed: the job was tried 5 times without success; the gateways' logs say why",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := jobRunner(d, time.Second, name, c.handler)
+			r := jobRunner(d, c.lease, name, c.handler)
 			background(t, r.Run)
 			equal(t, "the end", startJob(t, r, name)(), c.want)
 		})
@@ -120,7 +123,7 @@ func TestJobs(t *testing.T) {
 
 	t.Run("a stop does not wait for work that ignores it", func(t *testing.T) {
 		handler, calls := deaf(t)
-		first := jobRunner(d, 2*time.Second, "deaf", handler)
+		first := jobRunner(d, time.Hour, "deaf", handler)
 		first.Every("deaf task", time.Hour, func(ctx context.Context) error { _, err := handler(ctx, nil); return err })
 		stop, ended := background(t, first.Run), startJob(t, first, "deaf")
 		chtest.Eventually(t, "both begin", func() bool { return calls.Load() == 2 })
@@ -132,7 +135,7 @@ func TestJobs(t *testing.T) {
 	t.Run("all work has a time limit", func(t *testing.T) {
 		handler, calls := deaf(t)
 		task, taskCalls := deaf(t)
-		r := jobRunner(d, 2*time.Second, "endless", handler)
+		r := jobRunner(d, 16*time.Second, "endless", handler)
 		r.Handle("slow", func(ctx context.Context, _ *job.Task) (any, error) { <-ctx.Done(); return nil, ctx.Err() })
 		r.Every("endless task", time.Millisecond, func(ctx context.Context) error { _, err := task(ctx, nil); return err })
 		r.Configure("endless", job.Options{TimeLimit: time.Second, Leaves: "it left a mess"})
@@ -159,7 +162,7 @@ func TestJobs(t *testing.T) {
 		g.call("POST jobs/1/cancel", "").is(200, "status=failed", "error=the job was cancelled before it began")
 
 		began, stopped := make(chan int64, 2), make(chan struct{})
-		background(t, jobRunner(d, 2*time.Second, "deletion", func(ctx context.Context, task *job.Task) (any, error) {
+		background(t, jobRunner(d, 8*time.Second, "deletion", func(ctx context.Context, task *job.Task) (any, error) {
 			began <- task.ID
 			<-ctx.Done()
 			close(stopped)
@@ -194,9 +197,9 @@ func TestJobs(t *testing.T) {
 		}
 		var gaveUp atomic.Bool
 		began := make(chan struct{})
-		second := jobRunner(pools[1], 2*time.Second, "cut", func(context.Context, *job.Task) (any, error) { return gaveUp.Load(), nil })
+		second := jobRunner(pools[1], 4*time.Second, "cut", func(context.Context, *job.Task) (any, error) { return gaveUp.Load(), nil })
 		ended := startJob(t, second, "cut")
-		background(t, jobRunner(pools[0], 2*time.Second, "cut", func(ctx context.Context, _ *job.Task) (any, error) {
+		background(t, jobRunner(pools[0], 4*time.Second, "cut", func(ctx context.Context, _ *job.Task) (any, error) {
 			pools[0].Close()
 			close(began)
 			<-ctx.Done()

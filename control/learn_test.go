@@ -240,6 +240,8 @@ func TestScheduledWork(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	// A fixed hour would now and then come while the test runs.
+	g.call("PATCH project", fmt.Sprintf(`{"refit_schedule":"0 %d * * *"}`, (time.Now().UTC().Hour()+12)%24)).is(200)
 	stop := background(t, g.RunJobs)
 	ids := map[string]string{}
 	for name, ages := range map[string][]int{"new": {1}, "active": {1}, "proposed": {1}, "shifted": {1, 30}, "idle": {30}, "aimless": {1}} {

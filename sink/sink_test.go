@@ -91,7 +91,7 @@ func run(t *testing.T, s *sink.Sink) {
 
 func drain(tb testing.TB, s *sink.Sink) {
 	tb.Helper()
-	ctx, cancel := context.WithTimeout(tb.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(tb.Context(), chtest.Patience)
 	defer cancel()
 	if err := s.Drain(ctx); err != nil {
 		tb.Fatal(err)

@@ -9,6 +9,7 @@ import (
 
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/sink/chtest"
 )
 
 func TestFaultsOfDeliveryAreToldBeforeADrop(t *testing.T) {
@@ -19,7 +20,7 @@ func TestFaultsOfDeliveryAreToldBeforeADrop(t *testing.T) {
 	check(t, tables.Exec(t.Context(), "DETACH TABLE decision_rows SYNC"))
 	var ids []string
 	var alerts string
-	check(t, rig.Until(t.Context(), 2*time.Minute, "an alert", func() (bool, error) {
+	check(t, rig.Until(t.Context(), chtest.Patience, "an alert", func() (bool, error) {
 		ids = append(ids, s.gated(20)...)
 		time.Sleep(time.Second)
 		alerts = fmt.Sprint(s.admin(http.MethodGet, "/v1/admin/alerts", ""))

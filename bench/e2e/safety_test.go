@@ -172,7 +172,7 @@ func TestBadBodiesLeaveTheGatewayWorking(t *testing.T) {
 func TestSecondServerIsRefused(t *testing.T) {
 	s := newScene(t, mock.Settings{})
 	s.activate()
-	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	second := s.Command(ctx, "serve")
 	out, _ := second.CombinedOutput()

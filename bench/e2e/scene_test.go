@@ -13,6 +13,7 @@ import (
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/engine"
 )
@@ -93,7 +94,7 @@ func check(t *testing.T, err error) {
 
 func (s *scene) until(what string, done func() (bool, error)) {
 	s.t.Helper()
-	check(s.t, rig.Until(s.t.Context(), time.Minute, what, done))
+	check(s.t, rig.Until(s.t.Context(), chtest.Patience, what, done))
 }
 
 func (s *scene) drained() rig.Metrics {

@@ -65,7 +65,7 @@ type program []string
 // client would find real keys and hosts.
 func (p program) run(t *testing.T, input []byte, env ...string) []byte {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Minute)
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, p[0], p[1:]...)

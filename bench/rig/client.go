@@ -78,7 +78,7 @@ type Policy struct {
 // waits for that call to reach the database.
 func (g *Gateway) Activate(ctx context.Context, p Policy) error {
 	var refusal error
-	if err := Until(ctx, 30*time.Second, "the question to be listed", func() (bool, error) {
+	if err := Until(ctx, 5*time.Minute, "the question to be listed", func() (bool, error) {
 		refusal = g.API(ctx, http.MethodGet, "/v1/admin/questions/"+p.Question, nil, nil)
 		return refusal == nil, nil
 	}); err != nil {

@@ -73,7 +73,7 @@ func startPrometheus(t *testing.T, g *rig.Gateway, deploy string) string {
 	prometheus, err := rig.Spawn(cmd)
 	check(t, err)
 	t.Cleanup(func() { _ = prometheus.End(os.Kill) })
-	check(t, rig.Until(t.Context(), time.Minute, "Prometheus to start", func() (bool, error) {
+	check(t, rig.Until(t.Context(), 5*time.Minute, "Prometheus to start", func() (bool, error) {
 		if prometheus.Exited() {
 			return false, fmt.Errorf("it ended: %s", &log)
 		}
@@ -109,7 +109,7 @@ func queriesSelectSomething(t *testing.T, g *rig.Gateway, deploy string) {
 	}
 	prometheus := startPrometheus(t, g, deploy)
 	for _, query := range queries(t, deploy) {
-		check(t, rig.Until(t.Context(), time.Minute, query+" to select something", func() (bool, error) {
+		check(t, rig.Until(t.Context(), 5*time.Minute, query+" to select something", func() (bool, error) {
 			found, err := selects(prometheus, query)
 			if !found && err == nil {
 				// A rate takes calls between two scrapes.

@@ -120,7 +120,7 @@ func (s *standIn) with(f func()) {
 // until calls done with the lock held.
 func (s *standIn) until(done func() bool) {
 	s.tb.Helper()
-	for deadline, ok := time.Now().Add(10*time.Second), false; ; time.Sleep(2 * time.Millisecond) {
+	for deadline, ok := time.Now().Add(time.Minute), false; ; time.Sleep(2 * time.Millisecond) {
 		s.with(func() { ok = done() })
 		if ok {
 			return

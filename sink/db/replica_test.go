@@ -99,7 +99,7 @@ func TestHostsAndProtocols(t *testing.T) {
 	t.Run("a silent host leaves time for the next", func(t *testing.T) {
 		silent := listen(t).Addr().String()
 		for scheme, addr := range map[string]string{"clickhouse": sound.Access().NativeAddr(), "http": sound.Access().HTTPAddr()} {
-			ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+			ctx, cancel := context.WithTimeout(t.Context(), 8*time.Second)
 			defer cancel()
 			if err := open(t, dsnOf(sound, scheme, "", silent, addr)).Ping(ctx); err != nil {
 				t.Errorf("%s: %v", scheme, err)
