@@ -94,6 +94,16 @@ func CheckName(name string) error {
 	return nil
 }
 
+// NameAfter returns the name for the batch of a file.
+func NameAfter(file string) string {
+	return fmt.Sprintf("%.*s", MaxNameLen, strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '_'
+		}
+		return r
+	}, file))
+}
+
 // Open stores a new batch, for the actor's key to send rows into.
 func (s *Service) Open(ctx context.Context, a change.Actor, r OpenRequest) (Batch, error) {
 	if err := CheckName(r.Name); err != nil {

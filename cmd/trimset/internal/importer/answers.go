@@ -1,17 +1,12 @@
 package importer
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"net/http"
 
 	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/control/project"
-	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/control/batch/imports"
 	"trimset.dev/trimset/wire"
 )
 
@@ -39,97 +34,17 @@ type Answers struct {
 	Definition []byte `kong:"-"` // of the question, in place of the one with that name
 }
 
-// An answerFile is a file of past answers on its way.
-type answerFile struct {
-	*dataset.Answers
-	api   *client.Client
-	name  string // that its records are asked under
-	group string // the question or family among whose decisions they count
-	made  bool   // the question, from the file
-}
-
 // Import sends the rows of r as decisions with their labels.
 func (o Answers) Import(ctx context.Context, api *client.Client, r io.Reader) (*Summary, error) {
 	defer api.Progress.Clear()
-	run, err := newRun(api, o.Name, o.DryRun)
-	if err != nil {
-		return nil, err
-	}
-	f, err := o.open(ctx, api, r)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	view, err := client.Get[project.View](ctx, api, client.Admin("project"))
-	if err != nil {
-		return nil, unsent(err)
-	}
-	found, fates, err := f.plan(ctx, view.Settings.RetentionDays)
-	if err != nil {
-		return nil, unsent(err)
-	}
-	defer fates.Close()
-
-	summary := newSummary(o, f)
-	if summary.Batch, err = run.end(ctx, record(ctx, run, f, fates, summary)); err != nil {
-		return nil, err
-	}
-	summary.warnOfFile(f, found, view.Settings.Privacy.TagAllowlist)
-	if o.DryRun && (f.made || o.Definition != nil) {
-		return summary, nil
-	}
-	return summary, summary.warnOfQuestion(ctx, api, f.Question, found)
-}
-
-func (o Answers) open(ctx context.Context, api *client.Client, r io.Reader) (*answerFile, error) {
-	f := &answerFile{api: api, name: o.Question}
-	q, family, err := o.findQuestion(ctx, f)
-	if err != nil {
-		return nil, err
-	}
-	api.Progress.Show("Reading the file")
-	f.Answers, err = dataset.OpenAnswers(ctx, r, dataset.AnswerSettings{
-		Settings: o.settings(o.TimeColumn), Name: cmp.Or(f.name, o.Question), Question: q, Family: family, Type: o.Type, Model: o.Model,
+	summary, err := o.importer(api).Answers(ctx, r, imports.AnswerSettings{Definition: o.Definition, AnswerSettings: dataset.AnswerSettings{
+		Settings: o.settings(o.TimeColumn), Name: o.Question, Type: o.Type, Model: o.Model,
 		PColumn: o.PColumn, PickColumn: o.PickColumn, Prefix: o.Prefix, Answer: o.Answer, Logits: o.Logits,
 		ModelColumn: o.ModelColumn, SessionColumn: o.SessionColumn, TraceColumn: o.TraceColumn,
 		CostColumn: o.CostColumn, LatencyColumn: o.LatencyColumn, TagColumns: o.TagColumn,
-	})
+	}})
 	if err != nil {
-		return nil, unsent(err)
+		return nil, err
 	}
-	f.made, f.group = q == nil, cmp.Or(f.Family, f.Question).ID()
-	return f, nil
-}
-
-// findQuestion returns nil if one has to be made. With a definition, it also returns the family that the name stands for, if any.
-func (o Answers) findQuestion(ctx context.Context, f *answerFile) (q, family *wire.Question, err error) {
-	switch {
-	case o.Question == "" || len([]rune(o.Question)) > wire.MaxNameLen:
-		return nil, nil, fmt.Errorf("--question must have 1 to %d characters", wire.MaxNameLen)
-	case len([]rune(o.Model)) > wire.MaxModelLen:
-		return nil, nil, fmt.Errorf("--model has at most %d characters", wire.MaxModelLen)
-	case o.Definition != nil && question.IsID(o.Question):
-		return nil, nil, errors.New("with --definition, --question must be a name")
-	case o.Definition != nil:
-		if q, err = parseDefinition(o.Question, o.Definition); err != nil {
-			return nil, nil, fmt.Errorf("--definition: %w", err)
-		}
-	}
-	known, err := lookUp(ctx, f.api, o.Question)
-	switch {
-	case isUnknown(err) && !question.IsID(o.Question):
-		return q, nil, nil
-	case err != nil:
-		return nil, nil, err
-	case q != nil && known.Definition.ID() == q.FamilyID():
-		return q, known.Definition, nil
-	case question.IsID(o.Question):
-		f.name = *cmp.Or(known.Name, new(""))
-	}
-	return cmp.Or(q, known.Definition), nil, nil
-}
-
-func isUnknown(err error) bool {
-	refusal, ok := errors.AsType[*client.ProblemError](err)
-	return ok && refusal.Status == http.StatusNotFound && refusal.Slug != ""
+	return &Summary{*summary}, nil
 }

@@ -18,13 +18,13 @@ type Attached struct {
 
 // Explain finds out how to compile the question that rows were attached to.
 func Explain(ctx context.Context, api *client.Client, done batch.Attachment) (*Attached, error) {
-	q, err := lookUp(ctx, api, done.To)
+	q, err := gateway{api}.Question(ctx, done.To)
 	if err != nil {
 		return nil, fmt.Errorf("the rows were attached, but reading their question failed: %w", err)
 	}
 	a := &Attached{Attachment: done, question: done.To, flags: missingFlags(q)}
 	name := *cmp.Or(q.Name, &done.To)
-	if named, err := lookUp(ctx, api, name); err == nil && (named.Definition.ID() == done.To || named.Definition.ID() == q.Definition.FamilyID()) {
+	if named, err := (gateway{api}).Question(ctx, name); err == nil && (named.Definition.ID() == done.To || named.Definition.ID() == q.Definition.FamilyID()) {
 		a.question = name
 	}
 	return a, nil

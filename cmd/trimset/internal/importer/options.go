@@ -1,5 +1,4 @@
-// Package importer sends a user's file to the API. It checks the whole file
-// before it sends any of it, and importing a file again adds nothing.
+// Package importer is the command line's side of an import: its flags, its calls to the API and what it prints.
 package importer
 
 import (
@@ -9,11 +8,12 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
-	"unicode"
 
 	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/analytics/dataset/sheet"
+	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/batch/imports"
 )
 
 // Options are those of either kind of file.
@@ -51,19 +51,12 @@ func (o *Options) Resolve(path string) (err error) {
 	if path == "-" {
 		path = "stdin"
 	}
-	name := strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return '_'
-		}
-		return r
-	}, filepath.Base(path))
-	o.Name = cmp.Or(o.Name, fmt.Sprintf("%.*s", batch.MaxNameLen, name))
+	o.Name = cmp.Or(o.Name, batch.NameAfter(filepath.Base(path)))
 	return nil
 }
 
 func (o Options) settings(timeColumn string) dataset.Settings {
 	return dataset.Settings{
-		Names:    func(s sheet.Setting) string { return "--" + string(s) },
 		Encoding: o.Encoding, SkipBadRows: o.SkipBadRows,
 		LabelColumn: o.LabelColumn, TimeColumn: timeColumn, RefColumn: o.RefColumn, IgnoreColumns: o.IgnoreColumn,
 		Positive: o.Positive, Options: o.Listed, CountFrom: o.CountFrom,
@@ -71,4 +64,19 @@ func (o Options) settings(timeColumn string) dataset.Settings {
 	}
 }
 
-func unsent(err error) error { return fmt.Errorf("nothing was sent: %w", err) }
+func (o Options) importer(api *client.Client) *imports.Importer {
+	return &imports.Importer{
+		Gateway: gateway{api}, Progress: api.Progress, Batch: o.Name, DryRun: o.DryRun, Names: spell,
+		HowToSet: func(question, setting, value string) string {
+			return fmt.Sprintf("run: trimset questions set %s %s=%s", shellWord(question), setting, value)
+		},
+	}
+}
+
+// spell gives a flag its dashes. The settings of a project or a question, which have underscores, take none.
+func spell(s sheet.Setting) string {
+	if strings.Contains(string(s), "_") {
+		return string(s)
+	}
+	return "--" + string(s)
+}

@@ -8,46 +8,18 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 
-	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/cmd/trimset/internal/display"
-	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/batch/imports"
 )
 
-// A Report says what became of a file's rows.
-type Report struct {
-	DryRun     bool `json:"dry_run"`
-	Rows       int  `json:"rows"`
-	Matched    int  `json:"matched"`
-	Held       int  `json:"held"`
-	Duplicates int  `json:"duplicates"` // of an earlier import or an earlier row
-	Rejected   int  `json:"rejected"`
-	Undated    int  `json:"undated"` // rows that were given the time of the import
-
-	Unmatched []Unmatched `json:"unmatched"`
-	Unlisted  int         `json:"unlisted"` // unmatched rows past MaxListed
-
-	Unlabeled int             `json:"unlabeled"` // rows that were passed over, and are not among Rows
-	Warnings  []string        `json:"warnings"`
-	Reading   dataset.Reading `json:"reading"`
-
-	Batch *batch.Batch `json:"batch"` // nil if nothing was added
-
-	unit string // what a Line counts
-}
-
-// Unmatched is a row that labels no decision.
-type Unmatched struct {
-	Line      int    `json:"line"`
-	Reference string `json:"reference"` // or the decision id
-	Status    string `json:"status"`
-	Message   string `json:"message,omitempty"` // why it was rejected
-}
+// A Report says what became of a file of late labels.
+type Report struct{ imports.Report }
 
 // Print writes the report for people.
 func (r *Report) Print(w io.Writer) error {
 	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	if len(r.Unmatched) > 0 {
-		fmt.Fprintln(out, "These rows matched no decision:\n"+strings.ToUpper(r.unit)+"\tREFERENCE\tSTATUS")
+		fmt.Fprintln(out, "These rows matched no decision:\n"+strings.ToUpper(r.Unit)+"\tREFERENCE\tSTATUS")
 	}
 	for _, row := range r.Unmatched {
 		if row.Message != "" {

@@ -1,9 +1,8 @@
-package importer
+package imports
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/dataset"
-	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/wire"
 )
@@ -89,15 +87,17 @@ func (s *sender) flush(ctx context.Context) (err error) {
 	if len(sent) == 0 {
 		return nil
 	}
-	path, body := "/v1/outcomes", map[string]any{"outcomes": s.encoded}
+	body := map[string]any{"outcomes": s.encoded}
 	s.waiting, s.encoded, s.size = nil, nil, 0
-	if s.run.dryRun || !slices.ContainsFunc(sent, func(o outcome) bool { return !o.stored }) {
-		path += "?dry_run=true"
-	} else if body["batch_id"], err = s.run.batchID(ctx); err != nil {
-		return err
+	dryRun := s.run.dryRun || !slices.ContainsFunc(sent, func(o outcome) bool { return !o.stored })
+	if !dryRun {
+		body["batch_id"], err = s.run.batchID(ctx)
+		if err != nil {
+			return err
+		}
 	}
 	return s.requests.start(func() func() error {
-		results, err := s.request(ctx, path, body, len(sent))
+		results, err := s.request(ctx, body, dryRun, len(sent))
 		return func() error {
 			for i, got := range results {
 				s.count(&sent[i], got)
@@ -115,19 +115,12 @@ func (s *sender) finish(ctx context.Context, failure error) error {
 	return s.requests.wait(failure)
 }
 
-func (s *sender) request(ctx context.Context, path string, body any, n int) ([]decision.Result, error) {
-	reply, err := post[decision.OutcomeReceipt](ctx, s.run.api, path, body)
-	if refusal, ok := errors.AsType[*client.ProblemError](err); ok && len(refusal.Errors) == n {
-		for _, item := range refusal.Errors {
-			reply.Results = append(reply.Results, decision.Result{Status: decision.Rejected, Message: &item.Message})
-		}
-	} else if err != nil {
-		return nil, err
+func (s *sender) request(ctx context.Context, body any, dryRun bool, n int) ([]decision.Result, error) {
+	results, err := s.run.gateway.Outcomes(ctx, body, dryRun)
+	if err == nil && len(results) != n {
+		return nil, fmt.Errorf("the gateway gave %d results for %d outcomes", len(results), n)
 	}
-	if len(reply.Results) != n {
-		return nil, fmt.Errorf("the gateway gave %d results for %d outcomes; check TRIMSET_URL", len(reply.Results), n)
-	}
-	return reply.Results, nil
+	return results, err
 }
 
 func (s *sender) count(o *outcome, got decision.Result) {

@@ -1,32 +1,20 @@
-package importer
+package imports
 
 import (
-	"context"
 	"errors"
 	"fmt"
 
 	"github.com/goccy/go-json"
 
-	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/wire"
 )
-
-// lookUp waits for a gateway's database, but a wrong address fails at once.
-func lookUp(ctx context.Context, api *client.Client, name string) (*client.Question, error) {
-	get := func() (*client.Question, error) { return client.FindQuestion(ctx, api, name) }
-	question, err := get()
-	if _, answered := errors.AsType[*client.ProblemError](err); answered {
-		return client.Retry(ctx, get)
-	}
-	return question, err
-}
 
 // parseDefinition reads a question/1 document, or a question as a request to
 // either vendor has it.
 func parseDefinition(name string, text []byte) (*wire.Question, error) {
 	var members struct{ Schema, Name *string }
 	if json.Unmarshal(text, &members) != nil {
-		return nil, errors.New("the file must hold one JSON object")
+		return nil, errors.New("must hold one JSON object")
 	}
 	if members.Schema != nil {
 		return wire.ParseQuestion(text)
@@ -37,7 +25,7 @@ func parseDefinition(name string, text []byte) (*wire.Question, error) {
 	}
 	asked, err := wire.ParseQuestions(format, questions)
 	if err != nil || asked[0].Question == nil {
-		return nil, errors.New("the file must hold one question as your requests have it, or a question/1 document")
+		return nil, errors.New("must hold one question as your requests have it, or a question/1 document")
 	}
 	return asked[0].Question, nil
 }

@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/dataset"
-	"trimset.dev/trimset/cmd/trimset/internal/spill"
+	"trimset.dev/trimset/control/batch/imports/internal/spill"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/wire"
 )
@@ -41,8 +41,8 @@ func record(ctx context.Context, run *run, f *answerFile, fates *spill.List[fate
 	due, place := fates.Read(), uint32(0)
 	err := f.Each(ctx, func(a *dataset.Answer) error {
 		place++
-		if f.api.Progress.Due() {
-			f.api.Progress.Show("Sending row %d of %d", place, summary.Rows)
+		if f.im.due() {
+			f.im.show("Sending row %d of %d", place, summary.Rows)
 		}
 		if !due.More() || due.Peek().place != place-1 {
 			return nil
@@ -137,7 +137,7 @@ func (r *recorder) flush(ctx context.Context) error {
 	}
 	r.waiting, r.size = nil, 0
 	return r.requests.start(func() func() error {
-		reply, err := post[decision.AnswerReceipt](ctx, r.run.api, "/v1/batches/"+batchID.String()+"/answers", body)
+		reply, err := r.run.gateway.Answers(ctx, *batchID, body)
 		return func() error {
 			r.summary.Stored += reply.Stored
 			r.summary.Labels += reply.Labels

@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"bytes"
@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/cmd/trimset/internal/spill"
+	"trimset.dev/trimset/control/batch/imports/internal/spill"
 )
 
 // An entry is a row of the file, or a decision that an import has stored under whatever id.

@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"context"
@@ -7,8 +7,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/batch"
 )
 
@@ -17,23 +15,23 @@ const lastWord = 3 * time.Second
 
 // A run is one import's batch. It is opened for the first row that is new, so a run that adds nothing has none.
 type run struct {
-	api    *client.Client
-	name   string
-	dryRun bool
-	id     *uuid.UUID
+	gateway Gateway
+	name    string
+	dryRun  bool
+	id      *uuid.UUID
 }
 
-func newRun(api *client.Client, name string, dryRun bool) (*run, error) {
-	if err := batch.CheckName(name); err != nil {
-		return nil, fmt.Errorf("--name %w", err)
+func (im *Importer) newRun() (*run, error) {
+	if err := batch.CheckName(im.Batch); err != nil {
+		return nil, fmt.Errorf("%s %w", im.Names.Of("name"), err)
 	}
-	return &run{api: api, name: name, dryRun: dryRun}, nil
+	return &run{gateway: im.Gateway, name: im.Batch, dryRun: im.DryRun}, nil
 }
 
 // batchID opens the batch, unless it is open.
 func (r *run) batchID(ctx context.Context) (*uuid.UUID, error) {
 	if r.id == nil {
-		opened, err := post[batch.Batch](ctx, r.api, "/v1/batches", batch.OpenRequest{Name: r.name})
+		opened, err := r.gateway.OpenBatch(ctx, batch.OpenRequest{Name: r.name})
 		if err != nil {
 			return nil, err
 		}
@@ -48,13 +46,13 @@ func (r *run) end(ctx context.Context, failure error) (*batch.Batch, error) {
 	case r.id == nil && failure == nil:
 		return nil, nil
 	case r.id == nil:
-		return nil, unsent(failure)
+		return nil, UnsentError{failure}
 	case failure != nil:
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), lastWord)
 		defer cancel()
 	}
-	closed, err := post[batch.Batch](ctx, r.api, "/v1/batches/"+r.id.String()+"/close", nil)
+	closed, err := r.gateway.CloseBatch(ctx, *r.id)
 	switch {
 	case failure != nil:
 		return nil, fmt.Errorf("the import stopped part way, in the batch %s, and is safe to run again: %w", r.id, failure)
@@ -66,17 +64,4 @@ func (r *run) end(ctx context.Context, failure error) (*batch.Batch, error) {
 		return nil, nil
 	}
 	return &closed, nil
-}
-
-// post waits through an outage. Whatever an import sends is harmless to repeat.
-func post[T any](ctx context.Context, api *client.Client, path string, body any) (T, error) {
-	return client.Retry(ctx, func() (T, error) { return client.Post[T](ctx, api, path, body) })
-}
-
-// mention returns the sentence that ends a line of counts, if there is a batch.
-func mention(b *batch.Batch) string {
-	if b == nil {
-		return ""
-	}
-	return fmt.Sprintf(" The batch is %s (%s).", display.Text(b.Name), b.ID)
 }

@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"fmt"
@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/dataset"
-	"trimset.dev/trimset/cmd/trimset/internal/spill"
+	"trimset.dev/trimset/control/batch/imports/internal/spill"
 	"trimset.dev/trimset/wire"
 )
 

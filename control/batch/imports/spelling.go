@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"context"
@@ -43,7 +43,7 @@ func (s spellings) of(ref string) string {
 
 // findSpellings asks the gateway, by dry runs.
 func (f *outcomeFile) findSpellings(ctx context.Context) error {
-	probes := sender{run: &run{api: f.api, dryRun: true}, now: time.Now().UTC(), answered: func(o *outcome, got decision.Result) {
+	probes := sender{run: &run{gateway: f.im.Gateway, dryRun: true}, now: time.Now().UTC(), answered: func(o *outcome, got decision.Result) {
 		if len(got.DecisionIDs) > 0 {
 			f.spellings.stored[maphash.String(f.spellings.seed, o.Ref)] = true
 		}

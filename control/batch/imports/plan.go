@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"cmp"
@@ -11,8 +11,7 @@ import (
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/analytics/dataset"
-	"trimset.dev/trimset/cmd/trimset/internal/client"
-	"trimset.dev/trimset/cmd/trimset/internal/spill"
+	"trimset.dev/trimset/control/batch/imports/internal/spill"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -63,14 +62,14 @@ func (c *census) from(days int) (rows, reach int) {
 }
 
 // expiry is the error for rows that the gateway would not keep.
-func (c *census) expiry(retention int, unit string) error {
+func (c *census) expiry(retention int, unit, setting string) error {
 	old, reach := c.from(retention)
 	lines := c.expired
 	if old > len(lines) {
 		lines = append(lines, fmt.Sprint(old-len(lines), " more"))
 	}
-	return fmt.Errorf("the project keeps decisions for %d days, which leaves out %s %s; remove those rows, or raise the project's setting retention_days to %d or more",
-		retention, english.PluralWord(old, unit, ""), english.WordSeries(lines, "and"), reach+1)
+	return fmt.Errorf("the project keeps decisions for %d days, which leaves out %s %s; remove those rows, or raise the project's setting %s to %d or more",
+		retention, english.PluralWord(old, unit, ""), english.WordSeries(lines, "and"), setting, reach+1)
 }
 
 // plan checks the file, and returns the fates of the rows that add anything. The caller closes those.
@@ -85,8 +84,8 @@ func (f *answerFile) plan(ctx context.Context, retention int) (*census, *spill.L
 		hashers[model] = newHasher(f.Question, f.group, model)
 	}
 	err := f.Each(ctx, func(a *dataset.Answer) error {
-		if f.api.Progress.Due() {
-			f.api.Progress.Show("Checking %s %d", f.Unit(), a.Line)
+		if f.im.due() {
+			f.im.show("Checking %s %d", f.Unit(), a.Line)
 		}
 		c.add(a, now, retention)
 		rows.Add(entry{
@@ -96,7 +95,7 @@ func (f *answerFile) plan(ctx context.Context, retention int) (*census, *spill.L
 		return nil
 	})
 	if err == nil && len(c.expired) > 0 {
-		err = c.expiry(retention, f.Unit())
+		err = c.expiry(retention, f.Unit(), f.im.Names.Of("retention_days"))
 	}
 	for _, model := range f.Models {
 		if err == nil {
@@ -106,7 +105,7 @@ func (f *answerFile) plan(ctx context.Context, retention int) (*census, *spill.L
 	if err := cmp.Or(err, rows.Err(), stored.Err()); err != nil {
 		return nil, nil, err
 	}
-	f.api.Progress.Show("Finding the new rows")
+	f.im.show("Finding the new rows")
 	fates, err := match(rows, stored)
 	return c, fates, cmp.Or(err, ctx.Err())
 }
@@ -114,20 +113,20 @@ func (f *answerFile) plan(ctx context.Context, retention int) (*census, *spill.L
 // recall adds to stored the earlier imports by a model that rows of the file could equal.
 func (f *answerFile) recall(ctx context.Context, model string, c *census, stored *spill.List[entry]) error {
 	hashers := map[string]*hasher{f.Question.ID(): newHasher(f.Question, f.group, model)}
-	filters := map[string]string{"question": f.group, "model_served": model}
+	sel := store.Selection{Question: f.group, ModelServed: model}
 	if c.dated() {
-		filters["from"], filters["to"] = c.first.UTC().Format(time.RFC3339), c.last.Add(time.Second).UTC().Format(time.RFC3339)
+		sel.From, sel.To = new(c.first.Truncate(time.Second)), new(c.last.Truncate(time.Second).Add(time.Second))
 	}
-	return client.Stream(ctx, f.api, client.Admin("exports", "imports"), filters, func(line []byte) error {
-		if f.api.Progress.Due() {
-			f.api.Progress.Show("Comparing with imported row %d", stored.Len())
+	return f.im.Gateway.Imported(ctx, sel, func(line []byte) error {
+		if f.im.due() {
+			f.im.show("Comparing with imported row %d", stored.Len())
 		}
 		var d store.ImportedDecision
 		if err := json.Unmarshal(line, &d); err != nil || len(d.Probabilities) != f.Question.Len() {
 			return err
 		}
 		if hashers[d.QuestionID] == nil {
-			sibling, err := lookUp(ctx, f.api, d.QuestionID)
+			sibling, err := f.im.Gateway.Question(ctx, d.QuestionID)
 			if err != nil {
 				return err
 			}

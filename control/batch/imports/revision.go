@@ -1,4 +1,4 @@
-package importer
+package imports
 
 import (
 	"context"
@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
@@ -69,17 +68,14 @@ func parseOutcomeID(id string) (about subject, r revision, ok bool) {
 }
 
 // latestRevisions returns that of each of some subjects that has any. Neighbours are cheap to ask for together.
-func latestRevisions(ctx context.Context, api *client.Client, claims []claim) (map[subject]revision, error) {
-	type reply struct {
-		IDs []string `json:"outcome_ids"`
-	}
+func latestRevisions(ctx context.Context, gateway Gateway, claims []claim) (map[subject]revision, error) {
 	var request batch.LatestRequest
 	for _, c := range claims {
 		request.Prefixes = append(request.Prefixes, c.subject.prefix())
 	}
-	found, err := post[reply](ctx, api, "/v1/admin/outcomes:latest", request)
-	latest := make(map[subject]revision, len(found.IDs))
-	for _, id := range found.IDs {
+	found, err := gateway.LatestOutcomes(ctx, request)
+	latest := make(map[subject]revision, len(found))
+	for _, id := range found {
 		if about, r, ok := parseOutcomeID(id); ok {
 			latest[about] = r
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"trimset.dev/trimset/cmd/trimset/internal/spill"
+	"trimset.dev/trimset/control/batch/imports/internal/spill"
 )
 
 func TestValuesComeBackInOrder(t *testing.T) {
