@@ -112,6 +112,7 @@ func Open(c Config) (_ *Plane, err error) {
 	}
 	tables := store.New(c.DB)
 	s.Jobs.Whenever("rollups", rollupInterval, tables.RollupsAreStale, tables.RefreshRollups)
+	s.Jobs.Every("old_forms", 24*time.Hour, func(ctx context.Context) error { return console.Tidy(ctx, c.DB) })
 	return p, nil
 }
 

@@ -112,11 +112,22 @@ func (p *webPage) submit(do string, typed ...string) *webPage {
 				values.Set(typed[i], typed[i+1])
 			}
 			action, _ := attribute(form, "action")
-			return p.send(http.MethodPost, action, values)
+			return p.send(http.MethodPost, p.resolve(action), values)
 		}
 	}
 	p.t.Fatalf("%s has no form to %s: %s", p.address, do, textOf(p.root))
 	return nil
+}
+
+// resolve returns the path and query that one of the page's links leads to.
+func (p *webPage) resolve(link string) string {
+	p.t.Helper()
+	to, err := p.address.Parse(link)
+	check(p.t, err)
+	if to.Host != p.address.Host {
+		return ""
+	}
+	return to.RequestURI()
 }
 
 func valuesOf(form *html.Node, do string) url.Values {

@@ -65,7 +65,7 @@ func TestConsoleAdmitsByKey(t *testing.T) {
 	direct.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	cookie, err := http.ParseSetCookie(direct.get("/login").submit("login", "key", s.AdminKey).header.Get("Set-Cookie"))
 	check(t, err)
-	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Path != "/console" || strings.Contains(cookie.Value, s.AdminKey) {
+	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Path != "" || strings.Contains(cookie.Value, s.AdminKey) {
 		t.Errorf("the cookie is %v", cookie)
 	}
 
@@ -216,8 +216,8 @@ func (v *consoleClient) crawl(paths []string) (pages []*webPage) {
 		page := v.get(paths[0])
 		visited[kind], pages = true, append(pages, page)
 		for n := range page.root.Descendants() {
-			if href, _ := attribute(n, "href"); strings.HasPrefix(href, "/console") {
-				paths = append(paths, strings.TrimPrefix(href, "/console"))
+			if href, _ := attribute(n, "href"); n.Data == "a" && strings.HasPrefix(page.resolve(href), "/console") {
+				paths = append(paths, strings.TrimPrefix(page.resolve(href), "/console"))
 			}
 		}
 	}

@@ -84,7 +84,8 @@ func (c *Console) compile(v *pageRequest) (string, error) {
 	if alpha <= 0 || alpha >= 100 || confidence < 50 || confidence >= 100 {
 		return "", problem.Invalid.Errorf("the error must be above 0 and below 100%%, and the confidence from 50 to below 100%%")
 	}
-	if _, err := c.patchQuestion(v, actionForm); err != nil {
+	actions, err := c.actionChanges(v)
+	if err != nil {
 		return "", err
 	}
 	// Dividing by 100 would leave a tail of digits in the policy.
@@ -96,6 +97,7 @@ func (c *Console) compile(v *pageRequest) (string, error) {
 		ModelServed: v.field("model"),
 		Target:      &gate.Target{Kind: "risk", Metric: v.field("metric"), Alpha: shareOf(alpha), Delta: shareOf(100 - confidence), By: by},
 		Since:       since,
+		Actions:     actions,
 	})
 	if p, ok := errors.AsType[*problem.Error](err); ok {
 		err = problem.Invalid.Errorf("%s", actionLabels.Replace(p.Detail))
@@ -129,6 +131,21 @@ var actionLabels = func() *strings.Replacer {
 	}
 	return strings.NewReplacer(pairs...)
 }()
+
+// actionChanges returns what the form says of the question's actions, which is saved only with a draft.
+func (c *Console) actionChanges(v *pageRequest) (json.RawMessage, error) {
+	q, err := c.Questions.Get(v.ctx, v.project(), v.param("q"))
+	if err != nil {
+		return nil, err
+	}
+	patch, err := c.questionChanges(v, q, actionForm(q.Type))
+	if err != nil || patch.Settings == nil {
+		return nil, err
+	}
+	var settings struct{ Actions json.RawMessage }
+	err = json.Unmarshal(patch.Settings, &settings)
+	return settings.Actions, err
+}
 
 func actionForm(t wire.Type) []fieldset { return []fieldset{{Fields: actionFields(t)}} }
 

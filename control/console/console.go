@@ -1,16 +1,23 @@
 // Package console is the web console: pages rendered on the server from the
 // services that the REST API calls. A page is read with GET, which changes
 // nothing, and its forms post back to its own address.
+//
+// What every page and form needs is done for them: a form acts once (once.go),
+// comes back with all its faults (refusal.go) and changes only what the person
+// changed (form.go), a message is shown once (message.go), and links keep a
+// reverse proxy's prefix (link.go).
 package console
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/fasthttp/router"
+	"github.com/google/uuid"
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
@@ -52,6 +59,7 @@ type screen struct {
 }
 
 // An action returns where to go next, or "" to have its page shown in reply.
+// With "" it must have changed nothing, unless it made the request's Secret.
 type (
 	action  func(*pageRequest) (next string, err error)
 	actions map[string]action
@@ -63,7 +71,7 @@ type redirect string
 func (c *Console) screens() []screen {
 	const admin, read, review = apikey.Admin, apikey.Read, apikey.Review
 	return []screen{
-		{"/login", "login", "", "", func(*pageRequest) (any, error) { return nil, nil }, actions{"login": c.login, "logout": logout}},
+		{"/login", "login", "", "", c.showLogin, actions{"login": c.login, "logout": c.logout}},
 		{"", "overview", "Overview", read, c.showOverview, actions{"first-key": c.makeFirstKey}},
 		{"/questions", "questions", "Questions", read, c.showQuestions, nil},
 		{"/questions/{q}", "question", "Questions", read, c.showQuestion, actions{"fit": c.fit, "check": c.check}},
@@ -114,11 +122,11 @@ func (c *Console) serve(request *fasthttp.RequestCtx, s screen) {
 	v := &pageRequest{ctx: ctx, http: request, Section: s.section, Notice: c.Notice}
 	data, err := c.run(v, s)
 	if next, ok := data.(redirect); ok {
-		seeOther(request, string(next))
+		v.goTo(string(next))
 		return
 	}
 	if err != nil {
-		s.template, v.Problem = "problem", c.Explain(err, s.path)
+		s.template, v.Problem, v.faults = "problem", c.Explain(err, s.path), nil
 	}
 	if err := v.render(s.template, data); err != nil {
 		c.Log.Error("a page of the console could not be drawn", zap.String("page", s.path), zap.Error(err))
@@ -136,18 +144,14 @@ func (c *Console) run(v *pageRequest, s screen) (any, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if status := c.Status(); !status.DatabaseUp && status.BundleAge > outage {
-			return nil, problem.Unavailable.Errorf("the database does not answer. Calls are still relayed and gated: this gateway's spool holds %s, and has dropped %d decisions",
-				humanize.IBytes(uint64(status.Spool.Bytes)), status.Spool.Dropped)
-		}
 	}
 	if v.http.IsPost() {
 		act := s.actions[v.field("do")]
 		if act == nil {
 			return nil, problem.Malformed.Errorf("this page has no such form")
 		}
-		if next, err := act(v); err != nil {
-			v.Problem = c.Explain(err, s.path)
+		if next, err := c.once(v, act); err != nil {
+			v.refuse(c.Explain(err, s.path), err)
 		} else if next != "" {
 			return redirect(next), nil
 		}
@@ -155,8 +159,18 @@ func (c *Console) run(v *pageRequest, s screen) (any, error) {
 	return s.show(v)
 }
 
-// seeOther leaves the host out, which behind a load balancer is not the one that the browser knows.
-func seeOther(ctx *fasthttp.RequestCtx, path string) {
-	ctx.Response.Header.Set("Location", path)
-	ctx.SetStatusCode(http.StatusSeeOther)
+// checkDatabase spares a page the wait for a database that is known to be down.
+func (c *Console) checkDatabase() error {
+	if status := c.Status(); !status.DatabaseUp && status.BundleAge > outage {
+		return problem.Unavailable.Errorf("the database does not answer. Calls are still relayed and gated: this gateway's spool holds %s, and has dropped %d decisions",
+			humanize.IBytes(uint64(status.Spool.Bytes)), status.Spool.Dropped)
+	}
+	return nil
+}
+
+// Tidy removes the records of forms and logouts that no browser can still send.
+func Tidy(ctx context.Context, d *db.DB) error {
+	// By whole days, so that the table is rewritten once a day at most.
+	before := time.Now().Add(-keepForms).Truncate(day)
+	return errors.Join(d.Expire(ctx, formKind, uuid.Nil, before), d.Expire(ctx, logoutKind, uuid.Nil, before))
 }

@@ -13,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/goccy/go-json"
 
 	"trimset.dev/trimset/control/policy/phrase"
@@ -47,6 +48,10 @@ var formats = template.FuncMap{
 func count(n any) string {
 	whole, _ := strconv.ParseInt(fmt.Sprint(n), 10, 64) // The templates pass integers of several types.
 	return humanize.Comma(whole)
+}
+
+func plural(n uint64, noun string) string {
+	return count(n) + " " + english.PluralWord(int(n), noun, "")
 }
 
 func share(part, whole uint64) string {

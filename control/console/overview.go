@@ -110,14 +110,11 @@ func (c *Console) firstCall(v *pageRequest) (string, error) {
 			format = u.Format
 		}
 	}
-	scheme, key := "http", "PROXY_KEY"
-	if v.secure() {
-		scheme = "https"
-	}
+	key := "PROXY_KEY"
 	if v.Secret != "" {
 		key = v.Secret
 	}
-	return FirstCall(scheme+"://"+string(v.http.Host()), key, format), err
+	return FirstCall(v.Gateway(), key, format), err
 }
 
 // FirstCall returns a shell command that makes a call through a gateway.

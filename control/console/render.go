@@ -1,6 +1,7 @@
 package console
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -48,5 +49,11 @@ func (v *pageRequest) render(name string, page any) error {
 		h.SetStatusCode(v.Problem.Status)
 	}
 	v.Page = page
-	return templates().ExecuteTemplate(v.http, name+".html", v)
+	v.takeMessage()
+	var html bytes.Buffer
+	if err := templates().ExecuteTemplate(&html, name+".html", v); err != nil {
+		return err
+	}
+	v.http.SetBody(addTokens(relativeLinks(v.http, html.Bytes())))
+	return nil
 }

@@ -2,7 +2,6 @@ package console
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,12 +24,15 @@ const pageSize = 50
 type pageRequest struct {
 	*directory.Grant // nil before the login
 	Section, Notice  string
-	Problem          *problem.Error
-	Secret           string // of a key that was just made
+	Problem          *problem.Error // gives the status; Problems has the rest
+	Confirm          *confirmation  // that a form waits for
+	Done             string         // what the last action did
+	Secret           string         // of a key that was just made
 	Page             any
 
-	ctx  context.Context
-	http *fasthttp.RequestCtx
+	faults []*problem.Error // all that is wrong with a form
+	ctx    context.Context
+	http   *fasthttp.RequestCtx
 }
 
 func (v *pageRequest) project() uuid.UUID { return v.Actor.Project }
@@ -41,12 +43,16 @@ func (v *pageRequest) Query(name string) string {
 }
 
 func (v *pageRequest) field(name string) string {
-	return strings.TrimSpace(string(v.http.PostArgs().Peek(name)))
+	// A browser sends every line break as CRLF.
+	return strings.TrimSpace(strings.ReplaceAll(string(v.http.PostArgs().Peek(name)), "\r\n", "\n"))
 }
 
-// Typed returns what was entered in a form that was refused, or else the field's usual value.
+// returned reports whether the page gives a form back, because it was refused or has to be confirmed.
+func (v *pageRequest) returned() bool { return v.Problem != nil || v.Confirm != nil }
+
+// Typed returns what was entered in a form that is given back, or else the field's usual value.
 func (v *pageRequest) Typed(name, usual string) string {
-	if v.Problem != nil && v.http.PostArgs().Has(name) {
+	if v.returned() && v.http.PostArgs().Has(name) {
 		return v.field(name)
 	}
 	return usual
@@ -54,52 +60,6 @@ func (v *pageRequest) Typed(name, usual string) string {
 
 // Refused reports whether the page is shown because the form with this action was refused.
 func (v *pageRequest) Refused(do string) bool { return v.Problem != nil && v.field("do") == do }
-
-// With returns the page's own address with some parameters changed, given as
-// names and values in turn. It leaves out those that are for one view only.
-func (v *pageRequest) With(changes ...string) string {
-	query, _ := url.ParseQuery(string(v.http.URI().QueryString())) // It keeps what it can read.
-	for _, name := range []string{"cursor", "done", "job"} {
-		query.Del(name)
-	}
-	for i := 0; i+1 < len(changes); i += 2 {
-		query.Set(changes[i], changes[i+1])
-	}
-	return address(string(v.http.URI().PathOriginal()), query)
-}
-
-func address(path string, query url.Values) string {
-	for name := range query {
-		if query.Get(name) == "" {
-			query.Del(name)
-		}
-	}
-	return strings.TrimSuffix(path+"?"+query.Encode(), "?")
-}
-
-var confirmations = map[string]string{
-	"saved":     "The settings are saved.",
-	"question":  "The settings are saved. An active policy keeps its rules and its audit fraction until another is activated.",
-	"approve":   "The policy is approved. It gates nothing until it is activated.",
-	"activate":  "The policy is active, and gates calls from now on.",
-	"reject":    "The policy is rejected.",
-	"retire":    "The policy is retired. Calls get the default action.",
-	"resume":    "The guarantee is in force again.",
-	"rollback":  "This earlier policy is active again.",
-	"withdrawn": "The batch is withdrawn, and any guarantee that rested on it is suspended.",
-	"erased":    "The decisions are deleted.",
-	"revoked":   "The key is revoked.",
-	"checked":   "The checks have run.",
-	"empty":     "Nothing more waits for a label.",
-}
-
-// Done returns the confirmation that the address asks for. An address cannot put words of its own on a page.
-func (v *pageRequest) Done() string {
-	if v.Problem != nil {
-		return ""
-	}
-	return confirmations[v.Query("done")]
-}
 
 func (v *pageRequest) param(name string) string { return strict.Param(v.http, name) }
 

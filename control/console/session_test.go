@@ -7,18 +7,21 @@ import (
 
 func TestACookieOpensOnlyUnchangedInTimeAndUnderItsSecret(t *testing.T) {
 	c, now := &Console{Secret: "one"}, time.Now()
-	cookie := c.seal([]byte("the key"), now.Add(time.Hour))
-	if key := c.unseal(cookie, now); string(key) != "the key" {
-		t.Errorf("it holds %q", key)
+	cookie, err := c.sealSession(session{Key: "the key", Until: now.Add(time.Hour)})
+	if s, ok := c.openSession(cookie, now); err != nil || !ok || s.Key != "the key" {
+		t.Errorf("it holds %v: %v", s, err)
 	}
-	for name, key := range map[string][]byte{
-		"expired":        c.unseal(cookie, now.Add(time.Hour)),
-		"cut short":      c.unseal(cookie[:len(cookie)-2], now),
-		"empty":          c.unseal("", now),
-		"another secret": (&Console{Secret: "two"}).unseal(cookie, now),
+	for name, tried := range map[string]struct {
+		secret, cookie string
+		after          time.Duration
+	}{
+		"expired":        {"one", cookie, time.Hour},
+		"cut short":      {"one", cookie[:len(cookie)-2], 0},
+		"empty":          {"one", "", 0},
+		"another secret": {"two", cookie, 0},
 	} {
-		if key != nil {
-			t.Errorf("%s: it gave %q", name, key)
+		if s, ok := (&Console{Secret: tried.secret}).openSession(tried.cookie, now.Add(tried.after)); ok {
+			t.Errorf("%s: it gave %v", name, s)
 		}
 	}
 }

@@ -2,12 +2,13 @@ package console
 
 import (
 	"errors"
+	"fmt"
 
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/proxy/apikey"
-	"trimset.dev/trimset/wire"
+	"trimset.dev/trimset/sink/store"
 )
 
 type settingsPage struct {
@@ -46,12 +47,42 @@ func (c *Console) revokeKey(v *pageRequest) (string, error) {
 }
 
 func (c *Console) saveProject(v *pageRequest) (string, error) {
-	form := projectForm(project.Available{})
-	changed, err := v.changes(form)
-	if changed != nil {
-		_, err = c.Projects.Patch(v.ctx, v.Actor, changed)
+	view, err := c.Projects.Get(v.ctx, v.Actor)
+	if err != nil {
+		return "", err
 	}
+	form, err := fill(projectForm(view.Available), view.Settings)
+	if err != nil {
+		return "", err
+	}
+	var after project.Settings
+	patch, err := v.changes(form, func(patch []byte) (err error) {
+		after, err = c.Projects.Preview(v.ctx, v.Actor, patch)
+		return err
+	})
+	if patch == nil {
+		return v.With("done", "saved"), err
+	}
+	if shortened(view.Settings, after) && !v.confirmed(patch) {
+		loss, err := c.Erase.Expiring(v.ctx, v.project(), after)
+		if err == nil {
+			v.askFirst(patch, retentionWarning(loss), "Save and delete them")
+		}
+		return "", err
+	}
+	_, err = c.Projects.Patch(v.ctx, v.Actor, patch)
 	return v.With("done", "saved"), relabel(err, form)
+}
+
+// shortened reports whether anything would be kept for fewer days.
+func shortened(was, is project.Settings) bool {
+	return is.RetentionDays < was.RetentionDays || is.UnlabeledRetentionDays < was.UnlabeledRetentionDays ||
+		is.Privacy.RawStateRetentionDays < was.Privacy.RawStateRetentionDays
+}
+
+func retentionWarning(loss store.Expiring) string {
+	return fmt.Sprintf("Nothing is saved yet. With fewer days, %s and %s will be deleted for good within six hours, and others as they grow that old.",
+		plural(loss.Decisions, "decision"), plural(loss.RawStates, "raw state"))
 }
 
 type questionSettingsPage struct {
@@ -69,25 +100,33 @@ func (c *Console) showQuestionSettings(v *pageRequest) (any, error) {
 }
 
 func (c *Console) saveQuestion(v *pageRequest) (string, error) {
-	id, err := c.patchQuestion(v, questionForm)
-	return root + "/questions/" + id + "/settings?done=question", err
-}
-
-// patchQuestion returns the id of the question that then has the settings, which may be its family.
-func (c *Console) patchQuestion(v *pageRequest, formOf func(wire.Type) []fieldset) (string, error) {
-	found, err := c.Questions.Find(v.ctx, v.project(), v.param("q"))
+	q, err := c.Questions.Get(v.ctx, v.project(), v.param("q"))
 	if err != nil {
 		return "", err
 	}
-	form := formOf(found.Question.Type())
-	changed, err := v.changes(form)
-	if changed == nil {
-		return found.Question.ID(), err
-	}
-	var patch question.Patch
-	if err := strict.Decode(changed, &patch); err != nil {
+	form := questionForm(q.Type)
+	patch, err := c.questionChanges(v, q, form)
+	if err != nil {
 		return "", err
 	}
-	saved, err := c.Questions.Patch(v.ctx, v.Actor, found.Question.ID(), patch)
-	return saved.ID, relabel(err, form)
+	// The question that then has the settings may be its family.
+	saved, err := c.Questions.Patch(v.ctx, v.Actor, q.ID, patch)
+	return root + "/questions/" + saved.ID + "/settings?done=question", relabel(err, form)
+}
+
+// questionChanges returns what a form would change in a question, and saves nothing.
+func (c *Console) questionChanges(v *pageRequest, q question.View, form []fieldset) (patch question.Patch, err error) {
+	form, err = fill(form, q)
+	if err != nil {
+		return patch, err
+	}
+	_, err = v.changes(form, func(changed []byte) error {
+		patch = question.Patch{}
+		if err := strict.Decode(changed, &patch); err != nil {
+			return err
+		}
+		_, err := c.Questions.Preview(v.ctx, v.Actor, q.ID, patch)
+		return err
+	})
+	return patch, err
 }

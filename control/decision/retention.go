@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink"
@@ -41,6 +43,12 @@ func (s *Eraser) Retentions(ctx context.Context) (sink.Retentions, error) {
 		}
 		return nil
 	})
+}
+
+// Expiring counts what a project would lose at once under some settings.
+func (s *Eraser) Expiring(ctx context.Context, id uuid.UUID, settings project.Settings) (store.Expiring, error) {
+	days := settings.RetentionDays
+	return store.New(s.DB).CountExpiring(ctx, id, ago(days), ago(settings.UnlabeledRetentionDays), ago(min(days, settings.Privacy.RawStateRetentionDays)))
 }
 
 // retain applies a project's retention.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/compile"
@@ -14,6 +15,7 @@ import (
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 )
 
@@ -31,6 +33,9 @@ type CompileRequest struct {
 	WindowDays    *int         `json:"window_days,omitempty"` // else the fit's window, or the question's
 	Since         *time.Time   `json:"since,omitempty"`       // nothing older counts
 	AuditFraction *float64     `json:"audit_fraction,omitempty"`
+
+	// Actions is a merge patch of the question's. It holds for the compile, and is saved only with a draft.
+	Actions json.RawMessage `json:"actions,omitempty"`
 }
 
 // A compileOrder is the parameters of a job. Its draw is the one to tune on.
@@ -41,6 +46,8 @@ type compileOrder struct {
 	PolicyID      uuid.UUID   `json:"policy_id"`
 	Target        gate.Target `json:"target"`
 	AuditFraction *float64    `json:"audit_fraction"`
+
+	Actions json.RawMessage `json:"actions,omitempty"`
 }
 
 // StartCompile starts a job that makes a draft policy.
@@ -53,12 +60,19 @@ func (s *Learner) StartCompile(ctx context.Context, a change.Actor, ref string, 
 	if err != nil {
 		return job.Job{}, err
 	}
+	if string(r.Actions) == "null" {
+		r.Actions = nil
+	}
+	if err := s.suppose(ctx, a, g, r.Actions); err != nil {
+		return job.Job{}, err
+	}
 	target := cmp.Or(r.Target, g.Settings.Target)
 	if err := s.check(ctx, a, g, target); err != nil {
 		return job.Job{}, err
 	}
 	o := compileOrder{
 		fitOrder: g.order(r.WindowDays, r.Since, defaultSeed), AskedAs: g.AskedAs, PolicyID: uuid.New(), Target: *target, AuditFraction: r.AuditFraction,
+		Actions: r.Actions,
 	}
 	if r.FitID != nil {
 		f, err := s.choose(ctx, g, r.FitID)
@@ -100,6 +114,9 @@ func (s *Learner) runCompile(ctx context.Context, a change.Actor, o compileOrder
 		return nil, err
 	}
 	g.AskedAs = o.AskedAs
+	if err := s.suppose(ctx, a, g, o.Actions); err != nil {
+		return nil, err
+	}
 	// The settings may have changed while the job waited.
 	if err := s.check(ctx, a, g, &o.Target); err != nil {
 		return nil, err
@@ -126,7 +143,24 @@ func (s *Learner) runCompile(ctx context.Context, a change.Actor, o compileOrder
 		compiled.Policy.AuditFraction = *o.AuditFraction
 	}
 	_, err = s.Policies.CreateCompiled(ctx, a, g.Found, compiled)
+	if err == nil && o.Actions != nil {
+		_, err = s.Questions.Patch(ctx, a, o.QuestionID, actionsPatch(o.Actions))
+	}
 	return result{PolicyID: &o.PolicyID}, err
+}
+
+func actionsPatch(actions json.RawMessage) question.Patch {
+	return question.Patch{Settings: fmt.Appendf(nil, `{"actions":%s}`, actions)}
+}
+
+// suppose gives the group the actions that a patch would leave, and saves nothing.
+func (s *Learner) suppose(ctx context.Context, a change.Actor, g *group, patch json.RawMessage) error {
+	if patch == nil {
+		return nil
+	}
+	settings, err := s.Questions.Preview(ctx, a, g.Question.ID(), actionsPatch(patch))
+	g.Settings.Actions = settings.Actions
+	return err
 }
 
 // compile stores a new fit even if no policy comes of it, so that the caller can simulate what could be had.

@@ -90,27 +90,8 @@ func (s *Service) Get(ctx context.Context, a change.Actor) (View, error) {
 func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View, error) {
 	var before, after View
 	err := s.update(ctx, a, func(p *Project) (err error) {
-		if before, err = p.View(s.Upstreams); err != nil {
-			return err
-		}
-		if p.Settings, err = p.Settings.Patch("", patch, maxSettingsBytes); err != nil {
-			return err
-		}
-		if after, err = s.view(p); err != nil {
-			return err
-		}
-		// An upstream that the operator took away does not hold up other changes.
-		was, is := before.Settings.Upstream, after.Settings.Upstream
-		if was.Name != is.Name || was.Credentials != is.Credentials {
-			if err := is.validate(after.Available.Upstreams); err != nil {
-				return err
-			}
-		}
-		return cmp.Or(
-			after.Settings.validate(),
-			validateRouteUpstreams(&before.Settings, &after.Settings, after.Available.Upstreams),
-			validateFallbackUpstream(was, is, after.Available.Upstreams),
-		)
+		before, after, err = s.apply(p, patch)
+		return err
 	})
 	if err != nil {
 		return View{}, err
@@ -122,6 +103,42 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View
 		err = cmp.Or(err, s.OnPrices(ctx, a))
 	}
 	return after, err
+}
+
+// Preview returns the settings that Patch would leave, or its refusal, and stores nothing.
+func (s *Service) Preview(ctx context.Context, a change.Actor, patch []byte) (Settings, error) {
+	p, err := s.load(ctx, a)
+	if err != nil {
+		return Settings{}, err
+	}
+	_, after, err := s.apply(&p, patch)
+	return after.Settings, err
+}
+
+func (s *Service) apply(p *Project, patch []byte) (before, after View, err error) {
+	before, err = p.View(s.Upstreams)
+	if err != nil {
+		return before, after, err
+	}
+	p.Settings, err = p.Settings.Patch("", patch, maxSettingsBytes)
+	if err != nil {
+		return before, after, err
+	}
+	after, err = s.view(p)
+	if err != nil {
+		return before, after, err
+	}
+	// An upstream that the operator took away does not hold up other changes.
+	was, is := before.Settings.Upstream, after.Settings.Upstream
+	if was.Name != is.Name || was.Credentials != is.Credentials {
+		err = is.validate(after.Available.Upstreams)
+	}
+	return before, after, cmp.Or(
+		err,
+		after.Settings.validate(),
+		validateRouteUpstreams(&before.Settings, &after.Settings, after.Available.Upstreams),
+		validateFallbackUpstream(was, is, after.Available.Upstreams),
+	)
 }
 
 func (s *Service) view(p *Project) (View, error) {

@@ -39,43 +39,77 @@ func (s *Service) Patch(ctx context.Context, a change.Actor, ref string, p Patch
 	if err != nil {
 		return View{}, err
 	}
-	var from, to *wire.Question = found.Question, nil
-	var before, after Entry
+	var e edit
 	catalog, err := s.updateCatalog(ctx, a.Project, func(c *Catalog) (err error) {
-		before = c.Entries[from.ID()]
-		after.Set, err = p.applySettings(before.Set)
+		e, err = s.apply(ctx, a, c, found, p)
 		if err != nil {
 			return err
 		}
-		to, err = s.destination(ctx, a.Project, from, after)
-		if err != nil {
-			return err
-		}
-		delete(c.Entries, from.ID())
-		// What the destination had set stays, unless this sets it too.
-		if held := c.Entries[to.ID()].Set; held.Members != nil {
-			after.Set, err = held.Patch("/settings", after.Set.Members, maxSettingsBytes)
-			if err != nil {
-				return err
-			}
-		}
-		after.Name, err = p.chooseName(c, to.ID(), before.Name, found.AskedAs)
-		if err != nil {
-			return err
-		}
-		if err := s.admit(ctx, a, Found{Question: from, Entry: before}, to, &after); err != nil {
-			return err
-		}
-		c.put(to.ID(), after)
-		return s.keepDefinition(ctx, a.Project, to)
+		return s.keepDefinition(ctx, a.Project, e.to)
 	})
 	if err != nil {
 		return View{}, err
 	}
-	if err := s.Changed(ctx, change.Change{Actor: a, Action: "question.update", Target: from.ID(), Before: before, After: after}); err != nil {
+	if err := s.Changed(ctx, change.Change{Actor: a, Action: "question.update", Target: found.Question.ID(), Before: e.before, After: e.after}); err != nil {
 		return View{}, err
 	}
-	return s.view(ctx, a.Project, catalog, to)
+	return s.view(ctx, a.Project, catalog, e.to)
+}
+
+// Preview returns the settings that Patch would leave, or its refusal, and stores nothing.
+func (s *Service) Preview(ctx context.Context, a change.Actor, ref string, p Patch) (Settings, error) {
+	c, err := s.Catalog(ctx, a.Project)
+	if err != nil {
+		return Settings{}, err
+	}
+	found, err := s.find(ctx, a.Project, c, ref)
+	if err != nil {
+		return Settings{}, err
+	}
+	if c.Entries == nil {
+		c.Entries = map[string]Entry{}
+	}
+	e, err := s.apply(ctx, a, c, found, p)
+	if err != nil {
+		return Settings{}, err
+	}
+	return e.after.Settings(e.to)
+}
+
+// An edit is what a patch did to a catalog.
+type edit struct {
+	before, after Entry
+	to            *wire.Question // that has the entry after it
+}
+
+func (s *Service) apply(ctx context.Context, a change.Actor, c *Catalog, found Found, p Patch) (e edit, err error) {
+	from := found.Question
+	e.before = c.Entries[from.ID()]
+	e.after.Set, err = p.applySettings(e.before.Set)
+	if err != nil {
+		return e, err
+	}
+	e.to, err = s.destination(ctx, a.Project, from, e.after)
+	if err != nil {
+		return e, err
+	}
+	delete(c.Entries, from.ID())
+	// What the destination had set stays, unless this sets it too.
+	if held := c.Entries[e.to.ID()].Set; held.Members != nil {
+		e.after.Set, err = held.Patch("/settings", e.after.Set.Members, maxSettingsBytes)
+		if err != nil {
+			return e, err
+		}
+	}
+	e.after.Name, err = p.chooseName(c, e.to.ID(), e.before.Name, found.AskedAs)
+	if err != nil {
+		return e, err
+	}
+	if err := s.admit(ctx, a, Found{Question: from, Entry: e.before}, e.to, &e.after); err != nil {
+		return e, err
+	}
+	c.put(e.to.ID(), e.after)
+	return e, nil
 }
 
 func (p Patch) applySettings(set strict.Overlay[Settings]) (strict.Overlay[Settings], error) {
@@ -126,7 +160,9 @@ func (p Patch) chooseName(c *Catalog, id, pinned, askedAs string) (string, error
 		return "", nil
 	}
 	if holder := c.holder(*name); holder != "" && holder != id {
-		return "", problem.NameTaken.Errorf("the name %q is pinned to %s; rename that question first", *name, holder)
+		taken := problem.NameTaken.Errorf("the name %q is pinned to %s; rename that question first", *name, holder)
+		taken.Pointer = "/name"
+		return "", taken
 	}
 	return *name, validateName(*name)
 }

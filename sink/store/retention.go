@@ -72,6 +72,26 @@ func (s *Store) PurgeUnlabeled(ctx context.Context, project uuid.UUID, before ti
 	return p.Decisions(ctx, fmt.Sprintf(unlabeledDecisions, db.Instant(before), p.From("outcome_rows", "true"), p.From("action_rows", "true")))
 }
 
+// Expiring is how much a retention removes.
+type Expiring struct{ Decisions, RawStates uint64 }
+
+// CountExpiring counts what PurgeDecisions, PurgeUnlabeled and PurgeRawStates would remove, given the time for each.
+func (s *Store) CountExpiring(ctx context.Context, project uuid.UUID, decisions, unlabeled, rawStates time.Time) (n Expiring, err error) {
+	p := s.purger(project)
+	expired := "ts < " + db.Instant(decisions)
+	if unlabeled.After(decisions) {
+		expired += " OR " + fmt.Sprintf(unlabeledDecisions, db.Instant(unlabeled), p.From("outcome_rows", "true"), p.From("action_rows", "true"))
+	}
+	err = errors.Join(
+		s.db.QueryRow(ctx, "SELECT count() "+p.From("decision_rows", expired)).Scan(&n.Decisions),
+		s.db.QueryRow(ctx, "SELECT count() "+p.From("raw_states", "ts < "+db.Instant(rawStates))).Scan(&n.RawStates),
+	)
+	if err != nil {
+		return n, fmt.Errorf("counting what would expire: %w", err)
+	}
+	return n, nil
+}
+
 // PurgeHeld removes the outcomes and action reports that were received before a time and name no decision.
 func (s *Store) PurgeHeld(ctx context.Context, project uuid.UUID, before time.Time) error {
 	p := s.purger(project)

@@ -1,4 +1,4 @@
-// Every page works without this. It adds single keys to the review, and takes a key from a link.
+// Every page works without this. It adds single keys to the review, takes a key from a link, and fits tables to a phone.
 
 const narrow = document.getElementById("narrow");
 const options = [...document.querySelectorAll(".answers button")];
@@ -42,4 +42,23 @@ const key = new URLSearchParams(location.hash.slice(1)).get("key");
 if (field && key) {
   field.value = key;
   history.replaceState(null, "", location.pathname + location.search);
+}
+
+// Only the browser knows the prefix under which a reverse proxy serves the gateway.
+const gateway = document.querySelector(".brand").href.replace(/\/console$/, "");
+for (const text of document.querySelectorAll(".copy")) {
+  text.textContent = text.textContent.replaceAll(document.body.dataset.gateway, () => gateway);
+}
+
+// On a narrow screen, a table that does not fit shows each row as a block, with the headings in its cells.
+for (const table of document.querySelectorAll(".scroll > table:has(tr:first-child > th)")) {
+  const [headings, ...rows] = table.rows;
+  for (const cell of rows.flatMap((row) => [...row.cells])) cell.dataset.heading = headings.cells[cell.cellIndex]?.textContent ?? "";
+  const fit = () => {
+    table.classList.remove("stacked");
+    table.classList.toggle("stacked", table.offsetWidth > table.parentElement.clientWidth + 1);
+  };
+  fit();
+  window.addEventListener("resize", fit);
+  document.addEventListener("toggle", fit, true);
 }

@@ -138,6 +138,7 @@ paths:
                 window_days: {anyOf: [{$ref: '#/components/schemas/days'}, {type: 'null'}]}
                 since: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
                 audit_fraction: {anyOf: [{$ref: '#/components/schemas/audit_fraction'}, {type: 'null'}]}
+                actions: {type: [object, 'null'], description: 'A merge patch of the question''s actions, which is saved only if a draft is made.'}
         required: true
       responses:
         '202': {$ref: '#/components/responses/Accepted'}
