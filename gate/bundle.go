@@ -24,6 +24,8 @@ type Bundle struct {
 	Questions    map[string]BundleQuestion `json:"questions"` // by name
 	Policies     []BundlePolicy            `json:"policies"`
 
+	// Cascades holds the policies that were compiled for two models together. Only the proxy can ask the second.
+	Cascades []BundlePolicy `json:"cascades,omitempty"`
 	// RawStates is nil unless the project stores raw states.
 	RawStates RawStates `json:"raw_states,omitempty"`
 }

@@ -40,6 +40,7 @@ type entry struct {
 	defaultAction Action
 	onSuspend     OnSuspend
 	policies      byModel
+	cascades      byModel // by the first model
 }
 
 // byModel holds one question's policies. A model maps to nil when its policy
@@ -56,47 +57,56 @@ type Call struct {
 	Tags       map[string]string // optional; they choose the segment, and an empty value is no tag
 	Default    Action            // optional; takes the place of the bundle's default action
 	Stale      bool              // the bundle is older than the caller accepts
+	Cascade    bool              // what is escalated will be asked of a second model, so a joint policy may decide
 }
 
 // Decide gives the verdict on c. It keeps no reference to c, and the result
 // shares memory only with g, c.Question, c.Default and a value in c.Tags.
-func (g *Gate) Decide(c Call) Result {
+func (g *Gate) Decide(c Call) Result { return g.decide(&c, "") }
+
+// decide takes the model that escalated c, if c is a cascade's second answer.
+func (g *Gate) decide(c *Call, first string) Result {
 	e, named := g.find(c.Name, c.Question)
 	switch {
 	case e == nil && named != nil:
-		return named.fallBack(&c, ReasonQuestionChanged)
+		return named.fallBack(c, ReasonQuestionChanged)
 	case e == nil:
-		return new(entry).fallBack(&c, ReasonNoPolicy)
+		return new(entry).fallBack(c, ReasonNoPolicy)
 	case c.Answer.Refusal:
-		return e.fallBack(&c, ReasonRefusal)
+		return e.fallBack(c, ReasonRefusal)
 	}
 
 	q, raw := cmp.Or(c.Question, e.question), c.Answer.Probabilities
 	if q == nil || len(raw) != q.Len() {
-		return e.fallBack(&c, ReasonInvalidProbabilities)
+		return e.fallBack(c, ReasonInvalidProbabilities)
 	}
 	sum, ok := wire.SumProbabilities(q.Type(), raw)
 	if !ok {
-		return e.fallBack(&c, ReasonInvalidProbabilities)
+		return e.fallBack(c, ReasonInvalidProbabilities)
 	}
 
-	active, reason := e.policy(&c, q.Type())
+	active, reason := e.policy(c, first, q.Type())
 	if active == nil {
-		return e.fallBack(&c, reason)
+		return e.fallBack(c, reason)
 	}
 	p := active.Policy
 	if !p.OptionCount.Admits(len(raw)) {
-		return e.fallBack(&c, ReasonOutOfRange)
+		return e.fallBack(c, ReasonOutOfRange)
 	}
 
 	var r Result
-	rules := p.Rules
+	rules, status := p.Rules, active.GuaranteeStatus
 	if p.Segments != nil {
 		r.SegmentTag, r.SegmentValue = p.Segments.Tag, c.Tags[p.Segments.Tag]
 		rules = p.rulesForTag(r.SegmentValue)
 	}
+	if first != "" && active == e.cascades[first] {
+		rules = p.Second.Rules
+	} else if first != "" && status == Certified {
+		status = NoGuarantee // It was certified on all traffic, and this is the hard remainder.
+	}
 	switch {
-	case Audited(c.DecisionID, p.AuditFraction):
+	case first == "" && Audited(c.DecisionID, p.AuditFraction):
 		r.Action, r.Source, r.Audit = Escalate, SourceAudit, true
 	case len(raw) <= shortAnswer:
 		var buf [shortAnswer]float64
@@ -106,7 +116,7 @@ func (g *Gate) Decide(c Call) Result {
 		p.apply(&r, rules, q, p.Calibration.apply(buf[:0], q.Type(), raw, sum))
 	}
 	r.PolicyVersion, r.PolicyFingerprint = p.Version, p.Fingerprint
-	r.GuaranteeStatus, r.DecisionID = active.GuaranteeStatus, c.DecisionID
+	r.GuaranteeStatus, r.DecisionID = status, c.DecisionID
 	return r
 }
 
@@ -130,12 +140,17 @@ func (g *Gate) find(name string, q *wire.Question) (found, named *entry) {
 }
 
 // policy returns the policy that decides c, or the reason that none does.
-func (e *entry) policy(c *Call, t wire.Type) (*BundlePolicy, Reason) {
+func (e *entry) policy(c *Call, first string, t wire.Type) (*BundlePolicy, Reason) {
 	if c.Model == "" {
 		return nil, ReasonModelUnknown
 	}
 	active, listed := e.policies[c.Model]
+	if joint := e.joint(c, first); joint != nil {
+		active, listed = joint, true
+	}
 	switch {
+	case !listed && first != "":
+		return nil, ReasonNoPolicy
 	case !listed:
 		for _, other := range e.policies {
 			if other != nil {

@@ -57,6 +57,11 @@ func Load(bundleJSON []byte, previous *Gate) (*Gate, error) {
 			g.warn("policies[%d] is ignored: %w", i, err)
 		}
 	}
+	for i, received := range b.Cascades {
+		if err := g.addCascade(received); err != nil {
+			g.warn("cascades[%d] is ignored: %w", i, err)
+		}
+	}
 	if previous != nil && previous.project == g.project {
 		g.inherit(previous, ignored)
 	}
@@ -82,9 +87,9 @@ func (g *Gate) warn(format string, args ...any) {
 // Entries with one id share their policies.
 func (g *Gate) addEntry(id string) *entry {
 	if first := g.byID[id]; first != nil {
-		return &entry{id: id, policies: first.policies}
+		return &entry{id: id, policies: first.policies, cascades: first.cascades}
 	}
-	g.byID[id] = &entry{id: id, policies: byModel{}}
+	g.byID[id] = &entry{id: id, policies: byModel{}, cascades: byModel{}}
 	return g.byID[id]
 }
 
@@ -108,11 +113,7 @@ func (g *Gate) addQuestion(name string, received receivedQuestion) {
 
 // addPolicy returns the policy's id, if it can be read, even with an error.
 func (g *Gate) addPolicy(received receivedPolicy) (uuid.UUID, error) {
-	var head struct {
-		PolicyID    string `json:"policy_id"`
-		QuestionID  string `json:"question_id"`
-		ModelServed string `json:"model_served"`
-	}
+	var head policyHead
 	if err := json.Unmarshal(received.Policy, &head); err != nil {
 		return uuid.Nil, err
 	}

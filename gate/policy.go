@@ -37,6 +37,7 @@ type Policy struct {
 	// With Segments, Rules is empty, so a reader that does not know them escalates.
 	Segments    *Segments    `json:"segments,omitempty"`
 	OptionCount *OptionCount `json:"option_count,omitempty"` // for a family
+	Second      *Second      `json:"second,omitempty"`       // for a target that has to do with a cascade
 
 	Guarantee Guarantee `json:"guarantee"`
 
@@ -65,6 +66,9 @@ func (p *Policy) Seal() error {
 // fillEmpty makes the lists and maps that may be empty encode so, not as null.
 func (p *Policy) fillEmpty() {
 	fillList(&p.Rules)
+	if p.Second != nil {
+		fillList(&p.Second.Rules)
+	}
 	if s := p.Segments; s != nil {
 		fillList(&s.Values)
 		fillList(&s.Rest)
@@ -113,6 +117,10 @@ type Target struct {
 	Alpha  float64 `json:"alpha,omitempty"`
 	Delta  float64 `json:"delta,omitempty"`
 	By     *By     `json:"by,omitempty"` // when set, that holds for each segment
+
+	// In a cascade, one of these says what the second model has to do with a risk target.
+	Against string `json:"against,omitempty"` // AgainstCascade takes its likeliest answer for the label
+	Joint   bool   `json:"joint,omitempty"`   // it decides what the first escalates, and the bound is on both together
 
 	MaxEscalation *float64 `json:"max_escalation,omitempty"`
 	Costs         *Costs   `json:"costs,omitempty"` // required for a cost target
@@ -176,7 +184,8 @@ type Metrics struct {
 	Rules               map[string]RuleMetrics `json:"rules"` // by rule id
 	MissRate            *float64               `json:"miss_rate,omitempty"`
 	ExpectedCostPer1000 *float64               `json:"expected_cost_per_1000,omitempty"`
-	Segments            []SegmentMetrics       `json:"segments,omitempty"` // for a target with By; the rest comes last
+	Segments            []SegmentMetrics       `json:"segments,omitempty"`    // for a target with By; the rest comes last
+	FirstStage          *float64               `json:"first_stage,omitempty"` // for a joint target, the share that the first model decides
 }
 
 // SegmentMetrics describes what a policy does to one segment's items.

@@ -16,6 +16,7 @@ type receivedBundle struct {
 	ETag      string                      `json:"etag"`
 	Questions map[string]receivedQuestion `json:"questions"`
 	Policies  []receivedPolicy            `json:"policies"`
+	Cascades  []receivedPolicy            `json:"cascades"`
 }
 
 type receivedQuestion struct {
@@ -28,6 +29,13 @@ type receivedQuestion struct {
 type receivedPolicy struct {
 	Policy          json.RawMessage `json:"policy"`
 	GuaranteeStatus GuaranteeStatus `json:"guarantee_status"`
+}
+
+// A policyHead says where a policy belongs, which is worth knowing even if the rest is damaged.
+type policyHead struct {
+	PolicyID    string `json:"policy_id"`
+	QuestionID  string `json:"question_id"`
+	ModelServed string `json:"model_served"`
 }
 
 // readDefinition parses a question less its unknown members, which
@@ -84,6 +92,7 @@ func readPolicy(data []byte) (*Policy, error) {
 		AuditFraction  float64      `json:"audit_fraction"`
 		Segments       *Segments    `json:"segments"`
 		OptionCount    *OptionCount `json:"option_count"`
+		Second         *Second      `json:"second"`
 		Fingerprint    string       `json:"fingerprint"`
 	}
 	if err := json.Unmarshal(canonical, &in); err != nil {
@@ -95,7 +104,7 @@ func readPolicy(data []byte) (*Policy, error) {
 	p := &Policy{
 		Schema: in.Schema, Type: in.Type, Version: in.Version,
 		Calibration: in.Calibration, Rules: in.Rules, OptionActions: in.OptionActions,
-		Segments: in.Segments, OptionCount: in.OptionCount,
+		Segments: in.Segments, OptionCount: in.OptionCount, Second: in.Second,
 		FallbackAction: in.FallbackAction, AuditFraction: in.AuditFraction, Fingerprint: in.Fingerprint,
 	}
 	if err := p.checkDecides(); err != nil {
@@ -112,6 +121,7 @@ func checkNumbersGiven(policy []byte) error {
 			A, B   *float64
 		}
 		Rules    givenRules
+		Second   struct{ Rules givenRules }
 		Segments struct {
 			Values []struct{ Rules givenRules }
 			Rest   givenRules
@@ -123,7 +133,7 @@ func checkNumbersGiven(policy []byte) error {
 	if c := in.Calibration; c.Method == Platt && (c.A == nil || c.B == nil) {
 		return errors.New("calibration: a or b is missing")
 	}
-	rules := slices.Concat(in.Rules, in.Segments.Rest)
+	rules := slices.Concat(in.Rules, in.Second.Rules, in.Segments.Rest)
 	for _, segment := range in.Segments.Values {
 		rules = append(rules, segment.Rules...)
 	}

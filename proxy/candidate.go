@@ -10,8 +10,7 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// ask sends the call and records the candidate's answers, each with the
-// verdict that its primary's policy would give.
+// ask sends the call and records the candidate's answers.
 func (s *shadowCall) ask() (fate string) {
 	fate = shadowFailed
 	defer s.contain()
@@ -34,14 +33,12 @@ func (s *shadowCall) ask() (fate string) {
 	for i, primary := range s.primaries {
 		if answer := s.reply.Answers[i]; primary != uuid.Nil && answer.Valid() {
 			asked := s.asked[i]
-			v := s.project.Gate.Decide(gate.Call{
-				Name: asked.Name, Question: asked.Question, Model: s.primaryModel, DecisionID: primary, Answer: answer, Tags: s.gateTags,
-			})
+			v := s.verdict(gate.Call{Name: asked.Name, Question: asked.Question, DecisionID: primary, Answer: answer, Tags: s.gateTags})
 			if v.GuaranteeStatus != "" {
 				v.GuaranteeStatus = gate.NoGuarantee // The policy's is about another model.
 			}
 			d := decisionOf(asked, answer, &v)
-			d.ID, d.ShadowOf = wire.NewDecisionID(s.record.Time), primary
+			d.ID, d.ShadowOf, d.Stage = wire.NewDecisionID(s.record.Time), primary, s.stage
 			s.record.Decisions = append(s.record.Decisions, d)
 		}
 	}
@@ -51,4 +48,14 @@ func (s *shadowCall) ask() (fate string) {
 	s.shareUsage()
 	s.recorder.Record(&s.record)
 	return shadowRecorded
+}
+
+// verdict is what the primary's policy would make of a candidate's answer, or a cascade of its second model's.
+func (s *shadowCall) verdict(c gate.Call) gate.Result {
+	if s.stage == 2 {
+		c.Model = s.record.ModelServed
+		return s.project.Gate.DecideSecond(s.primaryModel, c)
+	}
+	c.Model, c.Cascade = s.primaryModel, s.cascaded
+	return s.project.Gate.Decide(c)
 }

@@ -171,20 +171,6 @@ func (c *call) garbled() bool {
 	return cause != "" && cause != noRoom || cause == "" && len(c.asked) > 0 && !slices.ContainsFunc(c.reply.Answers, wire.Answer.Valid)
 }
 
-// repeat makes first's request f's, and reports whether f's upstream may be sent it.
-func (f *fallbackCall) repeat(first *call, model string) bool {
-	f.copyHead(first, model != "")
-	path := borrow(f.from.path)
-	if !f.model.Takes(path) || !f.mayUseOperatorsKey(path) {
-		return false
-	}
-	if model != "" {
-		return f.renameModel(model) && f.rewrite(model)
-	}
-	f.out.Request.SetBodyRaw(f.body)
-	return true
-}
-
 // fate names what became of the call, given the word for one that was answered.
 func (f *fallbackCall) fate(ifAnswered string) string {
 	switch {

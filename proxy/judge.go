@@ -32,24 +32,35 @@ func (c *call) judge(at time.Time, latency time.Duration) {
 	c.record.RequestID = wire.NewDecisionID(at)
 	c.record.LatencyMS = milliseconds(latency)
 	c.verdicts = slices.Grow(c.verdicts, len(c.asked))[:len(c.asked)]
-	for i, asked := range c.asked {
-		c.decide(&c.verdicts[i], asked, c.reply.Answers[i])
+	if len(c.project.Cascades) > 0 {
+		c.findCascades()
 	}
-	c.meter.addVerdicts(c.verdicts)
+	for i := range c.asked {
+		c.decide(i)
+	}
 	c.meter.addTokens(c.reply.Usage)
 	if len(c.record.Decisions) > 0 {
 		c.shareUsage()
-		c.recorder.Record(&c.record)
-		// A candidate is compared with the model that it would replace, which is not the fallback.
-		if len(c.project.Shadows) > 0 && !c.fellBack {
-			c.offerToCandidates()
-		}
+		body = c.escalate(body)
+		c.recordAnswers()
 	} else if len(c.asked) > 0 {
 		c.recordFailure(c.out.Reply.StatusCode(), reasonUpstreamFailed)
 	}
+	c.meter.addVerdicts(c.verdicts)
 
 	if c.bodyVerdicts {
 		c.addVerdictsToBody(body)
+	}
+}
+
+// recordAnswers records the first model's answers that stand, and has the call sent again wherever it should be.
+func (c *call) recordAnswers() {
+	if len(c.record.Decisions) > 0 {
+		c.recorder.Record(&c.record)
+	}
+	// A candidate is compared with the model that it would replace, which is not the fallback.
+	if (len(c.project.Shadows) > 0 || len(c.stages) > 0) && !c.fellBack {
+		c.offerToCandidates()
 	}
 }
 
@@ -77,8 +88,9 @@ func (c *call) countUnreadable() {
 	}
 }
 
-// decide sets v to the verdict on one answer, and adds it to the record if it is valid.
-func (c *call) decide(v *gate.Result, asked wire.Asked, answer wire.Answer) {
+// decide gives the verdict on the ith answer, and adds it to the record if it is valid.
+func (c *call) decide(i int) {
+	v, asked, answer, stage := &c.verdicts[i], c.asked[i], c.reply.Answers[i], c.stageOf(i)
 	id := wire.NewDecisionID(c.record.Time)
 	*v = c.project.Gate.Decide(gate.Call{
 		Name:       asked.Name,
@@ -87,6 +99,7 @@ func (c *call) decide(v *gate.Result, asked wire.Asked, answer wire.Answer) {
 		DecisionID: id,
 		Answer:     answer,
 		Tags:       c.gateTags,
+		Cascade:    stage != 0,
 	})
 	if !answer.Valid() {
 		// The gate may have stopped at an earlier reason, such as no_policy.
@@ -96,10 +109,16 @@ func (c *call) decide(v *gate.Result, asked wire.Asked, answer wire.Answer) {
 
 	c.record.Decisions = append(c.record.Decisions, decisionOf(asked, answer, v))
 	d := &c.record.Decisions[len(c.record.Decisions)-1]
-	switch {
-	case v.Source == gate.SourceDefault:
+	d.Stage = stage
+	if v.Source == gate.SourceDefault {
 		d.Audit = !answer.Refusal && c.project.audits(asked.Question, id)
-	case !c.unheard:
+	}
+	c.noteAction(d, v)
+}
+
+// noteAction takes a policy's verdict for what the caller did, if the caller is there to hear it.
+func (c *call) noteAction(d *row.Decision, v *gate.Result) {
+	if v.Source != gate.SourceDefault && !c.unheard {
 		d.ActionTaken, d.ActionSource = string(v.Action), string(v.Source)
 	}
 }

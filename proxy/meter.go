@@ -39,8 +39,8 @@ type meter struct {
 	requests, upstreamErrors                prometheus.Counter
 	inputTokens, cachedTokens, outputTokens prometheus.Counter
 
-	tokens, verdicts, failures, unreadable, malformed, shadows, fallbacks tally
-	upstream, added                                                       histogram
+	tokens, verdicts, failures, unreadable, malformed, shadows, fallbacks, cascades tally
+	upstream, added                                                                 histogram
 
 	mu   sync.Mutex
 	past []reading // oldest first
@@ -67,6 +67,7 @@ func newMeter() *meter {
 	m.malformed = counter("malformed_headers_total", "Headers for trimset that were ignored.", "kind")
 	m.shadows = counter("shadow_calls_total", "Calls chosen for a candidate model.", "fate")
 	m.fallbacks = counter("fallback_calls_total", "Calls sent to a fallback.", "fate")
+	m.cascades = counter("cascade_calls_total", "Calls sent to a cascade's second model while the caller waited.", "fate")
 	m.inputTokens, m.cachedTokens, m.outputTokens = m.tokens.WithLabelValues("input"), m.tokens.WithLabelValues("cached"), m.tokens.WithLabelValues("output")
 	m.registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), collectors.NewGoCollector())
 	m.step()

@@ -28,6 +28,7 @@ type report struct {
 	MalformedHeaders  map[string]uint64    `json:"malformed_headers"`
 	ShadowCalls       map[string]uint64    `json:"shadow_calls"`
 	FallbackCalls     map[string]uint64    `json:"fallback_calls"`
+	CascadeCalls      map[string]uint64    `json:"cascade_calls"`
 	Spool             SpoolStatus          `json:"spool"`
 	BundleAgeSeconds  float64              `json:"bundle_age_seconds"`
 	DatabaseUp        bool                 `json:"database_up"`
@@ -72,6 +73,7 @@ func (m *meter) report(status Status) *report {
 		MalformedHeaders:  m.malformed.read(),
 		ShadowCalls:       m.shadows.read(),
 		FallbackCalls:     m.fallbacks.read(),
+		CascadeCalls:      m.cascades.read(),
 		Spool:             status.Spool,
 		BundleAgeSeconds:  status.BundleAge.Seconds(),
 		DatabaseUp:        status.DatabaseUp,

@@ -48,6 +48,8 @@ type Project struct {
 	DefaultAuditFraction float64
 	// Shadows holds the candidates, by question or family id.
 	Shadows map[string]Shadow
+	// Cascades holds the second models, likewise.
+	Cascades map[string]Cascade
 }
 
 // A Price is what a model charges, in US dollars per million tokens.

@@ -49,10 +49,13 @@ type call struct {
 	record      row.Call
 	gateTags    map[string]string // the tags that the project's policies read, recorded or not
 	verdicts    []gate.Result     // one for each question asked, once the call is judged
+	stages      []stage           // likewise, if any has a cascade
+	only        []int             // the places of the questions that a rewritten request keeps, or nil for all
+	waitedAgain time.Duration     // for second models
 
 	text      []byte  // backs the record's strings that are not in the request
 	decoded   []byte  // a compressed body's content
-	rewritten []byte  // the reply's body with the verdicts in it, if that was asked for
+	rewritten []byte  // the reply's body, if it has a second model's answers or the verdicts in it
 	value     []byte  // of a header that is being written
 	fields    []field // those that go on to the model, until the reply's are filtered
 }
@@ -102,7 +105,7 @@ func (c *caller) relay(ctx *fasthttp.RequestCtx) {
 func (c *call) begin(from *caller, ctx *fasthttp.RequestCtx, project *Project) {
 	c.requestRead, c.unreadable, c.unheard = !ctx.IsPost(), "", false
 	c.text, c.rewritten, c.verdicts = c.text[:0], c.rewritten[:0], c.verdicts[:0]
-	c.fellBack, c.renamed = false, ""
+	c.fellBack, c.renamed, c.stages, c.waitedAgain = false, "", c.stages[:0], 0
 	clear(c.gateTags)
 	c.record = row.Call{
 		Project:   project.ID,
@@ -147,6 +150,7 @@ func (c *call) forward(ctx *fasthttp.RequestCtx) *failure {
 	case status < http.StatusMultipleChoices:
 		c.unheard = waited > fastCall && c.from.watch() != nil
 		c.judge(arrived, arrived.Sub(c.sent))
+		waited += c.waitedAgain
 	case modelFailed(status):
 		c.judgeModelsError(status)
 	}
@@ -191,6 +195,7 @@ func givenUp(err error) bool {
 
 func (c *call) release() {
 	c.from, c.out.Reply, c.out.Share = nil, nil, nil
+	clear(c.stages) // which refer to second models' replies
 	if max(cap(c.body), cap(c.out.ReplyBody), cap(c.decoded)/2, cap(c.text), cap(c.rewritten), wire.Size(c.asked)) <= smallBytes {
 		c.calls.Put(c)
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"trimset.dev/trimset/proxy/internal/budget"
+	"trimset.dev/trimset/proxy/internal/splice"
 	"trimset.dev/trimset/wire"
-	"trimset.dev/trimset/wire/injson"
 )
 
 // ofTheFirstSend lists the headers that do not hold for a rewritten request.
@@ -34,7 +34,7 @@ func (c *call) copyHead(first *call, rewritten bool) {
 	}
 }
 
-// rewrite makes the request ask for a model, uncompressed.
+// rewrite makes the request ask for a model, uncompressed, and with c.only just those of the questions.
 func (c *call) rewrite(model string) bool {
 	defer c.dropScratch()
 	body := c.content(c.encoding, c.body, c.project.MaxBody, largeRequest, badRequestEncoding)
@@ -45,22 +45,29 @@ func (c *call) rewrite(model string) bool {
 	if err != nil || !bytes.Contains(body, object) {
 		return false
 	}
-	c.out.Request.SetBodyRaw(bytes.Replace(body, object, withModel(object, model), 1))
+	request := splice.WithModel(object, model)
+	if c.only != nil {
+		request = splice.WithQuestions(request, c.asked, c.only)
+		all := c.asked
+		c.asked = nil
+		for _, i := range c.only {
+			c.asked = append(c.asked, all[i])
+		}
+	}
+	c.out.Request.SetBodyRaw(bytes.Replace(body, object, request, 1))
 	return true
 }
 
-// withModel returns a JSON object with its "model" replaced or added.
-func withModel(object []byte, model string) []byte {
-	out := injson.AppendQuoted([]byte(`{"model":`), []byte(model))
-	s := injson.New(object)
-	for more := s.Enter('{'); more; more = s.Next('}') {
-		name, value := s.Key(), s.Raw()
-		if value == nil {
-			value = []byte("null")
-		}
-		if string(name) != "model" {
-			out = append(append(injson.AppendQuoted(append(out, ','), name), ':'), value...)
-		}
+// repeat makes first's request c's, and reports whether c's upstream may be sent it.
+func (c *call) repeat(first *call, model string) bool {
+	c.copyHead(first, model != "")
+	path := borrow(c.from.path)
+	if !c.model.Takes(path) || !c.mayUseOperatorsKey(path) {
+		return false
 	}
-	return append(out, '}')
+	if model != "" {
+		return c.renameModel(model) && c.rewrite(model)
+	}
+	c.out.Request.SetBodyRaw(c.body)
+	return true
 }

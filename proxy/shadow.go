@@ -43,7 +43,8 @@ type Shadow struct {
 	Model    string
 	Upstream string // a name that the project may use; empty for the one that took the call
 	Share    float64
-	DailyCap int // calls by this gateway in a UTC day; 0 for no cap
+	Audits   bool // every audited call is sent too
+	DailyCap int  // calls by this gateway in a UTC day; 0 for no cap
 }
 
 // shadows holds the calls that wait for a candidate. Nothing in it can make a
@@ -67,10 +68,17 @@ type shadowed struct {
 
 // A shadowCall owns copies of all that it needs of its primary.
 type shadowCall struct {
-	call         // with no caller
-	candidate    Shadow
+	call // with no caller
+	candidate
 	primaries    []uuid.UUID // for each question asked; zero where it is not shadowed
 	primaryModel string
+	cascaded     bool // a question of the call has a cascade
+}
+
+// A candidate is a model that is asked off the caller's time.
+type candidate struct {
+	Cascade
+	stage uint8 // 2 for the second model of a cascade, which is sent only the audited questions
 }
 
 // shadowOf returns the candidate for q, and the id under which it is set.
@@ -83,35 +91,52 @@ func (p *Project) shadowOf(q *wire.Question) (s Shadow, id string) {
 	return Shadow{}, ""
 }
 
-// offerToCandidates queues the call once for each candidate that draws it.
+// offerToCandidates queues the call once for each candidate that draws it, and for each second model that has an audit to answer.
 func (c *call) offerToCandidates() {
-	// The audit sample reads another hash, so the two draws are independent.
-	sum := sha256.Sum256(c.record.Decisions[0].ID[:])
-	draw := float64(binary.BigEndian.Uint64(sum[:])) / (1 << 64)
-
 	var calls []*shadowCall
-	for i, asked := range c.asked {
-		if c.verdicts[i].DecisionID == uuid.Nil {
-			continue
-		}
-		s, id := c.project.shadowOf(asked.Question)
-		if draw >= s.Share || !c.shadows.withinCap(shadowed{c.project.ID, id}, s.DailyCap, c.record.Time) {
-			continue
-		}
-		s.Upstream = cmp.Or(s.Upstream, c.model.Name)
-		same := slices.IndexFunc(calls, func(other *shadowCall) bool {
-			return other.candidate.Model == s.Model && other.candidate.Upstream == s.Upstream
-		})
+	offer := func(i int, to candidate) {
+		same := slices.IndexFunc(calls, func(other *shadowCall) bool { return other.candidate == to })
 		if same < 0 {
-			same, calls = len(calls), append(calls, &shadowCall{candidate: s, primaries: make([]uuid.UUID, len(c.asked))})
+			same, calls = len(calls), append(calls, &shadowCall{candidate: to})
 		}
-		calls[same].primaries[i] = c.verdicts[i].DecisionID
+		s := calls[same]
+		if to.stage == 2 {
+			s.only = append(s.only, i)
+		} else {
+			s.primaries = append(s.primaries, make([]uuid.UUID, i-len(s.primaries))...)
+		}
+		s.primaries = append(s.primaries, c.verdicts[i].DecisionID)
+	}
+	var first uuid.UUID
+	for i, asked := range c.asked {
+		id := c.verdicts[i].DecisionID
+		if id == uuid.Nil {
+			continue
+		}
+		first = cmp.Or(first, id)
+		audited, second := c.audited(id), Cascade{}
+		if audited && c.stageOf(i) != 0 {
+			second = c.stages[i].Cascade
+			offer(i, candidate{second, 2})
+		}
+		s, setFor := c.project.shadowOf(asked.Question)
+		trial := Cascade{s.Model, cmp.Or(s.Upstream, c.model.Name)}
+		drawn := s.Audits && audited || s.Share > 0 && shadowDraw(first) < s.Share
+		if drawn && trial != second && c.shadows.withinCap(shadowed{c.project.ID, setFor}, s.DailyCap, c.record.Time) {
+			offer(i, candidate{Cascade: trial})
+		}
 	}
 	for _, s := range calls {
 		if !c.enqueue(s) {
 			c.meter.shadows.add(shadowDropped)
 		}
 	}
+}
+
+// shadowDraw reads another hash than the audit sample does, so the two draws are independent.
+func shadowDraw(id uuid.UUID) float64 {
+	sum := sha256.Sum256(id[:])
+	return float64(binary.BigEndian.Uint64(sum[:])) / (1 << 64)
 }
 
 func (s *shadows) withinCap(q shadowed, limit int, now time.Time) bool {
@@ -148,7 +173,7 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 	s.out.Reply = new(fasthttp.ResponseHeader)
 	s.copyHead(c, true)
 
-	s.primaryModel = strings.Clone(c.record.ModelServed)
+	s.primaryModel, s.cascaded = strings.Clone(c.record.ModelServed), len(c.stages) > 0
 	s.gateTags = make(map[string]string, len(c.gateTags))
 	for key, value := range c.gateTags {
 		s.gateTags[strings.Clone(key)] = strings.Clone(value)

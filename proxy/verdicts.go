@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -14,12 +15,13 @@ import (
 	"trimset.dev/trimset/wire/injson"
 )
 
-// maxVerdictHeaderBytes is what the three verdict headers may take together.
+// maxVerdictHeaderBytes is what the verdict headers may take together.
 // Common clients refuse much more.
 const maxVerdictHeaderBytes = 8 << 10
 
 const (
 	headerIDs, headerActions, headerSources = "X-Trimset-Decision-Id", "X-Trimset-Action", "X-Trimset-Source"
+	headerModels                            = "X-Trimset-Model"
 
 	verdictHeaderFrames = len(headerIDs+headerActions+headerSources) + 3*len(": \r\n")
 )
@@ -30,15 +32,28 @@ func (c *call) addVerdictHeaders(h *fasthttp.ResponseHeader) {
 	b = c.appendEach(b, appendAction)
 	sources := len(b)
 	b = c.appendEach(b, appendSource)
-	if verdictHeaderFrames+len(b) > maxVerdictHeaderBytes {
+	models, frames := len(b), verdictHeaderFrames
+	for i := range c.stages {
+		b = appendPercentEncoded(append(b, ','), c.modelOf(i))
+	}
+	if len(c.stages) > 0 {
+		frames += len(headerModels + ": \r\n")
+	}
+	if frames+len(b) > maxVerdictHeaderBytes {
 		h.Add("X-Trimset-Request-Id", c.record.RequestID.String())
 		return
 	}
 	c.value = b
 	h.AddBytesV(headerIDs, b[:actions])
 	h.AddBytesV(headerActions, b[actions:sources])
-	h.AddBytesV(headerSources, b[sources:])
+	h.AddBytesV(headerSources, b[sources:models])
+	if len(c.stages) > 0 {
+		h.AddBytesV(headerModels, b[models+len(","):])
+	}
 }
+
+// modelOf returns the model behind the ith answer of a call that has stages.
+func (c *call) modelOf(i int) string { return cmp.Or(c.stages[i].second, c.record.ModelServed) }
 
 func (c *call) appendEach(dst []byte, appendOne func([]byte, *gate.Result) []byte) []byte {
 	for i := range c.verdicts {
@@ -83,21 +98,26 @@ func (c *call) addVerdictsToBody(content []byte) {
 		return // They are still in the headers.
 	}
 	end := bytes.LastIndexByte(content, '}')
-	b := append(append(c.rewritten, content[:end]...), `,"trimset":`...)
-	if c.model.Format == wire.OpenAIDecisions {
-		b = append(c.appendEach(append(b, '['), appendVerdictJSON), ']')
-	} else {
-		separator := byte('{')
-		for i := range c.verdicts {
-			b = append(appendJSONText(append(b, separator), c.asked[i].Name), ':')
-			b, separator = appendVerdictJSON(b, &c.verdicts[i]), ','
+	b := append(append(c.rewritten[len(c.rewritten):], content[:end]...), `,"trimset":`...) // content may be c.rewritten
+	named, separator, closing := c.model.Format != wire.OpenAIDecisions, byte('['), byte(']')
+	if named {
+		separator, closing = '{', '}'
+	}
+	for i := range c.verdicts {
+		b, separator = append(b, separator), ','
+		if named {
+			b = append(appendJSONText(b, c.asked[i].Name), ':')
+		}
+		b = appendVerdictJSON(b, &c.verdicts[i])
+		if len(c.stages) > 0 {
+			b = appendJSONText(append(b, `,"model":`...), c.modelOf(i))
 		}
 		b = append(b, '}')
 	}
-	b = append(b, content[end:]...)
-	c.rewritten = b
+	c.rewritten = append(append(b, closing), content[end:]...)
 }
 
+// appendVerdictJSON leaves the object open.
 func appendVerdictJSON(dst []byte, v *gate.Result) []byte {
 	dst = append(dst, `{"decision_id":`...)
 	if v.DecisionID == uuid.Nil {
@@ -111,8 +131,7 @@ func appendVerdictJSON(dst []byte, v *gate.Result) []byte {
 	dst = appendJSONWord(append(dst, `,"reason":`...), string(v.Reason))
 	dst = appendJSONNumber(append(dst, `,"policy_version":`...), float64(v.PolicyVersion), v.PolicyVersion > 0)
 	dst = appendJSONWord(append(dst, `,"guarantee_status":`...), string(v.GuaranteeStatus))
-	dst = appendJSONNumber(append(dst, `,"scalar":`...), v.Scalar, v.HasScalar)
-	return append(dst, '}')
+	return appendJSONNumber(append(dst, `,"scalar":`...), v.Scalar, v.HasScalar)
 }
 
 func appendJSONText(dst []byte, s string) []byte { return injson.AppendQuoted(dst, []byte(s)) }

@@ -91,6 +91,7 @@ func decisionRows() *table {
 		appendTags        = tagColumns(t)
 		stateHash         = column(t, "state_hash", new(proto.ColStr))
 		shadowOf          = column(t, "shadow_of", new(proto.ColUUID))
+		stage             = column(t, "stage", new(proto.ColUInt8))
 	)
 	t.count = func(r *row.Record) int {
 		if r.Kind != row.KindCall {
@@ -140,6 +141,7 @@ func decisionRows() *table {
 			stateHash.AppendBytes(nil)
 		}
 		shadowOf.Append(d.ShadowOf)
+		stage.Append(d.Stage)
 	}
 	return t
 }

@@ -49,6 +49,7 @@ type Record struct {
 	StateHashAlg *string           `json:"state_hash_alg"`
 	Role         *string           `json:"role"` // "primary" or "shadow"
 	ShadowOf     *uuid.UUID        `json:"shadow_of"`
+	Stage        *uint8            `json:"stage,omitempty"` // 1 or 2 in a cascade
 
 	// Where the call came from. These are left out when nil.
 	Session *string    `json:"session,omitempty"`  // the run or conversation

@@ -40,6 +40,7 @@ type Input struct {
 	// Fit only says where an accept or block rule must stop, so it may have seen Items.
 	Fit gate.Calibration
 
+	Second      string // the cascade's second model, for a target with against or joint
 	Actions     Actions
 	Window      gate.Window
 	Assumptions []string // that the choice of the sample adds
@@ -50,6 +51,7 @@ type Result struct {
 	Rules         []gate.Rule
 	Segments      *gate.Segments    // for a target by tag
 	OptionCount   *gate.OptionCount // for a family
+	Second        *gate.Second      // for a target with against or joint
 	OptionActions []wire.Label
 	Guarantee     gate.Guarantee
 	Metrics       gate.SplitMetrics
@@ -85,6 +87,9 @@ func Compile(ctx context.Context, in Input, target gate.Target) (*Result, error)
 	}
 	if target.Kind == costKind {
 		return s.cheapest()
+	}
+	if target.Joint {
+		return compileJoint(ctx, s)
 	}
 	t := newTest(target, multiStart)
 	segments := s.divide(s.ownSegments(t))
@@ -124,7 +129,7 @@ func (s *study) certify(ctx context.Context, t test, segments []segment, passed 
 		return nil, err
 	}
 	r := s.result(segments, choices)
-	r.Guarantee = s.guarantee(t, segments, choices)
+	r.Guarantee = s.guarantee(t, choices, s.spell(segments, choices))
 	r.Warnings = s.warnings(segments, choices)
 	return r, nil
 }
@@ -156,15 +161,24 @@ func (s *study) menus(ctx context.Context, segments []segment, passed passer) ([
 	return menus, nil
 }
 
-// result lays the choices out as a policy's rules, and has the gate measure them.
+// result lays the choices out as a policy's rules.
 func (s *study) result(segments []segment, choices []choice) *Result {
-	r := &Result{OptionActions: s.Actions.BlockOptions, OptionCount: s.optionCount()}
+	r := new(Result)
 	r.Rules, r.Segments = s.layOut(segments, choices)
+	if s.target.Against != "" {
+		r.Second = &gate.Second{ModelServed: s.Second}
+	}
+	s.measure(r)
+	return r
+}
+
+// measure adds to a result's rules what the question and the sample give, and has the gate measure them.
+func (s *study) measure(r *Result) {
+	r.OptionActions, r.OptionCount = s.Actions.BlockOptions, s.optionCount()
 	policy := &gate.Policy{
 		Type: s.Question.Type(), Calibration: s.Calibration, Target: &s.target,
-		Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions,
+		Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions, Second: r.Second,
 	}
 	r.Metrics.Tune = measure(policy, s.Question, s.items)
 	r.Metrics.Eval = Measure(policy, s.Question, s.Eval)
-	return r
 }

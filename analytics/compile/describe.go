@@ -12,15 +12,12 @@ import (
 // segmentsInStatement is how many values a statement spells out, besides the rest.
 const segmentsInStatement = 5
 
-func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Guarantee {
+// guarantee takes the rules in words, to end the statement with.
+func (s *study) guarantee(t test, choices []choice, rules string) gate.Guarantee {
 	g := gate.Guarantee{
 		Status: gate.Certified, Method: "ltt-binomial/1", Procedure: t.procedure,
 		Alpha: s.target.Alpha, Delta: s.target.Delta, N: map[string]int{}, Window: new(s.Window),
-		Assumptions: []string{
-			"Future cases are drawn independently from the same traffic as the sample.",
-			"The same model answers them.",
-			"The labels are right.",
-		},
+		Assumptions: append([]string{"Future cases are drawn independently from the same traffic as the sample."}, s.premises()...),
 	}
 	if effect := s.largestEffect(choices); effect > 1 {
 		g.Assumptions = append(g.Assumptions, fmt.Sprintf("Decisions that share a session or an external_ref may fail together, "+
@@ -36,16 +33,30 @@ func (s *study) guarantee(t test, segments []segment, choices []choice) gate.Gua
 			}
 		}
 		if g.N[r.rule.ID] > 0 {
-			claims = append(claims, t.claim(r.rule))
+			claims = append(claims, s.claim(r.rule))
 		}
 	}
 	confidence := Percent(1 - g.Delta)
 	if g.Delta < 1e-9 {
 		confidence = fmt.Sprint("1 − ", g.Delta)
 	}
-	g.Statement = fmt.Sprintf("With confidence %s, %s%s, on traffic like the sample. %s",
-		confidence, s.scope(), strings.Join(claims, ", and "), s.spell(segments, choices))
+	if s.target.Against != "" {
+		rules = "This is about agreement with that model, and not about the truth. " + rules
+	}
+	g.Statement = fmt.Sprintf("With confidence %s, %s%s, on traffic like the sample. %s", confidence, s.scope(), strings.Join(claims, ", and "), rules)
 	return g
+}
+
+// premises are what a guarantee assumes of the models and the labels.
+func (s *study) premises() []string {
+	const labels = "The labels are right."
+	switch {
+	case s.target.Against != "":
+		return []string{"The same two models would answer them."}
+	case s.target.Joint:
+		return []string{"The same two models answer them, and the second answers what it is sent.", labels}
+	}
+	return []string{"The same model answers them.", labels}
 }
 
 func (s *study) largestEffect(choices []choice) float64 {
@@ -60,15 +71,23 @@ func (s *study) largestEffect(choices []choice) float64 {
 	return effect
 }
 
-func (t test) claim(rule gate.Rule) string {
-	if t.metric == missRate {
-		return fmt.Sprintf("at most %s of the bad cases are accepted", Percent(t.alpha))
+func (s *study) claim(rule gate.Rule) string {
+	switch alpha, agreement := Percent(s.target.Alpha), s.target.Against != ""; {
+	case s.target.Metric == missRate && agreement:
+		return fmt.Sprintf("at most %s of the cases that %q finds bad are accepted", alpha, s.Second)
+	case s.target.Metric == missRate:
+		return fmt.Sprintf("at most %s of the bad cases are accepted", alpha)
+	case agreement:
+		return fmt.Sprintf("at most %s of the cases that the %s rule decides would be answered otherwise by %q", alpha, rule.ID, s.Second)
+	default:
+		return fmt.Sprintf("at most %s of the cases that the %s rule decides are wrong", alpha, rule.ID)
 	}
-	return fmt.Sprintf("at most %s of the cases that the %s rule decides are wrong", Percent(t.alpha), rule.ID)
 }
 
 func (s *study) scope() string {
 	switch by := s.target.By; {
+	case s.target.Joint:
+		return fmt.Sprintf("over both stages, with %q as the second model, ", s.Second)
 	case by == nil:
 		return ""
 	case by.Tag == "":
@@ -99,20 +118,26 @@ func (s *study) spell(segments []segment, choices []choice) string {
 		default:
 			subject = fmt.Sprintf("For %.60q it", segments[i].value)
 		}
-		if c.fired() == 0 {
-			sentences = append(sentences, subject+" escalates.")
+		sentences = append(sentences, s.spellChoice(subject, c))
+	}
+	return strings.Join(sentences, " ")
+}
+
+func (s *study) spellChoice(subject string, c choice) string {
+	if c.fired() == 0 {
+		return subject + " escalates."
+	}
+	var sentences []string
+	for j, one := range c {
+		if one.curve == nil {
+			continue
 		}
-		for j, one := range c {
-			if one.curve == nil {
-				continue
-			}
-			caveat := ""
-			if j >= s.certified {
-				caveat = ", with no guarantee"
-			}
-			sentences = append(sentences, fmt.Sprintf("%s %ss %s%s.", subject, one.curve.rule.ID, s.condition(one), caveat))
-			subject = "It"
+		caveat := ""
+		if j >= s.certified {
+			caveat = ", with no guarantee"
 		}
+		sentences = append(sentences, fmt.Sprintf("%s %ss %s%s.", subject, one.curve.rule.ID, s.condition(one), caveat))
+		subject = "It"
 	}
 	return strings.Join(sentences, " ")
 }

@@ -26,6 +26,9 @@ func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set) gate.Met
 		costs = policy.Target.Costs
 	}
 	m := whole.metrics(policy.Type, costs)
+	if policy.IsJoint() {
+		m.FirstStage = new(ratio(parts[0].byFirst, whole.n))
+	}
 	if policy.Segments == nil && (policy.Target == nil || policy.Target.By == nil) {
 		return m
 	}
@@ -39,7 +42,7 @@ func measure(policy *gate.Policy, q *wire.Question, items *labeled.Set) gate.Met
 // A tally is what some rules did to some items.
 type tally struct {
 	n, bad int         // bad are those that it would be wrong to accept, by their label
-	rules  []gate.Rule // with distinct ids
+	rules  []gate.Rule // in a whole policy's, with distinct ids
 	counts []counts    // by rule
 }
 
@@ -58,6 +61,9 @@ type part struct {
 	tally
 	value wire.Label
 	alone []gate.Policy // each with one of the rules, so that the gate shows which fired
+
+	firstRules int // how many of the rules are the first model's; any others are the second's
+	byFirst    int // the items that those decided
 }
 
 // partsOf returns a policy's segments, the rest last, and where each value's is.
@@ -65,7 +71,11 @@ type part struct {
 func partsOf(policy *gate.Policy) (parts []part, index map[string]int) {
 	index = map[string]int{}
 	add := func(value wire.Label, rules []gate.Rule) {
-		p := part{value: value, tally: tally{rules: rules, counts: make([]counts, len(rules))}}
+		firstRules := len(rules)
+		if policy.Second != nil {
+			rules = slices.Concat(rules, policy.Second.Rules)
+		}
+		p := part{value: value, firstRules: firstRules, tally: tally{rules: rules, counts: make([]counts, len(rules))}}
 		for i := range rules {
 			p.alone = append(p.alone, gate.Policy{Type: policy.Type, Rules: rules[i : i+1], OptionActions: policy.OptionActions})
 		}
@@ -129,7 +139,14 @@ func tallyOf(policy *gate.Policy, q *wire.Question, items *labeled.Set, stride i
 // decide counts an item for the first rule that fires on it.
 func (p *part) decide(q *wire.Question, it labeled.Item) {
 	for i := range p.alone {
+		if i == p.firstRules {
+			it.P = it.Second
+		}
+		if it.P == nil {
+			return
+		}
 		if action := p.alone[i].Apply(q, it.P).Action; action != gate.Escalate {
+			p.byFirst += int(one(i < p.firstRules))
 			wrong := labeled.Refutes(&p.rules[i], it.P, it.Label)
 			p.counts[i].add(point{wrong: wrong, unlabeled: it.Label == labeled.None, blocked: action == gate.Block}.counts())
 			return
@@ -137,9 +154,12 @@ func (p *part) decide(q *wire.Question, it labeled.Item) {
 	}
 }
 
-// allRules returns a policy's rules in every segment.
+// allRules returns a policy's rules in every segment and stage.
 func allRules(policy *gate.Policy) []gate.Rule {
 	rules := slices.Clone(policy.Rules)
+	if policy.Second != nil {
+		rules = append(rules, policy.Second.Rules...)
+	}
 	if policy.Segments != nil {
 		for _, s := range policy.Segments.Values {
 			rules = append(rules, s.Rules...)

@@ -34,6 +34,9 @@ func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) 
 	}
 	// Each part is the whole, or a segment.
 	expected, rest := []float64{policy.Metrics.Tune.Escalated}, 1
+	if first := policy.Metrics.Tune.FirstStage; first != nil { // The rows are the first model's.
+		expected[0] = 1 - *first
+	}
 	if policy.Segments != nil {
 		rest += len(policy.Segments.Values)
 		for _, segment := range policy.Metrics.Tune.Segments {

@@ -3,7 +3,11 @@
 // statistics.
 package labeled
 
-import "trimset.dev/trimset/wire"
+import (
+	"slices"
+
+	"trimset.dev/trimset/wire"
+)
 
 // The labels that are no class.
 const (
@@ -25,6 +29,8 @@ type Item struct {
 	Case uint64
 	// Tag is the value, in NFC, of the tag that segments go by, or "".
 	Tag string
+	// Second is the answer of a cascade's second model, as P is the first's, or nil.
+	Second []float64
 }
 
 // A Set is a list of answers to questions of one type.
@@ -36,6 +42,8 @@ type Set struct {
 	labels []int16
 	cases  []uint64 // up to the last item that has one
 	tags   []string // likewise
+
+	seconds [][]float64 // likewise
 }
 
 // Add appends an item that has no case and no tag. It copies the probabilities.
@@ -49,13 +57,27 @@ func (s *Set) Add(probabilities []float64, label int) {
 func (s *Set) Append(it Item) {
 	s.cases = setAt(s.cases, s.Len(), it.Case)
 	s.tags = setAt(s.tags, s.Len(), it.Tag)
+	if it.Second != nil {
+		s.seconds = append(append(s.seconds, make([][]float64, s.Len()-len(s.seconds))...), slices.Clone(it.Second))
+	}
 	s.Add(it.P, it.Label)
+}
+
+// Seconds returns the same items with the second model's answers for their own.
+func (s *Set) Seconds() *Set {
+	seconds := &Set{Type: s.Type}
+	for i := range s.Len() {
+		it := s.Item(i)
+		it.P, it.Second = it.Second, nil
+		seconds.Append(it)
+	}
+	return seconds
 }
 
 // Item returns item i. Its probabilities belong to the set.
 func (s *Set) Item(i int) Item {
 	p, label := s.At(i)
-	return Item{P: p, Label: label, Case: valueAt(s.cases, i), Tag: valueAt(s.tags, i)}
+	return Item{P: p, Label: label, Case: valueAt(s.cases, i), Tag: valueAt(s.tags, i), Second: valueAt(s.seconds, i)}
 }
 
 // setAt stores v at an index past the end of column, unless it is zero.

@@ -59,7 +59,7 @@ func readArrivals(ctx context.Context, st *store.Store, s Spec, known store.Cuto
 		if it.Case != 0 {
 			seen[it.Case], cases = true, append(cases, it.Case)
 		}
-		it.P = slices.Clone(it.P)
+		it.P, it.Second = slices.Clone(it.P), slices.Clone(it.Second)
 		arrivals = append(arrivals, Arrival{it, a.TS, a.Version})
 	})
 	if err != nil || len(cases) == 0 || known.StoredBy.IsZero() || q.LateLabels {

@@ -18,6 +18,9 @@ func (p *plan) assumptions(ruled bool) []string {
 	if p.Labels == RandomLabels {
 		live = fmt.Sprintf("labelled decisions since %s, which must be a random sample of all decisions", since)
 	}
+	if p.Second.Labels {
+		live = "live decisions since " + since
+	}
 	var list []string
 	switch p.design.Source {
 	case Imports:
@@ -28,6 +31,9 @@ func (p *plan) assumptions(ruled bool) []string {
 		list = append(list, "The sample is the "+live+", and the "+imported)
 	case Shadow:
 		list = append(list, "The sample is the model's shadow answers to the "+live+". The calls that it was sent stand for all calls.")
+	}
+	if p.Second.Model != "" {
+		list = append(list, "The cases that both models answered stand for all of those.")
 	}
 	if p.Pool && len(p.imports) > 0 {
 		list = append(list, "The imports, whatever their age, come from the same traffic as the live decisions (pool: true).")
@@ -106,6 +112,9 @@ func (s *Sample) Advice(ctx context.Context) (string, error) {
 	}
 	if p.Labels == RandomLabels {
 		say(p.items-float64(*s.Window.N), "Only labelled decisions count, which leaves out %.0f.")
+	}
+	if p.Second.Model != "" {
+		sentences = append(sentences, p.pairAdvice())
 	}
 	return strings.Join(sentences, " "), err
 }

@@ -41,13 +41,14 @@ const (
 // holds all the items of an earlier one.
 type Design struct {
 	Source Source    `json:"source"`
-	From   time.Time `json:"from"` // nothing older counts, but for pooled imports
-	Rate   float64   `json:"rate"` // the chance of each decision to be in it
+	From   time.Time `json:"from"`             // nothing older counts, but for pooled imports
+	Rate   float64   `json:"rate"`             // the chance of each decision to be in it
+	Second string    `json:"second,omitempty"` // the model that had to answer it too
 }
 
 // Equal reports whether two samples were drawn alike.
 func (d Design) Equal(other Design) bool {
-	return d.Source == other.Source && d.From.Equal(other.From) && d.Rate == other.Rate
+	return d.Source == other.Source && d.From.Equal(other.From) && d.Rate == other.Rate && d.Second == other.Second
 }
 
 // A part is a stratum that counts, and the chance with which a decision came into it.
@@ -101,7 +102,7 @@ func choose(ctx context.Context, st *store.Store, s Spec) (*plan, error) {
 // thinned is answers for a sample, which need not look at every one of very many.
 func (s Spec) thinned(ctx context.Context, st *store.Store, known store.Cutoff) (q store.AnswerQuery, err error) {
 	q = s.answers(known)
-	if s.Labels != AllLabels {
+	if s.Labels != AllLabels || s.Second.Model != "" && !s.Second.Routed { // Pairs are few among them.
 		return q, nil
 	}
 	v, err := st.Volume(ctx, s.Group, latest(s.window().from, known.Through), s.window().to)
@@ -210,12 +211,12 @@ func (p *plan) takeLargest() {
 	for _, part := range p.imports {
 		imported += float64(part.N)
 	}
-	p.design, p.shares = Design{Live, from, rate}, map[store.StratumID]float64{}
+	p.design, p.shares = Design{Live, from, rate, p.Second.Model}, map[store.StratumID]float64{}
 	switch {
 	case p.Pool && imported > 0 && live > 0:
 		p.design.Source = Pooled
 	case imported > live:
-		p.design, p.live = Design{Imports, p.window().from, 1}, nil
+		p.design, p.live = Design{Imports, p.window().from, 1, p.Second.Model}, nil
 	default:
 		p.imports = nil
 	}
@@ -279,7 +280,7 @@ func (p *plan) parts() []part { return slices.Concat(p.imports, p.live) }
 func (p *plan) query() store.AnswerQuery {
 	q := p.base
 	q.Shares, q.OnlyLabeled, q.Few = p.shares, p.Labels == RandomLabels, p.items <= fewItems
-	if parts := p.parts(); len(parts) > 0 && !q.Shadow { // a shadow's time is not its primary's
+	if parts := p.parts(); len(parts) > 0 && !q.Shadow && q.Second.Model == "" { // a shadow's time is not its primary's
 		q.From = slices.MinFunc(parts, func(a, b part) int { return a.First.Compare(b.First) }).First.Add(-time.Microsecond)
 		q.To = slices.MaxFunc(parts, func(a, b part) int { return a.Last.Compare(b.Last) }).Last
 	}

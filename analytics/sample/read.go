@@ -13,7 +13,7 @@ import (
 // Read calls each for the answers of a query, also as items. Both are valid until each returns.
 func Read(ctx context.Context, st *store.Store, q store.AnswerQuery, each func(*store.Answer, labeled.Item)) error {
 	identity, normal := gate.Calibration{Method: gate.Identity}, map[string]string{}
-	var p []float64
+	var p, second []float64
 	return st.Answers(ctx, q, func(a *store.Answer) {
 		// The gate gives no verdict on an answer that it cannot divide by its sum.
 		var valid bool
@@ -26,6 +26,19 @@ func Read(ctx context.Context, st *store.Store, q store.AnswerQuery, each func(*
 			tag = norm.NFC.String(a.Tag)
 			normal[a.Tag] = tag
 		}
-		each(a, labeled.Item{P: p, Label: a.Label.Class, Case: a.Case, Tag: tag})
+		it := labeled.Item{P: p, Label: a.Label.Class, Case: a.Case, Tag: tag}
+		paired := false
+		if len(a.Second) == len(p) {
+			second, paired = identity.Append(second[:0], q.Question.Type(), a.Second)
+		}
+		switch {
+		case paired && q.Second.Labels:
+			it.Label, a.Label.Source = likeliest(q.Question.Type(), second), cascadeSource
+		case paired:
+			it.Second = second
+		case q.Second.Model != "" && !q.Second.Routed:
+			return
+		}
+		each(a, it)
 	})
 }

@@ -75,7 +75,7 @@ func (p *plan) load(ctx context.Context) (*Sample, error) {
 	sources, batches := map[LabelSource]int{}, map[uuid.UUID]bool{}
 	err := Read(ctx, p.store, p.query(), func(a *store.Answer, it labeled.Item) {
 		splits.For(a.Split).Append(it)
-		batches[a.Batch], batches[a.Label.Batch] = true, true
+		batches[a.Batch], batches[a.SecondBatch], batches[a.Label.Batch] = true, true, true
 		if it.Label != labeled.None {
 			sources[LabelSource{Source: cmp.Or(a.Label.Source, ruleSource), KeyID: a.Label.KeyID}]++
 		}

@@ -31,10 +31,11 @@ type Spec struct {
 
 	Now        time.Time
 	WindowDays int
-	Since      time.Time // if set, nothing older counts
-	Seed       uint64    // of the split
-	MaxItems   uint64    // if fewer will do than a sample may hold
-	Tag        string    // the key whose value each item is to carry, if any
+	Since      time.Time    // if set, nothing older counts
+	Seed       uint64       // of the split
+	MaxItems   uint64       // if fewer will do than a sample may hold
+	Tag        string       // the key whose value each item is to carry, if any
+	Second     store.Second // as Pair sets it
 
 	HorizonDays        int
 	ReviewDeadlineDays int
@@ -129,7 +130,7 @@ func (s Spec) Cutoff() store.Cutoff {
 func (s Spec) answers(known store.Cutoff) store.AnswerQuery {
 	window, audits := s.window(), s.auditWindow()
 	q := store.AnswerQuery{
-		Group: s.Group, Tag: s.Tag, Seed: s.Seed, Known: known,
+		Group: s.Group, Second: s.Second, Tag: s.Tag, Seed: s.Seed, Known: known,
 		Kinds: []store.Kind{store.DatedImport, store.UndatedImport, store.Audit, store.Marked, store.Ungated},
 		From:  audits.from, To: s.Now.Add(clockSlack), Bands: []time.Time{audits.from, audits.to, window.from, window.to},
 	}

@@ -17,14 +17,19 @@ type Bound struct {
 	Rule    string
 	Segment int    // its place among the policy's from 1, with the rest last, or 0
 	Value   string // the segment's tag value or option, as JSON; "" for the rest
+	Against string // the model whose answers stand for the labels, if one does
 }
 
 // Key names the bound alike under every policy.
 func (b Bound) Key() string {
-	if b.Segment == 0 {
-		return b.Rule
+	key := b.Rule
+	if b.Segment != 0 {
+		key += "/" + b.Value
 	}
-	return b.Rule + "/" + b.Value
+	if b.Against != "" {
+		key += " against " + b.Against
+	}
+	return key
 }
 
 // String never holds a tag's value, so it may go into an alert.
@@ -87,12 +92,12 @@ func (j *Judge) try(it labeled.Item) (Trial, *gate.Rule) {
 	if !valid || !p.OptionCount.Admits(len(it.P)) {
 		return Trial{}, nil
 	}
-	var option wire.Label
-	if p.Type == wire.Choice && !j.Question.IsFamily() {
-		option = j.Question.Label(slices.Index(j.calibrated, slices.Max(j.calibrated)))
-	}
 	rules, segment := p.RulesFor(it.Tag)
-	fired := slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Fires(r.Scalar.Read(j.calibrated), option) })
+	fired, option := j.firing(rules)
+	if fired < 0 && it.Second != nil && p.IsJoint() && len(p.Second.Rules) > 0 {
+		rules, j.calibrated = p.Second.Rules, append(j.calibrated[:0], it.Second...)
+		fired, option = j.firing(rules)
+	}
 	t, bounded := Trial{Labeled: it.Label != labeled.None, ofBad: p.Target.Metric == "miss_rate"}, fired
 	if t.ofBad {
 		bounded = slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Action == gate.Accept })
@@ -106,8 +111,19 @@ func (j *Judge) try(it labeled.Item) (Trial, *gate.Rule) {
 	return t, rule
 }
 
+// firing returns the index of the first rule that fires on j.calibrated, or −1, and the likeliest of fixed options.
+func (j *Judge) firing(rules []gate.Rule) (fired int, option wire.Label) {
+	if j.Policy.Type == wire.Choice && !j.Question.IsFamily() {
+		option = j.Question.Label(slices.Index(j.calibrated, slices.Max(j.calibrated)))
+	}
+	return slices.IndexFunc(rules, func(r gate.Rule) bool { return r.Fires(r.Scalar.Read(j.calibrated), option) }), option
+}
+
 func (j *Judge) bound(rule *gate.Rule, segment int, option wire.Label) Bound {
 	b := Bound{Rule: rule.ID}
+	if j.Policy.Target.Against != "" {
+		b.Against = j.Policy.Second.ModelServed
+	}
 	switch segments := j.Policy.Segments; {
 	case segments != nil:
 		b.Segment = segment + 1

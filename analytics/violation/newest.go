@@ -166,7 +166,10 @@ func (p Prover) read(ctx context.Context, span Span, v store.Volume, outer readi
 
 // draw reads a share of the decisions of some kinds.
 func (p Prover) draw(ctx context.Context, span Span, share float64, kinds ...store.Kind) (reading, error) {
-	q := store.AnswerQuery{Group: p.Group, Shadow: p.shadow, Kinds: kinds, From: span.From, To: span.To, Tag: Tag(p.Policy), Few: true, Share: share}
+	q := store.AnswerQuery{
+		Group: p.Group, Shadow: p.shadow, Second: sample.SecondOf(p.Policy),
+		Kinds: kinds, From: span.From, To: span.To, Tag: Tag(p.Policy), Few: true, Share: share,
+	}
 	r := reading{observations{}, share == 1}
 	judge := Judge{Policy: p.Policy, Question: p.Group.Question}
 	err := sample.Read(ctx, p.Store, q, func(a *store.Answer, it labeled.Item) {

@@ -124,7 +124,7 @@ func (p Progress) feed(ctx context.Context, st *store.Store, s sample.Spec, inFo
 		if err != nil {
 			return p, nil, err
 		}
-		if judge.Policy == nil || Tag(judge.Policy) != "" && Tag(judge.Policy) != s.Tag {
+		if judge.Policy == nil || Tag(judge.Policy) != "" && Tag(judge.Policy) != s.Tag || sample.SecondOf(judge.Policy) != s.Second {
 			continue
 		}
 		if t, ok := judge.Try(item.Item); ok {

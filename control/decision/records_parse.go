@@ -68,6 +68,9 @@ func readRecord(m *strict.Members, allowedTags []string) (r record) {
 	if shadow != (d.ShadowOf != uuid.Nil) {
 		m.Fail("shadow_of", "is required when role is shadow, and only then")
 	}
+	if m.Take("stage", &d.Stage) && d.Stage != 1 && d.Stage != 2 {
+		m.Fail("stage", "must be 1 or 2")
+	}
 	c.Decisions = []row.Decision{d}
 	return r
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/analytics/violation"
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/internal/background"
@@ -46,6 +47,7 @@ func (s *Service) group(ctx context.Context, project uuid.UUID, id store.GroupID
 		return g, err
 	}
 	g.Tag = violation.Tag(g.Active.Policy)
+	g.Pair(sample.SecondOf(g.Active.Policy))
 	return g, errors.Join(s.Policies.AddAudits(ctx, &g.Spec, h), s.loadWatch(ctx, g))
 }
 

@@ -71,6 +71,9 @@ func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found
 	if !compile.Agrees(p, f.Question, f.Settings.Actions.Compile()) {
 		return refuse("the question's actions have changed since it was compiled. Compile a new one.")
 	}
+	if lacksCascade(p, f.Settings) {
+		return refuse(noCascade)
+	}
 	withdrawn, err := s.Batches.Withdrawn(ctx, project, v.Batches)
 	if err != nil {
 		return err
@@ -89,7 +92,7 @@ func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found
 // go on gating as if its settings had not changed.
 func (s *Service) CheckChange(ctx context.Context, project uuid.UUID, c question.Change) error {
 	moved := c.From.ID() != c.To.ID()
-	if !moved && reflect.DeepEqual(c.Was, c.Is) {
+	if !moved && !c.Cascade && reflect.DeepEqual(c.Was, c.Is) {
 		return nil
 	}
 	governed, err := s.Governed(ctx, project)
@@ -108,6 +111,8 @@ func (s *Service) CheckChange(ctx context.Context, project uuid.UUID, c question
 		switch {
 		case moved && h.QuestionID == c.From.ID():
 			setting = "options_vary"
+		case c.Cascade && p.IsJoint():
+			setting = "cascade"
 		case c.Was.HighMeans != nil && !reflect.DeepEqual(c.Was.HighMeans, c.Is.HighMeans) && compile.Agrees(p, c.From, c.Was.Compile()):
 			setting = "actions.high_means"
 		case h.Active().Baseline == nil, compile.Agrees(p, c.To, c.Is.Compile()):

@@ -36,6 +36,8 @@ type CompileRequest struct {
 
 	// Actions is a merge patch of the question's. It holds for the compile, and is saved only with a draft.
 	Actions json.RawMessage `json:"actions,omitempty"`
+
+	SecondModelServed string `json:"second_model_served,omitempty"` // else the name that the cascade's model last answered under
 }
 
 // A compileOrder is the parameters of a job. Its draw is the one to tune on.
@@ -74,6 +76,9 @@ func (s *Learner) StartCompile(ctx context.Context, a change.Actor, ref string, 
 		fitOrder: g.order(r.WindowDays, r.Since, defaultSeed), AskedAs: g.AskedAs, PolicyID: uuid.New(), Target: *target, AuditFraction: r.AuditFraction,
 		Actions: r.Actions,
 	}
+	if r.FitID != nil && target.Joint {
+		return job.Job{}, problem.At("/fit_id", "must be left out for a joint target, which reads both models' own probabilities")
+	}
 	if r.FitID != nil {
 		f, err := s.choose(ctx, g, r.FitID)
 		if err != nil {
@@ -83,6 +88,10 @@ func (s *Learner) StartCompile(ctx context.Context, a change.Actor, ref string, 
 		if r.WindowDays == nil && r.Since == nil {
 			o.Draw = f.draw()
 		}
+	}
+	o.Draw.Second, err = s.second(ctx, g, target, r.SecondModelServed)
+	if err != nil {
+		return job.Job{}, err
 	}
 	return s.Jobs.Submit(ctx, a, "compile.start", compileJob, o)
 }
@@ -130,6 +139,9 @@ func (s *Learner) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	if drifted(g.history().Active()) {
 		compiled.Warnings = append(compiled.Warnings, "The active policy is suspended. If these labels are from before the shift, this one will be suspended too: "+
 			"label recent traffic, and compile on that alone.")
+	}
+	if g.Settings.Cascade.Model != nil && !o.Target.InCascade() {
+		compiled.Warnings = append(compiled.Warnings, chainedWarning)
 	}
 	newer, err := s.Questions.Reworded(ctx, a.Project, g.Found)
 	if err != nil {

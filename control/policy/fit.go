@@ -18,6 +18,7 @@ import (
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/gate"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -43,6 +44,7 @@ type Fit struct {
 	// The provenance cannot tell these, since its window is widened to the audit items and imports.
 	windowDays int
 	since      time.Time
+	second     store.Second
 	curve      *curve // nil if the question did not yet say which answers are bad
 }
 
@@ -52,6 +54,7 @@ type provenance struct {
 	Split            bySplit[float64] `json:"split"`
 	N                bySplit[int]     `json:"n"`
 	LabelHorizonDays int              `json:"label_horizon_days"`
+	Against          string           `json:"against,omitempty"` // the model whose answers stood for the labels
 }
 
 type bySplit[T any] struct {
@@ -62,7 +65,7 @@ type bySplit[T any] struct {
 
 // draw returns the draw that the fit was made from.
 func (f *Fit) draw() draw {
-	return draw{At: f.CreatedAt, WindowDays: f.windowDays, Since: f.since, Seed: f.Provenance.Seed}
+	return draw{At: f.CreatedAt, WindowDays: f.windowDays, Since: f.since, Seed: f.Provenance.Seed, Second: f.second}
 }
 
 // A FitRequest asks for a fit.
@@ -103,7 +106,7 @@ func checkWindow(days *int, since *time.Time) error {
 
 // order asks for a new fit on the decisions that are mature now.
 func (g *group) order(windowDays *int, since *time.Time, seed uint64) fitOrder {
-	d := draw{change.Now(), *cmp.Or(windowDays, &g.Settings.WindowDays), *cmp.Or(since, new(time.Time)), seed}
+	d := draw{At: change.Now(), WindowDays: *cmp.Or(windowDays, &g.Settings.WindowDays), Since: *cmp.Or(since, new(time.Time)), Seed: seed}
 	return fitOrder{g.Question.ID(), g.model, uuid.New(), d}
 }
 
@@ -146,11 +149,16 @@ func (g *group) newFit(ctx context.Context, o fitOrder, items *sample.Sample, ta
 	if err != nil {
 		return nil, fmt.Errorf("fitting a calibration for %s: %w", o.QuestionID, err)
 	}
+	var against string
+	if o.Draw.Second.Labels {
+		against = o.Draw.Second.Model
+	}
 	return &Fit{
 		Schema: "fit/1", ID: o.FitID, QuestionID: o.QuestionID, ModelServed: o.ModelServed, Type: g.Question.Type(),
-		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, since: o.Draw.Since, curve: g.curve(ctx, items, fitted.Calibration),
+		CreatedAt: o.Draw.At, Result: *fitted, windowDays: o.Draw.WindowDays, since: o.Draw.Since, second: o.Draw.Second,
+		curve: g.curve(ctx, items, fitted.Calibration),
 		Provenance: provenance{
-			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.Settings.LabelHorizonDays,
+			Window: items.Window, Seed: o.Draw.Seed, LabelHorizonDays: g.Settings.LabelHorizonDays, Against: against,
 			Split: bySplit[float64]{labeled.FitShare, labeled.TuneShare, labeled.EvalShare},
 			N:     bySplit[int]{items.Fit.Len(), items.Tune.Len(), items.Eval.Len()},
 		},

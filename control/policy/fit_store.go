@@ -19,16 +19,17 @@ import (
 const keepUnused = 30 * day
 
 type storedFit struct {
-	Schema     string    `json:"schema"`
-	WindowDays int       `json:"window_days"`
-	Since      time.Time `json:"since,omitzero"`
-	Fit        Fit       `json:"fit"`
-	Curve      *curve    `json:"curve,omitempty"`
+	Schema     string       `json:"schema"`
+	WindowDays int          `json:"window_days"`
+	Since      time.Time    `json:"since,omitzero"`
+	Second     store.Second `json:"second,omitzero"`
+	Fit        Fit          `json:"fit"`
+	Curve      *curve       `json:"curve,omitempty"`
 }
 
 // store returns the fit that is stored under f's id: f, or an earlier attempt's.
 func (s *Learner) store(ctx context.Context, project uuid.UUID, f *Fit) (*Fit, error) {
-	err := s.DB.Write(ctx, db.Document{Key: store.FitKey(project, f.QuestionID, f.ID)}, &storedFit{"stored_fit/1", f.windowDays, f.since, *f, f.curve})
+	err := s.DB.Write(ctx, db.Document{Key: store.FitKey(project, f.QuestionID, f.ID)}, &storedFit{"stored_fit/1", f.windowDays, f.since, f.second, *f, f.curve})
 	if errors.Is(err, db.ErrConflict) {
 		return s.Fit(ctx, project, f.ID)
 	}
@@ -101,7 +102,7 @@ func (s *Learner) fits(ctx context.Context, q store.FitQuery) ([]*Fit, error) {
 		if err := json.Unmarshal([]byte(body), &stored); err != nil {
 			return nil, fmt.Errorf("reading a stored fit: %w", err)
 		}
-		stored.Fit.windowDays, stored.Fit.since, stored.Fit.curve = stored.WindowDays, stored.Since, stored.Curve
+		stored.Fit.windowDays, stored.Fit.since, stored.Fit.second, stored.Fit.curve = stored.WindowDays, stored.Since, stored.Second, stored.Curve
 		fits[i] = &stored.Fit
 	}
 	return fits, nil

@@ -79,6 +79,8 @@ type draw struct {
 	WindowDays int       `json:"window_days"`
 	Since      time.Time `json:"since,omitzero"`
 	Seed       uint64    `json:"seed"`
+
+	Second store.Second `json:"second,omitzero"`
 }
 
 func (s *Learner) group(ctx context.Context, project uuid.UUID, ref, model string) (*group, error) {
@@ -114,6 +116,7 @@ func (s *Learner) load(ctx context.Context, g *group, d draw, target *gate.Targe
 		return nil, err
 	}
 	spec.WindowDays, spec.Since, spec.Seed = d.WindowDays, d.Since, d.Seed
+	spec.Pair(d.Second)
 	if target != nil && target.By != nil {
 		spec.Tag = target.By.Tag
 	}

@@ -23,7 +23,14 @@ const shiftDays = 14
 // refit proposes a policy for a group's own target, if it has one that is worth a look.
 func (s *Learner) refit(ctx context.Context, a change.Actor, g *group, o fitOrder, id uuid.UUID) (result, error) {
 	t := tuning{group: g, target: *g.Settings.Target}
+	if t.target.Joint {
+		return result{Unchanged: &unchanged{"A joint target is not refitted. Compile it again when there are more labels."}}, nil
+	}
 	var err error
+	o.Draw.Second, err = s.second(ctx, g, &t.target, "")
+	if err != nil {
+		return result{}, err
+	}
 	if active := g.history().Active(); t.target.Kind == "risk" && !drifted(active) {
 		err = s.advanceSeries(ctx, a, &t, o, id)
 	} else {
@@ -184,7 +191,7 @@ func (s *Learner) checkWider(ctx context.Context, g *group, p *gate.Policy, item
 func alike(a, b *gate.Policy) bool {
 	gist := func(p *gate.Policy) string {
 		text, _ := json.Marshal(&gate.Policy{
-			Calibration: p.Calibration, Rules: p.Rules, Segments: p.Segments, OptionActions: p.OptionActions, Target: p.Target,
+			Calibration: p.Calibration, Rules: p.Rules, Segments: p.Segments, OptionActions: p.OptionActions, Target: p.Target, Second: p.Second,
 			Guarantee: gate.Guarantee{Status: p.Guarantee.Status, Reason: p.Guarantee.Reason},
 		})
 		return string(text)

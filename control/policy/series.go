@@ -43,7 +43,7 @@ func (s *Learner) resume(ctx context.Context, g *group, d draw) (*series, draw, 
 	target := g.Settings.Target
 	if last.Evidence.Begun() && len(withdrawn) == 0 && reflect.DeepEqual(last.Target, *target) &&
 		d.At.Sub(last.Started) < maxSeriesAge && !g.history().SuspendedAfter(last.Started) {
-		whole := draw{At: d.At, WindowDays: 2 * maxWindowDays, Since: last.Design.From, Seed: d.Seed}
+		whole := draw{At: d.At, WindowDays: 2 * maxWindowDays, Since: last.Design.From, Seed: d.Seed, Second: d.Second}
 		items, err := s.load(ctx, g, whole, target)
 		if err != nil || items.Design.Equal(last.Design) {
 			return last, whole, items, err

@@ -25,7 +25,7 @@ type tuning struct {
 func (t tuning) input() compile.Input {
 	in := compile.Input{
 		Question: t.Question, Calibration: t.fit.Calibration, Fit: t.fit.Calibration,
-		Actions: t.Settings.Actions.Compile(), Window: t.sample.Window, Assumptions: t.sample.Assumptions,
+		Actions: t.Settings.Actions.Compile(), Window: t.sample.Window, Assumptions: t.sample.Assumptions, Second: t.sample.Design.Second,
 	}
 	switch {
 	case t.target.Kind != "risk":
@@ -43,7 +43,7 @@ func (s *Learner) finish(ctx context.Context, t tuning, in compile.Input, r *com
 	c = Compiled{
 		Policy: &gate.Policy{
 			ModelServed: t.model, Type: t.Question.Type(), Calibration: in.Calibration, AuditFraction: t.Settings.AuditFraction,
-			Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions,
+			Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions, Second: r.Second,
 			Guarantee: r.Guarantee, FitID: &t.fit.ID, Target: &t.target, Metrics: &r.Metrics,
 		},
 		Warnings: r.Warnings, Fit: t.fit.Calibration, Batches: t.sample.Batches,

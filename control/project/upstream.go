@@ -65,3 +65,18 @@ func (v *View) Usable(name string) string {
 	u, _ := findUpstream(v.Available.Upstreams, name)
 	return u.Name
 }
+
+// Alternatives names the upstreams that could be sent some of the project's calls again: those with the format of one in use.
+func (v *View) Alternatives() (names []string) {
+	formats := map[wire.Format]bool{}
+	for _, u := range v.Available.Upstreams {
+		routed := slices.ContainsFunc(v.Settings.Routes, func(r Route) bool { return r.Upstream == u.Name })
+		formats[u.Format] = formats[u.Format] || routed || u.Name == v.Settings.Upstream.Name
+	}
+	for _, u := range v.Available.Upstreams {
+		if formats[u.Format] {
+			names = append(names, u.Name)
+		}
+	}
+	return names
+}

@@ -16,6 +16,11 @@ import (
 
 // CheckModel returns a problem unless the model that a request names has answered q, if only as a candidate.
 func (s *Service) CheckModel(ctx context.Context, project uuid.UUID, q *wire.Question, model string) error {
+	return s.CheckModelAt(ctx, project, q, "/model_served", model)
+}
+
+// CheckModelAt is CheckModel for another member of a request.
+func (s *Service) CheckModelAt(ctx context.Context, project uuid.UUID, q *wire.Question, at, model string) error {
 	models, err := s.ModelsServed(ctx, project, q)
 	if err != nil || slices.Contains(models, model) {
 		return err
@@ -25,7 +30,7 @@ func (s *Service) CheckModel(ctx context.Context, project uuid.UUID, q *wire.Que
 		return err
 	}
 	models = slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, candidates))))
-	return problem.At("/model_served", "must be a model that has answered this question: %q", models)
+	return problem.At(at, "must be a model that has answered this question: %q", models)
 }
 
 // Sample says which of a model's answers to the question count under its settings.

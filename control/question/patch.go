@@ -3,6 +3,7 @@ package question
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,6 +27,7 @@ type Patch struct {
 type Change struct {
 	From, To *wire.Question // they differ when options_vary moves the settings
 	Was, Is  Actions
+	Cascade  bool // it is another, or none
 }
 
 // Patch changes the question with the given name or id, and returns the one
@@ -184,20 +186,12 @@ func (s *Service) admit(ctx context.Context, a change.Actor, before Found, q *wi
 	if err != nil {
 		return err
 	}
-	if name := is.Shadow.Upstream; name != nil && (was.Shadow.Upstream == nil || *was.Shadow.Upstream != *name) {
-		p, err := s.Projects.Get(ctx, a)
-		if err != nil {
-			return err
-		}
-		var names []string
-		for _, u := range p.Available.Upstreams {
-			names = append(names, u.Name)
-		}
-		if !slices.Contains(names, *name) {
-			return problem.At("/settings/shadow/upstream", "must be one of the project's available upstreams: %s", strings.Join(names, ", "))
-		}
-	}
-	if err := is.validate(q); err != nil {
+	err = cmp.Or(
+		s.checkUpstream(ctx, a, "/settings/shadow/upstream", was.Shadow.Upstream, is.Shadow.Upstream),
+		s.checkUpstream(ctx, a, "/settings/cascade/upstream", was.Cascade.Upstream, is.Cascade.Upstream),
+		is.validate(q),
+	)
+	if err != nil {
 		return err
 	}
 	after.PastAudits = before.Entry.PastAudits
@@ -205,7 +199,22 @@ func (s *Service) admit(ctx context.Context, a change.Actor, before Found, q *wi
 		kept := after.PastAudits[max(0, len(after.PastAudits)+1-maxPastAudits):]
 		after.PastAudits = append(slices.Clone(kept), PastAudit{was.AuditFraction, change.Now()})
 	}
-	return s.CheckChange(ctx, a.Project, Change{From: before.Question, To: q, Was: was.Actions, Is: is.Actions})
+	return s.CheckChange(ctx, a.Project, Change{From: before.Question, To: q, Was: was.Actions, Is: is.Actions, Cascade: !reflect.DeepEqual(was.Cascade, is.Cascade)})
+}
+
+// checkUpstream returns a problem if a setting newly names an upstream that could not be sent the project's calls.
+func (s *Service) checkUpstream(ctx context.Context, a change.Actor, at string, was, is *string) error {
+	if is == nil || was != nil && *was == *is {
+		return nil
+	}
+	p, err := s.Projects.Get(ctx, a)
+	if err != nil {
+		return err
+	}
+	if names := p.Alternatives(); !slices.Contains(names, *is) {
+		return problem.At(at, "must be one of the project's available upstreams, in a format that its calls have: %s", strings.Join(names, ", "))
+	}
+	return nil
 }
 
 // Pin pins the key that a question is asked under to it, unless it has a

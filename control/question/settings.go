@@ -38,6 +38,7 @@ type Settings struct {
 	Actions          Actions         `json:"actions"`
 	Review           Review          `json:"review"`
 	Shadow           Shadow          `json:"shadow"`
+	Cascade          Cascade         `json:"cascade"`
 	Drift            Drift           `json:"drift"`
 }
 
@@ -69,7 +70,14 @@ type Shadow struct {
 	Model    *string `json:"model"`
 	Upstream *string `json:"upstream"`
 	Share    float64 `json:"share"`
+	Audits   bool    `json:"audits"`
 	DailyCap *int    `json:"daily_cap"`
+}
+
+// Cascade names the second model, which is asked what the first model's policy escalates.
+type Cascade struct {
+	Model    *string `json:"model"`
+	Upstream *string `json:"upstream"`
 }
 
 // Drift holds the thresholds of the check on probabilities.
@@ -123,6 +131,7 @@ func (s *Settings) validate(q *wire.Question) error {
 		strict.Optional(s.Shadow.Model, func(v string) error { return strict.Line("/settings/shadow/model", v, 1, wire.MaxModelLen) }),
 		strict.Range("/settings/shadow/share", s.Shadow.Share, 0, 1),
 		validateCount("/settings/shadow/daily_cap", s.Shadow.DailyCap),
+		strict.Optional(s.Cascade.Model, func(v string) error { return strict.Line("/settings/cascade/model", v, 1, wire.MaxModelLen) }),
 		strict.Range("/settings/drift/psi", s.Drift.PSI, 0, 100),
 		strict.Range("/settings/drift/p_value", s.Drift.PValue, leastPValue, 1),
 		validateCount("/settings/drift/min_n", &s.Drift.MinN),

@@ -65,7 +65,7 @@ func (r *Record) Decode(data []byte) error {
 	case in.failed:
 	case r.Kind == KindCall && (head[1] == 1 || head[1] == callVersion):
 		r.decodeShared(&in, head[1])
-		r.decodeCall(&in)
+		r.decodeCall(&in, head[1])
 	case r.Kind == KindFailure && head[1] == otherVersion:
 		r.decodeShared(&in, callVersion)
 		r.decodeFailure(&in)
@@ -114,7 +114,7 @@ func (r *Record) decodeFailure(in *reader) {
 	f.Reason = in.text()
 }
 
-func (r *Record) decodeCall(in *reader) {
+func (r *Record) decodeCall(in *reader, version byte) {
 	c := &r.Call
 	if in.bool() {
 		c.StateHash = Some([32]byte(in.fixed(32)))
@@ -128,11 +128,11 @@ func (r *Record) decodeCall(in *reader) {
 			return
 		}
 		c.Decisions, r.Derived = append(c.Decisions, Decision{}), append(r.Derived, Derived{})
-		r.decodeDecision(in, &c.Decisions[i], &r.Derived[i])
+		r.decodeDecision(in, version, &c.Decisions[i], &r.Derived[i])
 	}
 }
 
-func (r *Record) decodeDecision(in *reader, d *Decision, q *Derived) {
+func (r *Record) decodeDecision(in *reader, version byte, d *Decision, q *Derived) {
 	d.ID = in.uuid()
 	q.QuestionID = in.text()
 	q.FamilyID = in.text()
@@ -149,6 +149,9 @@ func (r *Record) decodeDecision(in *reader, d *Decision, q *Derived) {
 	}
 	if in.bool() {
 		d.ShadowOf = in.uuid()
+	}
+	if version > 1 {
+		d.Stage = in.fixed(1)[0]
 	}
 	d.InputTokens = in.optionalUint()
 	d.CachedTokens = in.optionalUint()

@@ -21,7 +21,7 @@ const (
 	KindFailure    Kind = 4
 )
 
-// The versions that are written. A call of version 1 has no session, trace or key.
+// The versions that are written. A call of version 1 has no session, trace, key or stage.
 const (
 	callVersion  = 2
 	otherVersion = 1
@@ -96,6 +96,7 @@ func appendDecision(dst []byte, d *Decision) []byte {
 	if shadow {
 		dst = append(dst, d.ShadowOf[:]...)
 	}
+	dst = append(dst, d.Stage)
 	dst = appendOptionalUint(dst, d.InputTokens)
 	dst = appendOptionalUint(dst, d.CachedTokens)
 	dst = appendOptionalUint(dst, d.OutputTokens)

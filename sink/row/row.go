@@ -41,6 +41,7 @@ type Decision struct {
 	QuestionName  string
 	Probabilities []float64 // in the question's order; empty for a refusal
 	ShadowOf      uuid.UUID // zero for a primary decision
+	Stage         uint8     // 1 or 2 in a cascade, and otherwise 0
 
 	// This decision's share of what the call used.
 	InputTokens, CachedTokens, OutputTokens Optional[uint32]

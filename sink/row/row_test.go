@@ -31,7 +31,7 @@ func example(tb testing.TB) row.Call {
 		Session: "run 1", TraceID: "4bf92f3577b34da6a3ce929d0e0e4736", SpanID: "00f067aa0ba902b7", KeyID: uuid.UUID{10},
 		StateHash: row.Some([32]byte{3}), RawState: []byte(`"hi"`),
 		Decisions: []row.Decision{{
-			ID: uuid.UUID{4}, Question: q, QuestionName: "team", Probabilities: []float64{0.25, 0.75}, ShadowOf: uuid.UUID{5},
+			ID: uuid.UUID{4}, Question: q, QuestionName: "team", Probabilities: []float64{0.25, 0.75}, ShadowOf: uuid.UUID{5}, Stage: 2,
 			InputTokens: row.Some[uint32](6), CachedTokens: row.Some[uint32](0), OutputTokens: row.Some[uint32](7), CostUSD: row.Some(0.5),
 			Verdict: "ESCALATE", VerdictReason: "why", Scalar: row.Some(0.7), GuaranteeStatus: "certified",
 			PolicyVersion: 8, PolicyFingerprint: "print", Audit: true, ActionTaken: "BLOCK", ActionSource: "audit",

@@ -15,6 +15,8 @@ import (
 // An Answer is one that an AnswerQuery selected, with its current label.
 type Answer struct {
 	Probabilities []float64 // as they were sent
+	Second        []float64 // the answer of the query's second model, or empty
+	SecondBatch   uuid.UUID // that imported that, or zero
 	Label         AnswerLabel
 	Tag           string // the value of the query's tag, or ""
 
@@ -48,7 +50,9 @@ func (s *Store) Answers(ctx context.Context, q AnswerQuery, each func(*Answer)) 
 		return nil
 	}
 	read := s.joinAnswers
-	if q.Few {
+	if q.Second.Labels {
+		read = s.unlabeledAnswers
+	} else if q.Few {
 		read = s.matchAnswers
 	}
 	if err := read(ctx, q, each); err != nil {
@@ -59,12 +63,12 @@ func (s *Store) Answers(ctx context.Context, q AnswerQuery, each func(*Answer)) 
 
 // joinAnswers leaves the labels to the server, which holds the project's outcomes and can sort on disk.
 func (s *Store) joinAnswers(ctx context.Context, q AnswerQuery, each func(*Answer)) error {
-	labeled := labelJoin{Decisions: q.drawn(), ByIDHash: true, NoDefaultRule: true, OnlyLabeled: q.OnlyLabeled && q.DefaultLabel.IsZero()}
+	labeled := labelJoin{Decisions: q.drawn(), ByPrimaryID: true, ByIDHash: true, NoDefaultRule: true, OnlyLabeled: q.OnlyLabeled && q.DefaultLabel.IsZero()}
 	var label AnswerLabel
 	var class int16
 	return s.scanAnswers(ctx, q, `
 		WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
-		SELECT `+answerColumns+`, toInt16(class), label_source, label_key_id, label_batch_id
+		SELECT `+q.columns()+`, toInt16(class), label_source, label_key_id, label_batch_id
 		FROM (`+labeled.String()+`)
 		WHERE (class != -1 OR NOT @only_labeled) AND NOT (known AND toUnixTimestamp64Micro(label_received_at) <= @known_stored_by)
 		ORDER BY id_hash LIMIT @limit`,
@@ -91,11 +95,11 @@ func (s *Store) matchAnswers(ctx context.Context, q AnswerQuery, each func(*Answ
 	)
 	t := &u.target
 	err := s.scanAnswers(ctx, q, `
-		SELECT `+answerColumns+`, decision_id, external_ref, question_id, family_id, question_name, id_hash,
+		SELECT `+q.columns()+`, primary_id, external_ref, question_id, family_id, question_name, id_hash,
 			toBool(known), toBool(`+defaultApplies+`), `+defaultHash+` FROM (`+q.drawn()+`)`,
 		[]any{&t.ID, &t.Ref, &t.QuestionID, &t.FamilyID, &t.AskedAs, &u.idHash, &u.known, &u.defaults, &defaultLabel}, func(a *Answer) {
 			u.Answer = *a
-			u.Probabilities = slices.Clone(a.Probabilities)
+			u.Probabilities, u.Second = slices.Clone(a.Probabilities), slices.Clone(a.Second)
 			answers = append(answers, new(u))
 		})
 	if err != nil {
@@ -133,30 +137,43 @@ func (s *Store) matchAnswers(ctx context.Context, q AnswerQuery, each func(*Answ
 	return nil
 }
 
-// Probabilities travel as bytes, because the driver reads an array by reflection.
-const answerColumns = `reinterpretAsString(probabilities), tag, micros, kind, version, toBool(automated), toBool(blocked), batch, stratum, case_hash,
-	sipHash64(decision_id, toUInt64(@seed)) / exp2(64)`
+// columns are those of an Answer. Probabilities travel as bytes, because the driver reads an array by reflection.
+func (q AnswerQuery) columns() string {
+	const own = `reinterpretAsString(probabilities), tag, micros, kind, version, toBool(automated), toBool(blocked), batch, stratum, case_hash,
+		sipHash64(decision_id, toUInt64(@seed)) / exp2(64)`
+	if q.Second.Model == "" {
+		return own
+	}
+	return own + `, reinterpretAsString(second), second_batch`
+}
 
-// scanAnswers takes a query of answerColumns and then some more.
+// scanAnswers takes a query of q's columns and then some more.
 func (s *Store) scanAnswers(ctx context.Context, q AnswerQuery, query string, more []any, each func(*Answer)) error {
 	p, err := s.bind(ctx, q)
 	if err != nil {
 		return err
 	}
 	var (
-		a       Answer
-		packed  string
-		micros  int64
-		version uint32
+		a              Answer
+		packed, second string
+		micros         int64
+		version        uint32
 	)
 	columns := []any{&packed, &a.Tag, &micros, (*uint8)(&a.Kind), &version, &a.Automated, &a.Blocked, &a.Batch, (*uint64)(&a.Stratum), &a.Case, &a.Split}
+	if q.Second.Model != "" {
+		columns = append(columns, &second, &a.SecondBatch)
+	}
 	return s.eachRow(ctx, query+answerSettings, p, append(columns, more...), func() error {
-		a.Probabilities = a.Probabilities[:0]
-		for b := packed; len(b) >= 8; b = b[8:] {
-			a.Probabilities = append(a.Probabilities, math.Float64frombits(binary.LittleEndian.Uint64([]byte(b[:8]))))
-		}
+		a.Probabilities, a.Second = appendFloats(a.Probabilities[:0], packed), appendFloats(a.Second[:0], second)
 		a.TS, a.Version = time.UnixMicro(micros).UTC(), int(version)
 		each(&a)
 		return nil
 	})
+}
+
+func appendFloats(dst []float64, packed string) []float64 {
+	for ; len(packed) >= 8; packed = packed[8:] {
+		dst = append(dst, math.Float64frombits(binary.LittleEndian.Uint64([]byte(packed[:8]))))
+	}
+	return dst
 }

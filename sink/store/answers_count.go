@@ -76,7 +76,7 @@ func (s *Store) KnownCases(ctx context.Context, q AnswerQuery, cases []uint64) (
 func (s *Store) ShadowModels(ctx context.Context, project uuid.UUID, q *wire.Question) (models []string, err error) {
 	err = s.db.QueryRow(ctx, `
 		SELECT groupUniqArray(100)(toString(model_served)) FROM decision_rows
-		WHERE project_id = $1 AND (question_id = $2 OR family_id = $2) AND shadow_of != toUUID($3)`,
+		WHERE project_id = $1 AND (question_id = $2 OR family_id = $2) AND shadow_of != toUUID($3) AND stage != 1`,
 		project, q.ID(), uuid.Nil).Scan(&models)
 	if err != nil {
 		return nil, fmt.Errorf("finding the candidates for %s: %w", q.ID(), err)

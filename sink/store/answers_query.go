@@ -47,6 +47,8 @@ type AnswerQuery struct {
 	Group
 	// Shadow takes the decisions of any model that the group's model has shadowed, with its answers for theirs.
 	Shadow bool
+	// Second keeps the decisions that another model answered too. With Shadow, that is the one that was shadowed.
+	Second Second
 
 	Kinds    []Kind
 	From, To time.Time // ts is after From, and not after To
@@ -75,22 +77,25 @@ const (
 	// ofQuestionAndTime picks the rows of a question or a family. An id is never both.
 	ofQuestionAndTime = ofQuestion + ` AND notEmpty(probabilities)
 		AND ts > fromUnixTimestamp64Micro(toInt64(@from)) AND ts <= fromUnixTimestamp64Micro(toInt64(@to))`
-	primariesOfModel = ofQuestionAndTime + ` AND empty(shadow_of) AND (@any_model OR model_served = @model)`
+	// askedFirst picks the answers of the model that a call went to, whatever it said. In a cascade its unsure
+	// ones are shadows, and the second model's primaries are the hard remainder, which stands for no traffic.
+	askedFirst    = `(stage = 1 OR stage = 0 AND empty(shadow_of))`
+	firstsOfModel = ofQuestionAndTime + ` AND ` + askedFirst + ` AND (@first = '' OR model_served = @first)`
 
 	sharedColumns = `project_id, ts, decision_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities,
 		verdict, policy_version, policy_fingerprint, audit, action_taken, action_source, external_ref, session, seniority,
-		request_id, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)]) AS tag`
+		if(empty(shadow_of), decision_id, shadow_of) AS primary_id, request_id, if(@tag = '', '', tag_values[indexOf(tag_keys, @tag)]) AS tag`
 
 	// decisionsOfGroup has each decision once, with its action report applied as in
 	// decision_facts. With @copied all come from the copies. With @listed the audits do,
 	// and the other decisions that a policy made, which as a rule are nearly all, stay unread.
 	decisionsOfGroup = `
-		WITH format = 'direct' AND model_requested = 'import' AS imported,
+		WITH ` + isImport + ` AS imported,
 			toInt64(bitNot(seniority)) AS stored_at,
 			if(a.action_taken != '' AND a.audit >= 0, a.audit = 1, r.audit) AS audited,
 			version != 0 OR r.policy_fingerprint != '' OR r.action_source = 'policy' OR a.under_policy AS gated,
 			multiIf(a.action_taken != '', a.action_taken, r.action_taken != '', r.action_taken, verdict) AS action
-		SELECT project_id, decision_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, tag,
+		SELECT project_id, decision_id, primary_id, ts, question_id, family_id, question_name, external_ref, model_served, probabilities, tag,
 			toUnixTimestamp64Micro(ts) AS micros,
 			if(a.policy_version != 0, a.policy_version, r.policy_version) AS version,
 			toUInt8(multiIf(imported, if(abs(stored_at - micros) < 600e6, 2, 1), audited, if(gated, 3, 4), gated, 6, 5)) AS kind,
@@ -102,25 +107,25 @@ const (
 			roundDown(micros - 1, CAST(@bands, 'Array(Int64)')) AS band
 		FROM (
 			SELECT ` + sharedColumns + ` FROM decision_samples FINAL PREWHERE ` + drawn + `
-			WHERE (@copied AND (@unaudited OR NOT @listed) OR @listed AND audit) AND ` + copiesDrawn + ` AND ` + primariesOfModel + `
+			WHERE (@copied AND (@unaudited OR NOT @listed) OR @listed AND audit) AND ` + copiesDrawn + ` AND ` + firstsOfModel + `
 			UNION ALL
 			SELECT ` + sharedColumns + ` FROM decision_rows FINAL PREWHERE ` + drawn + `
-			WHERE NOT @copied AND (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + primariesOfModel + `
+			WHERE NOT @copied AND (NOT @listed OR @unaudited AND policy_version = 0 AND NOT audit) AND ` + firstsOfModel + `
 		) AS r
 		LEFT ANY JOIN (
-			SELECT decision_id, action_taken, audit, policy_version, policy_fingerprint != '' OR action_source = 'policy' AS under_policy
+			SELECT decision_id AS primary_id, action_taken, audit, policy_version, policy_fingerprint != '' OR action_source = 'policy' AS under_policy
 			FROM action_rows FINAL WHERE project_id = @project
-		) AS a USING (decision_id)
+		) AS a USING (primary_id)
 		WHERE has(@kinds, kind) AND (@late_labels OR NOT known)`
 
 	shadowsOfGroup = `
-		SELECT primaries.* EXCEPT (probabilities), answer AS probabilities
+		SELECT primaries.* EXCEPT (probabilities), answer AS probabilities, primaries.probabilities AS second, batch AS second_batch
 		FROM (` + decisionsOfGroup + `) AS primaries
 		INNER JOIN (
 			SELECT shadow_of, any(probabilities) AS answer FROM decision_rows FINAL
-			WHERE shadow_of != toUUID('00000000-0000-0000-0000-000000000000') AND model_served = @model AND ` + ofQuestionAndTime + `
+			WHERE shadow_of != toUUID('00000000-0000-0000-0000-000000000000') AND stage != 1 AND model_served = @model AND ` + ofQuestionAndTime + `
 			GROUP BY shadow_of
-		) AS shadows ON decision_id = shadow_of`
+		) AS shadows ON primary_id = shadow_of`
 
 	// A blocked fraud cannot charge back, so its silence says nothing.
 	defaultApplies = `NOT blocked AND micros <= @default_through`
@@ -133,8 +138,13 @@ const (
 
 // selected returns the query of q's decisions, before any draw.
 func (q AnswerQuery) selected() string {
-	if q.Shadow {
+	switch {
+	case q.Shadow:
 		return shadowsOfGroup
+	case q.Second.Routed:
+		return routedOfGroup
+	case q.Second.Model != "":
+		return pairsOfGroup
 	}
 	return decisionsOfGroup
 }
@@ -174,9 +184,14 @@ func (s *Store) bind(ctx context.Context, q AnswerQuery) (p params, err error) {
 	for id, share := range q.Shares {
 		strata, shares = append(strata, uint64(id)), append(shares, share)
 	}
+	first := q.Model
+	if q.Shadow {
+		first = q.Second.Model
+	}
 	p = q.params(q.share())
 	maps.Copy(p, params{
-		"any_model": q.Shadow || q.Model == "", "from": micros(q.From), "to": micros(q.To), "copied": q.share() <= CopiedShare,
+		"first": first, "second": q.Second.Model, "routed": q.Second.Routed,
+		"from": micros(q.From), "to": micros(q.To), "copied": q.share() <= CopiedShare,
 		"kinds": kinds, "listed": listed, "unaudited": slices.ContainsFunc(q.Kinds, func(k Kind) bool { return k != Audit && k != Marked }),
 		"known_through": micros(q.Known.Through), "known_audits_through": micros(q.Known.AuditsThrough),
 		"known_stored_by": micros(q.Known.StoredBy), "late_labels": q.LateLabels,

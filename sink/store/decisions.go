@@ -30,6 +30,7 @@ type recordValues struct {
 	format                                             wire.Format
 	latency, cost, scalar                              float64
 	version                                            uint32
+	stage                                              uint8
 }
 
 func (d *Decision) target() Target {
@@ -55,7 +56,7 @@ const (
 	decisionRow = `formatRow('RowBinary', decision_id, ts, request_id, shadow_of, question_id, family_id, question_name, external_ref,
 		type, format, model_requested, model_served, top_json, latency_ms, cost_usd, scalar,
 		verdict, verdict_reason, guarantee_status, policy_version, policy_fingerprint, action_taken, action_source, audit,
-		lower(hex(state_hash)), session, trace_id, span_id, key_id, probabilities, arrayZip(tag_keys, tag_values)) AS encoded`
+		lower(hex(state_hash)), session, trace_id, span_id, key_id, stage, probabilities, arrayZip(tag_keys, tag_values)) AS encoded`
 
 	inSelection = `(@question = '' OR question_id = @question OR family_id = @question) AND (@model = '' OR model_served = @model)
 		AND (@any_request OR request_id = @request) AND ` + inCallSelection

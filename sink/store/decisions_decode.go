@@ -20,7 +20,7 @@ func decodeDecision(encoded string) *Decision {
 	v.latency, v.cost, v.scalar = r.float(), r.float(), r.float()
 	v.verdict, v.reason, v.guarantee, v.version, v.fingerprint = r.text(), r.text(), r.text(), uint32(r.uint(4)), r.text()
 	v.action, v.source, d.Audit, v.hash = r.text(), r.text(), r.uint(1) != 0, r.text()
-	v.session, v.trace, v.span, v.key = r.text(), r.text(), r.text(), r.uuid()
+	v.session, v.trace, v.span, v.key, v.stage = r.text(), r.text(), r.text(), r.uuid(), uint8(r.uint(1))
 	if n := r.length(); n > 0 {
 		d.Probabilities = make([]float64, n)
 	}
@@ -41,7 +41,7 @@ func decodeDecision(encoded string) *Decision {
 		v.hashAlg = wire.StateHashAlg
 	}
 	d.Schema, d.Format, d.Role, d.Refusal = wire.RecordSchema, unlessZero(&v.format), &v.role, d.Probabilities == nil
-	d.RequestID, d.ShadowOf = unlessZero(&v.request), unlessZero(&v.shadowOf)
+	d.RequestID, d.ShadowOf, d.Stage = unlessZero(&v.request), unlessZero(&v.shadowOf), unlessZero(&v.stage)
 	d.QuestionName, d.ExternalRef = unlessZero(&v.name), unlessZero(&v.ref)
 	d.LatencyMS, d.CostUSD, d.Scalar = unlessNaN(&v.latency), unlessNaN(&v.cost), unlessNaN(&v.scalar)
 	d.Verdict, d.VerdictReason, d.GuaranteeStatus = unlessZero(&v.verdict), unlessZero(&v.reason), unlessZero(&v.guarantee)

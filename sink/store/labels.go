@@ -40,6 +40,8 @@ type labelJoin struct {
 	// OfPrimary gives each decision the outcomes of the one that its columns primary_decision_id, primary_external_ref,
 	// primary_question_id, primary_family_id and primary_question_name describe, as befits a shadow.
 	OfPrimary bool
+	// ByPrimaryID gives each decision the outcomes of the id in its column primary_id, and those of its own reference.
+	ByPrimaryID bool
 	// ByIDHash sorts by the decisions' column id_hash, which tells them apart and is quicker for very many.
 	ByIDHash bool
 	// HoldDecisions keeps the decisions in memory and streams the outcomes past them, for

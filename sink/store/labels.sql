@@ -38,7 +38,7 @@ WITH
                 if(external_ref != '' AND question_name != '', sipHash64(external_ref, question_name, 'name'), 0)])) AS o_subject
         FROM project_outcomes WHERE external_ref = '' OR (project_id, outcome_key) GLOBAL NOT IN outranked),
     d AS (
-        SELECT *, sipHash64({{$primary}}decision_id) AS id_subject,
+        SELECT *, sipHash64({{if .ByPrimaryID}}primary_id{{else}}{{$primary}}decision_id{{end}}) AS id_subject,
             arrayJoin(arrayFilter(subject -> subject != 0, [
                 id_subject,
                 if({{$primary}}external_ref != '' AND sipHash64({{$primary}}question_id) GLOBAL IN namings,

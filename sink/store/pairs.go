@@ -53,7 +53,7 @@ func (s *Store) ShadowPairs(ctx context.Context, project uuid.UUID, of Pairing) 
 	var answers uint64
 	var oldest time.Time
 	err = s.db.QueryRow(ctx, `
-		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+pairedRows+` AND shadow_of != toUUID(@none)
+		SELECT count(), min(ts) FROM (SELECT ts FROM decision_rows WHERE `+pairedRows+` AND shadow_of != toUUID(@none) AND stage != 1
 			AND (@candidate = '' OR model_served = @candidate) ORDER BY ts DESC LIMIT @n)`,
 		in.args()...).Scan(&answers, &oldest)
 	if err != nil {
@@ -77,15 +77,17 @@ const (
 
 	pairedAnswers = `
 		SELECT s.project_id AS project_id, s.ts AS ts, s.decision_id AS decision_id, s.question_id AS question_id, p.type AS type,
-			p.decision_id AS primary_decision_id, p.external_ref AS primary_external_ref, p.question_id AS primary_question_id,
+			p.primary_id AS primary_decision_id, p.external_ref AS primary_external_ref, p.question_id AS primary_question_id,
 			p.family_id AS primary_family_id, p.question_name AS primary_question_name,
 			toString(p.model_served) AS primary_model, toString(s.model_served) AS candidate_model,
 			p.top_json AS primary_top, s.top_json AS candidate_top, p.probabilities AS primary_answer, s.probabilities AS candidate_answer,
 			p.latency_ms AS primary_latency, s.latency_ms AS candidate_latency, s.cost_usd - p.cost_usd AS extra_cost,
 			nullIf(p.verdict, '') != nullIf(s.verdict, '') AS flipped
-		FROM (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND empty(shadow_of) AND notEmpty(probabilities)) AS p
-		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND notEmpty(shadow_of) AND notEmpty(probabilities)) AS s
-			ON p.decision_id = s.shadow_of
+		FROM (
+			SELECT *, if(empty(shadow_of), decision_id, shadow_of) AS primary_id FROM decision_rows FINAL
+			WHERE ` + pairedRows + ` AND ` + askedFirst + ` AND notEmpty(probabilities)) AS p
+		INNER JOIN (SELECT * FROM decision_rows FINAL WHERE ` + pairedRows + ` AND notEmpty(shadow_of) AND stage != 1 AND notEmpty(probabilities)) AS s
+			ON p.primary_id = s.shadow_of
 		WHERE p.model_served != s.model_served AND (@primary = '' OR p.model_served = @primary) AND (@candidate = '' OR s.model_served = @candidate)`
 )
 

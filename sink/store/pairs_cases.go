@@ -49,7 +49,7 @@ func (s *Store) CasePairs(ctx context.Context, project uuid.UUID, of Pairing) (p
 }
 
 const (
-	caseRows = pairedRows + ` AND model_served IN (@primary, @candidate) AND empty(shadow_of) AND notEmpty(probabilities)
+	caseRows = pairedRows + ` AND model_served IN (@primary, @candidate) AND empty(shadow_of) AND stage = 0 AND notEmpty(probabilities)
 		AND (external_ref != '' OR state_hash != '')`
 
 	// The last limit is for cases that are asked about under very many references or states.

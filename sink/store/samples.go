@@ -48,7 +48,7 @@ func (s *Store) Volume(ctx context.Context, g Group, from, to time.Time) (v Volu
 	err = s.db.QueryRow(ctx, `
 		WITH tier < 65536 * @share AS copied, toUInt64(1 / @share) AS weight
 		SELECT toUInt64(weight * countIf(copied) - imports - shadows) AS decisions, countIf(audit) AS audits,
-			weight * countIf(copied AND model_requested = 'import' AND empty(shadow_of)) AS imports, weight * countIf(copied AND notEmpty(shadow_of)) AS shadows
+			weight * countIf(copied AND model_requested = 'import' AND empty(shadow_of)) AS imports, weight * countIf(copied AND notEmpty(shadow_of) AND stage != 1) AS shadows
 		FROM decision_samples
 		WHERE family_or_question IN (@family, @question) AND `+ofQuestion+` AND (@model = '' OR model_served = @model)
 			AND ts > fromUnixTimestamp64Micro(@from) AND ts <= fromUnixTimestamp64Micro(@to)`, p.args()...).ScanStruct(&v)

@@ -8,7 +8,7 @@ import (
 	"trimset.dev/trimset/gate"
 )
 
-// A Span is a group's primary answers from one time through another: those
+// A Span is a group's answers, where its model was asked first, from one time through another: those
 // that were known at a cutoff, or else those that were not. It is read as it
 // was stored, so a repeated row counts twice and no action report applies.
 type Span struct {
@@ -21,7 +21,7 @@ type Span struct {
 
 // rows returns what follows FROM in a query of the span.
 func (s Span) rows() string {
-	return drawnRows(s.Share) + ` AND model_served = @model AND empty(shadow_of) AND notEmpty(probabilities)
+	return drawnRows(s.Share) + ` AND model_served = @model AND ` + askedFirst + ` AND notEmpty(probabilities)
 		AND ts BETWEEN fromUnixTimestamp64Micro(@from) AND fromUnixTimestamp64Micro(@to)
 		AND (ts <= fromUnixTimestamp64Micro(@through) AND bitNot(seniority) <= @stored_by) = @known`
 }

@@ -64,6 +64,7 @@ func (d *Directory) build(id uuid.UUID, generation uint64, docs documents, fetch
 		onSuspend: map[string]*gate.OnSuspend{},
 		project: &proxy.Project{
 			ID: id, Hasher: wire.NewStateHasher(key), AuditFractions: map[string]float64{},
+			Shadows: map[string]proxy.Shadow{}, Cascades: map[string]proxy.Cascade{},
 			DefaultAuditFraction: question.DefaultAuditFraction,
 		},
 		bundle: gate.Bundle{
@@ -156,7 +157,7 @@ func (t *projectState) addCatalog(body []byte, fetch fetcher) error {
 			return err
 		}
 		t.project.AuditFractions[id], t.onSuspend[id] = settings.AuditFraction, settings.OnSuspend
-		t.addShadow(id, settings.Shadow)
+		t.addOtherModels(id, &settings)
 		t.bundle.RawStates[id] = gate.Reviewed{Audits: settings.Review.QueueAudit, Escalations: settings.Review.QueueEscalated}
 		if entry.Name != "" {
 			t.bundle.Questions[entry.Name] = gate.BundleQuestion{
@@ -203,7 +204,11 @@ func (t *projectState) publishPolicies() {
 			q.OnSuspend = gate.OnSuspendDefault
 			t.bundle.Questions[name] = q
 		}
-		t.bundle.Policies = append(t.bundle.Policies, gate.BundlePolicy{Policy: p.Policy, GuaranteeStatus: p.version.GuaranteeStatus(p.Policy)})
+		list := &t.bundle.Policies
+		if p.IsJoint() {
+			list = &t.bundle.Cascades
+		}
+		*list = append(*list, gate.BundlePolicy{Policy: p.Policy, GuaranteeStatus: p.version.GuaranteeStatus(p.Policy)})
 	}
 }
 
@@ -216,15 +221,18 @@ func (t *projectState) read(fetch fetcher, key db.Key, v any) error {
 	return json.Unmarshal(doc.Body, v)
 }
 
-// addShadow sets a question's candidate, unless the operator has taken its
-// upstream away from the project. The project's document has been read by now.
-func (t *projectState) addShadow(id string, s question.Shadow) {
-	name := *cmp.Or(s.Upstream, new(""))
-	if s.Model == nil || name != "" && !slices.ContainsFunc(t.available, func(u project.Upstream) bool { return u.Name == name }) {
-		return
+// addOtherModels sets a question's candidate and its second model, unless the operator has
+// taken their upstreams away from the project. The project's document has been read by now.
+func (t *projectState) addOtherModels(id string, set *question.Settings) {
+	usable := func(model, upstream *string) (name string, ok bool) {
+		name = *cmp.Or(upstream, new(""))
+		return name, model != nil && (name == "" || slices.ContainsFunc(t.available, func(u project.Upstream) bool { return u.Name == name }))
 	}
-	if t.project.Shadows == nil {
-		t.project.Shadows = make(map[string]proxy.Shadow)
+	s := set.Shadow
+	if name, ok := usable(s.Model, s.Upstream); ok {
+		t.project.Shadows[id] = proxy.Shadow{Model: *s.Model, Upstream: name, Share: s.Share, Audits: s.Audits, DailyCap: *cmp.Or(s.DailyCap, new(0))}
 	}
-	t.project.Shadows[id] = proxy.Shadow{Model: *s.Model, Upstream: name, Share: s.Share, DailyCap: *cmp.Or(s.DailyCap, new(0))}
+	if name, ok := usable(set.Cascade.Model, set.Cascade.Upstream); ok {
+		t.project.Cascades[id] = proxy.Cascade{Model: *set.Cascade.Model, Upstream: name}
+	}
 }

@@ -7,7 +7,8 @@ ALTER TABLE decision_rows
     ADD COLUMN IF NOT EXISTS session String CODEC(ZSTD(1)),
     ADD COLUMN IF NOT EXISTS trace_id String CODEC(ZSTD(1)),
     ADD COLUMN IF NOT EXISTS span_id String CODEC(ZSTD(1)),
-    ADD COLUMN IF NOT EXISTS key_id UUID CODEC(ZSTD(1));
+    ADD COLUMN IF NOT EXISTS key_id UUID CODEC(ZSTD(1)),
+    ADD COLUMN IF NOT EXISTS stage UInt8 CODEC(ZSTD(1));
 
 -- Placement: sharded by decision_id.
 -- They index what the view decisions shows, so that a filter on the view reaches them.
@@ -65,6 +66,7 @@ AS SELECT
     nullIf(r.trace_id, '') AS trace_id,
     nullIf(r.span_id, '') AS span_id,
     nullIf(r.key_id, toUUID('00000000-0000-0000-0000-000000000000')) AS key_id,
+    nullIf(r.stage, 0) AS stage,
     r.top_json AS top_json,
     if(empty(r.shadow_of), r.decision_id, r.shadow_of) AS primary_id,
     if(r.verdict = '' AND a.policy_fingerprint != '', a.policy_fingerprint, r.policy_fingerprint) AS judged_by

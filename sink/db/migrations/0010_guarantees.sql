@@ -39,7 +39,7 @@ WHERE p.kind = 'policy';
 
 -- Placement: first shard.
 -- What firing claims, for each rule on a yes-or-no or a score: that the label is at least level, or is below it.
--- The rules of a policy's segments differ only in their thresholds.
+-- The rules of a policy's segments and stages differ only in their thresholds.
 CREATE OR REPLACE VIEW rule_claims
 DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT
@@ -51,6 +51,7 @@ AS SELECT
 FROM documents
 ARRAY JOIN arrayConcat(
     JSONExtractArrayRaw(body, 'rules'),
+    JSONExtractArrayRaw(body, 'second', 'rules'),
     JSONExtractArrayRaw(body, 'segments', 'rest'),
     arrayFlatten(arrayMap(segment -> JSONExtractArrayRaw(segment, 'rules'), JSONExtractArrayRaw(body, 'segments', 'values')))) AS rule
 WHERE kind = 'policy' AND JSONExtractString(body, 'type') != 'choice';

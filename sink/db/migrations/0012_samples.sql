@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS decision_samples
     tag_keys Array(LowCardinality(String)),
     tag_values Array(String),
     shadow_of UUID,
+    stage UInt8,
     seniority UInt64
 )
 ENGINE = ReplacingMergeTree(seniority)
@@ -45,7 +46,7 @@ DEFINER = CURRENT_USER SQL SECURITY DEFINER
 AS SELECT project_id, audit, if(family_id = '', question_id, family_id) AS family_or_question,
     toUInt16(roundToExp2(bitShiftRight(sipHash64(decision_id, 'sample'), 48))) AS tier,
     ts, decision_id, request_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities, top_probability,
-    verdict, verdict_reason, policy_version, policy_fingerprint, action_taken, action_source, external_ref, session, tag_keys, tag_values, shadow_of, seniority
+    verdict, verdict_reason, policy_version, policy_fingerprint, action_taken, action_source, external_ref, session, tag_keys, tag_values, shadow_of, stage, seniority
 FROM decision_rows
 WHERE audit OR tier < 2048;
 
@@ -55,7 +56,7 @@ INSERT INTO decision_samples
 SELECT project_id, audit, if(family_id = '', question_id, family_id),
     toUInt16(roundToExp2(bitShiftRight(sipHash64(decision_id, 'sample'), 48))) AS tier,
     ts, decision_id, request_id, question_id, family_id, question_name, format, model_requested, model_served, probabilities, top_probability,
-    verdict, verdict_reason, policy_version, policy_fingerprint, action_taken, action_source, external_ref, session, tag_keys, tag_values, shadow_of, seniority
+    verdict, verdict_reason, policy_version, policy_fingerprint, action_taken, action_source, external_ref, session, tag_keys, tag_values, shadow_of, stage, seniority
 FROM decision_rows
 WHERE audit OR tier < 2048;
 

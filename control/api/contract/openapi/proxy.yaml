@@ -372,8 +372,11 @@ components:
           schema: {type: string, pattern: '^((ACCEPT|BLOCK|ESCALATE|SELECT:[^,]*)(,|$))+$'}
         X-Trimset-Source:
           schema: {type: string, pattern: '^(((policy|audit);v=[0-9]+|default;reason=[a-z_]+)(;suspended)?(,|$))+$'}
+        X-Trimset-Model:
+          description: The model behind each answer, percent-encoded. It is sent when a question of the call has a cascade.
+          schema: {type: string}
         X-Trimset-Request-Id:
-          description: Stands in for the other three when they would pass 8 KiB together.
+          description: Stands in for the others when they would pass 8 KiB together.
           schema: {$ref: '#/components/schemas/uuid'}
       content: {application/json: {schema: {$ref: '#/components/schemas/ModelReply'}}, '*/*': {}}
     ProxyFailure:
@@ -417,6 +420,7 @@ components:
         policy_version: {anyOf: [{$ref: '#/components/schemas/version'}, {type: 'null'}]}
         guarantee_status: {anyOf: [{$ref: '#/components/schemas/guarantee_status'}, {type: 'null'}]}
         scalar: {anyOf: [{$ref: '#/components/schemas/amount'}, {type: 'null'}]}
+        model: {description: 'The model behind the answer, when a question of the call has a cascade.', type: string}
     OwnMessage: {type: string, pattern: '^trimset: '}
     SystemOneError:
       type: object

@@ -110,7 +110,7 @@ components:
       type: object
       additionalProperties: false
       required: [default_action, on_suspend, options_vary, target, audit_fraction, label_horizon_days, window_days, labels, pool, auto_activate, default_rule, actions,
-        review, shadow, drift]
+        review, shadow, cascade, drift]
       properties:
         default_action:
           description: The action when no policy applies.
@@ -122,7 +122,7 @@ components:
           description: Treat a choice as a family, so that one policy covers every list of options.
           $ref: '#/components/schemas/flag'
         target:
-          description: 'What refits aim for: `{kind: "risk", metric, alpha, delta, by?, max_escalation?, costs?}` or `{kind: "cost", costs, max_escalation?}`. `by` is `{tag: KEY}` or `"option"`.'
+          description: 'What refits aim for: `{kind: "risk", metric, alpha, delta, by?, against?, max_escalation?, costs?}` or `{kind: "cost", costs, max_escalation?}`. `by` is `{tag: KEY}` or `"option"`.'
           anyOf: [{$ref: '#/components/schemas/target'}, {type: 'null'}]
         audit_fraction:
           description: The share of decisions drawn for audit with no policy, and under new policies.
@@ -186,7 +186,7 @@ components:
         shadow:
           type: object
           additionalProperties: false
-          required: [model, upstream, share, daily_cap]
+          required: [model, upstream, share, audits, daily_cap]
           properties:
             model:
               description: The candidate model that calls are copied to.
@@ -197,9 +197,23 @@ components:
             share:
               description: The share of calls to copy.
               $ref: '#/components/schemas/probability'
+            audits:
+              description: Also copy every audited call, so that the candidate earns a guarantee from the same labels.
+              $ref: '#/components/schemas/flag'
             daily_cap:
               description: The most copies that each gateway sends in a UTC day, counted since it started.
               anyOf: [{$ref: '#/components/schemas/count'}, {type: 'null'}]
+        cascade:
+          type: object
+          additionalProperties: false
+          required: [model, upstream]
+          properties:
+            model:
+              description: A second model, which is asked what the first model's policy escalates.
+              anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]
+            upstream:
+              description: Where that model is. The default is the upstream that took the call.
+              anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]
         drift:
           type: object
           additionalProperties: false

@@ -68,7 +68,7 @@ components:
       type: object
       additionalProperties: false
       required: [uptime_seconds, requests, requests_per_second, latency_ms, tokens, verdicts, upstream_errors, errors, unreadable, malformed_headers, shadow_calls,
-        fallback_calls, spool, bundle_age_seconds, database_up, version, suspended_policies, fleet]
+        fallback_calls, cascade_calls, spool, bundle_age_seconds, database_up, version, suspended_policies, fleet]
       properties:
         uptime_seconds: {$ref: '#/components/schemas/amount'}
         requests: {$ref: '#/components/schemas/count'}
@@ -103,6 +103,7 @@ components:
         malformed_headers: {$ref: '#/components/schemas/Counts'}
         shadow_calls: {$ref: '#/components/schemas/Counts'}
         fallback_calls: {$ref: '#/components/schemas/Counts'}
+        cascade_calls: {$ref: '#/components/schemas/Counts'}
         spool:
           type: object
           additionalProperties: false
