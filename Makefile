@@ -103,6 +103,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 
 guarantee: ## Test the guarantee against a known truth, over 1,000 seeds
 	GUARANTEE_SEEDS=1000 go test -v -timeout 2h -run Guarantee ./analytics/...
+	go test -v -count 1 -timeout 2h ./bench/e2e -run Cascade -cascades 30
 
 faults: ## Kill, freeze and cut a fleet for ten minutes, fill a disk and upgrade, and account for every decision
 	go test -v -count 1 ./sink/db -run ReplicatedTables -zookeeper $(or $(ZOOKEEPER_JAR),/usr/share/java/zookeeper.jar)

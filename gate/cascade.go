@@ -23,6 +23,14 @@ func (t *Target) InCascade() bool { return t != nil && (t.Against != "" || t.Joi
 // IsJoint reports whether the policy belongs among a bundle's Cascades.
 func (p *Policy) IsJoint() bool { return p.Target != nil && p.Target.Joint }
 
+// SecondRules returns the rules for a second model's answers, which only a joint policy has.
+func (p *Policy) SecondRules() []Rule {
+	if p.Second == nil {
+		return nil
+	}
+	return p.Second.Rules
+}
+
 func (t *Target) checkCascade() error {
 	switch {
 	case t.Against != "" && t.Against != AgainstCascade:

@@ -93,10 +93,8 @@ func (n *normalizer) nfc(s string) []byte {
 
 // eachRules calls check on every list of rules in p, and says where it failed.
 func (p *Policy) eachRules(check func([]Rule) error) error {
-	if p.Second != nil {
-		if err := check(p.Second.Rules); err != nil {
-			return fmt.Errorf("second: %w", err)
-		}
+	if err := check(p.SecondRules()); err != nil {
+		return fmt.Errorf("second: %w", err)
 	}
 	if err := check(p.Rules); err != nil || p.Segments == nil {
 		return err

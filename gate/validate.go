@@ -83,7 +83,7 @@ func (p *Policy) checkDecides() error {
 	if err := p.Calibration.check(p.Type); err != nil {
 		return fmt.Errorf("calibration: %w", err)
 	}
-	if p.Second != nil && len(p.Second.Rules) > 0 && (p.Segments != nil || p.Calibration.Method != Identity) {
+	if len(p.SecondRules()) > 0 && (p.Segments != nil || p.Calibration.Method != Identity) {
 		return errors.New("second: rules are for a policy with no segments and the identity map")
 	}
 	if p.Segments != nil {
@@ -190,7 +190,7 @@ func (p *Policy) checkEvidence() error {
 		return fmt.Errorf("target: %w", err)
 	}
 	switch by := p.Target.By; {
-	case p.Target.InCascade() != (p.Second != nil), p.Second != nil && !p.Target.Joint && len(p.Second.Rules) > 0:
+	case p.Target.InCascade() != (p.Second != nil), !p.Target.Joint && len(p.SecondRules()) > 0:
 		return errors.New("second is for a target with against or joint, and has rules only for a joint one")
 	case p.Segments != nil && (by == nil || by.Tag != p.Segments.Tag):
 		return errors.New("target: by must name the tag of the segments")

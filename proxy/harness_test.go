@@ -139,6 +139,9 @@ func testProject(tb testing.TB, status gate.GuaranteeStatus, auditFraction float
 		Questions: map[string]gate.BundleQuestion{"team": {QuestionID: q.ID(), Definition: q, DefaultAction: gate.Block}},
 		Policies:  []gate.BundlePolicy{{Policy: policy, GuaranteeStatus: status}},
 	}
+	if policy.IsJoint() {
+		bundle.Policies, bundle.Cascades = nil, bundle.Policies
+	}
 	sealed := errors.Join(policy.Seal(), bundle.Seal())
 	text, marshalled := json.Marshal(bundle)
 	g, err := gate.Load(text, nil)

@@ -72,9 +72,7 @@ func partsOf(policy *gate.Policy) (parts []part, index map[string]int) {
 	index = map[string]int{}
 	add := func(value wire.Label, rules []gate.Rule) {
 		firstRules := len(rules)
-		if policy.Second != nil {
-			rules = slices.Concat(rules, policy.Second.Rules)
-		}
+		rules = slices.Concat(rules, policy.SecondRules())
 		p := part{value: value, firstRules: firstRules, tally: tally{rules: rules, counts: make([]counts, len(rules))}}
 		for i := range rules {
 			p.alone = append(p.alone, gate.Policy{Type: policy.Type, Rules: rules[i : i+1], OptionActions: policy.OptionActions})
@@ -156,10 +154,7 @@ func (p *part) decide(q *wire.Question, it labeled.Item) {
 
 // allRules returns a policy's rules in every segment and stage.
 func allRules(policy *gate.Policy) []gate.Rule {
-	rules := slices.Clone(policy.Rules)
-	if policy.Second != nil {
-		rules = append(rules, policy.Second.Rules...)
-	}
+	rules := slices.Concat(policy.Rules, policy.SecondRules())
 	if policy.Segments != nil {
 		for _, s := range policy.Segments.Values {
 			rules = append(rules, s.Rules...)

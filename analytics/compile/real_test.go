@@ -16,10 +16,10 @@ import (
 func realWorld(t *testing.T, name string) *world {
 	t.Helper()
 	trial.SkipUnlessFull(t)
-	w := &world{question: question(map[string]string{
-		"cifar10-vgg": `{"options":["0","1","2","3","4","5","6","7","8","9"]}`,
-		"imdb":        `{"options":["negative","positive"]}`,
-	}[name])}
+	w := &world{question: question(`{"options":["0","1","2","3","4","5","6","7","8","9"]}`)}
+	if name == "imdb" {
+		w.question = question(`{"options":["negative","positive"]}`)
+	}
 	for _, a := range trial.Dataset(t, name) {
 		chances := make([]float64, len(a.P))
 		chances[a.Label] = 1

@@ -246,7 +246,7 @@ func policyOf(tb testing.TB, in compile.Input, target gate.Target, r *compile.Re
 	p := &gate.Policy{
 		Schema: gate.PolicySchema, QuestionID: in.Question.ID(), ModelServed: "m", Type: in.Question.Type(), Version: 1, FallbackAction: gate.Escalate,
 		Calibration: in.Calibration, Rules: r.Rules, Segments: r.Segments, OptionCount: r.OptionCount, OptionActions: r.OptionActions,
-		Guarantee: r.Guarantee, FitID: &uuid.Max, Target: &target, Metrics: &r.Metrics,
+		Second: r.Second, Guarantee: r.Guarantee, FitID: &uuid.Max, Target: &target, Metrics: &r.Metrics,
 	}
 	if err := errors.Join(p.Validate(), p.Fits(in.Question)); err != nil {
 		tb.Fatal(err)

@@ -94,7 +94,7 @@ func (j *Judge) try(it labeled.Item) (Trial, *gate.Rule) {
 	}
 	rules, segment := p.RulesFor(it.Tag)
 	fired, option := j.firing(rules)
-	if fired < 0 && it.Second != nil && p.IsJoint() && len(p.Second.Rules) > 0 {
+	if fired < 0 && it.Second != nil && len(p.SecondRules()) > 0 {
 		rules, j.calibrated = p.Second.Rules, append(j.calibrated[:0], it.Second...)
 		fired, option = j.firing(rules)
 	}

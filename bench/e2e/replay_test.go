@@ -56,13 +56,18 @@ func directActions(t *testing.T, file []byte) (replay *mock.Replay, options, act
 	return replay, options, actions
 }
 
-func TestRealAnswersAreRelayedGatedAndCounted(t *testing.T) {
-	file, err := os.ReadFile("../../../shared/data/cifar10-vgg.csv")
+func realAnswers(t *testing.T, name string) []byte {
+	t.Helper()
+	file, err := os.ReadFile("../../../shared/data/" + name + ".csv")
 	if errors.Is(err, fs.ErrNotExist) {
-		t.Skip("the CIFAR-10 answers are not beside the checkout")
+		t.Skip("the real answers are not beside the checkout")
 	}
 	check(t, err)
-	replay, options, actions := directActions(t, file)
+	return file
+}
+
+func TestRealAnswersAreRelayedGatedAndCounted(t *testing.T) {
+	replay, options, actions := directActions(t, realAnswers(t, "cifar10-vgg"))
 	if len(actions) != 10_000 || replay.Len() != len(actions) {
 		t.Fatalf("the file has %d rows and the replay %d", len(actions), replay.Len())
 	}
@@ -71,7 +76,7 @@ func TestRealAnswersAreRelayedGatedAndCounted(t *testing.T) {
 	}
 
 	s := newScene(t, mock.Settings{Replay: replay})
-	_, err = s.Ask(t.Context(), request(1))
+	_, err := s.Ask(t.Context(), request(1))
 	check(t, err)
 	check(t, s.Activate(t.Context(), rig.Policy{Question: "image", Model: mock.DefaultVersion, Threshold: replayThreshold}))
 

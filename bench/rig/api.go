@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"time"
 
-	"trimset.dev/trimset/bench/traffic"
 	"trimset.dev/trimset/control/policy"
 )
 
@@ -43,7 +42,7 @@ func RunJob[T any](ctx context.Context, g *Gateway, path string, body any) (resu
 }
 
 // Compile returns the view of a new draft.
-func (g *Gateway) Compile(ctx context.Context, question, model string, target traffic.Target) (policy.View, error) {
+func (g *Gateway) Compile(ctx context.Context, question, model string, target any) (policy.View, error) {
 	return g.learn(ctx, question+"/compile", map[string]any{"model_served": model, "target": target})
 }
 

@@ -18,15 +18,15 @@ import (
 
 // A Reply is a relayed answer with the gateway's verdict headers.
 type Reply struct {
-	Body                       []byte
-	DecisionID, Action, Source string
+	Body                              []byte
+	DecisionID, Action, Source, Model string
 }
 
 // Ask sends a call with the proxy key and any more headers, given as names and
 // values in turn. A status other than 200 is an error.
 func (g *Gateway) Ask(ctx context.Context, body []byte, headers ...string) (Reply, error) {
 	header, body, err := g.do(ctx, http.MethodPost, traffic.Path, body, append([]string{"X-Trimset-Key", g.ProxyKey}, headers...))
-	return Reply{body, header.Get("X-Trimset-Decision-Id"), header.Get("X-Trimset-Action"), header.Get("X-Trimset-Source")}, err
+	return Reply{body, header.Get("X-Trimset-Decision-Id"), header.Get("X-Trimset-Action"), header.Get("X-Trimset-Source"), header.Get("X-Trimset-Model")}, err
 }
 
 func (g *Gateway) do(ctx context.Context, method, path string, body []byte, headers []string) (http.Header, []byte, error) {

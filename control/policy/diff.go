@@ -29,6 +29,7 @@ type Sides[T any] struct {
 // A RuleDiff holds the rules with one id that each policy applies to the same decisions.
 type RuleDiff struct {
 	Segment *DiffSegment `json:"segment,omitempty"` // if either policy has segments
+	Stage   int          `json:"stage,omitempty"`   // 2 for a cascade's second model
 	ID      string       `json:"id"`
 	Before  *gate.Rule   `json:"before"`
 	After   *gate.Rule   `json:"after"`
@@ -64,6 +65,10 @@ func (s *Service) Diff(ctx context.Context, project, id uuid.UUID, against *uuid
 		d.Status.Before = new(h.Versions[before.Version-1].GuaranteeStatus(before))
 	}
 	d.Rules = diffRules(before, after)
+	for _, pair := range pairRules(before.SecondRules(), after.SecondRules()) {
+		pair.Stage = 2
+		d.Rules = append(d.Rules, pair)
+	}
 	return d, nil
 }
 

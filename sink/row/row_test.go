@@ -94,7 +94,7 @@ func TestReleasedCall(t *testing.T) {
 		t.Fatal(err)
 	}
 	c.Decisions[0].Question, c.Decisions[1].Question = nil, nil
-	c.Session, c.TraceID, c.SpanID, c.KeyID = "", "", "", uuid.Nil
+	c.Session, c.TraceID, c.SpanID, c.KeyID, c.Decisions[0].Stage = "", "", "", uuid.Nil, 0
 	if !reflect.DeepEqual(r.Call, c) {
 		t.Errorf("got  %+v\nwant %+v", r.Call, c)
 	}

@@ -21,6 +21,7 @@ type shape struct {
 	request, reply string
 	questions      []string // each gets a policy
 	optionsVary    bool
+	cascade        bool   // is set, and the first model answers every call
 	tls            bool   // to the upstream
 	upstream       string // the address of one to use in place of nginx
 }
@@ -33,6 +34,12 @@ var reference = shape{
 func overTLS() shape {
 	s := reference
 	s.name, s.tls = "TLS to the upstream", true
+	return s
+}
+
+func inCascade() shape {
+	s := reference
+	s.name, s.cascade = "600 bytes, answered by a cascade's first model", true
 	return s
 }
 

@@ -214,10 +214,12 @@ func (s *stage) activate(ctx context.Context) error {
 		return err
 	}
 	for _, name := range s.shape.questions {
-		if s.shape.optionsVary {
-			if err := g.API(ctx, http.MethodPatch, "/v1/admin/questions/"+name, json.RawMessage(`{"settings":{"options_vary":true}}`), nil); err != nil {
-				return err
-			}
+		settings := map[string]any{"options_vary": s.shape.optionsVary}
+		if s.shape.cascade {
+			settings["cascade"] = map[string]string{"model": "larger"}
+		}
+		if err := g.API(ctx, http.MethodPatch, "/v1/admin/questions/"+name, map[string]any{"settings": settings}, nil); err != nil {
+			return err
 		}
 		if err := g.Activate(ctx, rig.Policy{Question: name, Model: traffic.Model, Threshold: 0.9}); err != nil {
 			return err

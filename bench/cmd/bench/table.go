@@ -24,6 +24,7 @@ type line struct {
 
 var trials = []trial{
 	{name: "small", shape: reference, measure: cost("1.3", "0.3")},
+	{name: "cascade", shape: inCascade(), measure: cost("1.3", "")},
 	{name: "conversation", shape: conversation(), measure: cost("2.5", "")},
 	{name: "questions", shape: manyQuestions(), measure: cost("2.2", "")},
 	{name: "options", shape: newOptions(), measure: cost("1.6", "")},

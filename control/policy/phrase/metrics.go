@@ -44,6 +44,12 @@ func Measures(all ...*gate.Metrics) []Measure {
 			list = append(list, m)
 		}
 	}
+	optional("decided by the first model", func(m *gate.Metrics) string {
+		if m.FirstStage == nil {
+			return "-"
+		}
+		return Percent(*m.FirstStage)
+	})
 	for _, id := range []string{"accept", "block", "select"} {
 		optional("wrong "+id+"s", func(m *gate.Metrics) string { return wrong(m.Rules[id]) })
 	}

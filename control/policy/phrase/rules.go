@@ -100,6 +100,12 @@ func Rules(p *gate.Policy) (sentences []string) {
 			say("%s.", step)
 		}
 	}
+	if p.IsJoint() {
+		say("Send the rest to %s.", p.Second.ModelServed)
+	}
+	for _, step := range clauses(p.SecondRules()) {
+		say("On its answer, %s.", step)
+	}
 	for _, option := range p.OptionActions {
 		say("BLOCK in place of selecting %s.", option.JSON())
 	}

@@ -17,6 +17,7 @@ import (
 // A request is the body of the routes that fit, simulate and compile.
 type request struct {
 	Model         string          `json:"model_served"`
+	Second        string          `json:"second_model_served,omitempty"`
 	FitID         string          `json:"fit_id,omitempty"`
 	Raw           bool            `json:"raw,omitempty"`
 	WindowDays    *int            `json:"window_days,omitempty"`
@@ -159,6 +160,7 @@ type Compilation struct {
 	FitID string `name:"fit" help:"Put the thresholds on this fit's calibrated probabilities." placeholder:"FIT_ID"`
 	Window
 	AuditFraction *Share `help:"The share of decisions to escalate for audit, up to 0.5. The default is the question's, or else 2%." placeholder:"SHARE"`
+	Second        string `help:"The name that the cascade's second model answers under, if it cannot be told." placeholder:"MODEL"`
 }
 
 // A RefusalError says why the labels give no fit or no policy. Its JSON is the job's result.
@@ -195,7 +197,7 @@ func (p *Compilation) Compile(ctx context.Context, c *Client) (json.RawMessage, 
 		return nil, err
 	}
 	compiled, err := learn(ctx, c, q.path("compile"), request{
-		Model: p.Model, Target: target, FitID: p.FitID, WindowDays: p.WindowDays, Since: p.Since.Time(), AuditFraction: p.AuditFraction,
+		Model: p.Model, Second: p.Second, Target: target, FitID: p.FitID, WindowDays: p.WindowDays, Since: p.Since.Time(), AuditFraction: p.AuditFraction,
 	})
 	if err != nil {
 		return nil, err

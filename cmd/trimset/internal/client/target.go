@@ -56,6 +56,8 @@ type Target struct {
 	MaxEscalation *Share `help:"The most cases to escalate." placeholder:"SHARE"`
 	ByTag         string `xor:"by" help:"Meet --alpha for each value of this tag, such as each tenant." placeholder:"KEY"`
 	ByOption      bool   `xor:"by" help:"Choice: meet --alpha for each option."`
+	Against       string `xor:"cascade" enum:",cascade" default:"" help:"Use no labels: bound how often the cascade's second model would answer otherwise." placeholder:"cascade"`
+	Joint         bool   `xor:"cascade" help:"Certify both models of the cascade together."`
 	Costs
 }
 
@@ -85,6 +87,9 @@ func (t *Target) document(saved *gate.Target) (*gate.Target, error) {
 	}
 	if segmented {
 		target.By = &gate.By{Tag: t.ByTag}
+	}
+	if t.Against != "" || t.Joint {
+		target.Against, target.Joint = t.Against, t.Joint
 	}
 	target.Metric = cmp.Or(t.Metric, target.Metric)
 	if t.Delta != nil {

@@ -139,6 +139,9 @@ paths:
                 since: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
                 audit_fraction: {anyOf: [{$ref: '#/components/schemas/audit_fraction'}, {type: 'null'}]}
                 actions: {type: [object, 'null'], description: 'A merge patch of the question''s actions, which is saved only if a draft is made.'}
+                second_model_served:
+                  description: For a target with against or joint. The default is the name that the cascade's model last answered under.
+                  anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]
         required: true
       responses:
         '202': {$ref: '#/components/responses/Accepted'}

@@ -201,6 +201,7 @@ components:
             required: [id, before, after]
             properties:
               id: {enum: [accept, block, select]}
+              stage: {description: For the rules of a cascade's second model., const: 2}
               before: {anyOf: [{$ref: '#/components/schemas/rule'}, {type: 'null'}]}
               after: {anyOf: [{$ref: '#/components/schemas/rule'}, {type: 'null'}]}
               segment:
@@ -241,7 +242,7 @@ components:
             additionalProperties: false
             required: [source, key_id, share]
             properties:
-              source: {$ref: '#/components/schemas/label_source'}
+              source: {anyOf: [{$ref: '#/components/schemas/label_source'}, {const: cascade}]}
               key_id: {$ref: '#/components/schemas/uuid'}
               share: {$ref: '#/components/schemas/probability'}
     SplitMetrics:
