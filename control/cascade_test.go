@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -95,7 +96,7 @@ func (g gateway) throughCascade(q *wire.Question, name string, seed, n int, hard
 	var rows []answered
 	var outcomes []item
 	for _, c := range twoModels(uint64(seed), n) {
-		id, first := uuid.New(), []any{"stage", 1, "policy_version", 2}
+		id, first := uuid.New(), []any{"stage", 1, "policy_version", 2, "latency_ms", 10}
 		if c.sure() {
 			rows = append(rows, answered{c.first, nil, append(first, "decision_id", id, "verdict", "SELECT:a")})
 			outcomes = append(outcomes, outcomeOf("a", "decision_id", id))
@@ -103,7 +104,7 @@ func (g gateway) throughCascade(q *wire.Question, name string, seed, n int, hard
 		}
 		rows = append(rows,
 			answered{c.first, nil, append(first, "role", "shadow", "shadow_of", id, "verdict", "ESCALATE")},
-			answered{c.second, nil, byLarge("decision_id", id, "stage", 2, "policy_version", 2, "verdict", "SELECT:a")})
+			answered{c.second, nil, byLarge("decision_id", id, "stage", 2, "policy_version", 2, "latency_ms", 100, "verdict", "SELECT:a")})
 		outcomes = append(outcomes, outcomeOf(hardLabel, "decision_id", id))
 	}
 	g.send(q, name, seed, rows)
@@ -136,6 +137,11 @@ func bothStagesAreCertifiedAndWatched(g gateway) {
 
 	// The first model's unsure answers are shadows now, which is no drift. The second model's are no sample of its own.
 	g.throughCascade(q, name, 2, 600, "a")
+	stages, err := store.New(g.config.DB).Stages(g.t.Context(), store.Group{Project: g.project().ID, Question: q}, daysAgo(1), 1000)
+	if err != nil {
+		g.t.Fatal(err)
+	}
+	equal(g.t, "stages and time saved", fmt.Sprint(stages.ByFirst, stages.BySecond, *stages.SavedMS, stages.SavedUSD), "480 120 70 <nil>")
 	reports := g.expectTriggered(name)
 	reports[drift.ProbabilityDrift].is(200, "stats.n=600")
 	g.call("GET fits/"+g.result(g.call("POST questions/thing/fits", zev())).get("result.fit_id"), "").is(200, "provenance.window.n=600")

@@ -31,7 +31,7 @@ func (d *demo) closeBatch(ctx context.Context) error {
 
 func (d *demo) withdraw(ctx context.Context) error {
 	q := d.question(mislabelled)
-	d.say("\n10. The first day's labels for %q came as one batch, which turns out to be the wrong file.\n", q.Name)
+	d.say("\n11. The first day's labels for %q came as one batch, which turns out to be the wrong file.\n", q.Name)
 	withdrawn, err := rig.RunJob[batch.Batch](ctx, d.gateway, "/v1/admin/batches/"+batchName+"/withdraw", batch.WithdrawRequest{Reason: "the wrong file"})
 	if err != nil {
 		return fmt.Errorf("withdrawing the batch: %w", err)

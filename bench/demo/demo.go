@@ -47,7 +47,7 @@ WHERE role = 'primary' AND action_source = 'policy' AND state = 'active' GROUP B
 var (
 	usualModel = mock.Settings{Miscalibration: 1}
 	// prices are made up, in US dollars for a million tokens.
-	prices = map[string]float64{mock.DefaultVersion: 4, upgraded: 4, candidateModel: 1}
+	prices = map[string]float64{mock.DefaultVersion: 4, upgraded: 4, candidateModel: 1, largeModel: 20}
 )
 
 // Config says how to run the demo.
@@ -95,6 +95,11 @@ func Run(ctx context.Context, c Config) (err error) {
 		return err
 	}
 	defer spare.Close()
+	large, err := mock.Start("127.0.0.1:0", largeSettings)
+	if err != nil {
+		return err
+	}
+	defer large.Close()
 	d := demo{Config: c, model: model, candidate: candidate}
 	for _, u := range traffic.Uses {
 		for _, s := range u.Setups {
@@ -104,7 +109,7 @@ func Run(ctx context.Context, c Config) (err error) {
 	d.say("The model in this demo is an overconfident stand-in. All cases and numbers are synthetic.\n")
 	d.say("1. Start a gateway with its embedded ClickHouse. (A machine's first start fetches it, 178 MB.)\n")
 	notice := "TRIMSET_CONSOLE_NOTICE=This is the demo. All of its data is synthetic, and the model is a stand-in."
-	env := []string{notice, "TRIMSET_UPSTREAM_SPARE_URL=" + spare.URL}
+	env := []string{notice, "TRIMSET_UPSTREAM_SPARE_URL=" + spare.URL, "TRIMSET_UPSTREAM_LARGE_URL=" + large.URL}
 	if d.gateway, err = rig.Start(ctx, rig.Config{Binary: c.Binary, DataDir: dir, Upstream: model.URL, Env: env}); err != nil {
 		return err
 	}
@@ -112,7 +117,8 @@ func Run(ctx context.Context, c Config) (err error) {
 	d.say("   application -> trimset at %s -> model at %s\n", d.gateway.URL, model.URL)
 
 	for _, step := range []func(context.Context) error{
-		d.learn, d.compile, d.explain, d.explainFraud, d.activate, d.check, d.widen, d.stall, d.drift, d.violate, d.withdraw, d.upgrade, d.invite,
+		d.learn, d.compile, d.explain, d.explainFraud, d.activate, d.check, d.widen,
+		d.stall, d.cascade, d.drift, d.violate, d.withdraw, d.upgrade, d.invite,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -193,7 +199,7 @@ func (d *demo) check(ctx context.Context) error {
 
 func (d *demo) invite(ctx context.Context) error {
 	g := d.gateway
-	d.say("\n12. Try a call of your own.\n")
+	d.say("\n13. Try a call of your own.\n")
 	d.say("curl -i %s%s -H 'X-Trimset-Key: %s' \\\n  -H 'Content-Type: application/json' -d '%s'\n",
 		g.URL, traffic.Path, g.ProxyKey, traffic.Request("The ATM kept my card."))
 	if !d.Stay {

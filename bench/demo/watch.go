@@ -25,7 +25,7 @@ const (
 var exampleUse = traffic.Uses[slices.IndexFunc(traffic.Uses, func(u traffic.Use) bool { return u.Setups[0].Name == example })]
 
 func (d *demo) drift(ctx context.Context) error {
-	d.say("\n8. A bad day: %d %s come in that are harder than those the policy was tuned on.", driftedCases, exampleUse.Name)
+	d.say("\n9. A bad day: %d %s come in that are harder than those the policy was tuned on.", driftedCases, exampleUse.Name)
 	d.say("   The hourly checks, run now, notice without a single new label.\n")
 	puzzled := usualModel
 	puzzled.Drift = 0.5
@@ -50,7 +50,7 @@ func (d *demo) drift(ctx context.Context) error {
 
 func (d *demo) violate(ctx context.Context) error {
 	q := d.question(attacked)
-	d.say("\n9. Someone learns to fool the model: of %d more tool calls, every other one proves unsafe, whatever", attackedCases)
+	d.say("\n10. Someone learns to fool the model: of %d more tool calls, every other one proves unsafe, whatever", attackedCases)
 	d.say("   it answered. Its answers look as usual, so only the labels can tell.\n")
 	outcomes, err := d.call(ctx, usualModel, []traffic.Use{q.use}, attackSeed, attackedCases)
 	if err != nil {
@@ -74,7 +74,7 @@ func (d *demo) violate(ctx context.Context) error {
 }
 
 func (d *demo) upgrade(ctx context.Context) error {
-	d.say("\n11. The vendor swaps the model without a word. A policy is for one model, so the cases go to a person.\n")
+	d.say("\n12. The vendor swaps the model without a word. A policy is for one model, so the cases go to a person.\n")
 	swapped := usualModel
 	swapped.Version = upgraded
 	if err := errors.Join(d.model.Set(swapped), d.showVerdicts(ctx, []traffic.Use{exampleUse}), d.model.Set(usualModel)); err != nil {

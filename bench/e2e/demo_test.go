@@ -53,7 +53,8 @@ func TestDemo(t *testing.T) {
 func demoCertifiesEveryUse(t *testing.T, out []byte) {
 	t.Helper()
 	if !regexp.MustCompile(`(?s)synthetic.*With confidence 95%.*trade-off.*` +
-		`deadline of 200 ms[^\n]+reason=deadline\n +fallback after[^\n]+(?:policy|audit);v=\d+\n.*tool,safe +504 deadline.*Alert probability_drift.*;suspended.*` +
+		`deadline of 200 ms[^\n]+reason=deadline\n +fallback after[^\n]+(?:policy|audit);v=\d+\n.*tool,safe +504 deadline.*` +
+		`not about\s+the\s+truth.*ms saved a call\n +2000 +[6-9]\d\b.*Alert probability_drift.*;suspended.*` +
 		`Alert policy_violation \(critical\): safe .*,ESCALATE +\S+,default;reason=suspended.*` +
 		`is withdrawn, with its \d+ labels.*is\s+suspended.*model_mismatch.*Alert silent_upgrade.*synthetic-2.*curl .*/console`).Match(out) {
 		t.Fatalf("it failed or left out a step:\n%s", out)

@@ -34,7 +34,9 @@ type Settings struct {
 	// is overconfident above 0 and timid below.
 	Miscalibration float64
 	// Drift makes the cases harder, from 0 to 1, where the model knows nothing.
-	Drift     float64
+	Drift float64
+	// Skill makes the model better, from 0 to 10.
+	Skill     float64
 	Delay     time.Duration // before each answer
 	ErrorRate float64       // the share of calls that fail with status 500
 	Key       string        // the Bearer key; empty lets anyone call
@@ -48,6 +50,7 @@ func (s *Settings) validate() error {
 	}{
 		{"miscalibration", s.Miscalibration, -1, 10},
 		{"drift", s.Drift, 0, 1},
+		{"skill", s.Skill, 0, 10},
 		{"error rate", s.ErrorRate, 0, 1},
 		{"delay in seconds", s.Delay.Seconds(), 0, 3600},
 	} {
@@ -131,7 +134,7 @@ func (s *Settings) truth(state []byte, q *wire.Question) (int, []float64) {
 func (s *Settings) answer(state []byte, q *wire.Question) []float64 {
 	truth, rates := s.truth(state, q)
 	dice := s.dice(q.ID(), state, s.Version)
-	clarity := (1 + 3*dice.Float64()) * (1 - s.Drift)
+	clarity := (1 + 3*dice.Float64()) * (1 - s.Drift) * (1 + s.Skill)
 	p := make([]float64, len(rates))
 	for i, rate := range rates {
 		observed := dice.NormFloat64()

@@ -17,6 +17,7 @@ type mockCmd struct {
 	Version        string        `help:"The model's name in replies (default: synthetic-1). Each version makes its own mistakes."`
 	Miscalibration float64       `help:"From -1 to 10: overconfident above 0, timid below."`
 	Drift          float64       `help:"From 0 to 1: how much harder the cases are."`
+	Skill          float64       `help:"From 0 to 10: how much better the model is than usual."`
 	Delay          time.Duration `help:"Wait before each answer, such as 20ms."`
 	ErrorRate      float64       `help:"Share of calls that fail with status 500."`
 	Replay         string        `placeholder:"FILE" help:"Answer with the rows of a CSV file of probabilities."`
@@ -25,7 +26,7 @@ type mockCmd struct {
 func (c *mockCmd) Run(ctx context.Context) error {
 	settings := mock.Settings{
 		Seed: c.Seed, Version: c.Version, Key: c.Key,
-		Miscalibration: c.Miscalibration, Drift: c.Drift, Delay: c.Delay, ErrorRate: c.ErrorRate,
+		Miscalibration: c.Miscalibration, Drift: c.Drift, Skill: c.Skill, Delay: c.Delay, ErrorRate: c.ErrorRate,
 	}
 	answers := "Its answers are synthetic."
 	if c.Replay != "" {

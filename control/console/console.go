@@ -76,6 +76,7 @@ func (c *Console) screens() []screen {
 		{"/questions", "questions", "Questions", read, c.showQuestions, nil},
 		{"/questions/{q}", "question", "Questions", read, c.showQuestion, actions{"fit": c.fit, "check": c.check}},
 		{"/questions/{q}/labels", "labels", "Questions", read, c.showLabels, nil},
+		{"/questions/{q}/cascade", "cascade", "Questions", read, c.showCascade, nil},
 		{"/questions/{q}/settings", "question-settings", "Questions", admin, c.showQuestionSettings, actions{"save": c.saveQuestion}},
 		{"/questions/{q}/policy", "policy", "Questions", read, c.showPolicy, actions{
 			"compile": c.compile, "rollback": c.rollBack, "approve": c.move, "activate": c.move, "reject": c.move, "retire": c.move, "resume": c.move,

@@ -47,6 +47,11 @@ func curveCharts(rows []compile.Row, marked []*policy.View) (charts []*chart.Cha
 		if target.By != nil {
 			c.Note += " The curve has one threshold for all segments, and the policy one for each."
 		}
+		if target.Joint {
+			c.Note += " The curve is the first model's alone, and the policy has both stages."
+		} else if target.Against != "" {
+			c.Note += " Here a label is the second model's answer."
+		}
 		// The interval of the strictest thresholds is wide, and would flatten the rest.
 		for _, p := range curve {
 			c.Y.Max = min(max(c.Y.Max, p.Y*1.2, curve[len(curve)-1].High), 1)

@@ -115,7 +115,11 @@ func (c *Console) showDecision(v *pageRequest) (any, error) {
 		p.Answers = answers(p.Question, r.Probabilities)
 	}
 	if r.PolicyFingerprint != nil {
-		policies, err := c.Policies.List(v.ctx, v.project(), policy.Filter{ModelServed: r.ModelServed}, everything)
+		among := policy.Filter{ModelServed: r.ModelServed}
+		if inStage(r, 2) { // A joint policy is the first model's.
+			among.ModelServed = ""
+		}
+		policies, err := c.Policies.List(v.ctx, v.project(), among, everything)
 		if err != nil {
 			return nil, err
 		}
@@ -153,6 +157,10 @@ func why(r *wire.Record, view *policy.View) (sentences []string) {
 	switch {
 	case r.Verdict == nil:
 		say("This decision was logged or imported with no verdict.")
+	case inStage(r, 1) && r.ShadowOf != nil:
+		say("The answer met none of the policy's rules, so the caller got the second model's in its place.")
+	case inStage(r, 2) && r.VerdictReason != nil:
+		say("The first model was unsure, and no policy applied to this answer of the second, so it stayed escalated.")
 	case r.VerdictReason != nil:
 		say("This is the default action, because %s.", cmp.Or(reasons[gate.Reason(*r.VerdictReason)], *r.VerdictReason))
 		if r.Audit {
@@ -177,9 +185,14 @@ func why(r *wire.Record, view *policy.View) (sentences []string) {
 	return sentences
 }
 
+func inStage(r *wire.Record, stage uint8) bool { return r.Stage != nil && *r.Stage == stage }
+
 // reading says which of a policy's segments a decision is in, and what the rules read of its answer.
 func reading(r *wire.Record, p *gate.Policy) (sentences []string) {
 	rules := p.Rules
+	if inStage(r, 2) && p.IsJoint() {
+		rules = p.SecondRules()
+	}
 	if p.Segments != nil {
 		var segment int
 		rules, segment = p.RulesFor(norm.NFC.String(r.Tags[p.Segments.Tag]))

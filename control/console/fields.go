@@ -54,7 +54,12 @@ func questionForm(t wire.Type) []fieldset {
 			input(asText, "/settings/shadow/model", "Candidate model", ""),
 			input(asText, "/settings/shadow/upstream", "Its upstream", "Empty: the project's."),
 			input(asNumber, "/settings/shadow/share", "Share of calls", ""),
+			input(asYesNo, "/settings/shadow/audits", "Every audit too", "The candidate then earns a guarantee from the same labels."),
 			input(asNumber, "/settings/shadow/daily_cap", "Most calls a day", ""),
+		}},
+		{"Cascade", []field{
+			input(asText, "/settings/cascade/model", "Second model", "It is asked what the first model's policy escalates."),
+			input(asText, "/settings/cascade/upstream", "Second model's upstream", "Empty: the project's."),
 		}},
 		{"Drift", []field{
 			input(asNumber, "/settings/drift/psi", "PSI limit", ""),

@@ -38,6 +38,11 @@ var analystsData = []string{
 		('7', 'z', 'fraud', 'true', 'downstream', '2026-03-21')`,
 }
 
+// Of four calls the second model answers one, and another as an audit. It costs ten times as much.
+const cascadeData = `INSERT INTO decision_rows (decision_id, shadow_of, question_name, stage, input_tokens, cost_usd, latency_ms)
+	SELECT generateUUIDv4(), reinterpretAsUUID(shadow), 'team', stage, 100, if(stage = 1, 0.1, 1), if(stage = 1, 20, 200)
+	FROM values('stage UInt8, shadow String', (1, ''), (1, ''), (1, ''), (2, 'x'), (1, 'y'), (2, ''))`
+
 func TestDocumentedQueries(t *testing.T) {
 	wanted := map[string]string{
 		"Accuracy by week": `('fraud','2026-03-02',3,0.667) ('fraud','2026-03-09',1,0)`,
@@ -52,6 +57,7 @@ func TestDocumentedQueries(t *testing.T) {
 		"Why no policy applied":                      `('fraud','m2','model_mismatch',2) ('fraud','m2','refusal',1)`,
 		"How long labels take":                       `('fraud','downstream',3,48) ('fraud','human_review',1,6) ('fraud','rule',1,240)`,
 		"What happened in a session":                 `('2026-03-02 00:00:00.000000',['fraud'],'BLOCK') ('2026-03-03 00:00:00.000000',['fraud'],'deadline')`,
+		"What a cascade saves":                       `('team',4,0.75,0.25,1.6,130)`,
 		"References that no decision has":            `('z','fraud','true','2026-03-21 00:00:00.000000')`,
 	}
 	page, err := os.ReadFile("../../docs/queries.md")
@@ -68,6 +74,10 @@ func TestDocumentedQueries(t *testing.T) {
 	}
 	for _, query := range queries {
 		t.Run(query[1], func(t *testing.T) {
+			if strings.Contains(query[2], "stage") {
+				exec(t, d, cascadeData)
+				defer exec(t, d, "DELETE FROM decision_rows WHERE stage != 0")
+			}
 			got := one[string](t, d, "SELECT arrayStringConcat(groupArray(toString(tuple(*))), ' ') FROM ("+query[2]+")")
 			if got != wanted[query[1]] {
 				t.Errorf("got  %s\nwant %s", got, wanted[query[1]])

@@ -24,6 +24,9 @@ func Diff(w io.Writer, document []byte) error {
 		p.row("RULE", "BEFORE", "AFTER")
 		for _, rule := range d.Rules {
 			name := rule.ID
+			if rule.Stage == 2 {
+				name += " for the second model"
+			}
 			if s := rule.Segment; s != nil {
 				name += " for " + phrase.TagValue(s.Tag, s.Value)
 				if s.Number > 0 {
