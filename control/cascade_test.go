@@ -69,7 +69,7 @@ func agreementIsCertifiedAndWatched(g gateway) {
 	g.call("GET policies/"+id+"/diff", "").is(200, "label_sources.0.source=cascade")
 	g.call("GET fits/"+view.get("policy.fit_id"), "").is(200, "provenance.against=large@7")
 	equal(g.t, "outcomes", g.table("outcomes", "label"), "")
-	equal(g.t, "verdicts", g.verdict(name, q, 0.4, 0.6), "ESCALATE v1")
+	equal(g.t, "verdicts", g.verdict(name, q, 0.49, 0.51), "ESCALATE v1")
 
 	// Labels that are against it say nothing of agreement. The second model's answers to audits do.
 	audit := func(seed int, second float64, label string) {
@@ -151,5 +151,5 @@ func bothStagesAreCertifiedAndWatched(g gateway) {
 
 	// Only the second stage goes wrong.
 	g.throughCascade(q, name, 3, 900, "b")
-	g.expectProven(name, id, "180 of 1500")
+	g.expectProven(name, id, "175 of 1418") // of 180 and 1500, less those under a threshold
 }
