@@ -1,14 +1,3 @@
-// Package gate turns a model's answer into an action.
-//
-// A [Policy] calibrates the probabilities that one model gives for one
-// question, and compares the result with thresholds. A [Bundle] publishes a
-// project's active policies. [Load] checks a bundle and returns a [Gate],
-// whose Decide method gives the verdict on an answer.
-//
-// A verdict depends on the bundle and the call alone: the package reads no
-// clock, disk or network and draws no random number. Deciding never fails,
-// blocks or allocates. When no policy applies, the result is a default action
-// with the reason.
 package gate
 
 import (

@@ -1,8 +1,3 @@
-// Package proxy is the hot path. It relays a call to the project's model, gates
-// each answer, and hands the decisions to a Recorder before the reply leaves.
-//
-// The relay never depends on the rest: whatever cannot be read or recorded is
-// counted, and the model's reply still reaches the caller unchanged.
 package proxy
 
 import (

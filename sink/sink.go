@@ -1,10 +1,3 @@
-// Package sink gets decisions into ClickHouse, each of them once.
-//
-// Record puts a call in the spool on disk and never waits for the database.
-// Run delivers the spool in batches, through outages of any length. A decision
-// is lost only to the spool's size limit, to damage on disk or to a refusal by
-// ClickHouse, and each of those is counted. One that a tombstone covers is
-// left out.
 package sink
 
 import (

@@ -1,12 +1,3 @@
-// Package wire turns the bytes of a call to a decision model into values: the
-// questions that were asked, the probabilities that came back, and the ids and
-// hashes that name them. It touches neither network nor disk.
-//
-// A [Request] and a [Reply] are read in place. Reusing one takes no allocation,
-// and what it holds is borrowed from the body that it read.
-//
-// The package is public API: a program that builds against one release builds
-// against every later one.
 package wire
 
 import "trimset.dev/trimset/wire/injson"

@@ -5,6 +5,8 @@
 // every map. Thresholds are chosen afterwards on the mapped values, so no map
 // is flat or reversed, however little the labels say: it keeps the likeliest
 // option, and the order of yes-or-no answers.
+//
+// The method is the one with the lowest log loss in 5-fold cross-validation.
 package calibrate
 
 import (

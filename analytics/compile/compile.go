@@ -3,6 +3,12 @@
 // thresholds are tested from strictest to loosest, from a few starts that share
 // δ, so all that passed hold together with confidence 1 − δ. Whatever then
 // chooses among them, such as costs, a cap or a limit, cannot make that false.
+//
+// Each start is lowered to the least count that allows as many errors, or raised to
+// the least that allows none. Thresholds lie in the middle of a gap between values.
+// A fit that saw few bad cases may never favour them, so an accept or block rule
+// also stops where its right answers lead its wrong ones by most. A series with
+// segments waits until every value with a tenth of the traffic has one.
 package compile
 
 import (

@@ -1,6 +1,14 @@
 // Package drift runs the checks that tell when traffic, a model or a policy is
 // no longer what it was. A check stores nothing: what follows from a report is
 // for its caller to do.
+//
+// The check on probabilities reads the scalar of the policy's first rule. With no
+// policy, or with segments, it reads P(yes), the top probability, or the upper half
+// of a score's levels. For a choice that is no family it also compares the top
+// options. Bins have equal mass in the reference, and a value on which edges tie
+// gets its own, so that a move from 1.00 to 0.99 shows. The reference is kept from
+// the compile, so compiling again on old labels hides no drift. Calibration is
+// judged by the equal-mass ECE of up to 20,000 items.
 package drift
 
 import (

@@ -1,6 +1,14 @@
 // Package sample chooses the decisions that a fit and a guarantee rest on.
 // Whether a decision is chosen depends neither on its truth nor on what the gate
 // did with it, and all have the same chance, unless the user vouches otherwise.
+//
+// A sample holds 2 million decisions or 50 million probabilities, and is halved by
+// a hash of the id until it fits. With every decision labelled and over 16 million
+// of them, it is drawn from the copies of one in 32. An import that is dated within
+// ten minutes of its arrival counts as undated. When every imported row stands
+// several times, as in a file that was joined to itself, one copy counts. Default
+// labels are worked out afresh, so a sample follows a changed rule while the views
+// keep what was stored.
 package sample
 
 import (

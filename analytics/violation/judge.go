@@ -1,6 +1,17 @@
 // Package violation tells whether labels show that a policy breaks its
 // guarantee. A Monitor follows the sample, and notices a mild breach in time.
 // A proof needs no sample, and notices a gross one at once.
+//
+// A proof is tried on all live decisions and on the audits alone, on up to 100,000
+// of each. So that one busy case cannot hide other errors, it is repeated at 10⁻⁹
+// with the cases of more than 4, and of more than 64, decisions taken for right.
+// For a miss rate, every decision that was not accepted and is not known to be good
+// is counted as a bad case that was caught.
+//
+// There is a Monitor for each rule and segment. It is fed one item of each case,
+// judged by the policy of its time, and gives every label an hour. It bets on rises
+// of 1.5, 2, 4 and 8 times, beginning at any item. Only an alarm restarts it. An
+// item that is logged over 14 days after it matured is not fed.
 package violation
 
 import (

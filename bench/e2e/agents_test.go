@@ -18,15 +18,14 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-// The page's programs and commands run as it gives them, but for those that
-// start the servers.
+// The page's commands, its program and the one that it links to run as they are given.
 func TestGatingAnAgentsToolCalls(t *testing.T) {
 	t.Parallel()
 	backup, err := mock.Start("127.0.0.1:0", mock.Settings{})
 	check(t, err)
 	t.Cleanup(func() { backup.Close() })
 	s := startScene(t, mock.Settings{}, "TRIMSET_UPSTREAM_BACKUP_URL="+backup.URL)
-	page := agentsPage{s, readFile(t, "../../docs/agents.md")}
+	page := agentsPage{s, readFile(t, "../../docs/guides/agents.md")}
 	env := []string{"TRIMSET_URL=" + s.URL, "AGENT_KEY=" + s.ingestKey()}
 	programs := map[string][]string{"python": page.python(), "typescript": page.typeScript()}
 	inEach := func(step string, use func(h *harness, language string)) {
@@ -62,7 +61,7 @@ func TestGatingAnAgentsToolCalls(t *testing.T) {
 			h.t.Errorf("the reason is %q", why)
 		}
 	})
-	page.shell("curl")
+	page.shell("trimset projects set")
 	inEach("with a fallback", (*harness).isAllowedUnasked)
 
 	s.drained()
@@ -103,7 +102,7 @@ func (p agentsPage) python() []string {
 func (p agentsPage) typeScript() []string {
 	check(p.t, buildTypeScript())
 	dir, sdk := p.t.TempDir(), sdkPath(p.t, "typescript")
-	check(p.t, os.WriteFile(filepath.Join(dir, "agent.mts"), []byte(p.block("ts", "")), 0o600))
+	check(p.t, os.WriteFile(filepath.Join(dir, "agent.mts"), []byte(readFile(p.t, filepath.Join(sdk, "examples/harness.mts"))), 0o600))
 	check(p.t, os.Mkdir(filepath.Join(dir, "node_modules"), 0o700))
 	check(p.t, os.Symlink(sdk, filepath.Join(dir, "node_modules", "trimset")))
 	run(p.t, dir, nil, filepath.Join(sdk, "node_modules/.bin/tsc"), "--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022",

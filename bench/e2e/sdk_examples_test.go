@@ -16,10 +16,10 @@ import (
 // question has a policy and after.
 func TestTheSDKManualsExamples(t *testing.T) {
 	s := newScene(t, mock.Settings{})
-	manual := readFile(t, "../../docs/sdk.md")
-	quoted := func(name string) string {
-		if !strings.Contains(manual, readFile(t, sdkPath(t, name))) {
-			t.Errorf("the manual does not quote %s as it is", name)
+	manual := readFile(t, "../../docs/guides/sdk.md")
+	shown := func(name string) string {
+		if !strings.Contains(manual, readFile(t, sdkPath(t, name))) && !strings.Contains(manual, "/sdk/"+name+")") {
+			t.Errorf("the manual neither quotes %s as it is nor links to it", name)
 		}
 		return sdkPath(t, name)
 	}
@@ -27,11 +27,11 @@ func TestTheSDKManualsExamples(t *testing.T) {
 	run(t, ".", nil, "go", "build", "-o", goExample, "trimset.dev/trimset/sdk/go/example")
 	examples := [][]string{
 		{"sh", "-c", regexp.MustCompile("(?s)```sh\n(curl.*?)```").FindStringSubmatch(manual)[1]},
-		append(python, quoted("python/examples/proxy_outcomes.py")),
-		append(python, quoted("python/examples/sdk_only.py")),
-		append(python, quoted("python/examples/in_process.py")),
+		append(python, shown("python/examples/proxy_outcomes.py")),
+		append(python, shown("python/examples/sdk_only.py")),
+		append(python, shown("python/examples/in_process.py")),
 		{goExample},
-		{"node", installTarball(t, quoted("typescript/examples/agent.mjs"))},
+		{"node", installTarball(t, shown("typescript/examples/agent.mjs"))},
 	}
 	env := []string{"TRIMSET_URL=" + s.URL, "TRIMSET_KEY=" + s.ingestKey(), "MODEL_URL=" + s.model.URL}
 	expect := func(verdict string) {

@@ -11,7 +11,7 @@ import (
 // gateway's address changed.
 func (s *scene) testSnippet(t *testing.T) {
 	const address = "http://127.0.0.1:8800"
-	manual, err := os.ReadFile("../../docs/clients.md")
+	manual, err := os.ReadFile("../../docs/guides/clients.md")
 	check(t, err)
 	found := regexp.MustCompile("(?s)\n## " + s.heading + "\n.*?```\\w+\n(.*?)```").FindSubmatch(manual)
 	if found == nil || !strings.Contains(string(found[1]), address) {

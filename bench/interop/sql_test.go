@@ -62,7 +62,7 @@ func expect(t *testing.T, what, got, want string) {
 // example returns the one under a heading of the manual, with only the gateway's address changed.
 func (a analyst) example(t *testing.T, heading string) string {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/sql.md")
+	manual, err := os.ReadFile("../../docs/guides/sql.md")
 	check(t, err)
 	found := regexp.MustCompile("(?s)\n### " + heading + "\n\n```\\w+\n(.*?)```").FindSubmatch(manual)
 	if found == nil || !bytes.Contains(found[1], []byte("127.0.0.1:8800")) {

@@ -97,7 +97,7 @@ func (c *sqlCmd) statement() (string, error) {
 
 func (c *sqlCmd) printLogin() error {
 	if c.DSN != "" {
-		return errors.New("--login is for the embedded database: on the server in TRIMSET_CLICKHOUSE_DSN, create an analyst as docs/storage.md shows")
+		return errors.New("--login is for the embedded database: for the server in TRIMSET_CLICKHOUSE_DSN, use /sql with a read key, as docs/guides/sql.md shows")
 	}
 	access, err := c.embeddedAccess()
 	if err != nil {

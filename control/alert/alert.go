@@ -2,6 +2,15 @@
 // rules name. A topic's alerts and the notices that it owes are one document, so
 // no alert changes without its notices being queued, and of any number of
 // gateways one at a time sends a notice.
+//
+// Notices are looked for every 2 seconds, and each channel is sent to by itself. A
+// try has 10 seconds. Pauses double from 2 to 32 seconds, and Retry-After lengthens
+// one up to an hour. Any 2xx is success, and redirects are not followed. A
+// recipient that a mail server defers is tried alone, 20 times in all. Waiting
+// notices are dropped once no rule sends their kind to the channel.
+//
+// A topic keeps its newest 50 alerts, and 50 waiting notices for each channel.
+// Neither retention nor a deletion removes an alert.
 package alert
 
 import (

@@ -7,6 +7,11 @@
 //
 // All work has a time limit, and any job can be cancelled. Neither that nor a
 // stop waits long for a handler that ignores its context.
+//
+// A lease lasts 20 seconds. A job has 5 attempts, and spends none while the
+// database is down. An attempt has 6 hours, or 24 for a deletion, and is not
+// repeated if it takes longer. A gateway runs 4 jobs at once, and takes no more
+// once 16 handlers have ignored their context. A finished job is kept for 30 days.
 package job
 
 import (

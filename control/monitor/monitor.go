@@ -1,6 +1,12 @@
 // Package monitor runs the drift checks, each hour and on request, and acts on
 // what they find: it stores the reports, suspends guarantees, and raises and
 // resolves alerts. Each scheduled run happens on one gateway only.
+//
+// A question and model with no active policy are checked if they had traffic in two
+// days, and 100 decisions or a pinned name. A model counts as new for 7 days, and
+// is reported once for each of up to 20 questions. One requested name has at most 5
+// reported in a day, since more mean that its replies name something other than a
+// version.
 package monitor
 
 import (

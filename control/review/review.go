@@ -3,6 +3,12 @@
 // Nothing is stored for an item. The queue is a query over decisions and their
 // outcomes, so an outcome or a deletion takes effect in it at once. Claims are
 // one document for each project, which holds ids and times alone.
+//
+// An audit's priority is 2 plus its top probability, and an escalation's is 1 less
+// that probability. A skip takes 4 off for a day, and a project remembers its last
+// 1,000. A search considers the 250,000 items of highest priority. It ranks the
+// audits first, in their own table, and reads other decisions only if those do not
+// fill the page. Claims that wait on one gateway share a search.
 package review
 
 import (

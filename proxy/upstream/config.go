@@ -1,6 +1,15 @@
 // Package upstream sends calls to the models that the operator defined. It
 // keeps connections open, chooses among replicas, and sends a call twice only
 // where the model cannot have acted on it.
+//
+// A replica is passed over if it takes no connection in 2 seconds. It is set aside
+// for that, for a timeout, or for three failed calls in a row, and then gets calls
+// only when no other works. It is probed with GET /v1/models after 1 second and
+// then less often, up to 30, and is back at a status under 500, or 501.
+//
+// A call is repeated when a reused connection ends within a round trip, before any
+// byte of a reply. A connection is closed if bytes arrive between calls, after 50
+// idle seconds, and when it is a minute old, so that calls follow a change of DNS.
 package upstream
 
 import (

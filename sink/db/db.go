@@ -1,23 +1,3 @@
-// Package db is the connection to ClickHouse, its schema, and the versioned
-// documents that stand in for a transactional store.
-//
-// A call returns when its context ends, even if the server is frozen. An insert
-// that returns nil is synced to the server's disk and visible to the next query.
-//
-// # Binding values
-//
-// The driver writes each ? argument into the query as a literal. Strings, byte
-// slices, UUIDs, numbers and slices of them arrive exactly, quotes, backslashes,
-// NULs and invalid UTF-8 included. Beyond that:
-//
-//   - A time.Time loses its fraction of a second. Bind t.UnixMicro() to
-//     fromUnixTimestamp64Micro(?).
-//   - A value with a String method is bound as that text.
-//   - A bound query may have 256 KiB, which is about 6,000 UUIDs. Send rows with
-//     PrepareBatch, and long lists with clickhouse.WithExternalTable.
-//   - Query text with a colon between braces is taken for server-side
-//     parameters and cannot also have ?. Bind such text too.
-//   - Names cannot be bound, and must never come from a user.
 package db
 
 import (

@@ -50,7 +50,7 @@ func TestItNamesWhatIsWrongAndLeavesNothing(t *testing.T) {
 
 func TestTheDocumentedGrantsSuffice(t *testing.T) {
 	var documented []string
-	for line := range strings.Lines(string(must(os.ReadFile("../../docs/storage.md")))) {
+	for line := range strings.Lines(string(must(os.ReadFile("../../docs/guides/clickhouse.md")))) {
 		if grant, ok := strings.CutSuffix(strings.TrimSpace(line), " TO trimset;"); ok {
 			documented = append(documented, "<query>"+grant+"</query>")
 		}

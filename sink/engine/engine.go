@@ -7,6 +7,18 @@
 // and ends when its parent does. A folder has at most one child at a time.
 // An Engine that finds its folder held uses the holder's child, and starts its
 // own when that one has gone.
+//
+// The library is lib/trimset/libchdb.so under the program's prefix, or else is
+// fetched with npm into the user's cache. The linux/amd64 build is checked by its
+// SHA-256, the others by npm, and one that the operator names not at all. The
+// library aborts when a native connection fails its handshake, so for the pinned
+// build that handler is replaced in the child's memory.
+//
+// The child runs at niceness 5 as a batch process, and may use 60% of the machine's
+// memory. If it dies, it is restarted after 0.1 s, doubling to 5 s. Its folder
+// holds data/, pid, the configuration, which each start rewrites, and access.json
+// with the ports and passwords. Remove that file while trimset is stopped to get
+// new ones.
 package engine
 
 import (

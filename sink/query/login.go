@@ -36,7 +36,7 @@ func (r *Reader) checkedLogin(ctx context.Context) (*url.URL, error) {
 		}
 		if refusal, ok := errors.AsType[*Error](err); ok {
 			return nil, &Error{http.StatusServiceUnavailable, 497, "ACCESS_DENIED", fmt.Sprintf(
-				"/sql is off until the operator sets up the ClickHouse user %s as docs/storage.md shows: %s", at.User.Username(), refusal.Message)}
+				"/sql is off until the operator sets up the ClickHouse user %s as docs/guides/clickhouse.md shows: %s", at.User.Username(), refusal.Message)}
 		}
 	}
 	return nil, err

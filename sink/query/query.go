@@ -1,6 +1,14 @@
 // Package query runs read-only SQL and streams the result in any of ClickHouse's
 // output formats: an operator's on the whole database, and through a Reader an
 // analyst's on the views of one project.
+//
+// Four guards keep a project apart. The database's user has grants on the views
+// alone. A row policy compares project_id with the start of the query's id, which
+// the Reader sets. Every table under the views is filtered by project before a
+// query's own conditions run, or the message of one that fails could quote
+// another's values. And each SETTINGS clause is checked here, since ClickHouse does
+// not hold a subquery's to a user's constraints. A query's statistics count whole
+// blocks of up to 2,048 rows, which may hold another project's too.
 package query
 
 import (

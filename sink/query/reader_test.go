@@ -285,7 +285,7 @@ func testLimits(t *testing.T, d *db.DB) {
 // serverUsers has the reader of the manual, and some that depart from it.
 func serverUsers(t *testing.T) string {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/storage.md")
+	manual, err := os.ReadFile("../../docs/guides/clickhouse.md")
 	check(t, err)
 	var grants, policy, users strings.Builder
 	for _, m := range regexp.MustCompile(`(?m)^(GRANT .*) TO trimset_reader;$`).FindAllSubmatch(manual, -1) {
@@ -308,7 +308,7 @@ func serverUsers(t *testing.T) string {
 
 func testServerUsers(t *testing.T, d *db.DB, addr string) {
 	t.Helper()
-	const off = `/sql is off until .* docs/storage.md shows: .*`
+	const off = `/sql is off until .* docs/guides/clickhouse.md shows: .*`
 	for user, want := range map[string]string{
 		"documented": fmt.Sprintf("^ours\t%d$", len(db.Views)),
 		"unfiltered": off + "no row policy",

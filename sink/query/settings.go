@@ -40,7 +40,7 @@ func (l limits) check(name, value string) error {
 	if slices.Contains(plainSettings, name) || formatSetting.MatchString(name) && name != "output_format_schema" { // which names a file
 		return nil
 	}
-	return refuseSetting("%.64q cannot be set at /sql, which takes format settings and the few others in docs/sql.md", name)
+	return refuseSetting("%.64q cannot be set at /sql, which takes format settings and the few others that /openapi.json lists", name)
 }
 
 // params returns what is passed on of a client's, and the limits. Clients turn

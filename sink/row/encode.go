@@ -10,7 +10,7 @@ import (
 )
 
 // A Kind says what a record holds. It is the record's first byte, and the
-// second is the version of that kind's layout. docs/spool.md has the layouts.
+// second is the version of that kind's layout. The package comment has the layouts.
 type Kind byte
 
 // The kinds. A number is never given to another kind.

@@ -1,5 +1,3 @@
-// Package row defines what the gateway stores about a call, and its encoding
-// in the spool. It is all that the hot path knows of storage.
 package row
 
 import (

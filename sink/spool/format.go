@@ -6,7 +6,7 @@ import (
 	"hash/crc32"
 )
 
-// The layout of a segment. docs/spool.md describes it.
+// The layout of a segment. The package comment describes it.
 const (
 	magic   = "TRIMSPL\n"
 	version = 1

@@ -1,10 +1,3 @@
-// Package spool is a bounded queue of opaque records on disk.
-//
-// A record survives the death of the process once Append has returned, and a
-// power cut a second later. Records leave in batches whose bounds are on disk
-// before anyone sees them, so a batch that is not freed comes back, after any
-// crash, with the same records and the same token. Damage costs only the
-// records that it touches, and is reported.
 package spool
 
 import (

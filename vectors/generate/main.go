@@ -1,8 +1,3 @@
-// Generate writes the vectors and the examples. With --check it writes nothing,
-// and fails if a file differs from what it would write.
-//
-//	go run ./vectors/generate [--check]
-//	go run ./vectors/generate --random 10000 --dir DIR
 package main
 
 import (

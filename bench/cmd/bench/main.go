@@ -1,9 +1,3 @@
-// Command bench measures the gateway beside nginx, on Linux with two
-// cores or more.
-//
-// Costs on a shared machine drift too fast to compare runs made one after the
-// other. So two proxies always run at the same time on one core, and the result
-// is the ratio of their CPU time per reply.
 package main
 
 import (

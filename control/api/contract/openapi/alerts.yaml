@@ -66,6 +66,9 @@ paths:
     post:
       operationId: createAlertRule
       summary: Send a kind of alert to some channels
+      description: >-
+        A question's name follows it through a rewording. Where several rules name a channel, it hears once, at the shortest cooldown. A new rule
+        covers an open alert from the next time that its condition is found.
       x-scope: admin
       requestBody:
         content:

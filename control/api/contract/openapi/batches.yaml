@@ -126,7 +126,9 @@ paths:
     post:
       operationId: withdrawBatch
       summary: Take back a batch's decisions and labels
-      description: The job's result is the batch. Harmless to repeat.
+      description: >-
+        The job's result is the batch. Harmless to repeat. An open batch can be withdrawn too. Unlike a deletion, it keeps nothing out, so the file
+        can be imported again. If the job fails, withdraw the batch again.
       x-scope: admin
       parameters: [{$ref: '#/components/parameters/batch'}]
       requestBody:

@@ -3,7 +3,9 @@ paths:
     get:
       operationId: listDecisions
       summary: List decisions
-      description: When action or outcome matches few decisions, a page may be short or empty and still have a next one.
+      description: >-
+        When action or outcome matches few decisions, a page may be short or empty and still have a next one. action is the action taken, or else the
+        verdict. outcome is judged by the model's likeliest answer. A question that is a family covers its members.
       x-scope: read
       parameters:
         - {$ref: '#/components/parameters/question'}
@@ -91,6 +93,8 @@ paths:
     get:
       operationId: exportDecisions
       summary: Stream decisions with their labels
+      description: >-
+        An export that fails half way breaks off without ending its chunked body.
       x-scope: read
       parameters:
         - {$ref: '#/components/parameters/question'}

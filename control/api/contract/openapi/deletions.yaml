@@ -3,7 +3,9 @@ paths:
     post:
       operationId: deleteDecisions
       summary: Delete decisions with their outcomes and raw states, and failed calls
-      description: The job's result is {deleted}, the number of decisions.
+      description: >-
+        The job's result is {deleted}, the number of decisions. It covers what happened up to the request. When a session or a period is deleted, an
+        outcome by reference stays while another decision has that reference. The hourly counts follow within a minute.
       x-scope: admin
       requestBody:
         content:

@@ -3,8 +3,11 @@ paths:
     post:
       operationId: logDecisions
       summary: Store records
-      description: A record whose decision_id and ts are already stored is a duplicate. A definition that does not hash to its id refuses the request. A record in
-        a batch takes the batch_id as its request_id.
+      description: >-
+        A record whose decision_id and ts are already stored is a duplicate. A definition that does not hash to its id refuses the request. A record
+        in a batch takes the batch_id as its request_id. ts lies between the project's retention and 5 minutes from now. Probabilities must sum to 1
+        within 0.001. A UUIDv7 of the same second as ts takes the least storage. Requests that arrive together share an insert, so several connections
+        give the highest rate.
       x-scope: ingest
       requestBody:
         content:
@@ -77,7 +80,9 @@ paths:
     post:
       operationId: addOutcomes
       summary: Label decisions
-      description: An outcome whose decision has not arrived is held for 30 days. One whose outcome_id is already stored is a duplicate.
+      description: >-
+        An outcome whose decision has not arrived is held for 30 days. One whose outcome_id is already stored is a duplicate. Of two with the same
+        observed_at, the greater outcome_id counts. A label that does not fit the question is rejected, or passed over if it was held.
       x-scope: ingest
       parameters:
         - name: dry_run

@@ -30,7 +30,9 @@ paths:
     post:
       operationId: createFit
       summary: Fit a calibration
-      description: 'The job''s result is {fit_id} or {not_enough_labels: {have, need, detail}}.'
+      description: >-
+        The job's result is {fit_id} or {not_enough_labels: {have, need, detail}}. A fit is removed after 30 days, unless a policy uses it or it is
+        the newest for its question and model.
       x-scope: admin
       parameters: [{$ref: '#/components/parameters/q'}]
       requestBody:
@@ -73,7 +75,9 @@ paths:
     post:
       operationId: simulateRules
       summary: Measure candidate rules on a fit's tuning split
-      description: With no fit_id it takes the newest fit, and with no candidates a grid of up to 50. With raw it takes no fit, and the whole sample.
+      description: >-
+        With no fit_id it takes the newest fit, and with no candidates a grid of up to 50. With raw it takes no fit, and the whole sample. A gateway
+        runs two at a time.
       x-scope: read
       parameters: [{$ref: '#/components/parameters/q'}]
       requestBody:

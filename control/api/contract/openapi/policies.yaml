@@ -79,6 +79,9 @@ paths:
     post:
       operationId: transitionPolicy
       summary: Move a policy to another state
+      description: >-
+        submit takes a draft to proposed, approve to approved, and activate to active, which retires the one that was. reject ends a policy that has
+        not been active, retire the active one, and resume lifts a suspension.
       x-scope: admin
       parameters: [{$ref: '#/components/parameters/id'}]
       requestBody:
@@ -109,6 +112,8 @@ paths:
     get:
       operationId: diffPolicy
       summary: Compare a policy with another
+      description: >-
+        Two policies' thresholds are on one scale only if their calibration is the same.
       x-scope: read
       parameters:
         - {$ref: '#/components/parameters/id'}
@@ -130,6 +135,9 @@ paths:
     post:
       operationId: rollBackPolicy
       summary: Go back to the policy that was active before
+      description: >-
+        After versions 1, 2 and 3, one rollback gives 2, another gives 1, and a third is refused. When none is active, it brings back the one that was
+        retired last. A policy that was suspended comes back suspended, or after a violation or a withdrawal not at all.
       x-scope: admin
       parameters: [{$ref: '#/components/parameters/q'}]
       requestBody:

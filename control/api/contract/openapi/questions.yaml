@@ -40,6 +40,9 @@ paths:
     patch:
       operationId: patchQuestion
       summary: Name a question or change its settings
+      description: >-
+        Either pins the name. options_vary moves the name and settings to the family, which is then the reply, and false moves them to the newest
+        list. Neither it nor actions can change under an active policy that depends on them. default_action needs a pinned name.
       x-scope: admin
       requestBody:
         content:

@@ -3,7 +3,10 @@ paths:
     get:
       operationId: getShadowReport
       summary: Compare the candidate model with the primary, on the calls that both answered
-      description: With no shadow traffic, it pairs the two models' own answers by external_ref or state.
+      description: >-
+        With no shadow traffic, it pairs the two models' own answers by external_ref or state. Then each model's last answer to a case counts, of any
+        age unless from is given, and flip_rate is null. In mcnemar, b counts the pairs that only the primary got right, and c those that only the
+        candidate did. Deltas are the candidate's less the primary's.
       x-scope: read
       parameters:
         - {$ref: '#/components/parameters/q'}
