@@ -38,6 +38,9 @@ type Settings struct {
 	Zone      *time.Location
 
 	SkipBadRows bool
+
+	MaxRows  int   // in place of the constant
+	MaxBytes int64 // as in sheet.Options
 }
 
 // A Reading says how a file was read. Its counts are those of the last pass.
@@ -80,7 +83,7 @@ const (
 func open(r io.Reader, s Settings, expected ...string) (*file, error) {
 	expected = slices.Concat(expected, []string{s.LabelColumn, s.TimeColumn, s.RefColumn, "external_ref"}, truthNames)
 	table, err := sheet.Open(r, sheet.Options{
-		Encoding: s.Encoding, Names: s.Names, Expected: slices.DeleteFunc(expected, func(name string) bool { return name == "" }),
+		Encoding: s.Encoding, MaxBytes: s.MaxBytes, Names: s.Names, Expected: slices.DeleteFunc(expected, func(name string) bool { return name == "" }),
 	})
 	if err != nil {
 		return nil, err

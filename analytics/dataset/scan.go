@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,13 +29,13 @@ var errLeftOut = errors.New("left out")
 func (f *file) scan(ctx context.Context, read func(sheet.Row) error, visit func() error) error {
 	var bad faults
 	f.reading.Rows, f.reading.Unlabeled, f.reading.Refusals = 0, 0, 0
-	rows := 0
+	rows, most := 0, cmp.Or(f.MaxRows, MaxRows)
 	for row, err := range f.sheet.Rows() {
 		rows++
 		_, confined := errors.AsType[sheet.RowError](err)
 		switch {
-		case rows > MaxRows:
-			return fmt.Errorf("the file has more than %d rows; split it", MaxRows)
+		case rows > most:
+			return fmt.Errorf("the file has more than %d rows; split it", most)
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case err == nil:

@@ -119,6 +119,18 @@ func (p *webPage) submit(do string, typed ...string) *webPage {
 	return nil
 }
 
+// follow opens the first link with some text.
+func (p *webPage) follow(text string) *webPage {
+	p.t.Helper()
+	for n := range p.root.Descendants() {
+		if href, _ := attribute(n, "href"); n.Data == "a" && textOf(n) == text {
+			return p.send(http.MethodGet, p.resolve(href), nil)
+		}
+	}
+	p.t.Fatalf("%s has no link %q: %s", p.address, text, textOf(p.root))
+	return nil
+}
+
 // resolve returns the path and query that one of the page's links leads to.
 func (p *webPage) resolve(link string) string {
 	p.t.Helper()

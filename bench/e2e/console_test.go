@@ -109,9 +109,9 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 	for _, path := range sections {
 		v.get(path).is(200)
 	}
-	call := regexp.MustCompile(`X-Trimset-Key: (tsp_\w+).* -d '([^']+)'`).FindStringSubmatch(textOf(v.get("").submit("first-key").root))
+	call := regexp.MustCompile(`X-Trimset-Key: (tsp_\w+).* -d '([^']+)'`).FindStringSubmatch(textOf(v.get("").follow("Get started").submit("first-key").root))
 	if call == nil {
-		t.Fatal("the overview has no call to paste")
+		t.Fatal("the first run has no call to paste")
 	}
 	_, err := s.Ask(t.Context(), []byte(call[2]), "X-Trimset-Key", call[1], "X-Trimset-Session", "run 1")
 	check(t, err)
@@ -166,13 +166,13 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 
 	v, question := logIn(t, s.URL, s.AdminKey), "/questions/"+url.PathEscape(markup("name"))
 	v.get(question+"/settings").submit("save", "/settings/audit_fraction", "0.5", "/settings/review/link_template", "https://example.com/{external_ref}")
-	v.get(question+"/policy").submit("compile", "by", "tag").is(422).shows("Give a tag")
+	v.get(question+"/policy").submit("compile", "by", "tag").is(422).shows("“That tag” must name one")
 	for _, by := range [][]string{{"by", "tag", "tag", "tag"}, {"by", "option", "tag", ""}} {
 		v.get(question+"/policy").submit("compile", append(by, "alpha", "20")...).submit("approve").submit("activate").
 			shows("The policy is active", "Segment 1, "+by[1], ", any other "+by[1], "With confidence 95%, in each segment")
 	}
 	v.get(question+"/settings").submit("save", "/settings/options_vary", "yes").is(409).shows("retire it first")
-	v.get("/batches").submit("withdraw", "reason", "").is(422).submit("withdraw", "reason", markup("withdrawal")).shows("The batch is withdrawn")
+	v.get("/batches").follow(markup("batch")).submit("withdraw", "reason", "").is(422).submit("withdraw", "reason", markup("withdrawal")).shows("The batch is withdrawn")
 	v.get(question+"/policy").submit("rollback", "reason", markup("reason")).shows("Version 1 active")
 	s.teach(string(questions), 3, headers...)
 	for i := range 60 {

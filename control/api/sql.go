@@ -11,20 +11,17 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/fasthttp/router"
 	"github.com/valyala/fasthttp"
 	"go.uber.org/zap"
 
 	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/internal/services"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/proxy/apikey"
 	"trimset.dev/trimset/sink/query"
 )
-
-// watchInterval is how often a query that has no result yet is checked for whether it is still wanted.
-const watchInterval = 250 * time.Millisecond
 
 // resultHeaders are those of the database's reply that the caller gets.
 var resultHeaders = []string{
@@ -132,23 +129,12 @@ func (a *API) serveSQL(c *fasthttp.RequestCtx) error {
 }
 
 // awaitResult calls watch now and then, on the caller's goroutine, until the result begins.
-func (a *API) awaitResult(ctx context.Context, q query.Request, watch func()) (result *http.Response, err error) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result, err = a.SQL.Query(ctx, q) //nolint:bodyclose // it is returned
-	}()
-	for tick := time.Tick(watchInterval); ; {
-		select {
-		case <-tick:
-			watch()
-		case <-done:
-			if _, told := errors.AsType[*query.Error](err); err != nil && !told && ctx.Err() == nil {
-				a.Log.Warn("the database did not serve a request", zap.String("route", "/sql"), zap.Error(err))
-			}
-			return result, err
-		}
+func (a *API) awaitResult(ctx context.Context, q query.Request, watch func()) (*http.Response, error) {
+	result, err := services.Watch(func() (*http.Response, error) { return a.SQL.Query(ctx, q) }, watch) //nolint:bodyclose // it is returned
+	if _, told := errors.AsType[*query.Error](err); err != nil && !told && ctx.Err() == nil {
+		a.Log.Warn("the database did not serve a request", zap.String("route", "/sql"), zap.Error(err))
 	}
+	return result, err
 }
 
 // A resultBody breaks off when the key is revoked. The server then closes the

@@ -71,6 +71,18 @@ func (s *Service) Withdraw(ctx context.Context, a change.Actor, idOrName string,
 	return j, errors.Join(s.announce(ctx, a, "batch.withdraw", b), s.OnWithdraw(ctx, a, b.ID, b.Name))
 }
 
+// Left returns the rows of a withdrawn batch that its job has not deleted. It is nil if there are none, and for any other batch.
+func (s *Service) Left(ctx context.Context, project uuid.UUID, b Batch) (*Counts, error) {
+	if b.State != Withdrawn {
+		return nil, nil
+	}
+	extent, err := store.New(s.DB).MeasureBatch(ctx, project, b.ID)
+	if err != nil || extent.Decisions+extent.Outcomes == 0 {
+		return nil, err
+	}
+	return &Counts{extent.Decisions, extent.Outcomes}, nil
+}
+
 func (s *Service) mark(ctx context.Context, project uuid.UUID, o order, counts Counts) (Batch, error) {
 	return s.update(ctx, project, o.BatchID, func(b *Batch) {
 		if b.State == Open {

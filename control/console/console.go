@@ -72,7 +72,7 @@ func (c *Console) screens() []screen {
 	const admin, read, review = apikey.Admin, apikey.Read, apikey.Review
 	return []screen{
 		{"/login", "login", "", "", c.showLogin, actions{"login": c.login, "logout": c.logout}},
-		{"", "overview", "Overview", read, c.showOverview, actions{"first-key": c.makeFirstKey}},
+		{"", "overview", "Overview", read, c.showOverview, nil},
 		{"/questions", "questions", "Questions", read, c.showQuestions, nil},
 		{"/questions/{q}", "question", "Questions", read, c.showQuestion, actions{"fit": c.fit, "check": c.check}},
 		{"/questions/{q}/labels", "labels", "Questions", read, c.showLabels, nil},
@@ -86,7 +86,13 @@ func (c *Console) screens() []screen {
 		{"/decisions/{id}", "decision", "Decisions", read, c.showDecision, nil},
 		{"/review", "queue", "Review", review, c.showQueue, actions{"next": c.nextItem}},
 		{"/review/{id}", "item", "Review", review, c.showItem, actions{"label": c.label, "correct": c.correct, "skip": c.skip, "stop": c.stop, "next": c.nextItem}},
-		{"/batches", "batches", "Batches", read, c.showBatches, actions{"withdraw": c.withdraw}},
+		{"/batches", "batches", "Batches", read, c.showBatches, nil},
+		{"/batches/{id}", "batch", "Batches", read, c.showBatch, actions{"withdraw": c.withdraw}},
+		{"/upload", "upload", "Batches", admin, c.showUpload, actions{"preview": justShow, "import": c.importFile}},
+		{"/session", "steps", "Decisions", read, c.showSteps, nil},
+		{"/sql", "sql", "SQL", read, c.showSQL, actions{"run": justShow}},
+		{"/start", "start", "Overview", read, c.showStart, actions{"first-key": c.makeFirstKey}},
+		{"/start/{q}", "start", "Overview", read, c.showStages, nil},
 		{"/alerts", "alerts", "Alerts", read, c.showAlerts, actions{"acknowledge": c.acknowledge, "add-rule": c.addRule, "remove-rule": c.removeRule}},
 		{"/settings", "settings", "Keys and settings", admin, c.showSettings, actions{"make-key": c.makeChosenKey, "revoke": c.revokeKey, "save": c.saveProject}},
 		{"/audit", "audit", "Audit log", admin, c.showAudit, nil},
@@ -147,6 +153,7 @@ func (c *Console) run(v *pageRequest, s screen) (any, error) {
 		}
 	}
 	if v.http.IsPost() {
+		v.readMultipart()
 		act := s.actions[v.field("do")]
 		if act == nil {
 			return nil, problem.Malformed.Errorf("this page has no such form")

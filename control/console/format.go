@@ -28,6 +28,7 @@ var formats = template.FuncMap{
 	"bySegment":   phrase.BySegment,
 	"share":       share,
 	"count":       count,
+	"counted":     counted,
 	"bytes":       func(n int64) string { return humanize.IBytes(uint64(n)) },
 	"millis":      func(ms float32) string { return figure(float64(ms)) + " ms" },
 	"figure":      figure,
@@ -48,6 +49,12 @@ var formats = template.FuncMap{
 func count(n any) string {
 	whole, _ := strconv.ParseInt(fmt.Sprint(n), 10, 64) // The templates pass integers of several types.
 	return humanize.Comma(whole)
+}
+
+// counted is plural for any of the templates' integers.
+func counted(n any, noun string) string {
+	whole, _ := strconv.ParseUint(fmt.Sprint(n), 10, 64)
+	return plural(whole, noun)
 }
 
 func plural(n uint64, noun string) string {

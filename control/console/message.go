@@ -21,6 +21,7 @@ var messages = map[string]string{
 	"resume":    "The guarantee is in force again.",
 	"rollback":  "This earlier policy is active again.",
 	"withdrawn": "The batch is withdrawn, and any guarantee that rested on it is suspended.",
+	"imported":  "The file is imported.",
 	"erased":    "The decisions are deleted.",
 	"revoked":   "The key is revoked.",
 	"key-made":  "The key was made when this form was first sent, and is not shown again.",

@@ -111,6 +111,7 @@ func (v *pageRequest) Menu() []menuItem {
 		{"Review", "/review", apikey.Review},
 		{"Batches", "/batches", apikey.Read},
 		{"Alerts", "/alerts", apikey.Read},
+		{"SQL", "/sql", apikey.Read},
 		{"Keys and settings", "/settings", apikey.Admin},
 		{"Audit log", "/audit", apikey.Admin},
 	}, func(item menuItem) bool { return v.Scope != apikey.Admin && v.Scope != item.scope })

@@ -133,7 +133,7 @@ func (c *Console) admit(v *pageRequest, needed apikey.Scope) (_ redirect, err er
 		return redirect(address(root+"/login", url.Values{"next": {v.With()}})), nil
 	case err != nil:
 		return "", err
-	case v.ReadOnly() && (needed != apikey.Read && needed != anyScope || !v.http.IsGet()):
+	case v.ReadOnly() && (needed != apikey.Read && needed != anyScope || !v.http.IsGet() && v.path() != sqlPath):
 		return "", problem.Forbidden.Errorf("a read key changes nothing, and opens no settings, review queue or audit log")
 	case v.Scope == apikey.Admin || v.Scope == needed || needed == anyScope:
 		return "", nil

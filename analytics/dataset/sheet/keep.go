@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/dustin/go-humanize"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -17,7 +18,7 @@ import (
 const maxFileBytes = 4 << 30
 
 // keep writes the input to a file that has no name, so that nothing is left behind.
-func (s *Sheet) keep(r io.Reader, encoding string) error {
+func (s *Sheet) keep(r io.Reader, encoding string, limit int64) error {
 	plain, err := s.unpack(r, encoding)
 	if err != nil {
 		return err
@@ -28,11 +29,11 @@ func (s *Sheet) keep(r io.Reader, encoding string) error {
 	}
 	err = os.Remove(s.file.Name())
 	if err == nil {
-		s.size, err = io.Copy(s.file, io.LimitReader(plain, maxFileBytes+1))
+		s.size, err = io.Copy(s.file, io.LimitReader(plain, limit+1))
 	}
 	switch {
-	case s.size > maxFileBytes:
-		err = errors.New("the file is larger than 4 GiB; split it")
+	case s.size > limit:
+		err = fmt.Errorf("the file holds more than %s; split it", humanize.IBytes(uint64(limit)))
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		err = errors.New("the file is cut short; copy it again")
 	}

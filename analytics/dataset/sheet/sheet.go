@@ -6,6 +6,7 @@
 package sheet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,7 @@ type Options struct {
 	// with one of them, or else the first that fills the table's width.
 	Expected []string
 	Names    Names
+	MaxBytes int64 // of the file once it is unpacked; 0 for 4 GiB
 }
 
 // A RowError is a fault that leaves the rows after it readable.
@@ -71,7 +73,7 @@ type Sheet struct {
 // Open copies r to the temporary folder and finds its columns.
 func Open(r io.Reader, o Options) (*Sheet, error) {
 	s := &Sheet{Names: o.Names, columns: map[string]int{}, unit: "line"}
-	if err := s.keep(r, o.Encoding); err != nil {
+	if err := s.keep(r, o.Encoding, cmp.Or(o.MaxBytes, maxFileBytes)); err != nil {
 		return nil, err
 	}
 	if err := s.recognise(o.Expected); err != nil {

@@ -17,6 +17,7 @@ import (
 	"trimset.dev/trimset/control"
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
+	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project/secret"
 	"trimset.dev/trimset/proxy"
@@ -223,14 +224,16 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 func (g *gateway) newServer() *proxy.Server {
 	r := proxy.NewRouter(api.NotFound, api.MethodNotAllowed)
 	g.proxy.MountStatus(r)
+	tooLarge := api.TooLarge
 	if slices.Contains(g.Roles, RoleAPI) {
+		tooLarge = console.TooLarge(r.Handler, tooLarge)
 		g.plane.Mount(r)
 		g.plane.MountConsole(r, g.Notice, g.status)
 	} else {
 		g.plane.MountAbsent(r)
 	}
 	return g.proxy.NewServer(proxy.ServerConfig{
-		Relays: slices.Contains(g.Roles, RoleProxy), Routes: r, Limits: g.Limits, TooLarge: api.TooLarge, Overloaded: api.Overloaded,
+		Relays: slices.Contains(g.Roles, RoleProxy), Routes: r, Limits: g.Limits, TooLarge: tooLarge, Overloaded: api.Overloaded,
 	})
 }
 
