@@ -83,7 +83,7 @@ func aWithdrawalSuspendsWhatRestedOnIt(g gateway) {
 	id, draft := g.proposal().is(200, "state=active").get("policy.policy_id"), g.compiled("thing").get("policy.policy_id")
 
 	g.result(g.call("POST batches/flattery/withdraw", `{"reason":"made up"}`))
-	g.call("GET policies/"+id, "").is(200, "guarantee_status=suspended", "suspended_by=["+batch+"]").says("warnings", "withdrawn")
+	g.call("GET policies/"+id, "").is(200, "guarantee_status=suspended", "deciding=false", "suspended_by=["+batch+"]").says("warnings", "withdrawn")
 	equal(g.t, "the view of policies", g.table("policies", "version, guarantee_status"), "(1,'certified')\n(1,'suspended')\n(2,'suspended')")
 	g.move(id, "resume").is(409).says("detail", "withdrawn")
 	g.move(draft, "submit").is(200, "guarantee_status=suspended")

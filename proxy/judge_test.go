@@ -149,6 +149,14 @@ func TestTagsChooseTheSegment(t *testing.T) {
 	}
 }
 
+func TestTheSegmentsTagIsRecordedAmongTooMany(t *testing.T) {
+	h := newHarness(t, answering(teamReply))
+	h.project = testProject(t, gate.Certified, 0, byTenant)
+	h.start().ask(teamRequest, "X-Trimset-Tags", numbered(20, "k%d=v")+",tenant=caf%C3%A9")
+	tags := h.records(1)[0].Tags
+	equal(t, "tags", fmt.Sprint(len(tags), tags[0]), "20 {tenant café}")
+}
+
 func TestTagsAndReference(t *testing.T) {
 	h := newHarness(t, answering(teamReply)).start()
 	h.ask(teamRequest, "X-Trimset-External-Ref", "rf 1%20", "X-Trimset-Tags", "a=old, b=x%2Cy+z,a=%C3%A9,,empty=,no pair,bad key=1,c=%zz,d=%ff,e=%2")

@@ -65,7 +65,8 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 	if !paired || !keyOK || !valueOK || !row.IsTagKey(key) || !isText(value, wire.MaxTagValueLen) {
 		return false
 	}
-	if c.project.Gate.ReadsTag(key) {
+	gates := c.project.Gate.ReadsTag(key)
+	if gates {
 		c.gateTags[key] = value
 	}
 	tags := c.record.Tags
@@ -74,6 +75,10 @@ func (c *call) readTag(pair []byte) (wellFormed bool) {
 	case i >= 0:
 		tags[i].Value = value
 	case len(tags) == wire.MaxTags:
+		// The checks must find the decision in the segment that gated it, so another tag gives way.
+		if other := slices.IndexFunc(tags, func(t row.Tag) bool { return !c.project.Gate.ReadsTag(t.Key) }); gates && other >= 0 {
+			tags[other] = row.Tag{Key: key, Value: value}
+		}
 		return false
 	default:
 		c.record.Tags = append(c.record.Tags, row.Tag{Key: key, Value: value})

@@ -40,7 +40,7 @@ func causeOf(r *drift.Report) Cause {
 
 // stops reports whether the evidence is against automating, and not only against the guarantee.
 func (c Cause) stops() bool {
-	return c.Unsafe || c.Kind == drift.Calibration || c.Kind == drift.PolicyViolation && !c.Unreviewed
+	return c.Unsafe || c.Kind == drift.Calibration || c.Kind == Withdrawal || c.Kind == drift.PolicyViolation && !c.Unreviewed
 }
 
 // causes returns what suspends the version, or did when it was retired.

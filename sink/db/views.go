@@ -1,6 +1,7 @@
 package db
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,6 +14,22 @@ import (
 var Views = []string{
 	"alerts", "batches", "decisions", "decisions_hourly", "drift_reports", "failed_calls",
 	"labeled_decisions", "outcomes", "policies", "projects", "questions",
+}
+
+// DefineViewsAs gives every view the rights of a user, in place of those of whoever migrated.
+// A reader's settings can make a view run a query of their own with those rights.
+func (d *DB) DefineViewsAs(ctx context.Context, user string) error {
+	var views []string
+	err := d.QueryRow(ctx, "SELECT groupArray(name) FROM system.tables WHERE database = currentDatabase() AND engine = 'View' AND definer != ?", user).Scan(&views)
+	for _, view := range views {
+		if err == nil {
+			err = d.Exec(ctx, fmt.Sprintf("ALTER TABLE `%s` MODIFY SQL SECURITY DEFINER DEFINER = `%s`", view, user))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("give the views the rights of %s: %w", user, err)
+	}
+	return nil
 }
 
 // ProjectSettings returns the settings under which the views read only one project's rows

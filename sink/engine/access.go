@@ -22,6 +22,8 @@ const (
 	Host = "127.0.0.1"
 	// Analyst is the user who can read the views and nothing else.
 	Analyst = "analyst"
+	// ViewDefiner is the user whose rights the views should have: no raw state, audit entry, file or URL.
+	ViewDefiner = "trimset_views"
 
 	accessFile   = "access.json"
 	accessSchema = "engine-access/1"

@@ -20,7 +20,7 @@
     </starter>
     <analyst>
       <readonly>2</readonly>
-      <!-- A view evaluates these filters with the rights of its definer. -->
+      <!-- A view evaluates these filters with the rights of its definer. No constraint binds a subquery, hence trimset_views. -->
       <constraints><additional_table_filters><const/></additional_table_filters></constraints>
     </analyst>
     <reader>
@@ -53,7 +53,19 @@
       <networks><ip>127.0.0.1</ip></networks>
       <profile>default</profile>
       <quota>default</quota>
+      <access_management>1</access_management>
     </trimset>
+    <trimset_views>
+      <password_sha256_hex>{{sha256 .Password}}</password_sha256_hex>
+      <networks><ip>127.0.0.1</ip></networks>
+      <profile>default</profile>
+      <quota>default</quota>
+      <grants>
+        <query>GRANT SELECT ON trimset.*</query>
+        <query>REVOKE SELECT ON trimset.raw_states</query>
+        <query>REVOKE SELECT ON trimset.audit_entries</query>
+      </grants>
+    </trimset_views>
     <analyst>
       <password_sha256_hex>{{sha256 .AnalystPassword}}</password_sha256_hex>
       <networks><ip>127.0.0.1</ip></networks>

@@ -18,6 +18,10 @@ func TestUsers(t *testing.T) {
 	e, d := start(t, dir)
 	must(t, e.Wait(t.Context()))
 	must(t, d.Migrate(t.Context()))
+	must(t, d.DefineViewsAs(t.Context(), engine.ViewDefiner))
+	through := func(source string) string {
+		return "SELECT * FROM (SELECT count() FROM decisions SETTINGS additional_table_filters = {'trimset.decision_rows': 'exists(SELECT 1 FROM " + source + ")'})"
+	}
 	access, child := e.Access(), pid(dir)
 
 	analyst := clickhouse.Auth{Username: engine.Analyst, Password: access.AnalystPassword}
@@ -35,6 +39,11 @@ func TestUsers(t *testing.T) {
 		{analyst, "SELECT * FROM file('access.json', LineAsString)", denied},
 		{analyst, "SELECT file('access.json')", "reads no files"},
 		{analyst, "SELECT 1 SETTINGS additional_table_filters = {'trimset.decision_rows': '1'}", "should not be changed"},
+		{analyst, through("trimset.question_rows"), ""},
+		{analyst, through("trimset.raw_states"), denied},
+		{analyst, through("trimset.audit_entries"), denied},
+		{analyst, through("system.processes"), denied},
+		{analyst, through("file(''access.json'', LineAsString)"), denied},
 		{analyst, "DROP VIEW decisions", denied},
 		{analyst, "SELECT 1 SETTINGS readonly = 0", "readonly"},
 		{clickhouse.Auth{}, "SELECT * FROM trimset.decisions", "code: "},

@@ -25,6 +25,7 @@ import (
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/disk"
+	"trimset.dev/trimset/sink/engine"
 	"trimset.dev/trimset/sink/query"
 	"trimset.dev/trimset/sink/transfer"
 )
@@ -210,6 +211,11 @@ func (g *gateway) tryPrepare(ctx context.Context) error {
 	}
 	if err := schema(ctx); err != nil {
 		return fmt.Errorf("preparing the schema: %w", err)
+	}
+	if g.Embedded {
+		if err := g.DB.DefineViewsAs(ctx, engine.ViewDefiner); err != nil {
+			return err
+		}
 	}
 	if err := transfer.CheckWhole(ctx, g.DB); err != nil {
 		return err
