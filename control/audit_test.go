@@ -21,6 +21,10 @@ func TestAuditLog(t *testing.T) {
 	g.call("GET audit-log?from="+revoked, "").is(200, "items.#=1", "items.0.action=key.revoke")
 	g.call("GET audit-log?to="+revoked, "").is(200, "items.#=1", "items.0.action=key.create")
 	g.call("GET audit-log?from=0001-01-01T00:00:00Z&to=9999-01-01T00:00:00+01:00", "").is(200, "items.#=2")
+	g.call("GET audit-log?action=key&key_id="+admin+"&target="+id, "").is(200, "items.#=2")
+	g.call("GET audit-log?action=key.create", "").is(200, "items.#=1")
+	g.call("GET audit-log?key_id="+id, "").is(200, "items.#=0")
+	g.call("GET audit-log?key_id=me", "").is(400)
 	g.call("GET audit-log?from=yesterday", "").is(400, problem("invalid-request"))
 	g.newProject("other").call("GET audit-log", "").is(200, "items.#=0")
 }

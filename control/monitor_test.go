@@ -134,7 +134,8 @@ func driftSuspendsUntilAResume(g gateway) {
 	g.call("GET drift-reports?triggered=yes", "").is(400)
 	g.call("POST questions/fraud/drift-checks", `{"model_served":"zev-9"}`).is(422)
 
-	g.move(id, "resume").is(200, "guarantee_status=certified")
+	g.call("POST policies/"+id+"/transitions", `{"action":"resume","reason":"seen before","if_suspended_by":[]}`).is(409).says("detail", "another reason")
+	g.move(id, "resume").is(200, "guarantee_status=certified", "suspensions.0.report_id="+report)
 	equal(g.t, "the drift alert at the resume", g.openAlerts()["probability_drift"], "")
 	equal(g.t, "the verdict once resumed", g.verdict("fraud", q, 0.01), "ACCEPT v1")
 	g.live(q, "fraud", spell{unsure: 0.7})
@@ -159,10 +160,10 @@ func oldLabelsDoNotHideDrift(g gateway) {
 
 func aViolationTakesANewPolicy(g gateway) {
 	q, id := g.certified("fraud")
-	equal(g.t, "the change's alert", g.openAlerts()["policy_changed"], "fraud with zev-1: Policy v1 was activated.")
+	g.call("GET alerts", "").is(200, "items.0.summary=fraud with zev-1: Policy v1 was activated.", "items.0.status=resolved", "items.0.model_served=zev-1")
 	g.live(q, "fraud", spell{unsure: 0.3, labeled: true, flipped: 0.3})
 	g.expectTriggered("fraud", drift.Calibration, drift.PolicyViolation)[drift.PolicyViolation].is(200, "stats.proven=true", "stats.accept_n=363", "stats.block_n=331", "stats.accept_unlabeled=0")
-	g.call("GET policies/"+id, "").is(200, "guarantee_status=suspended", "suspended_by.#=2")
+	g.call("GET policies/"+id, "").is(200, "guarantee_status=suspended", "suspended_by.#=2", "suspensions.#=2")
 	g.move(id, "resume").is(409, problem("illegal-transition")).says("detail", "new one")
 
 	next := g.policy("fraud", acceptRule, "submit")
@@ -170,7 +171,7 @@ func aViolationTakesANewPolicy(g gateway) {
 	g.move(next, "approve").is(200)
 	g.move(next, "activate").is(200, "guarantee_status=none")
 	g.expectTriggered("fraud")
-	equal(g.t, "the kinds still open", fmt.Sprint(slices.Collect(maps.Keys(g.openAlerts()))), "[policy_changed]")
+	equal(g.t, "the kinds still open", fmt.Sprint(slices.Collect(maps.Keys(g.openAlerts()))), "[]")
 }
 
 func checksWithNoPolicy(g gateway) {

@@ -150,6 +150,12 @@ func TestPolicyRollbackWalksBack(t *testing.T) {
 	g.move(first, "activate").is(200)
 	third := g.policy("fraud", acceptRule, toActive...)
 
+	// A caller that was shown something else changes nothing.
+	for _, shown := range []string{`"if_active":1`, `"if_active":0`, `"if_active":3,"to_version":2`} {
+		g.call("POST questions/fraud/rollback", `{"model_served":"zev-1","reason":"stale",`+shown+`}`).is(409).says("detail", "nothing was done")
+	}
+	g.call("POST policies/"+third+"/transitions", `{"action":"retire","reason":"stale","if_active":1}`).is(409).says("detail", "it is v3 now")
+
 	g.rollBack("fraud").is(200, "policy.policy_id="+first, "state=active", "events.5.from_state=retired", "events.5.reason=too many errors")
 	equal(t, "at once", g.verdict("fraud", q, 0.05), "ACCEPT v1")
 	g.call("GET policies/"+third, "").is(200, "state=retired", "events.4.reason=rolled back to "+first+": too many errors")

@@ -192,6 +192,10 @@ func reviewLeases(g gateway) {
 	shared.claim(1).hasCases("b")
 	g.review("a", "release", "").is(409)
 	g.review("a", "label", `{"label":true}`).is(409)
+	g.reviewer().review("b", "release?force=true", "").is(403)
+	g.review("b", "release?force=true&lease_until="+url.QueryEscape(claimed.get("items.0.lease_until")), "").is(409)
+	g.review("b", "release?force=true", "").is(200, "state=queued", "held_by=null")
+	g.call("GET audit-log?action=review_item", "").is(200, "items.#=1", "items.0.before.held_by="+claimed.get("items.0.held_by"))
 
 	g.expireLeases()
 	g.queue("state=queued").hasCases("a b c")

@@ -3,7 +3,8 @@ package e2e
 import (
 	"fmt"
 	"net/http"
-	"net/url"
+	"net/http/httptest"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,10 +12,13 @@ import (
 	"time"
 
 	"github.com/goccy/go-json"
-	"golang.org/x/net/html"
+
+	"github.com/google/uuid"
 
 	"trimset.dev/trimset/bench/mock"
-	"trimset.dev/trimset/bench/traffic"
+	"trimset.dev/trimset/bench/rig"
+	"trimset.dev/trimset/sink/db"
+	"trimset.dev/trimset/sink/engine"
 	"trimset.dev/trimset/wire"
 )
 
@@ -47,64 +51,96 @@ func (s *scene) teach(questions string, n int, headers ...string) {
 	check(s.t, s.API(s.t.Context(), http.MethodPost, "/v1/outcomes", map[string]any{"outcomes": outcomes}, nil))
 }
 
-func TestConsoleAdmitsByKey(t *testing.T) {
-	s := newScene(t, mock.Settings{})
-	stranger := newConsoleClient(t, s.URL)
-	for _, path := range sections {
-		stranger.get(path).shows("Admin, read or review key")
-	}
-	login := stranger.send(http.MethodGet, "/", nil).shows("Admin, read or review key")
-	login.submit("login", "key", "tsa_guess").is(401)
-	login.submit("login", "key", s.ProxyKey).is(403).shows("takes an admin, a read or a review key")
-	if at := stranger.get("/login?next=//example.com/console/").submit("login", "key", s.AdminKey).address; at.String() != s.URL+"/console" {
-		t.Errorf("the login led to %s", at)
-	}
-	newConsoleClient(t, s.URL).get("/alerts?status=open").submit("login", "key", s.AdminKey).shows("No open alerts")
+// TestConsole has all its cases share one gateway and one browser. They run in
+// order, and later ones use what earlier ones stored.
+func TestConsole(t *testing.T) {
+	t.Parallel()
+	secret := "TRIMSET_SECRET=" + strings.Repeat("fedcba9876543210", 4)
+	s := startScene(t, mock.Settings{Miscalibration: 1}, secret, "TRIMSET_ALERT_OPS_KIND=slack", "TRIMSET_ALERT_OPS_URL="+startReceiver(t))
+	during := func(t *testing.T) *scene { t.Helper(); return &scene{Gateway: s.Gateway, t: t, model: s.model} }
+	t.Run("keys", func(t *testing.T) { keysOpenTheirOwnPages(during(t)) })
+	t.Run("empty project", func(t *testing.T) { anEmptyProjectLeadsToItsSettings(during(t)) })
 
-	direct := newConsoleClient(t, s.URL)
-	direct.client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	cookie, err := http.ParseSetCookie(direct.get("/login").submit("login", "key", s.AdminKey).header.Get("Set-Cookie"))
-	check(t, err)
-	if !cookie.HttpOnly || cookie.SameSite != http.SameSiteLaxMode || cookie.Path != "" || strings.Contains(cookie.Value, s.AdminKey) {
-		t.Errorf("the cookie is %v", cookie)
+	tab := openBrowser(t)
+	if tab == nil {
+		t.Skip("the rest needs chromium")
 	}
-
-	reader := logIn(t, s.URL, s.newKey("read", ""))
-	if text := textOf(reader.get("/alerts?status=open").shows("No open alerts").root); strings.Contains(text, "Audit log") {
-		t.Errorf("a reader sees %s", text)
+	// The peer starts after a logout, so it knows no more of it than a restarted gateway would.
+	b := &browser{scene: s, tab: tab, front: startFrontProxy(t, s.URL)}
+	copied := logInAndOut(b)
+	b.peer = s.startPeer()
+	s.seedFraud()
+	for _, c := range []struct {
+		name string
+		run  func(*browser)
+	}{
+		{"logout", func(b *browser) { aCopiedCookieEndsWithItsLogout(b, copied) }},
+		{"settings", aRefusedSaveKeepsAColleaguesChange},
+		{"retention", aShorterRetentionAsksFirst},
+		{"key", aKeyIsMadeOnceAsChosen},
+		{"alert rule", aRefusedRuleKeepsItsKind},
+		{"rename", aRenamedQuestionIsFound},
+		{"decisions", verdictAndActionAreBothShown},
+		{"rollback", aRollbackNamesItsVersion},
+		{"compile", aCompileActsOnceOrNotAtAll},
+		{"review", anItemHasOneHolder},
+		{"suspension", aSuspensionKeepsItsCause},
+		{"overview", theOverviewPutsAlertsFirst},
+		{"audit log", theAuditLogSaysWhatChanged},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.run(&browser{during(t), tab, b.front, b.peer}) })
 	}
-	for _, path := range []string{"/settings", "/review", "/audit"} {
-		reader.get(path).is(403)
-	}
-	reader.send(http.MethodPost, "/console", url.Values{"do": {"first-key"}}).is(403).shows("changes nothing")
-
-	reviewKey := s.newKey("review", "")
-	reviewer := logIn(t, s.URL, reviewKey)
-	for _, path := range sections {
-		if text := textOf(reviewer.get(path).shows("The queue is empty").root); strings.Contains(text, "Audit log") {
-			t.Errorf("a reviewer sees %s", text)
-		}
-	}
-	reviewer.send(http.MethodPost, "/console/settings", url.Values{"do": {"make-key"}, "scope": {"admin"}}).is(403)
-
-	admin := logIn(t, s.URL, s.AdminKey)
-	for name, value := range map[string]string{"Sec-Fetch-Site": "same-site", "Origin": "http://127.0.0.1:1"} {
-		admin.header = http.Header{name: {value}}
-		admin.get("/settings").submit("make-key", "label", "forged").is(403)
-	}
-	admin.header = http.Header{"Origin": {s.URL}}
-	if strings.Contains(textOf(admin.get("/settings").root), "forged") {
-		t.Error("a form from another site made a key")
-	}
-	admin.get("/settings").submit("revoke").shows("The key is revoked") // The newest is the first.
-	reviewer.get("/review").shows("Admin, read or review key")
-	admin.get("/nowhere").is(404).shows("no such page")
-	admin.get("").submit("logout")
-	admin.get("").shows("Admin, read or review key")
 }
 
-func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
-	s := newScene(t, mock.Settings{})
+// startReceiver returns the URL of a webhook that takes anything.
+func startReceiver(t *testing.T) string {
+	t.Helper()
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+// startPeer returns the URL of a second gateway, which serves only the API, on the first one's database.
+func (s *scene) startPeer() string {
+	s.t.Helper()
+	access, err := engine.ReadAccess(filepath.Join(s.DataDir, "engine"))
+	check(s.t, err)
+	config := s.Config
+	config.DataDir, config.Env = s.t.TempDir(), append(slices.Clone(s.Env), "TRIMSET_ROLES=api", "TRIMSET_CLICKHOUSE_DSN="+access.DSN(db.DefaultName))
+	peer, err := rig.StartAsAdmin(s.t.Context(), config, s.AdminKey)
+	check(s.t, err)
+	s.t.Cleanup(peer.Close)
+	return peer.URL
+}
+
+// seedFraud logs ten decisions of the question "fraud": three from a month ago that a default blocked,
+// five that a rule accepted and the application blocked, and two of a new model that a rule accepted.
+func (s *scene) seedFraud() {
+	s.t.Helper()
+	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"fraud":{"type":"noul","instructions":"Is this fraud?"}}`))
+	check(s.t, err)
+	q := asked[0].Question
+	var records []map[string]any
+	for i := range 10 {
+		r := map[string]any{
+			"schema": wire.RecordSchema, "decision_id": uuid.New(), "ts": time.Now().Add(time.Duration(i-10) * time.Minute), "question_id": q.ID(), "question_name": "fraud",
+			"type": q.Type(), "model_requested": "zev", "model_served": "zev-1", "probabilities": []float64{0.1}, "verdict": "ACCEPT",
+		}
+		switch {
+		case i < 3:
+			r["ts"], r["verdict"], r["verdict_reason"] = time.Now().AddDate(0, 0, -30), "BLOCK", "no_policy"
+		case i < 8:
+			r["action_taken"], r["action_source"] = "BLOCK", "policy"
+		default:
+			r["model_served"] = "zev-2"
+		}
+		records = append(records, r)
+	}
+	check(s.t, s.API(s.t.Context(), http.MethodPost, "/v1/decisions:log", map[string]any{"records": records, "questions": map[string]any{q.ID(): q}}, nil))
+}
+
+func anEmptyProjectLeadsToItsSettings(s *scene) {
+	t := s.t
 	v := logIn(t, s.URL, s.AdminKey)
 	for _, path := range sections {
 		v.get(path).is(200)
@@ -150,76 +186,4 @@ func TestConsoleStartsEmptyAndChangesSettings(t *testing.T) {
 	v.get("/decisions?tag=team").is(400).shows("KEY=VALUE")
 	v.get("/decisions?session=run+2").shows("No decisions found")
 	v.get("/decisions?session=run+1").shows("team").submit("delete").shows("The decisions are deleted", "No decisions found")
-}
-
-func TestMarkupIsTextOnEveryPage(t *testing.T) {
-	markup := func(where string) string { return `"'></svg></textarea></title><x-` + where + ` onclick=x>` }
-	s := newScene(t, mock.Settings{Version: markup("model")})
-	questions, err := json.Marshal(map[string]any{markup("name"): map[string]any{
-		"type": "choice", "instructions": markup("question"), "criteria": map[string]string{markup("option"): markup("description"), "plain": "plain"},
-	}})
-	check(t, err)
-	headers := []string{"X-Trimset-External-Ref", markup("ref"), "X-Trimset-Tags", "tag=" + markup("tag"), "X-Trimset-Session", markup("session")}
-	s.teach(string(questions), 600, headers[2:4]...)
-	s.admin(http.MethodPost, "/v1/batches", fmt.Sprintf(`{"name":%q}`, markup("batch")))
-	s.newKey("ingest", markup("key"))
-
-	v, question := logIn(t, s.URL, s.AdminKey), "/questions/"+url.PathEscape(markup("name"))
-	v.get(question+"/settings").submit("save", "/settings/audit_fraction", "0.5", "/settings/review/link_template", "https://example.com/{external_ref}")
-	v.get(question+"/policy").submit("compile", "by", "tag").is(422).shows("“That tag” must name one")
-	for _, by := range [][]string{{"by", "tag", "tag", "tag"}, {"by", "option", "tag", ""}} {
-		v.get(question+"/policy").submit("compile", append(by, "alpha", "20")...).submit("approve").submit("activate").
-			shows("The policy is active", "Segment 1, "+by[1], ", any other "+by[1], "With confidence 95%, in each segment")
-	}
-	v.get(question+"/settings").submit("save", "/settings/options_vary", "yes").is(409).shows("retire it first")
-	v.get("/batches").follow(markup("batch")).submit("withdraw", "reason", "").is(422).submit("withdraw", "reason", markup("withdrawal")).shows("The batch is withdrawn")
-	v.get(question+"/policy").submit("rollback", "reason", markup("reason")).shows("Version 1 active")
-	s.teach(string(questions), 3, headers...)
-	for i := range 60 {
-		_, err := s.Ask(t.Context(), fmt.Appendf(nil, `{"state":%q,"questions":%s}`, traffic.State(i), questions), headers...)
-		check(t, err)
-	}
-	s.drained()
-	v.get(question).submit("check").shows("The checks have run")
-	v.get("/alerts").submit("acknowledge").shows("resolved")
-
-	start := append([]string{strings.TrimPrefix(v.get("/review").submit("next").address.RequestURI(), "/console")}, sections...)
-	var seen strings.Builder
-	for _, page := range v.crawl(start) {
-		seen.WriteString(textOf(page.is(200).root))
-		for n := range page.root.Descendants() {
-			// A style attribute would be refused by the security policy.
-			foreign := slices.ContainsFunc(n.Attr, func(a html.Attribute) bool { return a.Key == "onclick" || a.Key == "style" })
-			if n.Type == html.ElementNode && (strings.HasPrefix(n.Data, "x-") || foreign) {
-				t.Fatalf("%s has the element %s with %v", page.address, n.Data, n.Attr)
-			}
-		}
-	}
-	for _, where := range []string{"model", "name", "question", "option", "description", "ref", "tag", "session", "key", "reason", "batch", "withdrawal"} {
-		if !strings.Contains(seen.String(), markup(where)) {
-			t.Errorf("no page shows the %s as it was written", where)
-		}
-	}
-}
-
-var ids = regexp.MustCompile(`[0-9a-f-]{32,}|cursor=[^&]*`)
-
-// crawl follows the links from some pages, but only one of those that differ just in an id.
-func (v *consoleClient) crawl(paths []string) (pages []*webPage) {
-	v.t.Helper()
-	visited := map[string]bool{}
-	for ; len(paths) > 0; paths = paths[1:] {
-		kind := ids.ReplaceAllString(paths[0], "")
-		if visited[kind] {
-			continue
-		}
-		page := v.get(paths[0])
-		visited[kind], pages = true, append(pages, page)
-		for n := range page.root.Descendants() {
-			if href, _ := attribute(n, "href"); n.Data == "a" && strings.HasPrefix(page.resolve(href), "/console") {
-				paths = append(paths, strings.TrimPrefix(page.resolve(href), "/console"))
-			}
-		}
-	}
-	return pages
 }

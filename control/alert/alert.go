@@ -48,6 +48,7 @@ type Alert struct {
 	Severity   Severity   `json:"severity"`
 	Status     Status     `json:"status"`
 	QuestionID *string    `json:"question_id"`
+	Model      *string    `json:"model_served"`
 	ReportID   *uuid.UUID `json:"report_id"`
 	Summary    string     `json:"summary"`
 	OpenedAt   time.Time  `json:"opened_at"`

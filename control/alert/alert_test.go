@@ -79,10 +79,13 @@ func oneOffs(s *scene) {
 	s.end(silentUpgrade)
 	s.expect("two upgrades, one seen twice", "opened b", "opened c")
 	s.acknowledgeNewest()
-	equal(s.t, "statuses", s.statuses(), "resolved open open open")
+	equal(s.t, "statuses, with the first change replaced by the second", s.statuses(), "resolved open open resolved")
 	s.pass(eventLife)
 	equal(s.t, "statuses a day on", s.statuses(), "resolved resolved resolved resolved")
 	s.expect("a day on")
+	s.must(s.Raise(s.t.Context(), Event{Topic: s.topic(PolicyChanged), Summary: "d", Routine: true}))
+	s.expect("a routine change", "opened d")
+	equal(s.t, "it waits for nobody", s.statuses(), "resolved resolved resolved resolved resolved")
 }
 
 func withdrawals(s *scene) {

@@ -37,11 +37,14 @@ type Event struct {
 	Topic
 	ReportID uuid.UUID // zero when there is no report
 	Summary  string    // names and numbers, never a state or a tag's value
+	Model    string    // empty when it concerns no one model
+	// Routine says of a one-off event that it asks nothing of anyone. Channels are told, and its alert is resolved at once.
+	Routine bool
 }
 
 // Raise opens the topic's alert, or brings the unresolved one up to date. Each
-// policy_changed opens an alert, and so does each silent_upgrade whose summary
-// is not that of the one before.
+// policy_changed opens an alert in place of the last, and each silent_upgrade opens
+// one if its summary is not that of the one before.
 func (s *Service) Raise(ctx context.Context, e Event) error {
 	if severities[e.Kind] == "" {
 		return fmt.Errorf("raising an alert: %q is not a kind", e.Kind)

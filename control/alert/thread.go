@@ -44,6 +44,9 @@ func (t *thread) raise(e Event, rules []Rule, now time.Time) {
 	if e.Kind == silentUpgrade && a != nil && a.Summary == e.Summary {
 		return
 	}
+	if e.Kind == PolicyChanged && a != nil && a.at(now).Status == Open {
+		t.acknowledge(a, now) // What it said of the policy is out of date.
+	}
 	if a == nil || a.Status == Resolved || e.Kind.oneOff() {
 		t.Alerts = appendWithin(maxAlerts, t.Alerts, Alert{
 			ID: uuid.New(), Kind: e.Kind, Severity: severities[e.Kind], Status: Open, QuestionID: optional(e.QuestionID), OpenedAt: now,
@@ -51,7 +54,7 @@ func (t *thread) raise(e Event, rules []Rule, now time.Time) {
 		a = t.last()
 	}
 	t.Schema, t.RaisedAt = threadKind+"/1", now
-	a.Summary, a.ReportID = e.Summary, optional(e.ReportID)
+	a.Summary, a.ReportID, a.Model = e.Summary, optional(e.ReportID), optional(e.Model)
 	if len(rules) > 0 {
 		a.RuleID = cmp.Or(a.RuleID, &rules[0].ID)
 	}
@@ -67,6 +70,9 @@ func (t *thread) raise(e Event, rules []Rule, now time.Time) {
 		}
 		t.Outboxes[name] = cmp.Or(t.Outboxes[name], new(outbox))
 		t.Outboxes[name].announce(*a, cooldown, now)
+	}
+	if e.Routine {
+		t.acknowledge(a, now)
 	}
 }
 

@@ -3,7 +3,11 @@ package api
 import (
 	"context"
 
+	"github.com/google/uuid"
+
 	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 )
 
@@ -20,7 +24,15 @@ func (a *API) listAudit(ctx context.Context, r *request, p page.Request) (any, e
 	if err != nil {
 		return nil, err
 	}
-	return a.Audit.List(ctx, r.Actor.Project, from, to, p)
+	filter := project.AuditFilter{From: from, To: to, Action: r.query("action"), Target: r.query("target")}
+	if text := r.query("key_id"); text != "" {
+		key, err := uuid.Parse(text)
+		if err != nil {
+			return nil, problem.Malformed.Errorf("key_id must be a UUID")
+		}
+		filter.Key = &key
+	}
+	return a.Audit.List(ctx, r.Actor.Project, filter, p)
 }
 
 func (a *API) patchQuestion(ctx context.Context, r *request, in question.Patch) (any, error) {

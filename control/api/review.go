@@ -43,6 +43,17 @@ func (a *API) labelItem(ctx context.Context, r *request, in labelRequest) (any, 
 	return a.Review.Label(ctx, review.Reviewer{Actor: r.Actor, Scope: r.Scope}, h, in.Label)
 }
 
+func (a *API) releaseItem(ctx context.Context, r *request, h review.Handle) (any, error) {
+	force, err := r.flag("force", false)
+	switch {
+	case err != nil:
+		return nil, err
+	case force:
+		return a.Review.Free(ctx, review.Reviewer{Actor: r.Actor, Scope: r.Scope}, h)
+	}
+	return a.Review.Release(ctx, r.Actor, h)
+}
+
 func (r *request) itemHandle() (h review.Handle, err error) {
 	h.ID, err = r.id()
 	if err == nil {

@@ -23,7 +23,7 @@ func (a *API) Routes() []Route {
 		{"GET", "/v1/admin/keys", apikey.Admin, withPage(a.listKeys)},
 		{"POST", "/v1/admin/keys", apikey.Admin, create(a.Projects.CreateKey)},
 		{"DELETE", "/v1/admin/keys/{id}", apikey.Admin, deleteByID(a.Projects.RevokeKey)},
-		{"GET", "/v1/admin/audit-log", apikey.Admin, withPage(a.listAudit, "from", "to")},
+		{"GET", "/v1/admin/audit-log", apikey.Admin, withPage(a.listAudit, "from", "to", "key_id", "action", "target")},
 		{"GET", "/v1/admin/jobs/{id}", apikey.Read, with(jobID, a.getJob)},
 		{"POST", "/v1/admin/jobs/{id}/cancel", apikey.Admin, act(jobID, a.Jobs.Cancel)},
 
@@ -79,6 +79,6 @@ func (a *API) Routes() []Route {
 		{"POST", "/v1/review/claim", apikey.Review, withBody(a.claimItems)},
 		{"POST", "/v1/review/items/{id}/label", apikey.Review, withBody(a.labelItem)},
 		{"POST", "/v1/review/items/{id}/skip", apikey.Review, act((*request).itemHandle, a.Review.Skip)},
-		{"POST", "/v1/review/items/{id}/release", apikey.Review, act((*request).itemHandle, a.Review.Release)},
+		{"POST", "/v1/review/items/{id}/release", apikey.Review, with((*request).itemHandle, a.releaseItem)},
 	}
 }

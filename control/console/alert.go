@@ -1,10 +1,12 @@
 package console
 
 import (
+	"cmp"
 	"errors"
 
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
 )
@@ -38,6 +40,15 @@ func questionsOf(alerts []alert.Alert) (ids []string) {
 	return ids
 }
 
+// alertURL leads to the question and model that an alert is about.
+func alertURL(a alert.Alert) string {
+	model := *cmp.Or(a.Model, new(""))
+	if a.Kind == alert.PolicyChanged || a.Kind == alert.ProposalReady {
+		return policyURL(*a.QuestionID, model)
+	}
+	return questionURL(*a.QuestionID, model)
+}
+
 func (c *Console) acknowledge(v *pageRequest) (string, error) {
 	id, err := strict.ParseID(v.field("id"))
 	if err == nil {
@@ -52,7 +63,10 @@ func (c *Console) addRule(v *pageRequest) (string, error) {
 		r.Question = &q
 	}
 	_, err := c.Alerts.CreateRule(v.ctx, v.Actor, r)
-	return v.With(), relabel(err, []fieldset{{Fields: []field{{Pointer: "/question", Label: "Question"}}}})
+	if problem.NotFound.Is(err) || problem.UnknownQuestion.Is(err) {
+		return "", fault("question", "Question", "must be the name or id of a question that has been asked")
+	}
+	return v.With(), relabel(err, []fieldset{{Fields: []field{{Pointer: "/kind", Label: "Kind"}, {Pointer: "/question", Label: "Question"}, {Pointer: "/channels/0", Label: "Channel"}}}})
 }
 
 func (c *Console) removeRule(v *pageRequest) (string, error) {

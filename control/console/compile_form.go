@@ -136,6 +136,9 @@ func compileQuery(value func(name string) string) (changes []string) {
 	for _, name := range targetNames {
 		changes = append(changes, name, value(name))
 	}
+	for _, f := range slices.Concat(actionFields(wire.Noul), actionFields(wire.Score)) {
+		changes = append(changes, f.Pointer, value(f.Pointer))
+	}
 	return changes
 }
 

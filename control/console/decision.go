@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
 	"trimset.dev/trimset/control/decision"
@@ -39,7 +40,8 @@ func (c *Console) showDecisions(v *pageRequest) (any, error) {
 	list, err := c.findDecisions(v)
 	// A filter that finds fault leaves the form there to be corrected.
 	if p, ok := errors.AsType[*problem.Error](err); ok {
-		v.Problem, err = p, nil
+		v.refuse(p, err)
+		err = nil
 	}
 	return decisionsPage{List: list}, err
 }
@@ -57,13 +59,13 @@ func (c *Console) deleteDecisions(v *pageRequest) (string, error) {
 func (c *Console) findDecisions(v *pageRequest) (list page.List[*wire.Record], err error) {
 	r, errPage := v.paging()
 	calls, errCalls := decision.SelectCalls(v.Query("ref"), v.Query("session"), v.Query("trace_id"), v.Query("tag"))
-	from, errFrom := parseInstant("from", v.Query("from"))
-	to, errTo := parseInstant("to", v.Query("to"))
+	from, errFrom := parseInstant("“From”", v.Query("from"))
+	to, errTo := parseInstant("“Before”", v.Query("to"))
 	calls.From, calls.To = from, to
 	if v.Query("id") != "" {
 		_, err = strict.ParseID(v.Query("id"))
 	}
-	if err := cmp.Or(errPage, errCalls, errFrom, errTo, err); err != nil {
+	if err := errors.Join(errPage, errCalls, errFrom, errTo, err); err != nil {
 		return list, err
 	}
 	action := v.Query("action")
@@ -93,7 +95,7 @@ type decisionPage struct {
 	Answers  []answer
 	Policy   *policy.View // that gave the verdict
 	Why      []string
-	KeyName  string
+	Keys     map[uuid.UUID]string
 }
 
 func (c *Console) showDecision(v *pageRequest) (any, error) {
@@ -127,16 +129,13 @@ func (c *Console) showDecision(v *pageRequest) (any, error) {
 			p.Policy = &policies.Items[i]
 		}
 	}
-	if r.KeyID != nil {
-		names, err := c.keyNames(v)
-		if err != nil {
-			return nil, err
-		}
-		p.KeyName = cmp.Or(names[*r.KeyID], r.KeyID.String())
-	}
 	p.Why = why(r, p.Policy)
-	return p, nil
+	p.Keys, err = c.keyNames(v)
+	return p, err
 }
+
+// KeyName falls back on the id of a key that the project has forgotten.
+func (p decisionPage) KeyName(id uuid.UUID) string { return cmp.Or(p.Keys[id], id.String()) }
 
 var reasons = map[gate.Reason]string{
 	gate.ReasonQuestionChanged:      "the question is worded differently from the one that has the policy",

@@ -93,6 +93,8 @@ type entry struct{ Value, Was string }
 // Entry keeps the person's change in a form that is given back. Every other field shows what is stored now.
 func (v *pageRequest) Entry(f field) entry {
 	switch {
+	case v.returned() && v.http.IsGet(): // by a job, which had the entries wait in the address
+		return entry{cmp.Or(v.Query(f.Pointer), f.Value), f.Value}
 	case !v.returned() || !v.changed(f):
 		return entry{f.Value, f.Value}
 	case v.merges(f):

@@ -35,7 +35,7 @@ var formats = template.FuncMap{
 	"dollars":     dollars,
 	"when":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05") },
 	"date":        func(t time.Time) string { return t.UTC().Format("2 Jan 2006") },
-	"words":       func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
+	"words":       words,
 	"capital":     capital,
 	"text":        text,
 	"asked":       func(q *wire.Question) string { return define(q).Asked() },
@@ -43,6 +43,7 @@ var formats = template.FuncMap{
 	"list":        func(items ...any) []any { return items },
 	"metric":      func(name string) string { return metricNames[name] },
 	"questionURL": questionURL,
+	"alertURL":    alertURL,
 	"policyURL":   policyURL,
 }
 
@@ -82,6 +83,8 @@ func dollars(v float64) string {
 	}
 	return "$" + humanize.FormatFloat("#,###.##", v)
 }
+
+func words(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") }
 
 func capital(s string) string {
 	first, size := utf8.DecodeRuneInString(s)

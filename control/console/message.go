@@ -26,7 +26,7 @@ var messages = map[string]string{
 	"revoked":   "The key is revoked.",
 	"key-made":  "The key was made when this form was first sent, and is not shown again.",
 	"checked":   "The checks have run.",
-	"empty":     "Nothing more waits for a label.",
+	"freed":     "The item is free for anyone to take.",
 }
 
 // goTo sends the browser to one of the console's addresses.

@@ -134,15 +134,19 @@ func timeAxis(unit string, from time.Time, step time.Duration, steps int) chart.
 }
 
 func trafficCharts(s span, from time.Time, steps []store.Period) []*chart.Chart {
-	var automated, escalated, ungated, shares, medians, tails, costs []chart.Point
+	var automated, escalated, defaulted, ungated, shares, medians, tails, costs []chart.Point
 	for _, p := range steps {
 		bar := func(low, high float64) chart.Point {
 			return chart.Point{X: chart.At(p.Start), Low: low, Y: high, Width: s.step.Seconds()}
 		}
 		acted, gated, all := float64(p.Automated), float64(p.Automated+p.Escalated), float64(p.Decisions)
 		automated, escalated, shares = append(automated, bar(0, acted)), append(escalated, bar(acted, gated)), append(shares, bar(0, acted/all))
-		if all > gated {
-			ungated = append(ungated, bar(gated, all))
+		judged := gated + float64(p.Defaulted)
+		if p.Defaulted > 0 {
+			defaulted = append(defaulted, bar(gated, judged))
+		}
+		if all > judged {
+			ungated = append(ungated, bar(judged, all))
 		}
 		if len(p.Latency) > 0 {
 			medians, tails = append(medians, bar(0, float64(p.Latency[0]))), append(tails, bar(0, float64(p.Latency[1])))
@@ -157,10 +161,11 @@ func trafficCharts(s span, from time.Time, steps []store.Period) []*chart.Chart 
 	traffic := newChart("Traffic", "Decisions per "+s.Unit, chart.Number)
 	traffic.Add(chart.Bars, chart.First, "Automated", automated...)
 	traffic.Add(chart.Bars, chart.Second, "Escalated", escalated...)
-	traffic.Add(chart.Bars, chart.Guide, "Logged with no verdict", ungated...)
+	traffic.Add(chart.Bars, chart.Third, "Default action", defaulted...)
+	traffic.Add(chart.Bars, chart.Guide, "No verdict, or not escalated as told", ungated...)
 	automation := newChart("Share automated", "Share of decisions", compile.Percent)
 	automation.Y.Max = 1
-	automation.Add(chart.Dots, chart.First, "Acted on without a person", shares...)
+	automation.Add(chart.Dots, chart.First, "Decided by a policy's rule", shares...)
 	latency := newChart("Latency of the model", "Milliseconds", chart.Number)
 	latency.Add(chart.Dots, chart.First, "Median", medians...)
 	latency.Add(chart.Dots, chart.Second, "99th percentile", tails...)

@@ -3,10 +3,10 @@ package console
 import (
 	"cmp"
 	"errors"
-	"slices"
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/control/console/chart"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
@@ -16,12 +16,26 @@ import (
 	"trimset.dev/trimset/gate"
 )
 
+type policiesPage struct {
+	page.List[policy.View]
+	Names map[string]string
+}
+
 func (c *Console) showPolicies(v *pageRequest) (any, error) {
 	r, err := v.paging()
 	if err != nil {
 		return nil, err
 	}
-	return c.Policies.List(v.ctx, v.project(), policy.Filter{State: policy.State(v.Query("state"))}, r)
+	list, err := c.Policies.List(v.ctx, v.project(), policy.Filter{State: policy.State(v.Query("state"))}, r)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, view := range list.Items {
+		ids = append(ids, view.Policy.QuestionID)
+	}
+	names, err := c.Questions.Names(v.ctx, v.project(), ids)
+	return policiesPage{list, names}, err
 }
 
 type policyPage struct {
@@ -30,6 +44,8 @@ type policyPage struct {
 	Versions      []policy.View
 	Shown, Active *policy.View
 	Diff          policy.Diff
+	Moves         policy.Moves
+	Causes        []*drift.Report // that suspend the shown version
 	Keys          map[uuid.UUID]string
 	Curves        []*chart.Chart
 	NoCurve       string // why there is none
@@ -88,10 +104,12 @@ func (c *Console) findVersions(v *pageRequest, p *policyPage) error {
 			return problem.NotFound.Errorf("that policy is for another question or model")
 		}
 	}
-	var errDiff, errKeys error
+	var errDiff, errKeys, errMoves, errCauses error
+	p.Moves, errMoves = c.Policies.Moves(v.ctx, v.project(), p.Shown.Policy)
+	p.Causes, errCauses = c.causes(v, p.Shown)
 	p.Diff, errDiff = c.Policies.Diff(v.ctx, v.project(), p.Shown.Policy.PolicyID, nil)
 	p.Keys, errKeys = c.keyNames(v)
-	return errors.Join(errDiff, errKeys)
+	return errors.Join(errDiff, errKeys, errMoves, errCauses)
 }
 
 // drawCurves uses the fit of the policy that is shown, or else the newest.
@@ -120,11 +138,6 @@ func (p policyPage) Compared() bool {
 	return p.Active != nil && p.Active.Policy.PolicyID != p.Shown.Policy.PolicyID
 }
 
-// CanRollBack reports whether a version was active before.
-func (p policyPage) CanRollBack() bool {
-	return slices.ContainsFunc(p.Versions, func(v policy.View) bool { return v.State == policy.Retired })
-}
-
 // HeldOut reports whether the shown version was tried on cases that did not choose its thresholds.
 func (p policyPage) HeldOut() bool {
 	return p.Shown.Policy.Metrics != nil && p.Shown.Policy.Metrics.Eval.N > 0
@@ -147,31 +160,4 @@ func (p policyPage) Measures() (rows [][4]string) {
 		rows = append(rows, [4]string{capital(m.Name), m.Of(tune), m.Of(eval), m.Of(active)})
 	}
 	return rows
-}
-
-// move makes a transition. Approving a draft submits it on the way.
-func (c *Console) move(v *pageRequest) (string, error) {
-	id, err := strict.ParseID(v.field("policy"))
-	if err != nil {
-		return "", err
-	}
-	do := v.field("do")
-	view, err := c.Policies.Get(v.ctx, v.project(), id)
-	if err == nil && do == "approve" && view.State == policy.Draft {
-		_, err = c.Policies.Transition(v.ctx, v.Actor, id, policy.Transition{Action: "submit"})
-	}
-	if err == nil {
-		_, err = c.Policies.Transition(v.ctx, v.Actor, id, policy.Transition{Action: do, Reason: v.field("reason")})
-	}
-	return v.With("version", id.String(), "done", do), relabel(err, reasonForm)
-}
-
-var reasonForm = []fieldset{{Fields: []field{{Pointer: "/reason", Label: "Reason"}}}}
-
-func (c *Console) rollBack(v *pageRequest) (string, error) {
-	view, err := c.Policies.Rollback(v.ctx, v.Actor, v.param("q"), policy.Rollback{ModelServed: v.field("model"), Reason: v.field("reason")})
-	if err != nil {
-		return "", relabel(err, reasonForm)
-	}
-	return v.With("version", view.Policy.PolicyID.String(), "done", "rollback"), nil
 }

@@ -74,6 +74,7 @@ type questionPage struct {
 	subject
 	Working                       bool
 	Active                        *policy.View
+	Causes                        []*drift.Report // that suspend it
 	Fit                           *policy.Fit
 	Reliability, Histogram, Drift *chart.Chart
 	Checks                        []*drift.Report // the last of each kind
@@ -106,6 +107,9 @@ func (c *Console) showQuestion(v *pageRequest) (any, error) {
 	})
 	reads.Go(func() (err error) {
 		p.Active, _, err = c.Policies.Current(v.ctx, v.project(), id.QuestionID, id.Model)
+		if err == nil && p.Active != nil {
+			p.Causes, err = c.causes(v, p.Active)
+		}
 		return err
 	})
 	reads.Go(func() (err error) {

@@ -30,9 +30,10 @@ type pageRequest struct {
 	Secret           string         // of a key that was just made
 	Page             any
 
-	faults []*problem.Error // all that is wrong with a form
-	ctx    context.Context
-	http   *fasthttp.RequestCtx
+	session uuid.UUID
+	faults  []*problem.Error // all that is wrong with a form
+	ctx     context.Context
+	http    *fasthttp.RequestCtx
 }
 
 func (v *pageRequest) project() uuid.UUID { return v.Actor.Project }

@@ -120,6 +120,7 @@ func (c *Console) resume(v *pageRequest) (*directory.Grant, error) {
 	case !errors.Is(err, db.ErrNotFound):
 		return nil, err
 	}
+	v.session = s.ID
 	return grant, nil
 }
 

@@ -3,6 +3,7 @@ package console
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"trimset.dev/trimset/control/internal/strict"
 	"trimset.dev/trimset/control/project"
@@ -14,6 +15,11 @@ import (
 type settingsPage struct {
 	Keys []project.Key
 	Form []fieldset
+}
+
+// Revocable reports false for the last admin key, which a project must keep.
+func (p settingsPage) Revocable(key project.Key) bool {
+	return slices.ContainsFunc(p.Keys, func(k project.Key) bool { return k.Scope == apikey.Admin && k.RevokedAt == nil && k.ID != key.ID })
 }
 
 func (c *Console) showSettings(v *pageRequest) (any, error) {

@@ -35,6 +35,7 @@ type Detail struct {
 	Record         *wire.Record    `json:"record"`
 	Outcome        *wire.Outcome   `json:"outcome"`
 	OutcomeHistory []*wire.Outcome `json:"outcome_history"` // by precedence, the current one first
+	OutcomeKeys    []uuid.UUID     `json:"outcome_key_ids"` // that sent each of those
 	ReviewState    *string         `json:"review_state"`    // for the caller to fill in from package review
 	RawState       json.RawMessage `json:"raw_state,omitempty"`
 }
@@ -51,7 +52,7 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID, rawStat
 		return nil, problem.NotFound.Errorf("this project has no decision %s; one made through the proxy takes a second or two to appear", id)
 	}
 	found = found[:1]
-	detail := &Detail{Record: &found[0].Record, OutcomeHistory: []*wire.Outcome{}}
+	detail := &Detail{Record: &found[0].Record, OutcomeHistory: []*wire.Outcome{}, OutcomeKeys: []uuid.UUID{}}
 	var reads errgroup.Group
 	reads.Go(func() error {
 		if !rawState {
@@ -65,9 +66,9 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID, rawStat
 	})
 	reads.Go(func() error { return tables.ApplyReports(ctx, a.Project, found) })
 	reads.Go(func() error {
-		outcomes, err := tables.OutcomesOf(ctx, a.Project, found, maxHistory)
-		if err == nil && outcomes[0] != nil {
-			detail.Outcome, detail.OutcomeHistory = outcomes[0][0], outcomes[0]
+		outcomes, keys, err := tables.OutcomeHistory(ctx, a.Project, found[0], maxHistory)
+		if len(outcomes) > 0 {
+			detail.Outcome, detail.OutcomeHistory, detail.OutcomeKeys = outcomes[0], outcomes, keys
 		}
 		return err
 	})

@@ -28,7 +28,7 @@ func (s *Service) tell(ctx context.Context, t alert.Topic, r *drift.Report, cons
 		}
 		summary = about(cmp.Or(found.Entry.Name, found.AskedAs, r.QuestionID), r.ModelServed) + summary
 	}
-	return s.Alerts.Raise(ctx, alert.Event{Topic: t, ReportID: r.ID, Summary: summary})
+	return s.Alerts.Raise(ctx, alert.Event{Topic: t, ReportID: r.ID, Summary: summary, Model: r.ModelServed})
 }
 
 func about(question, model string) string { return fmt.Sprintf("%s with %s: ", question, model) }
@@ -51,7 +51,7 @@ func (s *Service) policyMoved(ctx context.Context, c change.Change, p *gate.Poli
 	var err error
 	switch {
 	case v.State == policy.Proposed:
-		err = s.Alerts.Raise(ctx, alert.Event{Topic: topic, Summary: subject + "is waiting for approval."})
+		err = s.Alerts.Raise(ctx, alert.Event{Topic: topic, Summary: subject + "is waiting for approval.", Model: p.ModelServed})
 	case v.State == policy.Approved || v.State == policy.Rejected:
 		err = s.Alerts.Resolve(ctx, topic)
 	case inForce[c.Action] != "":
@@ -73,7 +73,7 @@ func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary strin
 				failures = errors.Join(failures, s.Alerts.Resolve(ctx, t))
 			}
 		}
-	case c.Action == "policy.rollback":
+	case c.Action == "policy.rollback", c.Action == "policy.lift":
 		summary += " Its guarantee is still suspended."
 	case c.Action != "policy.suspend":
 	case len(before.SuspendedBy) > 0:
@@ -82,5 +82,6 @@ func (s *Service) forceChanged(ctx context.Context, t alert.Topic, summary strin
 		summary += " A batch that it rested on was withdrawn. Compile again."
 	}
 	t.Kind = alert.PolicyChanged
-	return errors.Join(failures, s.Alerts.Raise(ctx, alert.Event{Topic: t, Summary: summary}))
+	routine := len(v.SuspendedBy) == 0 && c.Action != "policy.decertify"
+	return errors.Join(failures, s.Alerts.Raise(ctx, alert.Event{Topic: t, Summary: summary, Model: t.Subject, Routine: routine}))
 }

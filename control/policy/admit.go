@@ -59,33 +59,43 @@ func (s *Service) Try(ctx context.Context, g store.Group, h *History, p *gate.Po
 // it was made from is no longer what the question means, or has been shown false.
 func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found, h *History, p *gate.Policy) error {
 	v := &h.Versions[p.Version-1]
+	if err := s.barred(ctx, project, f, h, p); err != nil || v.Baseline == nil {
+		return err
+	}
+	err := s.Try(ctx, store.Group{Project: project, Question: f.Question, Model: p.ModelServed}, h, p, v.Baseline.Grounds)
+	if violated, ok := errors.AsType[*ViolatedError](err); ok {
+		return inadmissible(p, "on recent labels %s. %s", violated.Proof, wayOut(&violated.Proof.Span))
+	}
+	return err
+}
+
+func inadmissible(p *gate.Policy, format string, args ...any) error {
+	return problem.IllegalTransition.Errorf("policy v%d cannot be made active: %s", p.Version, fmt.Sprintf(format, args...))
+}
+
+// barred is the part of admit that reads no labels.
+func (s *Service) barred(ctx context.Context, project uuid.UUID, f question.Found, h *History, p *gate.Policy) error {
+	v := &h.Versions[p.Version-1]
 	if v.Baseline == nil {
 		return nil
 	}
-	refuse := func(format string, args ...any) error {
-		return problem.IllegalTransition.Errorf("policy v%d cannot be made active: "+format, append([]any{p.Version}, args...)...)
-	}
 	if v.Cause(drift.PolicyViolation) != nil {
-		return refuse("labels showed that it breaks its guarantee. %s", wayOut(h.Violation))
+		return inadmissible(p, "labels showed that it breaks its guarantee. %s", wayOut(h.Violation))
 	}
 	if !compile.Agrees(p, f.Question, f.Settings.Actions.Compile()) {
-		return refuse("the question's actions have changed since it was compiled. Compile a new one.")
+		return inadmissible(p, "the question's actions have changed since it was compiled. Compile a new one.")
 	}
 	if lacksCascade(p, f.Settings) {
-		return refuse(noCascade)
+		return inadmissible(p, noCascade)
 	}
 	withdrawn, err := s.Batches.Withdrawn(ctx, project, v.Batches)
 	if err != nil {
 		return err
 	}
 	if len(withdrawn) > 0 {
-		return refuse("it rests on the batch %q, which was withdrawn. Compile a new one.", withdrawn[0])
+		return inadmissible(p, "it rests on the batch %q, which was withdrawn. Compile a new one.", withdrawn[0])
 	}
-	err = s.Try(ctx, store.Group{Project: project, Question: f.Question, Model: p.ModelServed}, h, p, v.Baseline.Grounds)
-	if violated, ok := errors.AsType[*ViolatedError](err); ok {
-		return refuse("on recent labels %s. %s", violated.Proof, wayOut(&violated.Proof.Span))
-	}
-	return err
+	return nil
 }
 
 // CheckChange returns a problem if a question has an active policy that would

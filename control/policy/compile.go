@@ -137,8 +137,7 @@ func (s *Learner) runCompile(ctx context.Context, a change.Actor, o compileOrder
 	}
 	compiled.ID = o.PolicyID
 	if drifted(g.history().Active()) {
-		compiled.Warnings = append(compiled.Warnings, "The active policy is suspended. If these labels are from before the shift, this one will be suspended too: "+
-			"label recent traffic, and compile on that alone.")
+		compiled.Warnings = append(compiled.Warnings, shiftWarning)
 	}
 	if g.Settings.Cascade.Model != nil && !o.Target.InCascade() {
 		compiled.Warnings = append(compiled.Warnings, chainedWarning)

@@ -59,6 +59,8 @@ type Version struct {
 	SuspendedBy []Cause   `json:"suspended_by,omitempty"`
 	Events      []Event   `json:"events"` // the first is its creation
 
+	Suspensions []Suspension `json:"suspensions,omitempty"` // the newest, oldest first
+
 	// What suspended it when it was retired, and does again after a rollback.
 	RetiredUnder []Cause `json:"retired_under,omitempty"`
 
@@ -157,26 +159,34 @@ var steps = map[string]step{
 // apply makes a valid transition of v, which is one of h's versions.
 func (h *History) apply(v *Version, t Transition, keyID uuid.UUID) error {
 	step := steps[t.Action]
-	switch {
-	case !slices.Contains(step.from, v.State):
+	if !slices.Contains(step.from, v.State) {
 		return problem.IllegalTransition.Errorf("the policy is %s, and %s takes one that is %s", v.State, t.Action, either(step.from))
-	case t.Action == "resume" && len(v.SuspendedBy) == 0:
-		return problem.IllegalTransition.Errorf("the policy is not suspended")
-	case t.Action == "resume" && v.Cause(drift.PolicyViolation) != nil:
-		if v.Cause(drift.PolicyViolation).Unreviewed {
-			return problem.IllegalTransition.Errorf("no resume can lift a policy_violation; review the audits that it counts as wrong, or compile and activate a new one")
-		}
-		return problem.IllegalTransition.Errorf("labels show that the policy breaks its guarantee, which no resume can lift; compile and activate a new one")
-	case t.Action == "resume" && v.Cause(Withdrawal) != nil:
-		return problem.IllegalTransition.Errorf("the guarantee rested on a batch that was withdrawn, which no resume can undo; compile and activate a new one")
+	}
+	if err := v.resumable(); err != nil && t.Action == "resume" {
+		return err
 	}
 	if t.Action == "activate" {
 		if old := h.Active(); old != nil {
 			old.move(Retired, keyID, "replaced by "+v.PolicyID.String())
 		}
-		h.Lineage = append(h.Lineage, 1+slices.IndexFunc(h.Versions, func(o Version) bool { return o.PolicyID == v.PolicyID }))
+		h.Lineage = append(h.Lineage, h.number(v))
 	}
 	v.move(step.to, keyID, t.Reason)
+	return nil
+}
+
+// resumable returns the problem with lifting an active version's suspension, or nil.
+func (v *Version) resumable() error {
+	switch violated := v.Cause(drift.PolicyViolation); {
+	case len(v.SuspendedBy) == 0:
+		return problem.IllegalTransition.Errorf("the policy is not suspended")
+	case violated != nil && violated.Unreviewed:
+		return problem.IllegalTransition.Errorf("no resume can lift a policy_violation; review the audits that it counts as wrong, or compile and activate a new one")
+	case violated != nil:
+		return problem.IllegalTransition.Errorf("labels show that the policy breaks its guarantee, which no resume can lift; compile and activate a new one")
+	case v.Cause(Withdrawal) != nil:
+		return problem.IllegalTransition.Errorf("the guarantee rested on a batch that was withdrawn, which no resume can undo; compile and activate a new one")
+	}
 	return nil
 }
 

@@ -77,7 +77,7 @@ func (s *Service) amend(ctx context.Context, a change.Actor, p *gate.Policy, edi
 			return err
 		}
 		before := *v
-		before.SuspendedBy = slices.Clone(v.SuspendedBy)
+		before.SuspendedBy, before.Suspensions = slices.Clone(v.SuspendedBy), slices.Clone(v.Suspensions)
 		c.Action, err = edit(h, v)
 		c.Before, c.After, after = before, *v, *v
 		return err
@@ -95,6 +95,10 @@ func (s *Service) amend(ctx context.Context, a change.Actor, p *gate.Policy, edi
 type Transition struct {
 	Action string `json:"action"`
 	Reason string `json:"reason,omitempty"`
+
+	// What the caller was shown. If either is given and has changed, the request is refused.
+	IfActive      *int        `json:"if_active,omitempty"` // the active version, or 0 for none
+	IfSuspendedBy []uuid.UUID `json:"if_suspended_by,omitempty"`
 }
 
 func (t Transition) validate() error {
@@ -123,6 +127,9 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 	if err != nil {
 		return View{}, err
 	}
+	if err := h.expectActive(t.IfActive); err != nil {
+		return View{}, err
+	}
 	var toPin question.Found
 	admitted := h.Versions[p.Version-1].State == Approved
 	if t.Action == "activate" {
@@ -141,6 +148,9 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 		if t.Action == "activate" && v.State == Approved && !admitted {
 			return "", problem.IllegalTransition.Errorf("the policy was approved only after this request was made; try again")
 		}
+		if err := h.expect(v, t); err != nil {
+			return "", err
+		}
 		err := h.apply(v, t, a.KeyID)
 		if err == nil && t.Action == "activate" {
 			err = s.pin(ctx, a, toPin, p)
@@ -153,6 +163,10 @@ func (s *Service) Transition(ctx context.Context, a change.Actor, id uuid.UUID, 
 type Rollback struct {
 	ModelServed string `json:"model_served"`
 	Reason      string `json:"reason"`
+
+	// What the caller was shown. If either is given and has changed, the request is refused.
+	IfActive  *int `json:"if_active,omitempty"`  // the active version, or 0 for none
+	ToVersion *int `json:"to_version,omitempty"` // the one before it
 }
 
 // Rollback retires the active policy of a question, given by name or id, and
@@ -167,11 +181,14 @@ func (s *Service) Rollback(ctx context.Context, a change.Actor, ref string, r Ro
 	if err != nil {
 		return View{}, err
 	}
-	p, err := s.admitEarlier(ctx, a.Project, found, r.ModelServed)
+	p, err := s.admitEarlier(ctx, a.Project, found, r)
 	if err != nil {
 		return View{}, err
 	}
 	return s.amend(ctx, a, p, func(h *History, v *Version) (string, error) {
+		if err := h.expectActive(r.IfActive); err != nil {
+			return "", err
+		}
 		if err := h.rollBack(v, a.KeyID, r.Reason); err != nil {
 			return "", err
 		}
@@ -180,14 +197,17 @@ func (s *Service) Rollback(ctx context.Context, a change.Actor, ref string, r Ro
 }
 
 // admitEarlier returns the policy that a rollback would activate, if it may be.
-func (s *Service) admitEarlier(ctx context.Context, project uuid.UUID, f question.Found, model string) (*gate.Policy, error) {
-	h, err := s.History(ctx, project, f.Question.ID(), model)
+func (s *Service) admitEarlier(ctx context.Context, project uuid.UUID, f question.Found, r Rollback) (*gate.Policy, error) {
+	h, err := s.History(ctx, project, f.Question.ID(), r.ModelServed)
 	if err != nil {
 		return nil, err
 	}
 	v, _, err := h.earlier()
-	if err != nil {
+	if err := cmp.Or(h.expectActive(r.IfActive), err); err != nil {
 		return nil, err
+	}
+	if r.ToVersion != nil && *r.ToVersion != h.number(v) {
+		return nil, problem.IllegalTransition.Errorf("nothing was done, because a rollback would now activate v%d, and not v%d", h.number(v), *r.ToVersion)
 	}
 	p, err := s.load(ctx, project, v.PolicyID)
 	if err != nil {

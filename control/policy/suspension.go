@@ -30,6 +30,30 @@ type Cause struct {
 	Unreviewed bool `json:"unreviewed,omitempty"`
 }
 
+// A Suspension records a cause for a policy's history. It stays when the cause is lifted, and when its report expires.
+type Suspension struct {
+	ReportID uuid.UUID  `json:"report_id"` // or the batch's id
+	Kind     drift.Kind `json:"kind"`
+	Summary  string     `json:"summary"`
+	At       time.Time  `json:"at"`
+	LiftedAt *time.Time `json:"lifted_at"` // by new labels; a resume is among the events
+}
+
+// maxRecorded is how many suspensions a version's history keeps.
+const maxRecorded = 20
+
+func (v *Version) record(c Cause, summary string) {
+	kept := v.Suspensions[max(0, len(v.Suspensions)+1-maxRecorded):]
+	v.Suspensions = append(slices.Clone(kept), Suspension{ReportID: c.ReportID, Kind: c.Kind, Summary: summary, At: change.Now()})
+}
+
+func (v *Version) lift(c Cause) {
+	v.SuspendedBy = slices.DeleteFunc(v.SuspendedBy, func(other Cause) bool { return other.Kind == c.Kind })
+	if i := slices.IndexFunc(v.Suspensions, func(s Suspension) bool { return s.ReportID == c.ReportID }); i >= 0 {
+		v.Suspensions[i].LiftedAt = new(change.Now())
+	}
+}
+
 func causeOf(r *drift.Report) Cause {
 	return Cause{
 		ReportID: r.ID, Kind: r.Kind,
@@ -97,11 +121,13 @@ func (h *History) heed(v *Version, r *drift.Report) (action string, err error) {
 		return "", errMoot
 	case was == nil:
 		v.SuspendedBy = append(v.SuspendedBy, is)
+		v.record(is, r.Summary())
 	case was.Unreviewed && !r.Triggered:
-		v.SuspendedBy = slices.DeleteFunc(v.SuspendedBy, func(c Cause) bool { return c.Kind == r.Kind })
+		v.lift(*was)
 		return "policy.lift", nil
 	case was.Unreviewed && !is.Unreviewed:
 		*was = is
+		v.record(is, r.Summary())
 	case was.Unsafe != is.Unsafe:
 		was.Unsafe = is.Unsafe
 	default:
@@ -134,6 +160,7 @@ func (s *Service) withdraw(ctx context.Context, a change.Actor, h *History, batc
 			v, cause := &h.Versions[i], Cause{ReportID: batch, Kind: Withdrawal}
 			switch {
 			case !slices.Contains(v.Batches, batch), v.Cause(Withdrawal) != nil:
+				continue
 			case v.State == Retired:
 				v.RetiredUnder = append(v.RetiredUnder, cause)
 			case v.State == Active:
@@ -143,6 +170,7 @@ func (s *Service) withdraw(ctx context.Context, a change.Actor, h *History, batc
 			default:
 				v.SuspendedBy = append(v.SuspendedBy, cause)
 			}
+			v.record(cause, "A batch that it rested on was withdrawn.")
 		}
 		return nil
 	})

@@ -22,7 +22,12 @@ type View struct {
 	Deciding        bool                 `json:"deciding"`     // it is active, and no suspension has it give way to the default action
 	Warnings        []string             `json:"warnings"`
 	Events          []Event              `json:"events"`
+	Suspensions     []Suspension         `json:"suspensions"` // past and present
 }
+
+// shiftWarning is for the choice whether to replace a suspended policy, and is not shown once that is made.
+const shiftWarning = "The active policy is suspended. If these labels are from before the shift, this one will be suspended too: " +
+	"label recent traffic, and compile on that alone."
 
 // A viewer makes the views for one reply, and reads each question's settings once.
 type viewer struct {
@@ -39,6 +44,10 @@ func (w viewer) view(ctx context.Context, p *gate.Policy, v *Version) (View, err
 	view := View{
 		Policy: p, State: v.State, GuaranteeStatus: v.GuaranteeStatus(p), Deciding: v.State == Active,
 		SuspendedBy: []uuid.UUID{}, Warnings: append([]string{}, v.Warnings...), Events: v.Events,
+		Suspensions: append([]Suspension{}, v.Suspensions...),
+	}
+	if v.State == Active || v.State == Retired || v.State == Rejected {
+		view.Warnings = slices.DeleteFunc(view.Warnings, func(text string) bool { return text == shiftWarning })
 	}
 	warn := func(text string) { view.Warnings = append(view.Warnings, text) }
 	for _, cause := range v.causes() {

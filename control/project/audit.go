@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
@@ -22,6 +21,9 @@ type AuditLog struct{ DB *db.DB }
 // An AuditEntry is one thing that a key did.
 type AuditEntry = store.AuditEntry
 
+// An AuditFilter picks entries.
+type AuditFilter = store.AuditFilter
+
 // Record adds an entry.
 func (l *AuditLog) Record(ctx context.Context, c change.Change) error {
 	before, errBefore := json.Marshal(c.Before)
@@ -34,10 +36,9 @@ func (l *AuditLog) Record(ctx context.Context, c change.Change) error {
 	})
 }
 
-// List returns a page of the entries from one time up to, but not at, another.
-// A nil time is no bound.
-func (l *AuditLog) List(ctx context.Context, project uuid.UUID, from, to *time.Time, r page.Request) (page.List[AuditEntry], error) {
-	entries, err := store.New(l.DB).AuditEntries(ctx, project, from, to, (*store.Cursor)(r.After), store.Limit{Rows: r.Limit, Bytes: page.MaxBytes})
+// List returns a page of the entries that a filter picks.
+func (l *AuditLog) List(ctx context.Context, project uuid.UUID, f AuditFilter, r page.Request) (page.List[AuditEntry], error) {
+	entries, err := store.New(l.DB).AuditEntries(ctx, project, f, (*store.Cursor)(r.After), store.Limit{Rows: r.Limit, Bytes: page.MaxBytes})
 	position := func(e AuditEntry) page.Position { return page.Position{Time: e.At, ID: e.ID} }
 	return page.Of(entries, r, position), err
 }

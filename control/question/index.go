@@ -2,13 +2,14 @@ package question
 
 import (
 	"context"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/sink/store"
 )
 
-// Index returns up to n questions whose key or id holds some text, those of the
+// Index returns up to n questions whose key, pinned name or id holds some text, those of the
 // catalog first and then the newest. A family in the catalog stands for its members,
 // and a pinned name replaces the key.
 func (s *Service) Index(ctx context.Context, project uuid.UUID, text string, n int) ([]store.SeenQuestion, error) {
@@ -16,7 +17,13 @@ func (s *Service) Index(ctx context.Context, project uuid.UUID, text string, n i
 	if err != nil {
 		return nil, err
 	}
-	briefs, err := store.New(s.DB).SearchQuestions(ctx, project, catalog.ids(), text, n)
+	var named []string
+	for id, entry := range catalog.Entries {
+		if strings.Contains(strings.ToLower(entry.Name), strings.ToLower(text)) {
+			named = append(named, id)
+		}
+	}
+	briefs, err := store.New(s.DB).SearchQuestions(ctx, project, catalog.ids(), named, text, n)
 	for i, b := range briefs {
 		if name := catalog.Entries[b.ID].Name; name != "" {
 			briefs[i].Name = name

@@ -40,9 +40,17 @@ func (s *Service) Claim(ctx context.Context, a change.Actor, r Request) ([]*Item
 	if err != nil {
 		return nil, err
 	}
+	items, err := s.claim(ctx, q, lease{KeyID: a.KeyID}, count)
+	if err != nil {
+		return nil, err
+	}
+	return items, s.reveal(ctx, a, items)
+}
+
+func (s *Service) claim(ctx context.Context, q *queue, holder lease, count int) ([]*Item, error) {
 	items := []*Item{}
 	for len(items) < count {
-		won, lost, err := s.lease(ctx, a, q, count-len(items))
+		won, lost, err := s.lease(ctx, holder, q, count-len(items))
 		if err != nil {
 			return nil, err
 		}
@@ -51,19 +59,20 @@ func (s *Service) Claim(ctx context.Context, a change.Actor, r Request) ([]*Item
 			break
 		}
 	}
-	return items, s.reveal(ctx, a, items)
+	return items, nil
 }
 
 // lease takes up to n items. Some may be lost, because they were labelled or
 // deleted between the search and the swap; their leases just run out.
-func (s *Service) lease(ctx context.Context, a change.Actor, q *queue, n int) (won []*Item, lost int, err error) {
+func (s *Service) lease(ctx context.Context, holder lease, q *queue, n int) (won []*Item, lost int, err error) {
 	ids, err := s.shortlist(ctx, q.project, q.question)
 	if len(ids) == 0 {
 		return nil, 0, err
 	}
 	var taken []uuid.UUID
-	q.claims, err = s.amend(ctx, a.Project, func(c *claims, now time.Time) (err error) {
-		taken, err = c.take(ids, n, lease{a.KeyID, now.Add(leaseTerm)})
+	q.claims, err = s.amend(ctx, q.project, func(c *claims, now time.Time) (err error) {
+		holder.Until = now.Add(leaseTerm)
+		taken, err = c.take(ids, n, holder)
 		return err
 	})
 	if err != nil {
@@ -126,8 +135,9 @@ type claims struct {
 }
 
 type lease struct {
-	KeyID uuid.UUID `json:"key_id"`
-	Until time.Time `json:"until"`
+	KeyID   uuid.UUID `json:"key_id"`
+	Session uuid.UUID `json:"session,omitzero"`
+	Until   time.Time `json:"until"`
 }
 
 func claimsKey(project uuid.UUID) db.Key { return db.Key{Kind: "review_claims", Project: project} }

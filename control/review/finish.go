@@ -21,16 +21,20 @@ type Handle struct {
 
 // Release returns an item to its place in the queue.
 func (s *Service) Release(ctx context.Context, a change.Actor, h Handle) (*Item, error) {
-	return s.giveBack(ctx, a, h, func(*claims, time.Time) {})
+	return s.giveBack(ctx, a, h, func(c *claims, _ time.Time) error { return c.permit(a, h) })
 }
 
 // Skip returns an item to the back of the queue. It is not hidden from the key,
 // which others may share, nor closed, which would cost the guarantee a label.
 func (s *Service) Skip(ctx context.Context, a change.Actor, h Handle) (*Item, error) {
-	return s.giveBack(ctx, a, h, func(c *claims, now time.Time) { c.skip(h.ID, now) })
+	return s.giveBack(ctx, a, h, func(c *claims, now time.Time) error {
+		c.skip(h.ID, now)
+		return c.permit(a, h)
+	})
 }
 
-func (s *Service) giveBack(ctx context.Context, a change.Actor, h Handle, also func(*claims, time.Time)) (*Item, error) {
+// giveBack ends an item's lease, unless first fails.
+func (s *Service) giveBack(ctx context.Context, a change.Actor, h Handle, first func(*claims, time.Time) error) (*Item, error) {
 	q, err := s.queue(ctx, a.Project, "")
 	if err != nil {
 		return nil, err
@@ -43,11 +47,10 @@ func (s *Service) giveBack(ctx context.Context, a change.Actor, h Handle, also f
 		return nil, err
 	}
 	q.claims, err = s.amend(ctx, a.Project, func(c *claims, now time.Time) error {
-		if err := c.permit(a, h); err != nil {
+		if err := first(c, now); err != nil {
 			return err
 		}
 		delete(c.Held, h.ID)
-		also(c, now)
 		return nil
 	})
 	if err != nil {

@@ -50,6 +50,9 @@ type Item struct {
 	Audit         bool              `json:"audit"`
 	Priority      float64           `json:"priority"` // the highest is handed out first
 	LeaseUntil    *time.Time        `json:"lease_until"`
+	HeldBy        *uuid.UUID        `json:"held_by"` // a key's id, like LabeledBy
+	LabeledBy     *uuid.UUID        `json:"labeled_by"`
+	Hold          Hold              `json:"-"` // zero unless it is claimed
 	RawState      json.RawMessage   `json:"raw_state,omitempty"`
 
 	decision *store.Decision
@@ -127,7 +130,11 @@ func (q *queue) describe(ctx context.Context, found []store.ReviewItem, decision
 			_, item.OptionsVary = q.rules[asked.FamilyID()]
 		}
 		if item.State == Claimed {
-			item.LeaseUntil = new(q.claims.Held[s.ID].Until)
+			item.Hold = q.claims.hold(s.ID)
+			item.LeaseUntil, item.HeldBy = &item.Hold.Until, &item.Hold.KeyID
+		}
+		if item.State == Labeled {
+			item.LabeledBy = &item.stored.Reviewer
 		}
 		items = append(items, item)
 	}

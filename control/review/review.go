@@ -118,15 +118,6 @@ func (s *Service) Get(ctx context.Context, a change.Actor, id uuid.UUID, rawStat
 	return item, s.reveal(ctx, a, []*Item{item})
 }
 
-// Waiting counts the open items of a question, or with "" of all. A count of more than enough may be short.
-func (s *Service) Waiting(ctx context.Context, project uuid.UUID, ref string, enough int) (int, error) {
-	q, err := s.queue(ctx, project, ref)
-	if err != nil {
-		return 0, err
-	}
-	return q.waiting(ctx, enough)
-}
-
 // StateOf returns the state of a decision's item, or nil if it has none.
 func (s *Service) StateOf(ctx context.Context, project uuid.UUID, r *wire.Record) (*string, error) {
 	if !r.Audit && *cmp.Or(r.ActionTaken, r.Verdict, new("")) != string(gate.Escalate) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -44,21 +45,31 @@ func (c *Cursor) orTop() Cursor {
 	return *c
 }
 
-// AuditEntries returns the entries after a cursor that lie from one time up to, but not
-// at, another. Each of those may be nil. It returns one entry beyond the limit, if there is one.
-func (s *Store) AuditEntries(ctx context.Context, project uuid.UUID, from, to *time.Time, after *Cursor, limit Limit) (entries []AuditEntry, err error) {
+// An AuditFilter picks entries. A zero member picks all.
+type AuditFilter struct {
+	From, To *time.Time // up to, but not at
+	Key      *uuid.UUID
+	Action   string // such as "policy.activate", or "policy" for all of those
+	Target   string
+}
+
+// AuditEntries returns the entries that a filter picks after a cursor, which may be nil.
+// It returns one entry beyond the limit, if there is one.
+func (s *Store) AuditEntries(ctx context.Context, project uuid.UUID, f AuditFilter, after *Cursor, limit Limit) (entries []AuditEntry, err error) {
 	var e AuditEntry
 	var before, now string
 	err = s.eachRow(ctx, `
 		SELECT id, key_id, action, target, before, after, at FROM (
 			SELECT * FROM audit_entries
 			WHERE project_id = @project AND at >= fromUnixTimestamp64Micro(toInt64(@from)) AND at < fromUnixTimestamp64Micro(toInt64(@to))
+				AND (@any_key OR key_id = @key) AND @action IN ('', action, splitByChar('.', action)[1]) AND @target IN ('', target)
 				AND (toUnixTimestamp64Micro(at), id) < (@after_micros, @after_id)
 			ORDER BY at DESC, id DESC LIMIT @n + 1)
 		QUALIFY sum(length(before) + length(after)) OVER (ORDER BY at DESC, id DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING) < @max_bytes
 		ORDER BY at DESC, id DESC`,
 		params{
-			"project": project, "from": microsOr(from, 0), "to": microsOr(to, endOfTime),
+			"project": project, "from": microsOr(f.From, 0), "to": microsOr(f.To, endOfTime),
+			"any_key": f.Key == nil, "key": *cmp.Or(f.Key, &uuid.Nil), "action": f.Action, "target": f.Target,
 			"after_micros": after.orTop().Time.UnixMicro(), "after_id": after.orTop().ID, "n": limit.Rows, "max_bytes": limit.Bytes,
 		},
 		[]any{&e.ID, &e.KeyID, &e.Action, &e.Target, &before, &now, &e.At}, func() error {

@@ -23,6 +23,31 @@ type Subject struct {
 // OutcomesOf is Outcomes for decisions that have been read. A shadow has those of its primary,
 // of which only the id is known until it arrives.
 func (s *Store) OutcomesOf(ctx context.Context, project uuid.UUID, decisions []*Decision, n int) ([][]*wire.Outcome, error) {
+	subjects, err := s.subjectsOf(ctx, project, decisions)
+	if err != nil {
+		return nil, err
+	}
+	return s.Outcomes(ctx, project, subjects, n)
+}
+
+// OutcomeHistory is OutcomesOf for one decision, with the key that sent each outcome.
+func (s *Store) OutcomeHistory(ctx context.Context, project uuid.UUID, d *Decision, n int) (outcomes []*wire.Outcome, keys []uuid.UUID, err error) {
+	subjects, err := s.subjectsOf(ctx, project, []*Decision{d})
+	if err != nil {
+		return nil, nil, err
+	}
+	m, err := s.newMatcher(ctx, project, subjects, matching{n: n})
+	if err != nil {
+		return nil, nil, err
+	}
+	found := m.match(subjects[0], n, n)
+	for _, o := range found[:min(n, len(found))] {
+		outcomes, keys = append(outcomes, &o.Outcome), append(keys, o.keyID)
+	}
+	return outcomes, keys, nil
+}
+
+func (s *Store) subjectsOf(ctx context.Context, project uuid.UUID, decisions []*Decision) ([]Subject, error) {
 	subjects := make([]Subject, len(decisions))
 	shadows := map[uuid.UUID][]*Subject{} // by the id of a primary that has yet to be found
 	for i, d := range decisions {
@@ -50,7 +75,7 @@ func (s *Store) OutcomesOf(ctx context.Context, project uuid.UUID, decisions []*
 	for _, primary := range others {
 		found(primary)
 	}
-	return s.Outcomes(ctx, project, subjects, n)
+	return subjects, nil
 }
 
 // Outcomes returns, for each subject, up to n of the outcomes that name it and fit it. The

@@ -61,13 +61,13 @@ func (s *Store) ListQuestions(ctx context.Context, project uuid.UUID, known []st
 	return found, nil
 }
 
-// SearchQuestions returns up to n questions whose key holds some text or whose id is that text: the known ones, then
+// SearchQuestions returns up to n questions whose key holds some text or whose id is that text or among named: the known ones, then
 // the newest. A known family stands for its members. One key has three at most, lest ever new options crowd out the rest.
-func (s *Store) SearchQuestions(ctx context.Context, project uuid.UUID, known []string, text string, n int) (found []SeenQuestion, err error) {
-	err = s.db.Select(db.WithList(ctx, "known", known), &found, `
+func (s *Store) SearchQuestions(ctx context.Context, project uuid.UUID, known, named []string, text string, n int) (found []SeenQuestion, err error) {
+	err = s.db.Select(db.WithList(db.WithList(ctx, "known", known), "named", named), &found, `
 		SELECT `+shownAs+` AS id, argMax(question_name, first_seen) AS name,
 			arraySort(groupUniqArray(10)(model_served)) AS models, toDateTime(min(first_seen), 'UTC') AS seen
-		FROM question_sightings WHERE project_id = $1 AND (positionCaseInsensitiveUTF8(question_name, $2) > 0 OR id = $2)
+		FROM question_sightings WHERE project_id = $1 AND (positionCaseInsensitiveUTF8(question_name, $2) > 0 OR id = $2 OR id IN named)
 		GROUP BY id ORDER BY id IN known DESC, seen DESC, id LIMIT 3 BY if(name = '', id, name) LIMIT $3`,
 		project, text, n)
 	if err != nil {

@@ -13,9 +13,14 @@ import (
 // Counts are of primary decisions. One that no gate saw is neither automated nor, unless reported so, escalated.
 type Counts struct {
 	Decisions uint64 `ch:"decisions"`
-	Automated uint64 `ch:"automated"`
+	Automated uint64 `ch:"automated"` // by a rule of a policy
+	Defaulted uint64 `ch:"defaulted"` // given a default action that asks no person
 	Escalated uint64 `ch:"escalated"`
 }
+
+// countsByVerdict relies on a verdict having a reason only when it is the default action.
+const countsByVerdict = `toUInt64(sumIf(n - n_escalated, verdict NOT IN ('', 'ESCALATE') AND reason = '')) AS automated,
+	toUInt64(sumIf(n - n_escalated, verdict NOT IN ('', 'ESCALATE') AND reason != '')) AS defaulted`
 
 // A Period sums up a project's decisions from Start.
 type Period struct {
@@ -30,10 +35,10 @@ type Period struct {
 func (s *Store) Timeline(ctx context.Context, project uuid.UUID, from time.Time, step time.Duration) (all Period, steps []Period, err error) {
 	err = s.db.Select(ctx, &steps, `
 		SELECT toDateTime(intDiv(toUInt32(slice), $3) * $3, 'UTC') AS start, toFloat64(sum(femto)) / 1e15 AS cost,
-			sum(n) AS decisions, sum(n_escalated) AS escalated, toUInt64(sumIf(n - n_escalated, verdict != '')) AS automated,
+			sum(n) AS decisions, sum(n_escalated) AS escalated, `+countsByVerdict+`,
 			if(max(notEmpty(buckets)), quantilesExactWeightedArray(0.5, 0.99)(buckets, counts), []) AS latency
 		FROM rollup_slices FINAL
-		ARRAY JOIN groups.shadow AS shadow, groups.verdict AS verdict, groups.decisions AS n, groups.escalated AS n_escalated,
+		ARRAY JOIN groups.shadow AS shadow, groups.verdict AS verdict, groups.verdict_reason AS reason, groups.decisions AS n, groups.escalated AS n_escalated,
 			groups.cost_femto_usd AS femto, groups.latency_buckets AS buckets, groups.latency_counts AS counts
 		WHERE project_id = $1 AND slice >= toDateTime($2) AND NOT shadow
 		GROUP BY start WITH ROLLUP ORDER BY start`, project, from.Unix(), int(step.Seconds()))
@@ -61,10 +66,10 @@ type GroupCounts struct {
 // groupTraffic has the GroupCounts since @from. A question in a family that is in the list known stands as that family.
 const groupTraffic = `
 	SELECT if(question_id NOT IN known AND family_id IN known, family_id, question_id) AS id, model_served,
-		sum(n) AS decisions, sum(n_escalated) AS escalated, toUInt64(sumIf(n - n_escalated, verdict != '')) AS automated
+		sum(n) AS decisions, sum(n_escalated) AS escalated, ` + countsByVerdict + `
 	FROM rollup_slices FINAL
 	ARRAY JOIN groups.question_id AS question_id, groups.family_id AS family_id, groups.model_served AS model_served,
-		groups.shadow AS shadow, groups.verdict AS verdict, groups.decisions AS n, groups.escalated AS n_escalated
+		groups.shadow AS shadow, groups.verdict AS verdict, groups.verdict_reason AS reason, groups.decisions AS n, groups.escalated AS n_escalated
 	WHERE project_id = @project AND slice >= toDateTime(@from) AND NOT shadow
 	GROUP BY id, model_served`
 

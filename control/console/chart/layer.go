@@ -27,6 +27,7 @@ type Look string
 const (
 	First  Look = "first"  // solid, with round marks
 	Second Look = "second" // dashed or hatched, with square marks
+	Third  Look = "third"  // solid grey
 	Guide  Look = "guide"  // dotted or hollow
 )
 

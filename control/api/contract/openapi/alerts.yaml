@@ -152,7 +152,7 @@ components:
     Alert:
       type: object
       additionalProperties: false
-      required: [alert_id, rule_id, kind, severity, status, question_id, report_id, summary, opened_at, resolved_at]
+      required: [alert_id, rule_id, kind, severity, status, question_id, model_served, report_id, summary, opened_at, resolved_at]
       properties:
         alert_id: {$ref: '#/components/schemas/uuid'}
         rule_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
@@ -160,6 +160,7 @@ components:
         severity: {enum: [info, warning, critical]}
         status: {$ref: '#/components/schemas/AlertStatus'}
         question_id: {anyOf: [{$ref: '#/components/schemas/question_id'}, {type: 'null'}]}
+        model_served: {anyOf: [{$ref: '#/components/schemas/model'}, {type: 'null'}]}
         report_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
         summary: {$ref: '#/components/schemas/text'}
         opened_at: {$ref: '#/components/schemas/time'}

@@ -7,6 +7,9 @@ paths:
       parameters:
         - {$ref: '#/components/parameters/from'}
         - {$ref: '#/components/parameters/to'}
+        - {name: key_id, in: query, schema: {$ref: '#/components/schemas/uuid'}}
+        - {name: action, in: query, schema: {type: string}, description: 'Such as policy.activate, or policy for all of those.'}
+        - {name: target, in: query, schema: {type: string}}
         - {$ref: '#/components/parameters/cursor'}
         - {$ref: '#/components/parameters/limit'}
       responses:

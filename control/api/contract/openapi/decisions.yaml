@@ -146,7 +146,7 @@ components:
     Decision:
       type: object
       additionalProperties: false
-      required: [record, outcome, outcome_history, review_state]
+      required: [record, outcome, outcome_history, outcome_key_ids, review_state]
       properties:
         record: {$ref: '#/components/schemas/record'}
         outcome: {anyOf: [{$ref: '#/components/schemas/outcome'}, {type: 'null'}]}
@@ -154,5 +154,6 @@ components:
           type: array
           items: {$ref: '#/components/schemas/outcome'}
           description: The current one comes first.
+        outcome_key_ids: {type: array, items: {$ref: '#/components/schemas/uuid'}, description: The key that sent each outcome of the history.}
         review_state: {anyOf: [{$ref: '#/components/schemas/ReviewState'}, {type: 'null'}]}
         raw_state: {}

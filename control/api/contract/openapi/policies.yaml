@@ -94,6 +94,11 @@ paths:
               properties:
                 action: {enum: [submit, approve, activate, reject, retire, resume]}
                 reason: {type: string, maxLength: 1000, description: 'Needed to reject, retire or resume.'}
+                if_active: {$ref: '#/components/schemas/ShownVersion'}
+                if_suspended_by:
+                  type: [array, 'null']
+                  items: {$ref: '#/components/schemas/uuid'}
+                  description: The suspended_by that the caller was shown. The call is refused if the policy has another cause.
         required: true
       responses:
         '200':
@@ -150,6 +155,8 @@ paths:
               properties:
                 model_served: {$ref: '#/components/schemas/model'}
                 reason: {type: string, minLength: 1, maxLength: 1000}
+                if_active: {$ref: '#/components/schemas/ShownVersion'}
+                to_version: {type: [integer, 'null'], description: The call is refused if it would activate another version.}
         required: true
       responses:
         '200':
@@ -168,10 +175,11 @@ paths:
 components:
   schemas:
     PolicyState: {enum: [draft, proposed, approved, active, rejected, retired]}
+    ShownVersion: {type: [integer, 'null'], description: 'The active version that the caller was shown, or 0 for none. The call is refused if that has changed.'}
     PolicyView:
       type: object
       additionalProperties: false
-      required: [policy, state, guarantee_status, suspended_by, deciding, warnings, events]
+      required: [policy, state, guarantee_status, suspended_by, deciding, warnings, events, suspensions]
       properties:
         policy: {$ref: '#/components/schemas/policy'}
         state: {$ref: '#/components/schemas/PolicyState'}
@@ -194,6 +202,19 @@ components:
               key_id: {$ref: '#/components/schemas/uuid'}
               reason: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
               at: {$ref: '#/components/schemas/time'}
+        suspensions:
+          type: array
+          description: The last 20, past and present, oldest first.
+          items:
+            type: object
+            additionalProperties: false
+            required: [report_id, kind, summary, at, lifted_at]
+            properties:
+              report_id: {$ref: '#/components/schemas/uuid'}
+              kind: {enum: [probability_drift, calibration, policy_violation, withdrawal]}
+              summary: {type: string}
+              at: {$ref: '#/components/schemas/time'}
+              lifted_at: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}], description: When new labels lifted it. A resume is among the events.}
     PolicyDiff:
       type: object
       additionalProperties: false

@@ -131,7 +131,10 @@ paths:
       operationId: releaseReviewItem
       summary: Return an item to its place in the queue
       x-scope: review
-      parameters: [{$ref: '#/components/parameters/id'}, {$ref: '#/components/parameters/lease_until'}]
+      parameters:
+        - {$ref: '#/components/parameters/id'}
+        - {$ref: '#/components/parameters/lease_until'}
+        - {name: force, in: query, schema: {type: boolean, default: false}, description: Lets an admin key free an item that another key holds.}
       responses:
         '200':
           description: The item.
@@ -162,7 +165,7 @@ components:
       type: object
       additionalProperties: false
       required: [item_id, decision_id, question_id, question_name, definition, options_vary, model_served, probabilities, tags, external_ref, link, state, label,
-        audit, priority, lease_until]
+        audit, priority, lease_until, held_by, labeled_by]
       properties:
         item_id: {$ref: '#/components/schemas/uuid'}
         decision_id: {$ref: '#/components/schemas/uuid'}
@@ -185,4 +188,6 @@ components:
           type: number
           description: 'The highest is handed out first: audits from the surest, then escalations from the least certain.'
         lease_until: {anyOf: [{$ref: '#/components/schemas/time'}, {type: 'null'}]}
+        held_by: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}], description: The key that holds it.}
+        labeled_by: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}], description: The key that gave its label.}
         raw_state: {}
