@@ -17,6 +17,7 @@ import (
 	"trimset.dev/trimset/control/alert/channel"
 	"trimset.dev/trimset/control/api"
 	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/batch/eval"
 	"trimset.dev/trimset/control/console"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/internal/change"
@@ -96,7 +97,9 @@ func Open(c Config) (_ *Plane, err error) {
 	s.Policies = &policy.Service{DB: c.DB, Questions: s.Questions, Batches: s.Batches, Changed: p.changed}
 	s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckChange, s.Policies.Withdraw
 	s.Decisions = &decision.Service{DB: c.DB, Questions: s.Questions, Audit: s.Audit}
-	if s.Ingest, err = decision.NewWriter(c.DB, s.Questions, tombstone.NewGuard(c.DB, c.Secret), s.Batches, c.Log); err != nil {
+	tombstones := tombstone.NewGuard(c.DB, c.Secret)
+	s.Eval = &eval.Service{DB: c.DB, Batches: s.Batches, Questions: s.Questions, Policies: s.Policies, Audit: s.Audit, Tombstones: tombstones}
+	if s.Ingest, err = decision.NewWriter(c.DB, s.Questions, tombstones, s.Batches, c.Log); err != nil {
 		s.Directory.Close()
 		return nil, err
 	}
@@ -155,6 +158,9 @@ func (p *Plane) Close() {
 
 // Directory returns the keys and projects for the proxy.
 func (p *Plane) Directory() proxy.Directory { return p.services.Directory }
+
+// Reach gives the API its way to the models, for evaluations. It comes before Mount.
+func (p *Plane) Reach(models eval.Models) { p.services.Eval.Models = models }
 
 // Status never blocks.
 func (p *Plane) Status() Status { return p.services.Directory.Status() }

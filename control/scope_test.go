@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -21,7 +22,7 @@ import (
 type access struct {
 	route    string
 	scope    apikey.Scope
-	id, body string // id fills the route's parameter, or else follows its path
+	id, body string // id fills the route's parameter, or else follows its path, as its query does
 	owner    int    // the status for the project's own key
 	stranger int    // and for another project's admin key
 }
@@ -29,7 +30,8 @@ type access struct {
 func (a access) line() string {
 	if before, rest, ok := strings.Cut(a.route, "{"); ok {
 		_, after, _ := strings.Cut(rest, "}")
-		return before + a.id + after
+		id, _, _ := strings.Cut(a.id, "?")
+		return before + id + after + a.id[len(id):]
 	}
 	return a.route + a.id
 }
@@ -68,6 +70,8 @@ func accessTable(g gateway) (rows []access, private []string) {
 	batch := g.call("POST /v1/batches", `{"name":"private-batch"}`).is(201).get("batch_id")
 	g.importInto(batch, q, "private-import")
 	answers := fmt.Sprintf(`{"question":%s,"answers":[{"decision_id":%q,"ts":%q,"model_served":"zev-1","probabilities":[0.5]}]}`, q.Definition(), wire.NewDecisionID(now), stamp)
+	examples := fmt.Sprintf(`{"question":%s,"question_name":"fraud","examples":[{"state":"an order"}]}`, q.Definition())
+	g.reach(http.NotFoundHandler())
 
 	return []access{
 		{"GET /v1/policies", ingest, "", "", 200, 200},
@@ -95,6 +99,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/batches", read, "", "", 200, 200},
 		{"GET /v1/admin/batches/{batch}", read, "private-batch", "", 200, 404},
 		{"GET /v1/admin/exports/imports", admin, "?model_served=zev-1&question=" + q.ID(), "", 200, 200},
+		{"GET /v1/admin/questions/{q}/examples", admin, "fraud?model_served=zev-1", "", 200, 404},
 		{"GET /v1/review/items", review, "", "", 200, 200},
 		{"GET /v1/review/items/{id}", review, item, "", 200, 404},
 
@@ -123,6 +128,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"POST /v1/review/claim", review, "", `{"count":1}`, 200, 200},
 		{"POST /v1/admin/jobs/{id}/cancel", admin, job.get("job_id"), "", 409, 404},
 		{"POST /v1/admin/outcomes:latest", admin, "", `{"prefixes":["pri"]}`, 200, 200},
+		{"POST /v1/admin/evaluations", admin, "", examples, 200, 200},
 		{"POST /v1/batches", ingest, "", `{"name":"labels"}`, 201, 201},
 		{"POST /v1/batches/{id}/answers", ingest, batch, answers, 200, 404},
 		{"POST /v1/admin/questions/{q}/attach", admin, q.ID(), `{"to":"tool"}`, 422, 404},

@@ -1,4 +1,4 @@
-// Package dataset reads a user's file of past answers, or of late labels, as
+// Package dataset reads a user's file of past answers, late labels or examples, as
 // the tools of analysts write it.
 //
 // It works out from the names and the values which column holds what, and says
@@ -22,7 +22,7 @@ import (
 // MaxRows is the most that a file may have.
 const MaxRows = 20_000_000
 
-// Settings are what the user can say of either kind of file. Each is optional.
+// Settings are what the user can say of any kind of file. Each is optional.
 type Settings struct {
 	Names    sheet.Names // of the settings, for messages
 	Encoding string
@@ -65,7 +65,7 @@ type Use struct {
 	As    string   `json:"as"`
 }
 
-// A file is what the two kinds have in common.
+// A file is what the kinds have in common.
 type file struct {
 	Settings
 	sheet   *sheet.Sheet
@@ -202,8 +202,11 @@ func (f *file) choose(setting sheet.Setting, chosen string, usual ...string) (in
 	return column, nil
 }
 
+// A missingError is for a column that the file lacks.
+type missingError struct{ error }
+
 func (f *file) missing(name string, setting sheet.Setting) error {
-	return fmt.Errorf("no column is named %.40q among %.40q; name it with %s", name, few(f.sheet.Header()), f.name(setting))
+	return missingError{fmt.Errorf("no column is named %.40q among %.40q; name it with %s", name, few(f.sheet.Header()), f.name(setting))}
 }
 
 // few returns as many names as a message has room for.

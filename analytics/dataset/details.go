@@ -72,12 +72,19 @@ func (a *Answers) chooseDetails() (err error) {
 }
 
 func (a *Answers) addTag(key string, column int) error {
-	if !row.IsTagKey(key) {
-		return fmt.Errorf("%.40q cannot be the key of a tag, which has up to 64 of A-Z, a-z, 0-9 and _.-; rename the column", key)
+	tag, err := a.useAsTag(key, column)
+	if err == nil {
+		a.details.tags = append(a.details.tags, tag)
 	}
-	a.details.tags = append(a.details.tags, tagColumn{key, column})
-	a.use(fmt.Sprintf("the tag %q", key), column)
-	return nil
+	return err
+}
+
+func (f *file) useAsTag(key string, column int) (tagColumn, error) {
+	if !row.IsTagKey(key) {
+		return tagColumn{}, fmt.Errorf("%.40q cannot be the key of a tag, which has up to 64 of A-Z, a-z, 0-9 and _.-; rename the column", key)
+	}
+	f.use(fmt.Sprintf("the tag %q", key), column)
+	return tagColumn{key, column}, nil
 }
 
 // findDetails takes the columns with a usual name that are left, if their first rows fit it.

@@ -91,9 +91,8 @@ func (o *Outcomes) findTargets(idColumn string) (err error) {
 }
 
 func (o *Outcomes) findLabels(ctx context.Context, q *wire.Question, given string) (err error) {
-	v := vocabularyOf(q)
 	if given != "" {
-		o.labels = labeler{&truth{columns: []int{o.sheet.Column("label")}}, v}
+		o.labels = labeler{&truth{columns: []int{o.sheet.Column("label")}}, vocabularyOf(q)}
 		if o.given, err = ParseLabel(q, given); err != nil {
 			return fmt.Errorf("%s: %w", o.name("label"), err)
 		}
@@ -105,24 +104,31 @@ func (o *Outcomes) findLabels(ctx context.Context, q *wire.Question, given strin
 		return fmt.Errorf("%w, or give all rows one %s", err, o.name("label"))
 	case err != nil:
 		return err
+	}
+	o.labels, err = o.labelerFor(q, t)
+	return err
+}
+
+// labelerFor reads the labels of a file that has no answers to go by.
+func (f *file) labelerFor(q *wire.Question, t *truth) (_ labeler, err error) {
+	v := vocabularyOf(q)
+	switch {
 	case q.Type() == wire.Noul:
-		o.labels, err = o.yesNoLabeler(q, t, nil)
-		return err
-	case o.Positive != "":
-		return fmt.Errorf("this is a %s question; leave out %s", q.Type(), o.name("positive"))
-	case q.IsFamily() && len(o.Options) > 0:
-		if q, err = define(wire.Choice, "", nil, o.Options); err != nil {
-			return err
+		return f.yesNoLabeler(q, t, nil)
+	case f.Positive != "":
+		return labeler{}, fmt.Errorf("this is a %s question; leave out %s", q.Type(), f.name("positive"))
+	case q.IsFamily() && len(f.Options) > 0:
+		if q, err = define(wire.Choice, "", nil, f.Options); err != nil {
+			return labeler{}, err
 		}
 		v = vocabularyOf(q)
 		v.open = true
 	}
-	order, err := o.orderOf(q)
+	order, err := f.orderOf(q)
 	if err != nil {
-		return err
+		return labeler{}, err
 	}
-	o.labels, err = o.listLabeler(q, t, v, order)
-	return err
+	return f.listLabeler(q, t, v, order)
 }
 
 // orderOf returns q's answers as Options list them. Levels have an order of their own.

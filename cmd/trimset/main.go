@@ -19,6 +19,7 @@ type cli struct {
 	Mock    mockCmd    `cmd:"" group:"Run" help:"Serve a stand-in model with synthetic answers."`
 	Version versionCmd `cmd:"" group:"Run" help:"Print the version."`
 
+	Eval     evalCmd     `cmd:"" group:"Learn" help:"Ask models about examples, and see what each would automate."`
 	Import   importCmd   `cmd:"" group:"Learn" help:"Import past answers with their labels, from CSV, JSON or Parquet."`
 	Outcomes outcomesCmd `cmd:"" group:"Learn" help:"Tell trimset what turned out to be true."`
 	Batches  batchesCmd  `cmd:"" group:"Learn" help:"List the imports, and withdraw one."`

@@ -61,6 +61,8 @@ func (a *API) Routes() []Route {
 		{"POST", "/v1/admin/batches/{batch}/withdraw", apikey.Admin, startJob("batch", a.Batches.Withdraw)},
 		{"POST", "/v1/admin/questions/{q}/attach", apikey.Admin, patiently(startJob("q", a.Batches.Attach))},
 		{"GET", "/v1/admin/exports/imports", apikey.Admin, a.export(a.Batches.Imported, "question", "model_served", "from", "to")},
+		{"POST", "/v1/admin/evaluations", apikey.Admin, patiently(with((*request).body, a.evaluate))},
+		{"GET", "/v1/admin/questions/{q}/examples", apikey.Admin, patiently(a.exportExamples)},
 		{"POST", "/v1/admin/outcomes:latest", apikey.Admin, withBody(a.findLatestOutcomes)},
 
 		{"POST", "/v1/admin/questions/{q}/drift-checks", apikey.Admin, startJob("q", a.Monitor.StartCheck)},

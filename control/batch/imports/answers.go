@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"trimset.dev/trimset/analytics/dataset"
+	"trimset.dev/trimset/analytics/dataset/definition"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/wire"
 )
@@ -85,10 +86,11 @@ func (o AnswerSettings) findQuestion(ctx context.Context, f *answerFile) (q, fam
 	case o.Definition != nil && question.IsID(o.Name):
 		return nil, nil, fmt.Errorf("with %s, %s must be a name", name("definition"), name("question"))
 	case o.Definition != nil:
-		q, err = parseDefinition(o.Name, o.Definition)
+		d, err := definition.Parse(o.Definition, o.Name, "")
 		if err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", name("definition"), err)
 		}
+		q = d.Question
 	}
 	known, err := f.im.Gateway.Question(ctx, o.Name)
 	switch {

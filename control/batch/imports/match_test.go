@@ -54,10 +54,11 @@ func added(rows []entry, fates []fate) string {
 
 // The next import finds an interrupted one's decisions by these ids, and its labels by theirs.
 func TestIDsStayAsTheyAre(t *testing.T) {
-	q, err := parseDefinition("q", []byte(`{"type": "choice", "instructions": "Which?", "options": ["b", "a"]}`))
+	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"q": {"type": "choice", "instructions": "Which?", "options": ["b", "a"]}}`))
 	if err != nil {
 		t.Fatal(err)
 	}
+	q := asked[0].Question
 	label := wire.StringLabel("a")
 	id := newHasher(q, q.ID(), "m").content([]float64{0.25, 0.75}, time.Time{}, "").id(checksumOf(label), 1)
 	o := outcome{Outcome: dataset.Outcome{DecisionID: id, Label: label}, source: answerSource}

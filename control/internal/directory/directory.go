@@ -121,6 +121,12 @@ func (g *Grant) ETag() string { return g.state.bundle.ETag }
 // not be changed.
 func (g *Grant) Settings() *project.Settings { return &g.state.settings }
 
+// Relay returns the key's project as the proxy has it, but with no Gate. It is shared and must not be changed.
+func (g *Grant) Relay() *proxy.Project { return g.state.project }
+
+// Upstreams returns those that the key's project may use, which are shared and must not be changed.
+func (g *Grant) Upstreams() []project.Upstream { return g.state.available }
+
 // Bundle returns the bundle of the key's project as JSON, which is shared and
 // must not be changed.
 func (g *Grant) Bundle() []byte { return g.state.bundleJSON }

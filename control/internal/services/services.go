@@ -10,6 +10,7 @@ import (
 
 	"trimset.dev/trimset/control/alert"
 	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/batch/eval"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/internal/directory"
 	"trimset.dev/trimset/control/internal/problem"
@@ -37,6 +38,7 @@ type Services struct {
 	Ingest    *decision.Writer
 	Erase     *decision.Eraser
 	Batches   *batch.Service
+	Eval      *eval.Service
 	Jobs      *job.Runner
 	Alerts    *alert.Service
 	Monitor   *monitor.Service

@@ -12,6 +12,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/wire"
 )
@@ -101,4 +102,24 @@ func splitSetting(path string) []string {
 		return slices.DeleteFunc(m[1:], func(name string) bool { return name == "" })
 	}
 	return strings.Split(path, ".")
+}
+
+// Given reports whether any action was.
+func (a *Actions) Given() bool {
+	return a.HighMeans != "" || a.AcceptBelowLevel != nil || a.BlockFromLevel != nil || len(a.BlockOption) > 0
+}
+
+// For returns the actions that q would have with these.
+func (a *Actions) For(q *Question) (compile.Actions, error) {
+	s, err := a.apply(q)
+	return s.Actions.Compile(), err
+}
+
+// Save stores the actions with q.
+func (a *Actions) Save(ctx context.Context, c *Client, q *Question) error {
+	s, err := a.apply(q)
+	if err != nil {
+		return err
+	}
+	return q.save(ctx, c, s)
 }

@@ -143,3 +143,11 @@ func decode(document []byte) (value any, err error) {
 	err = decoder.Decode(&value)
 	return value, err
 }
+
+// ShellWord returns text in a form that is safe to paste as one argument.
+func ShellWord(text string) string {
+	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-./:") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(Text(text), "'", `'\''`) + "'"
+}

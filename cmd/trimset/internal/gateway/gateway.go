@@ -109,6 +109,7 @@ func Run(ctx context.Context, config Config, ln *proxy.Listener) (err error) {
 		return err
 	}
 	defer g.proxy.Close()
+	g.plane.Reach(g.proxy)
 
 	if err := g.serve(ctx, ln); err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/cmd/trimset/internal/client"
+	"trimset.dev/trimset/cmd/trimset/internal/display"
 	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/batch/imports"
 )
@@ -68,7 +69,7 @@ func (o Options) importer(api *client.Client) *imports.Importer {
 	return &imports.Importer{
 		Gateway: gateway{api}, Progress: api.Progress, Batch: o.Name, DryRun: o.DryRun, Names: spell,
 		HowToSet: func(question, setting, value string) string {
-			return fmt.Sprintf("run: trimset questions set %s %s=%s", shellWord(question), setting, value)
+			return fmt.Sprintf("run: trimset questions set %s %s=%s", display.ShellWord(question), setting, value)
 		},
 	}
 }

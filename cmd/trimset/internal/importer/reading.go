@@ -9,8 +9,8 @@ import (
 	"trimset.dev/trimset/cmd/trimset/internal/display"
 )
 
-// printReading says how a file was read.
-func printReading(w io.Writer, r dataset.Reading, warnings []string) {
+// PrintReading says how a file was read.
+func PrintReading(w io.Writer, r dataset.Reading, warnings []string) {
 	fmt.Fprintf(w, "Read as %s:\n", r.Format)
 	for _, use := range r.Columns {
 		fmt.Fprintf(w, "  %s: %s\n", quoted(use.Names), display.Text(use.As))

@@ -32,7 +32,7 @@ func (r *Report) Print(w io.Writer) error {
 	}
 	fmt.Fprintf(out, "%s: %d matched, %d held for a decision to arrive, %d already imported, %d rejected.%s\n",
 		english.Plural(r.Rows, "row", ""), r.Matched, r.Held, r.Duplicates, r.Rejected, mention(r.Batch))
-	printReading(out, r.Reading, r.Warnings)
+	PrintReading(out, r.Reading, r.Warnings)
 	if r.Unlabeled > 0 {
 		fmt.Fprintf(out, "Passed over for having no label: %s.\n", rows(r.Unlabeled))
 	}

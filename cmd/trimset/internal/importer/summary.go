@@ -33,7 +33,7 @@ func (s *Summary) Print(w io.Writer) error {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s: %s stored, %s already imported. %s stored, %s with no label.%s\n",
 		rows(s.Rows), humanize.Comma(int64(s.Stored)), humanize.Comma(int64(s.Duplicates)), english.Plural(s.Labels, "label", ""), rows(s.Unlabeled), mention(s.Batch))
-	printReading(&out, s.Reading, s.Warnings)
+	PrintReading(&out, s.Reading, s.Warnings)
 	if s.DryRun {
 		fmt.Fprintln(&out, "This was a dry run: nothing was stored.")
 	} else {
@@ -61,15 +61,7 @@ func missingFlags(q *question.View) string {
 func nextStep(question string, models []string, flags string) string {
 	var out strings.Builder
 	for _, model := range models {
-		fmt.Fprintf(&out, "Next: trimset compile %s --model %s --alpha 2%%\n", shellWord(question), shellWord(model))
+		fmt.Fprintf(&out, "Next: trimset compile %s --model %s --alpha 2%%\n", display.ShellWord(question), display.ShellWord(model))
 	}
 	return out.String() + flags
-}
-
-// shellWord returns text in a form that is safe to paste as one argument.
-func shellWord(text string) string {
-	if strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-./:") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(display.Text(text), "'", `'\''`) + "'"
 }

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/google/uuid"
+
+	"trimset.dev/trimset/sink/db"
+)
+
+// ExampleOutcomePrefix starts the outcome_id of every label that came with an example.
+const ExampleOutcomePrefix = "eval1-"
+
+// ImportsByID returns those among ids that are imported answers of a group. It reads nothing from before the first of those.
+func (s *Store) ImportsByID(ctx context.Context, g Group, ids []uuid.UUID) ([]*Decision, error) {
+	const ofGroup = `project_id = @project AND question_id = @question AND model_requested = 'import' AND model_served = @model`
+	found, _, err := s.readDecisions(db.WithList(ctx, "ids", ids), `
+		SELECT true, `+decisionRow+` FROM decision_rows PREWHERE `+ofGroup+`
+		WHERE decision_id IN ids AND ts >= (SELECT ifNull(minOrNull(first_seen), now64(6)) FROM question_sightings WHERE `+ofGroup+`)
+		ORDER BY ts LIMIT 1 BY decision_id`,
+		params{"project": g.Project, "question": g.Question.ID(), "model": g.Model})
+	return found, err
+}
+
+// ExampleLabels returns, as JSON, the last label that an example gave each of some decisions.
+func (s *Store) ExampleLabels(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (labels map[uuid.UUID]string, err error) {
+	err = s.db.QueryRow(db.WithList(ctx, "ids", ids), `
+		SELECT mapFromArrays(groupArray(decision_id), groupArray(label)) FROM (
+			SELECT decision_id, toString(argMax(label_json, outcome_key)) AS label FROM outcome_rows
+			WHERE project_id = ? AND startsWith(outcome_key, ?) AND decision_id IN ids GROUP BY decision_id)`,
+		project, "i"+ExampleOutcomePrefix).Scan(&labels)
+	if err != nil {
+		return nil, fmt.Errorf("reading the labels of examples: %w", err)
+	}
+	return labels, nil
+}
+
+// A SampledDecision is one that an AnswerQuery selected.
+type SampledDecision struct {
+	ID    uuid.UUID
+	TS    time.Time
+	Class int // as in an AnswerLabel
+}
+
+// SampledDecisions returns the decisions behind the answers that a query selects, the oldest first.
+func (s *Store) SampledDecisions(ctx context.Context, q AnswerQuery) (found []SampledDecision, err error) {
+	if q.Shares != nil && len(q.Shares) == 0 {
+		return nil, nil
+	}
+	p, err := s.bind(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	var d SampledDecision
+	var class int16
+	err = s.eachRow(ctx, `
+		SELECT * FROM (
+			WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
+			SELECT decision_id, ts, toInt16(class) FROM (`+labelJoin{Decisions: q.drawn(), ByIDHash: true, NoDefaultRule: true}.String()+`)
+			WHERE class != -1 OR NOT @only_labeled ORDER BY id_hash LIMIT @limit)
+		ORDER BY ts, decision_id`+answerSettings, p, []any{&d.ID, &d.TS, &class}, func() error {
+		d.Class = int(class)
+		found = append(found, d)
+		return nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("listing the sample of %s: %w", q.Question.ID(), err)
+	}
+	return found, nil
+}
