@@ -92,7 +92,7 @@ func Open(c Config) (_ *Plane, err error) {
 		s.Projects.AlertChannels = append(s.Projects.AlertChannels, project.AlertChannel{Name: ch.Name, Kind: string(ch.Kind), Projects: ch.Projects})
 	}
 	s.Jobs = &job.Runner{DB: c.DB, Changed: p.changed, Log: c.Log}
-	s.Questions = &question.Service{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects, Changed: p.changed}
+	s.Questions = &question.Service{DB: c.DB, Projects: s.Projects, Changed: p.changed}
 	s.Batches = &batch.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Changed: p.changed}
 	s.Policies = &policy.Service{DB: c.DB, Questions: s.Questions, Batches: s.Batches, Changed: p.changed}
 	s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckChange, s.Policies.Withdraw
@@ -110,7 +110,7 @@ func Open(c Config) (_ *Plane, err error) {
 	s.Review = &review.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Ingest: s.Ingest, Audit: s.Audit, Alerts: s.Alerts, Log: c.Log}
 	pricer := &decision.Pricer{DB: c.DB, Jobs: s.Jobs, Projects: s.Projects}
 	s.Projects.OnPrices = pricer.Start
-	for _, service := range []interface{ Register() }{pricer, s.Questions, s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
+	for _, service := range []interface{ Register() }{pricer, s.Batches, s.Erase, s.Learn, s.Alerts, s.Monitor, s.Review} {
 		service.Register()
 	}
 	tables := store.New(c.DB)

@@ -71,6 +71,9 @@ func accessTable(g gateway) (rows []access, private []string) {
 	g.importInto(batch, q, "private-import")
 	answers := fmt.Sprintf(`{"question":%s,"answers":[{"decision_id":%q,"ts":%q,"model_served":"zev-1","probabilities":[0.5]}]}`, q.Definition(), wire.NewDecisionID(now), stamp)
 	examples := fmt.Sprintf(`{"question":%s,"question_name":"fraud","examples":[{"state":"an order"}]}`, q.Definition())
+	sampled := strings.NewReplacer(decision, wire.NewDecisionID(now).String(), "zev", "sampled")
+	g.call("POST /v1/decisions:log", sampled.Replace(records)).is(200)
+	g.call("POST /v1/outcomes", sampled.Replace(outcomes(true))).is(200, "matched=1")
 	g.reach(http.NotFoundHandler())
 
 	return []access{
@@ -99,7 +102,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 		{"GET /v1/admin/batches", read, "", "", 200, 200},
 		{"GET /v1/admin/batches/{batch}", read, "private-batch", "", 200, 404},
 		{"GET /v1/admin/exports/imports", admin, "?model_served=zev-1&question=" + q.ID(), "", 200, 200},
-		{"GET /v1/admin/questions/{q}/examples", admin, "fraud?model_served=zev-1", "", 200, 404},
+		{"GET /v1/admin/questions/{q}/examples", admin, "fraud?model_served=sampled-1", "", 200, 404},
 		{"GET /v1/review/items", review, "", "", 200, 200},
 		{"GET /v1/review/items/{id}", review, item, "", 200, 404},
 

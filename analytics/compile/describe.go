@@ -152,21 +152,17 @@ func (s *study) condition(c cut) string {
 		scalar = "the likeliest option when its probability"
 	}
 
-	comparison, bound := "at least", c.threshold
-	if rule.Op == gate.Below {
-		comparison = "below"
-	}
-	if last := fired[len(fired)-1].scalar; c.threshold == c.curve.edge(last) {
+	bound, last := c.threshold, fired[len(fired)-1].scalar
+	endsAtLast := bound == c.curve.edge(last)
+	if endsAtLast {
 		bound = last
-		if rule.Op == gate.Below {
-			comparison = "at most"
-		}
 	}
-	switch {
-	case isIdentity(s.Calibration):
-		return fmt.Sprintf("%s is %s %s", scalar, comparison, decimal(bound, 0))
-	case rule.Scalar == gate.ScalarP:
-		return fmt.Sprintf("%s is %s %s", scalar, comparison, decimal(min(rawYes(s.Calibration, c.threshold), 1), 0))
+	if !isIdentity(s.Calibration) && rule.Scalar == gate.ScalarP {
+		return fmt.Sprintf("%s is %s", scalar, compared(rule.Op, min(rawYes(s.Calibration, c.threshold), 1), endsAtLast))
+	}
+	comparison := compared(rule.Op, bound, endsAtLast || rounded(bound) == last)
+	if isIdentity(s.Calibration) {
+		return fmt.Sprintf("%s is %s", scalar, comparison)
 	}
 
 	// A temperature reads the whole answer, so no one number of the model's matches the threshold.
@@ -181,8 +177,30 @@ func (s *study) condition(c cut) string {
 	if rule.Op == gate.Below {
 		side = "less"
 	}
-	return fmt.Sprintf("%s is %s %s once calibrated (in the sample, the model's own was then %s or %s)",
-		scalar, comparison, decimal(bound, 0), decimal(leastSure, 0), side)
+	return fmt.Sprintf("%s is %s once calibrated (in the sample, the model's own was then %s or %s)",
+		scalar, comparison, decimal(leastSure, 0), side)
+}
+
+// compared words a rule's bound. One that is the next float above a round number puts that number
+// on the other side than it reads. fires says that the rule is known to fire on the number shown.
+func compared(op gate.Op, bound float64, fires bool) string {
+	justAbove := bound == math.Nextafter(rounded(bound), 2)
+	words := "at least "
+	switch {
+	case op == gate.Below && (fires || justAbove):
+		words = "at most "
+	case op == gate.Below:
+		words = "below "
+	case justAbove && !fires:
+		words = "above "
+	}
+	return words + decimal(bound, 0)
+}
+
+// rounded returns a probability as decimal shows it.
+func rounded(p float64) float64 {
+	shown, _ := strconv.ParseFloat(decimal(p, 0), 64)
+	return shown
 }
 
 // warnings says what the reader of a certified policy should know. They hold no value of a tag.

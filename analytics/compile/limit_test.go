@@ -67,7 +67,7 @@ func TestWhereAYesOrNoRuleStops(t *testing.T) {
 		"at the least sure item":         {fitted(t, allNo), map[float64]gate.Action{0.3: accept, 0.3000001: escalate, 0.999: escalate}, "It accepts when P(yes) is at most 0.3."},
 		"in the gap, where the fit says": {rare, map[float64]gate.Action{0.45: accept, 0.51: escalate}, "below 0.5."},
 		"where the fit turns early":      {withMaps(rare, identity, wary), map[float64]gate.Action{0.3: accept, 0.45: escalate}, "below 0.375."},
-		"though the fit never turns":     {withMaps(timid, identity, neverYes), map[float64]gate.Action{0.01: accept, 0.2: escalate}, "below 0.105."},
+		"though the fit never turns":     {withMaps(timid, identity, neverYes), map[float64]gate.Action{0.105: accept, 0.2: escalate}, "at most 0.105."},
 		"each rule on its own side":      {apart, map[float64]gate.Action{0.39: accept, 0.45: escalate, 0.5: block}, "It blocks when P(yes) is at least 0.5."},
 		"between 1e-30 and 1e-15":        {fitted(t, nearZero), map[float64]gate.Action{1e-30: accept, 1e-15: block}, "below 5e-16."},
 		"just short of 1":                {fitted(t, nearOne), map[float64]gate.Action{1 - 1e-8: accept, 1 - 5e-8: escalate}, "at least 0.99999997."},

@@ -40,9 +40,10 @@ func (c *questionsShowCmd) Run(ctx context.Context) error {
 
 type questionsSetCmd struct {
 	apiFlags
-	Question string   `arg:"" help:"A name or an id."`
-	Settings []string `arg:"" optional:"" sep:"none" name:"setting=value" help:"Such as default_action=BLOCK, options_vary=true or review.deadline_days=5. null restores a default."`
-	Name     string   `help:"Pin this name to the question."`
+	Question     string   `arg:"" help:"A name or an id."`
+	Settings     []string `arg:"" optional:"" sep:"none" name:"setting=value" help:"Such as default_action=BLOCK, options_vary=true or review.deadline_days=5. null restores a default."`
+	Name         string   `help:"Pin this name to the question."`
+	SettingsFrom string   `placeholder:"QUESTION" help:"First take over the settings of another wording, but none of its policies."`
 }
 
 func (c *questionsSetCmd) Run(ctx context.Context) error {
@@ -57,8 +58,11 @@ func (c *questionsSetCmd) Run(ctx context.Context) error {
 	if c.Name != "" {
 		patch["name"] = c.Name
 	}
+	if c.SettingsFrom != "" {
+		patch["settings_from"] = c.SettingsFrom
+	}
 	if len(patch) == 0 {
-		return errors.New("nothing to change; give --name or SETTING=VALUE")
+		return errors.New("nothing to change; give --name, --settings-from or SETTING=VALUE")
 	}
 	return c.show(client.Patch[json.RawMessage](ctx, c.api, client.Admin("questions", c.Question), patch))
 }

@@ -73,7 +73,11 @@ func (s *Service) resolve(ctx context.Context, topic Topic, quiet time.Duration)
 	if topic.Kind.oneOff() {
 		return nil
 	}
-	_, err := db.Update(ctx, s.DB, topic.key(), func(t *thread, _ bool) error {
+	return s.resolveThread(ctx, topic.key(), quiet)
+}
+
+func (s *Service) resolveThread(ctx context.Context, key db.Key, quiet time.Duration) error {
+	_, err := db.Update(ctx, s.DB, key, func(t *thread, _ bool) error {
 		alert, now := t.last(), s.now()
 		if alert == nil || alert.Status == Resolved || quiet > 0 && now.Sub(t.RaisedAt) < quiet {
 			return errNothingToDo
@@ -82,7 +86,7 @@ func (s *Service) resolve(ctx context.Context, topic Topic, quiet time.Duration)
 		return nil
 	})
 	if err != nil && !errors.Is(err, errNothingToDo) {
-		return fmt.Errorf("resolving %s: %w", topic.Kind, err)
+		return fmt.Errorf("resolving %s: %w", key.ID, err)
 	}
 	return nil
 }

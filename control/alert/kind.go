@@ -17,6 +17,7 @@ const (
 	JoinBacklog     Kind = "join_backlog"
 	ReviewCapacity  Kind = "review_capacity"
 	ImportUnmatched Kind = "import_unmatched"
+	QuestionChanged Kind = "question_changed"
 	SpoolFilling    Kind = "spool_filling"
 )
 
@@ -49,6 +50,7 @@ var severities = map[Kind]Severity{
 	JoinBacklog:         Warning,
 	ReviewCapacity:      Warning,
 	ImportUnmatched:     Warning,
+	QuestionChanged:     Warning,
 	ProposalReady:       Info,
 	PolicyChanged:       Info,
 }

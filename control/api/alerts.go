@@ -23,7 +23,7 @@ func (a *API) patchAlertRule(ctx context.Context, r *request, id uuid.UUID) (any
 	return a.Alerts.PatchRule(ctx, r.Actor, id, patch)
 }
 
-func (a *API) listDriftReports(ctx context.Context, r *request, p page.Request) (any, error) {
+func (a *API) listDriftReports(ctx context.Context, r *request, p page.Request) (page.List[*drift.Report], error) {
 	return a.Monitor.Reports(ctx, r.Actor.Project, monitor.Filter{
 		Question: r.query("question"), ModelServed: r.query("model_served"), Kind: drift.Kind(r.query("kind")), Triggered: r.query("triggered"),
 	}, p)

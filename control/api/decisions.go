@@ -11,6 +11,7 @@ import (
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
+	"trimset.dev/trimset/wire"
 )
 
 var (
@@ -19,10 +20,10 @@ var (
 	listFilters   = slices.Concat(exportFilters, []string{"action", "outcome", "request_id"})
 )
 
-func (a *API) listDecisions(ctx context.Context, r *request, p page.Request) (any, error) {
+func (a *API) listDecisions(ctx context.Context, r *request, p page.Request) (page.List[*wire.Record], error) {
 	sel, err := r.selection()
 	if err != nil {
-		return nil, err
+		return page.List[*wire.Record]{}, err
 	}
 	return a.Decisions.List(ctx, r.Actor.Project, decision.Filter{Selection: sel, Action: r.query("action"), Outcome: r.query("outcome")}, p)
 }

@@ -12,7 +12,7 @@ import (
 	"trimset.dev/trimset/control/policy"
 )
 
-func (a *API) listPolicies(ctx context.Context, r *request, p page.Request) (any, error) {
+func (a *API) listPolicies(ctx context.Context, r *request, p page.Request) (page.List[policy.View], error) {
 	filter := policy.Filter{Question: r.query("question"), ModelServed: r.query("model_served"), State: policy.State(r.query("state"))}
 	return a.Policies.List(ctx, r.Actor.Project, filter, p)
 }
@@ -49,7 +49,7 @@ func (a *API) rollBackPolicy(ctx context.Context, r *request, in policy.Rollback
 	return a.Policies.Rollback(ctx, r.Actor, r.param("q"), in)
 }
 
-func (a *API) listFits(ctx context.Context, r *request, p page.Request) (any, error) {
+func (a *API) listFits(ctx context.Context, r *request, p page.Request) (page.List[*policy.Fit], error) {
 	return a.Learn.Fits(ctx, r.Actor.Project, r.param("q"), r.query("model_served"), p)
 }
 

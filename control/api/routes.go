@@ -33,24 +33,24 @@ func (a *API) Routes() []Route {
 		{"GET", "/v1/admin/questions/{q}/coverage", apikey.Read, getByName("q", a.Decisions.Coverage)},
 		{"GET", "/v1/admin/questions/{q}/shadow", apikey.Read, patiently(a.getShadow)},
 
-		{"GET", "/v1/admin/questions/{q}/fits", apikey.Read, withPage(a.listFits, "model_served")},
+		{"GET", "/v1/admin/questions/{q}/fits", apikey.Read, ofModel(a, a.listFits, "model_served")},
 		{"POST", "/v1/admin/questions/{q}/fits", apikey.Admin, startJob("q", a.Learn.StartFit)},
 		{"GET", "/v1/admin/fits/{id}", apikey.Read, getByID(a.Learn.Fit)},
 		{"POST", "/v1/admin/questions/{q}/simulate", apikey.Read, patiently(withBody(a.simulate))},
 		{"POST", "/v1/admin/questions/{q}/compile", apikey.Admin, startJob("q", a.Learn.StartCompile)},
 		{"POST", "/v1/admin/questions/{q}/refits", apikey.Admin, startJob("q", a.Learn.StartRefit)},
 
-		{"GET", "/v1/admin/policies", apikey.Read, withPage(a.listPolicies, "question", "model_served", "state")},
+		{"GET", "/v1/admin/policies", apikey.Read, ofModel(a, a.listPolicies, "question", "model_served", "state")},
 		{"POST", "/v1/admin/policies", apikey.Admin, withBody(a.createPolicy)},
 		{"GET", "/v1/admin/policies/{id}", apikey.Read, getByID(a.Policies.Get)},
 		{"POST", "/v1/admin/policies/{id}/transitions", apikey.Admin, patiently(withBody(a.transitionPolicy))},
 		{"GET", "/v1/admin/policies/{id}/diff", apikey.Read, with((*request).id, a.diffPolicy)},
 		{"POST", "/v1/admin/questions/{q}/rollback", apikey.Admin, patiently(withBody(a.rollBackPolicy))},
 
-		{"GET", "/v1/admin/decisions", apikey.Read, withPage(a.listDecisions, listFilters...)},
+		{"GET", "/v1/admin/decisions", apikey.Read, ofModel(a, a.listDecisions, listFilters...)},
 		{"GET", "/v1/admin/decisions/{id}", apikey.Read, with((*request).id, a.getDecision)},
 		{"GET", "/v1/admin/failed-calls", apikey.Read, withPage(a.listFailedCalls, callFilters...)},
-		{"GET", "/v1/admin/exports/decisions", apikey.Read, a.export(a.Decisions.Export, exportFilters...)},
+		{"GET", "/v1/admin/exports/decisions", apikey.Read, a.knownModel(a.export(a.Decisions.Export, exportFilters...))},
 		{"POST", "/v1/admin/deletions", apikey.Admin, withBody(a.createDeletion)},
 
 		{"POST", "/v1/batches", apikey.Ingest, create(a.Batches.Open)},
@@ -66,7 +66,7 @@ func (a *API) Routes() []Route {
 		{"POST", "/v1/admin/outcomes:latest", apikey.Admin, withBody(a.findLatestOutcomes)},
 
 		{"POST", "/v1/admin/questions/{q}/drift-checks", apikey.Admin, startJob("q", a.Monitor.StartCheck)},
-		{"GET", "/v1/admin/drift-reports", apikey.Read, withPage(a.listDriftReports, "question", "model_served", "kind", "triggered")},
+		{"GET", "/v1/admin/drift-reports", apikey.Read, ofModel(a, a.listDriftReports, "question", "model_served", "kind", "triggered")},
 		{"GET", "/v1/admin/drift-reports/{id}", apikey.Read, getByID(a.Monitor.Report)},
 
 		{"GET", "/v1/admin/alerts", apikey.Read, withPage(a.listAlerts, "status")},

@@ -47,6 +47,11 @@ func (s *Service) Attach(ctx context.Context, a change.Actor, ref string, r Atta
 	if err != nil {
 		return job.Job{}, err
 	}
+	if r.ModelServed != "" {
+		if err := s.Questions.CheckModel(ctx, a.Project, to.Question, r.ModelServed); err != nil {
+			return job.Job{}, err
+		}
+	}
 	plan, err := s.PlanAttachment(ctx, a.Project, from.Question, to.Question, r.ModelServed)
 	if err != nil {
 		return job.Job{}, err

@@ -7,7 +7,6 @@ import (
 	"hash/fnv"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/control/alert"
@@ -16,29 +15,15 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
-// An importWatch remembers what this gateway has told of imports that live calls do not match.
-type importWatch struct {
-	stamp atomic.Uint64 // of the sightings in which there is nothing more to tell
-	told  atomic.Uint64 // the hash of the namesakes
-}
-
 func hashOf(namesakes []store.Namesake) uint64 {
 	h := fnv.New64a()
 	fmt.Fprintf(h, "%q", namesakes)
 	return h.Sum64()
 }
 
-func (s *Service) importsDue(ctx context.Context) (bool, error) {
-	stamp, err := s.tables.SightingStamp(ctx)
-	if err != nil || stamp == s.imports.stamp.Load() {
-		return false, err
-	}
+func (s *Service) anyUntoldImports(ctx context.Context) (bool, error) {
 	namesakes, err := s.tables.Namesakes(ctx)
-	due := len(namesakes) > 0 && hashOf(namesakes) != s.imports.told.Load()
-	if err == nil && !due {
-		s.imports.stamp.Store(stamp)
-	}
-	return due, err
+	return len(namesakes) > 0 && hashOf(namesakes) != s.toldImports.Load(), err
 }
 
 // tellImports raises or resolves the alert of each question that was made from a file, and whose name live calls use.
@@ -54,7 +39,7 @@ func (s *Service) tellImports(ctx context.Context) error {
 		failures = errors.Join(failures, s.tellImport(ctx, made, others))
 	}
 	if failures == nil {
-		s.imports.told.Store(hashOf(namesakes))
+		s.toldImports.Store(hashOf(namesakes))
 	}
 	return failures
 }

@@ -35,9 +35,6 @@ import (
 // CheckTask names the periodic task that checks every project.
 const CheckTask = "checks"
 
-// upgradeInterval leaves room for a new model's alert to be sent within a minute.
-const upgradeInterval = 10 * time.Second
-
 // A Service watches every project.
 type Service struct {
 	DB        *db.DB
@@ -50,10 +47,9 @@ type Service struct {
 	Changed   change.Hook
 	Log       *zap.Logger
 
-	tables    *store.Store
-	labels    labelWatch
-	imports   importWatch
-	toldStamp atomic.Uint64 // of the sightings whose upgrades this gateway knows to be told
+	tables      *store.Store
+	labels      labelWatch
+	toldImports atomic.Uint64 // the hash of the namesakes that this gateway has told of
 }
 
 // Register adds the job and the periodic tasks to Jobs. It comes before any other use.
@@ -62,8 +58,7 @@ func (s *Service) Register() {
 	s.labels.store = s.tables
 	s.Jobs.Handle(checkJob, s.runCheck)
 	s.Jobs.Every(CheckTask, time.Hour, s.checkAll)
-	s.Jobs.Whenever("upgrades", upgradeInterval, s.upgradesDue, s.tellUpgrades)
-	s.Jobs.Whenever("imports", upgradeInterval, s.importsDue, s.tellImports)
+	s.watchSightings()
 	s.Jobs.Whenever("new_labels", labelInterval, s.labels.due, s.heedNewLabels)
 	s.Policies.Observe(s.policyMoved)
 }

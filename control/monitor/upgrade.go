@@ -13,32 +13,16 @@ import (
 	"trimset.dev/trimset/sink/store"
 )
 
-// upgradesDue reports whether there is an upgrade that this gateway may not have told.
-// While no model meets a new question it reads next to nothing.
-func (s *Service) upgradesDue(ctx context.Context) (bool, error) {
-	stamp, err := s.tables.SightingStamp(ctx)
-	if err != nil || stamp == s.toldStamp.Load() {
-		return false, err
-	}
+func (s *Service) anyUpgrades(ctx context.Context) (bool, error) {
 	upgrades, err := drift.Upgrades(ctx, s.tables, change.Now())
-	if err == nil && len(upgrades) == 0 {
-		s.toldStamp.Store(stamp)
-	}
 	return len(upgrades) > 0, err
 }
 
 func (s *Service) tellUpgrades(ctx context.Context) error {
-	stamp, err := s.tables.SightingStamp(ctx)
-	if err != nil {
-		return err
-	}
 	upgrades, failures := drift.Upgrades(ctx, s.tables, change.Now())
 	for project, upgrades := range upgrades {
 		_, err := s.reportUpgrades(ctx, project, upgrades)
 		failures = errors.Join(failures, err)
-	}
-	if failures == nil {
-		s.toldStamp.Store(stamp)
 	}
 	return failures
 }

@@ -69,7 +69,7 @@ func (s *Learner) choose(ctx context.Context, g *group, id *uuid.UUID) (*Fit, er
 			return nil, err
 		}
 		if len(fits) == 0 {
-			return nil, problem.Invalid.Errorf("the question has no fit for %q yet; make one with trimset fit, or POST /v1/admin/questions/{q}/fits", g.model)
+			return nil, problem.Invalid.Errorf("the question has no fit for %q yet; an admin key makes one, with trimset fit or POST /v1/admin/questions/{q}/fits, and a raw simulation needs none", g.model)
 		}
 		return fits[0], nil
 	}

@@ -202,6 +202,11 @@ func (s *Service) admitEarlier(ctx context.Context, project uuid.UUID, f questio
 	if err != nil {
 		return nil, err
 	}
+	if len(h.Versions) == 0 { // A policy may be written for a model that has yet to answer.
+		if err := s.Questions.CheckModel(ctx, project, f.Question, model); err != nil {
+			return nil, err
+		}
+	}
 	v, _, err := h.earlier()
 	if err := cmp.Or(h.expectActive(r.IfActive), err); err != nil {
 		return nil, err

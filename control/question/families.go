@@ -3,8 +3,6 @@ package question
 import (
 	"context"
 	"errors"
-	"sync/atomic"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -18,28 +16,18 @@ const (
 	familyLists = 20
 	// A catalog with roomForFamilies entries gains no more by itself, so that the rest are left for people.
 	roomForFamilies = 1000
-	familyInterval  = 10 * time.Second
 )
 
-// Register has Jobs make a family of each question whose options turn out to vary.
-func (s *Service) Register() {
-	tables := store.New(s.DB)
-	var settled atomic.Uint64 // the stamp of sightings that hold no such question
-	due := func(ctx context.Context) (bool, error) {
-		stamp, err := tables.SightingStamp(ctx)
-		if err != nil || stamp == settled.Load() {
-			return false, err
-		}
-		found, err := tables.VaryingQuestions(ctx, varying(uuid.Nil))
-		if err == nil && len(found) == 0 {
-			settled.Store(stamp)
-		}
-		return len(found) > 0, err
-	}
-	s.Jobs.Whenever("families", familyInterval, due, func(ctx context.Context) error {
-		_, err := s.makeFamilies(ctx, uuid.Nil)
-		return err
-	})
+// AnyVary reports whether MakeFamilies has work to do.
+func (s *Service) AnyVary(ctx context.Context) (bool, error) {
+	found, err := store.New(s.DB).VaryingQuestions(ctx, varying(uuid.Nil))
+	return len(found) > 0, err
+}
+
+// MakeFamilies makes a family of some questions whose options have turned out to vary, in every project.
+func (s *Service) MakeFamilies(ctx context.Context) error {
+	_, err := s.makeFamilies(ctx, uuid.Nil)
+	return err
 }
 
 func varying(project uuid.UUID) store.VaryingQuery {

@@ -2,6 +2,7 @@ package question
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -31,6 +32,30 @@ func (s *Service) CheckModelAt(ctx context.Context, project uuid.UUID, q *wire.Q
 	}
 	models = slices.Compact(slices.Sorted(slices.Values(slices.Concat(models, candidates))))
 	return problem.At(at, "must be a model that has answered this question: %q", models)
+}
+
+// UnknownModel returns a sentence that lists the models which have answered a question, or with "" any question,
+// unless model is empty or one of them.
+func (s *Service) UnknownModel(ctx context.Context, project uuid.UUID, ref, model string) (string, error) {
+	if model == "" {
+		return "", nil
+	}
+	id, what := "", "in this project"
+	if ref != "" {
+		found, err := s.Find(ctx, project, ref)
+		if err != nil {
+			return "", err
+		}
+		id, what = found.Question.ID(), "this question"
+	}
+	models, err := store.New(s.DB).ModelsLike(ctx, project, id, model)
+	switch {
+	case err != nil || slices.Contains(models, model):
+		return "", err
+	case len(models) == 0:
+		return "no model has answered " + what, nil
+	}
+	return fmt.Sprintf("no model named %.256q has answered %s; these have: %q", model, what, models), nil
 }
 
 // Sample says which of a model's answers to the question count under its settings.

@@ -21,6 +21,8 @@ import (
 type Patch struct {
 	Name     json.RawMessage `json:"name,omitempty"`     // a string, or null to lift the pin
 	Settings json.RawMessage `json:"settings,omitempty"` // a merge patch, or null for the defaults
+	// SettingsFrom is another question, by name or id. What is set for it is set first.
+	SettingsFrom string `json:"settings_from,omitempty"`
 }
 
 // A Change is what a patch would do to the meaning of a question's policies.
@@ -34,7 +36,7 @@ type Change struct {
 // that then has its name and settings: options_vary moves them to the family,
 // and back to the family's newest question.
 func (s *Service) Patch(ctx context.Context, a change.Actor, ref string, p Patch) (View, error) {
-	if p.Name == nil && p.Settings == nil {
+	if p.Name == nil && p.Settings == nil && p.SettingsFrom == "" {
 		return s.Get(ctx, a.Project, ref)
 	}
 	found, err := s.Find(ctx, a.Project, ref)
@@ -87,7 +89,11 @@ type edit struct {
 func (s *Service) apply(ctx context.Context, a change.Actor, c *Catalog, found Found, p Patch) (e edit, err error) {
 	from := found.Question
 	e.before = c.Entries[from.ID()]
-	e.after.Set, err = p.applySettings(e.before.Set)
+	inherited, err := s.inherit(ctx, a.Project, c, from, p.SettingsFrom)
+	if err != nil {
+		return e, err
+	}
+	e.after.Set, err = p.applySettings(inherited)
 	if err != nil {
 		return e, err
 	}
@@ -112,6 +118,24 @@ func (s *Service) apply(ctx context.Context, a change.Actor, c *Catalog, found F
 	}
 	c.put(e.to.ID(), e.after)
 	return e, nil
+}
+
+// inherit returns what is set for q, with what is set for another question over it. The reference may be empty.
+func (s *Service) inherit(ctx context.Context, project uuid.UUID, c *Catalog, q *wire.Question, ref string) (strict.Overlay[Settings], error) {
+	set := c.Entries[q.ID()].Set
+	if ref == "" {
+		return set, nil
+	}
+	other, err := s.Find(ctx, project, ref)
+	switch {
+	case err != nil:
+		return set, err
+	case other.Question.Type() != q.Type():
+		return set, problem.At("/settings_from", "is a %s question, and this is a %s question", other.Question.Type(), q.Type())
+	case other.Entry.Set.Members == nil:
+		return set, nil
+	}
+	return set.Patch("/settings_from", other.Entry.Set.Members, maxSettingsBytes)
 }
 
 func (p Patch) applySettings(set strict.Overlay[Settings]) (strict.Overlay[Settings], error) {
@@ -248,7 +272,7 @@ func (s *Service) Pin(ctx context.Context, a change.Actor, f Found) error {
 }
 
 // passDefaultAction gives a new wording the default action that its calls have been getting under
-// the name, if it has none. ACCEPT is not passed on, since the new wording may mean the opposite.
+// the name, if it has none.
 func (c *Catalog) passDefaultAction(from string, to *wire.Question) error {
 	entry := c.Entries[to.ID()]
 	old, errOld := c.Entries[from].Set.Over(Settings{})
@@ -257,7 +281,7 @@ func (c *Catalog) passDefaultAction(from string, to *wire.Question) error {
 		return err
 	}
 	fits := validateDefaultAction(old.DefaultAction, to) == nil
-	if own.DefaultAction != "" || old.DefaultAction == gate.Accept || !fits {
+	if own.DefaultAction != "" || !fits {
 		return nil
 	}
 	patch, err := json.Marshal(map[string]gate.Action{"default_action": old.DefaultAction})

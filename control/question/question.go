@@ -15,7 +15,6 @@ import (
 
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
-	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
@@ -25,7 +24,6 @@ import (
 // A Service reads and changes questions.
 type Service struct {
 	DB       *db.DB
-	Jobs     *job.Runner
 	Projects *project.Service
 	Changed  change.Hook
 	// CheckChange refuses a change of settings that an active policy would ignore.

@@ -35,6 +35,16 @@ type Model struct {
 	FirstSeen time.Time `json:"first_seen"`
 }
 
+// LiveModels returns the names under which models have answered live calls.
+func (v *View) LiveModels() (served []string) {
+	for _, m := range v.Models {
+		if m.Requested != store.ImportModel && !slices.Contains(served, m.Served) {
+			served = append(served, m.Served)
+		}
+	}
+	return served
+}
+
 // Get returns the question with the given name or id.
 func (s *Service) Get(ctx context.Context, project uuid.UUID, ref string) (View, error) {
 	catalog, err := s.Catalog(ctx, project)

@@ -56,7 +56,10 @@ func (s *Store) ServedAs(ctx context.Context, g Group) (served string, err error
 		SELECT toString(model_served) FROM decision_rows
 		WHERE `+ofQuestion+` AND (model_requested = @model OR model_served = @model OR startsWith(model_served, concat(@model, '@')))
 		ORDER BY ts DESC LIMIT 1`, g.params(1).args()...).Scan(&served)
-	if err != nil && !errors.Is(err, sql.ErrNoRows) {
+	if errors.Is(err, sql.ErrNoRows) {
+		return s.evaluatedAs(ctx, g)
+	}
+	if err != nil {
 		return "", fmt.Errorf("finding the answers of %q to %s: %w", g.Model, g.Question.ID(), err)
 	}
 	return served, nil

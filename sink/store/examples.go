@@ -13,6 +13,22 @@ import (
 // ExampleOutcomePrefix starts the outcome_id of every label that came with an example.
 const ExampleOutcomePrefix = "eval1-"
 
+// ServedModelKind is that of the documents which hold the model_served that an evaluation last got for a model_requested.
+const ServedModelKind = "served_model"
+
+// evaluatedAs is ServedAs for a model that only evaluations have asked, since their rows keep no requested model.
+func (s *Store) evaluatedAs(ctx context.Context, g Group) (served string, err error) {
+	err = s.db.QueryRow(ctx, `
+		SELECT argMax(JSONExtractString(body, 'model_served') AS served, written_at) FROM documents
+		WHERE kind = @kind AND project_id = @project AND JSONExtractString(body, 'model_requested') = @model
+			AND served GLOBAL IN (SELECT model_served FROM question_sightings WHERE project_id = @project AND (question_id = @question OR family_id = @question))`,
+		params{"kind": ServedModelKind, "project": g.Project, "question": g.Question.ID(), "model": g.Model}.args()...).Scan(&served)
+	if err != nil {
+		return "", fmt.Errorf("finding the evaluations of %q: %w", g.Model, err)
+	}
+	return served, nil
+}
+
 // ImportsByID returns those among ids that are imported answers of a group. It reads nothing from before the first of those.
 func (s *Store) ImportsByID(ctx context.Context, g Group, ids []uuid.UUID) ([]*Decision, error) {
 	const ofGroup = `project_id = @project AND question_id = @question AND model_requested = 'import' AND model_served = @model`
@@ -39,7 +55,7 @@ func (s *Store) ExampleLabels(ctx context.Context, project uuid.UUID, ids []uuid
 
 // A SampledDecision is one that an AnswerQuery selected.
 type SampledDecision struct {
-	ID    uuid.UUID
+	ID    uuid.UUID // or that of its primary, if a cascade made it a shadow
 	TS    time.Time
 	Class int // as in an AnswerLabel
 }
@@ -58,9 +74,9 @@ func (s *Store) SampledDecisions(ctx context.Context, q AnswerQuery) (found []Sa
 	err = s.eachRow(ctx, `
 		SELECT * FROM (
 			WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
-			SELECT decision_id, ts, toInt16(class) FROM (`+labelJoin{Decisions: q.drawn(), ByIDHash: true, NoDefaultRule: true}.String()+`)
+			SELECT primary_id, ts, toInt16(class) FROM (`+labelJoin{Decisions: q.drawn(), ByPrimaryID: true, ByIDHash: true, NoDefaultRule: true}.String()+`)
 			WHERE class != -1 OR NOT @only_labeled ORDER BY id_hash LIMIT @limit)
-		ORDER BY ts, decision_id`+answerSettings, p, []any{&d.ID, &d.TS, &class}, func() error {
+		ORDER BY ts, primary_id`+answerSettings, p, []any{&d.ID, &d.TS, &class}, func() error {
 		d.Class = int(class)
 		found = append(found, d)
 		return nil

@@ -20,7 +20,6 @@ import (
 )
 
 const (
-	servedKind = "served_model"
 	// keepTime is how long answers that were paid for wait for the database.
 	keepTime  = 15 * time.Second
 	keepPause = 500 * time.Millisecond
@@ -28,13 +27,14 @@ const (
 
 // A servedModel is the name that a line's last answer had. An import keeps no requested model, so only this leads to its rows.
 type servedModel struct {
-	Schema string `json:"schema"`
-	Name   string `json:"model_served"`
+	Schema    string `json:"schema"`
+	Requested string `json:"model_requested"`
+	Name      string `json:"model_served"`
 }
 
 func (l line) key() db.Key {
 	about := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q", l.to.Upstream, l.to.Revision, l.to.Path, l.to.Model))
-	return db.Key{Kind: servedKind, Project: l.project, ID: fmt.Sprintf("%x", about[:16])}
+	return db.Key{Kind: store.ServedModelKind, Project: l.project, ID: fmt.Sprintf("%x", about[:16])}
 }
 
 func (s subject) decisionID(served string, repeat uint32) uuid.UUID {
@@ -106,7 +106,7 @@ func (e *evaluation) keep(ctx context.Context, mine map[subject]bool, renamed bo
 // rename notes the model's new name, and drops the answer that brought it if that is stored already.
 func (e *evaluation) rename(ctx context.Context) error {
 	_, err := db.Update(ctx, e.DB, e.line.key(), func(m *servedModel, _ bool) error {
-		*m = servedModel{servedKind + "/1", e.served}
+		*m = servedModel{store.ServedModelKind + "/1", e.Model, e.served}
 		return nil
 	})
 	if err != nil {

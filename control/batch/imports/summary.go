@@ -86,6 +86,9 @@ func (s *Summary) warnOfQuestion(ctx context.Context, im *Importer, q *wire.Ques
 	}
 	settings := named.Settings
 	s.Known = named
+	if live := named.LiveModels(); len(live) > 0 && !slices.ContainsFunc(s.Models, func(m string) bool { return slices.Contains(live, m) }) {
+		s.warn("No live call has been answered by %.100q, and a policy gates only its own model. These have: %.100q.", s.Models, live)
+	}
 	if old, reach := c.from(settings.WindowDays); old > 0 && !settings.Pool {
 		s.warn("The question's %s is %d, and the file has %s older than that, which will not count. "+
 			"If traffic is still like theirs, %s",

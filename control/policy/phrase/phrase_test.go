@@ -19,6 +19,7 @@ func TestConditionHidesNothingByRounding(t *testing.T) {
 		"P(yes) < 0.1235":             rule(gate.Below, 0.123456),
 		"P(yes) < 0.3":                rule(gate.Below, 0.3),
 		"P(yes) ≤ 0.3":                rule(gate.Below, math.Nextafter(0.3, 1)),
+		"P(yes) > 0.3":                rule(gate.AtLeast, math.Nextafter(0.3, 1)),
 		"P(yes) < 0":                  rule(gate.Below, 0),
 		"P(yes) ≤ 0":                  rule(gate.Below, math.Nextafter(0, 1)),
 		"P(yes) < 1.5e-20":            rule(gate.Below, 1.5e-20),

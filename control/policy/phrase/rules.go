@@ -31,12 +31,15 @@ func Condition(r *gate.Rule) string {
 }
 
 func comparison(op gate.Op, threshold float64) string {
-	if op == gate.AtLeast {
-		return " ≥ " + Threshold(threshold)
-	}
 	// A rule that ends at an answer has the next float as its threshold, which rounding would hide.
 	last := math.Nextafter(threshold, -1)
-	if shown, _ := strconv.ParseFloat(Threshold(last), 64); shown == last && threshold > 0 && threshold < 1 {
+	shown, _ := strconv.ParseFloat(Threshold(last), 64)
+	switch justAbove := shown == last && threshold > 0 && threshold < 1; {
+	case op == gate.AtLeast && justAbove && len(Threshold(last)) < len(strconv.FormatFloat(threshold, 'f', -1, 64)):
+		return " > " + Threshold(last)
+	case op == gate.AtLeast:
+		return " ≥ " + Threshold(threshold)
+	case justAbove:
 		return " ≤ " + Threshold(last)
 	}
 	return " < " + Threshold(threshold)

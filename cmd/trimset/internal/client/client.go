@@ -102,8 +102,9 @@ func Delete(ctx context.Context, c *Client, path string) error {
 // stops after an error. Filters with an empty value are left out.
 func List[T any](ctx context.Context, c *Client, path string, filters map[string]string) iter.Seq2[T, error] {
 	type page struct {
-		Items      []T    `json:"items"`
-		NextCursor string `json:"next_cursor"`
+		Items        []T    `json:"items"`
+		NextCursor   string `json:"next_cursor"`
+		UnknownModel string `json:"unknown_model"`
 	}
 	return func(yield func(T, error) bool) {
 		query := queryOf(filters)
@@ -112,6 +113,9 @@ func List[T any](ctx context.Context, c *Client, path string, filters map[string
 			p, err := Get[page](ctx, c, WithQuery(path, query))
 			if err == nil && p.NextCursor != "" && p.NextCursor == query.Get("cursor") {
 				err = fmt.Errorf("%s gave the same page twice", c.host)
+			}
+			if p.UnknownModel != "" {
+				err = errors.New(display.Text(p.UnknownModel))
 			}
 			if err != nil {
 				var zero T

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -142,14 +144,23 @@ func (s *Simulation) candidates(q *Question, actions compile.Actions) (_ json.Ra
 
 func (s *Simulation) newestFit(ctx context.Context, c *Client, q *Question) (result, error) {
 	query := queryOf(map[string]string{"model_served": s.Model, "limit": "1"})
-	fits, err := Get[struct{ Items []result }](ctx, c, q.path("fits")+"?"+query.Encode())
+	fits, err := Get[struct {
+		Items        []result
+		UnknownModel string `json:"unknown_model"`
+	}](ctx, c, q.path("fits")+"?"+query.Encode())
 	switch {
 	case err != nil:
 		return result{}, err
 	case len(fits.Items) > 0:
 		return fits.Items[0], nil
+	case fits.UnknownModel != "":
+		return result{}, errors.New(display.Text(fits.UnknownModel))
 	}
-	return learn(ctx, c, q.path("fits"), request{Model: s.Model})
+	fit, err := learn(ctx, c, q.path("fits"), request{Model: s.Model})
+	if refusal, ok := errors.AsType[*ProblemError](err); ok && refusal.Status == http.StatusForbidden {
+		err = fmt.Errorf("the question has no fit for %q yet, and this key may not make one; give --threshold, which needs none, or run `trimset fit` with an admin key", s.Model)
+	}
+	return fit, err
 }
 
 // A Compilation describes a policy to compile, in the terms of the command line.

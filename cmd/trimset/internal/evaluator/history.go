@@ -12,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/cmd/trimset/internal/client"
 	"trimset.dev/trimset/control/batch/eval"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -97,11 +98,4 @@ func (r *run) findSample(ctx context.Context) (q *client.Question, model string,
 	}
 }
 
-func liveModels(q *client.Question) (models []string) {
-	for _, m := range q.Models {
-		if m.Requested != store.ImportModel && !slices.Contains(models, m.Served) {
-			models = append(models, m.Served)
-		}
-	}
-	return models
-}
+func liveModels(q *client.Question) []string { return (*question.View)(q).LiveModels() }

@@ -138,7 +138,7 @@ components:
   schemas:
     AlertKind:
       enum: [probability_drift, silent_upgrade, escalation_rate, upstream_errors, latency, calibration, policy_violation, proposal_ready, policy_changed, records_dropped,
-        spool_filling, join_backlog, review_capacity, import_unmatched]
+        spool_filling, join_backlog, review_capacity, import_unmatched, question_changed]
     AlertStatus: {enum: [open, acknowledged, resolved]}
     AlertChannels:
       type: array

@@ -52,6 +52,7 @@ paths:
                 properties:
                   items: {type: array, items: {$ref: '#/components/schemas/drift_report'}}
                   next_cursor: {anyOf: [{$ref: '#/components/schemas/text'}, {type: 'null'}]}
+                  unknown_model: {$ref: '#/components/schemas/unknown_model'}
         '400': {$ref: '#/components/responses/Malformed'}
         '401': {$ref: '#/components/responses/Unauthorized'}
         '403': {$ref: '#/components/responses/Forbidden'}

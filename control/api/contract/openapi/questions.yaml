@@ -53,6 +53,7 @@ paths:
               properties:
                 name: {type: [string, 'null'], maxLength: 128, description: Null lifts the pin.}
                 settings: {type: [object, 'null'], description: A JSON merge patch of QuestionSettings.}
+                settings_from: {type: string, description: 'The name or id of another wording, whose settings are laid over these before the patch. No policy comes with them.'}
         required: true
       responses:
         '200':

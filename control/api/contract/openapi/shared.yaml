@@ -82,6 +82,7 @@ components:
       content: {application/problem+json: {schema: {$ref: '#/components/schemas/Problem'}}}
       headers: {Retry-After: {required: true, schema: {$ref: '#/components/schemas/text'}}}
   schemas:
+    unknown_model: {type: string, description: "Only on an empty list whose model_served has never answered. It names the models that have."}
     text: {type: string}
     flag: {type: boolean}
     amount: {type: number, minimum: 0}
