@@ -40,6 +40,20 @@ func (s *Store) ImportsByID(ctx context.Context, g Group, ids []uuid.UUID) ([]*D
 	return found, err
 }
 
+// BatchOfOtherIDs returns a batch with an imported answer to a question that has a state hash, and an id that does not end in some hex digits. It is zero if there is none.
+func (s *Store) BatchOfOtherIDs(ctx context.Context, project uuid.UUID, question, ending string) (batch uuid.UUID, err error) {
+	const ofQuestion = `project_id = @project AND question_id = @question AND model_requested = 'import'`
+	err = s.db.QueryRow(ctx, `
+		SELECT any(request_id) FROM decision_rows PREWHERE `+ofQuestion+`
+		WHERE state_hash != '' AND NOT endsWith(toString(decision_id), @ending)
+			AND ts >= (SELECT ifNull(minOrNull(first_seen), now64(6)) FROM question_sightings WHERE `+ofQuestion+`)`,
+		params{"project": project, "question": question, "ending": ending}.args()...).Scan(&batch)
+	if err != nil {
+		return uuid.Nil, fmt.Errorf("looking for earlier evaluations: %w", err)
+	}
+	return batch, nil
+}
+
 // ExampleLabels returns, as JSON, the last label that an example gave each of some decisions.
 func (s *Store) ExampleLabels(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (labels map[uuid.UUID]string, err error) {
 	err = s.db.QueryRow(db.WithList(ctx, "ids", ids), `

@@ -124,6 +124,9 @@ func (s *Service) Evaluate(ctx context.Context, from Caller, body []byte) (*Repl
 	if err != nil {
 		return nil, err
 	}
+	if err := e.checkKey(ctx); err != nil {
+		return nil, err
+	}
 	if r.BatchID == uuid.Nil {
 		return &e.reply, e.recall(ctx)
 	}

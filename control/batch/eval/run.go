@@ -24,6 +24,7 @@ const (
 	callTimeout = 35 * time.Second
 	listTimeout = 3 * time.Second
 	maxListed   = 30
+	markBytes   = 3
 )
 
 // An evaluation is one request under way.
@@ -34,6 +35,7 @@ type evaluation struct {
 	line     line
 	form     *form
 	subjects []subject // of each example
+	keyMark  []byte    // tells the key of the project's state hashes from another
 
 	served string // the name that the model last answered under, or ""
 	reply  Reply
@@ -52,6 +54,8 @@ func (s *Service) prepare(from Caller, r *Request) (*evaluation, error) {
 	if e.form, err = r.formFor(to.Format, r.Model); err != nil {
 		return nil, err
 	}
+	null, _ := from.Relay.Hasher.Sum(nil) // That cannot fail.
+	e.keyMark = null[:markBytes]
 	type occurrence struct {
 		subject
 		repeat uint32

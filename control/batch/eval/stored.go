@@ -3,6 +3,7 @@ package eval
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"slices"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/decision"
+	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/db"
@@ -37,9 +39,22 @@ func (l line) key() db.Key {
 	return db.Key{Kind: store.ServedModelKind, Project: l.project, ID: fmt.Sprintf("%x", about[:16])}
 }
 
-func (s subject) decisionID(served string, repeat uint32) uuid.UUID {
+// decisionID is that of the answer to example i by a model, or of a repeat of it. It ends in the mark of the project's key.
+func (e *evaluation) decisionID(i int, served string, repeat uint32) uuid.UUID {
 	const version = 8
-	return uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "eval1 %s %q %x %d", s.question, served, s.state, repeat), version)
+	s := e.subjects[i]
+	id := uuid.NewHash(sha256.New(), uuid.Nil, fmt.Appendf(nil, "eval1 %s %q %x %d", s.question, served, s.state, repeat), version)
+	copy(id[len(id)-len(e.keyMark):], e.keyMark)
+	return id
+}
+
+// checkKey refuses to add to answers whose states were hashed under another secret, since those could not be told from new ones.
+func (e *evaluation) checkKey(ctx context.Context) error {
+	batchID, err := store.New(e.DB).BatchOfOtherIDs(ctx, e.from.Project, e.Question.ID(), hex.EncodeToString(e.keyMark))
+	if err == nil && batchID != uuid.Nil {
+		return problem.IllegalTransition.Errorf("the batch %s was evaluated before the secret changed, so its examples would count twice; withdraw it first", batchID)
+	}
+	return err
 }
 
 // recall fills in the results of the examples whose answers are stored. A repeat has that of its state's first.
@@ -50,18 +65,18 @@ func (e *evaluation) recall(ctx context.Context) error {
 	}
 	e.served = last.Name
 	var ids []uuid.UUID
-	for i, s := range e.subjects {
-		ids = append(ids, s.decisionID(e.served, e.Examples[i].Repeat), s.decisionID(e.served, 0))
+	for i := range e.subjects {
+		ids = append(ids, e.decisionID(i, e.served, e.Examples[i].Repeat), e.decisionID(i, e.served, 0))
 	}
 	answers, labels, err := e.lookUp(ctx, e.served, slices.Compact(ids))
 	if err != nil {
 		return err
 	}
 	for i, x := range e.Examples {
-		id, result := e.subjects[i].decisionID(e.served, x.Repeat), &e.reply.Results[i]
+		id, result := e.decisionID(i, e.served, x.Repeat), &e.reply.Results[i]
 		if own := answers[id]; own != nil {
 			result.Answer, result.Done = own, x.Label.IsZero() || labels[id] == x.Label.JSON()
-		} else if first := answers[e.subjects[i].decisionID(e.served, 0)]; first != nil {
+		} else if first := answers[e.decisionID(i, e.served, 0)]; first != nil {
 			result.Answer = &Answer{DecisionID: id, ModelServed: e.served, Probabilities: first.Probabilities}
 			e.fresh[i] = &row.Call{ModelServed: e.served, Decisions: []row.Decision{{Probabilities: first.Probabilities}}}
 		}
@@ -116,7 +131,7 @@ func (e *evaluation) rename(ctx context.Context) error {
 		if call.ModelServed != e.served {
 			continue
 		}
-		id, x := e.subjects[i].decisionID(e.served, 0), &e.Examples[i]
+		id, x := e.decisionID(i, e.served, 0), &e.Examples[i]
 		answers, labels, err := e.lookUp(ctx, e.served, []uuid.UUID{id})
 		if err != nil {
 			return err
@@ -175,7 +190,7 @@ func (e *evaluation) complete(i int, c *row.Call, now time.Time) *Answer {
 	c.ExternalRef, c.Session, c.Tags = x.Ref, x.Session, x.allowedTags(e.from.Relay.TagAllowlist)
 	c.StateHash = row.Some(e.subjects[i].state)
 	c.RawState = nil // A state is found by its request_id, which the rows of a batch share.
-	d.ID, d.Question, d.QuestionName = e.subjects[i].decisionID(c.ModelServed, x.Repeat), e.Question, e.Name
+	d.ID, d.Question, d.QuestionName = e.decisionID(i, c.ModelServed, x.Repeat), e.Question, e.Name
 
 	a := &Answer{DecisionID: d.ID, ModelServed: c.ModelServed, Probabilities: d.Probabilities}
 	if c.LatencyMS.Valid {
