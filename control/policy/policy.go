@@ -203,7 +203,7 @@ func (s *Service) admitEarlier(ctx context.Context, project uuid.UUID, f questio
 		return nil, err
 	}
 	if len(h.Versions) == 0 { // A policy may be written for a model that has yet to answer.
-		if err := s.Questions.CheckModel(ctx, project, f.Question, model); err != nil {
+		if err := s.Questions.CheckModel(ctx, project, f.Question, r.ModelServed); err != nil {
 			return nil, err
 		}
 	}
