@@ -35,6 +35,7 @@ The answers are one of these:
 	a reply        in any format that the proxy reads; refusals are left out
 
 A probability is 0.87, 0,87, 8.7E-1 or 87%. A row must add up to 1 within its rounding, and all rows must have the same options. A file may name 20 models.
+The columns session_id and cost are read as session and cost_usd.
 All rows have a time or none has, and one that is older than the project's retention stops the import.
 
 If the gateway does not know the question and there is no --definition, it is made from the file: yes or no for one probability or the two columns of no and yes, and otherwise a choice.

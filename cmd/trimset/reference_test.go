@@ -72,3 +72,51 @@ func TestEachVariableOfUpstreamsAndChannelsIsDescribed(t *testing.T) {
 		}
 	}
 }
+
+var (
+	shownCommand = regexp.MustCompile("(?m)(?:^|`|\\| |&& )trimset ([a-z][^`|&\n]*)")
+	shownFlag    = regexp.MustCompile(` --([a-z-]+)`)
+)
+
+func TestTheManualShowsOnlyRealCommandsAndFlags(t *testing.T) {
+	app := kong.Must(new(cli)).Model
+	top, _ := filepath.Glob("../../docs/*.md")
+	nested, _ := filepath.Glob("../../docs/*/*.md")
+	checked := 0
+	for _, path := range slices.Concat(top, nested) {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Prose may begin a line with the product's name too, so only code is searched.
+		code := regexp.MustCompile("(?s)```sh.*?```|`trimset [^`]*`").FindAllString(string(page), -1)
+		for _, shown := range shownCommand.FindAllStringSubmatch(strings.Join(code, "\n"), -1) {
+			checked++
+			command := findCommand(app.Node, strings.Fields(shown[1]))
+			if command == nil {
+				t.Errorf("%s: trimset %s: no such command", path, shown[1])
+				continue
+			}
+			for _, name := range shownFlag.FindAllStringSubmatch(shown[1], -1) {
+				if !slices.ContainsFunc(slices.Concat(command.AllFlags(true)...), func(f *kong.Flag) bool { return f.Name == name[1] }) {
+					t.Errorf("%s: trimset %s: no flag --%s", path, shown[1], name[1])
+				}
+			}
+		}
+	}
+	if checked == 0 {
+		t.Error("the manual shows no commands")
+	}
+}
+
+func findCommand(node *kong.Node, words []string) *kong.Node {
+	if node.Leaf() || len(words) == 0 {
+		return node
+	}
+	for _, child := range node.Children {
+		if child.Name == words[0] || slices.Contains(child.Aliases, words[0]) {
+			return findCommand(child, words[1:])
+		}
+	}
+	return nil
+}

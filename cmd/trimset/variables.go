@@ -14,7 +14,7 @@ var flaglessVariables = []struct {
 }{
 	{
 		"Secrets",
-		"These have no flags, since other users can see a command line. Add `_FILE` to name a file of up to 64 KiB that holds the value. " +
+		"These have no flags, since other users can see a command line. Add `_FILE`, as in `TRIMSET_KEY_FILE`, to name a file of up to 64 KiB that holds the value. " +
 			"That also works for `TRIMSET_CLICKHOUSE_DSN`, `TRIMSET_MOCK_KEY`, an upstream's `_KEY`, and a channel's `_SECRET` and `_URL`.",
 		[]variable{
 			{"TRIMSET_KEY", "The key with which commands call the gateway."},
@@ -26,7 +26,7 @@ var flaglessVariables = []struct {
 	{
 		"Upstreams",
 		"An upstream is a model's address, under a name of up to 64 letters, digits and underscores. With none defined, `default` is `http://127.0.0.1:8787`. " +
-			"`HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply to upstreams and alert channels.",
+			"`HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY` apply to upstreams and alert channels, and a proxy may be `http`, `https` or `socks5`.",
 		[]variable{
 			{"TRIMSET_UPSTREAM_<NAME>_URL", "The address, with an optional path prefix. Commas separate replicas."},
 			{"TRIMSET_UPSTREAM_<NAME>_FORMAT", "`systemone` (the default), `openai-decisions` or `sglang`."},
@@ -43,7 +43,7 @@ var flaglessVariables = []struct {
 		[]variable{
 			{"TRIMSET_ALERT_<NAME>_KIND", "`webhook`, `slack` or `email`."},
 			{"TRIMSET_ALERT_<NAME>_URL", "An HTTP address, or `smtp://[USER[:PASSWORD]@]HOST[:PORT]` (port 587, with STARTTLS if offered), or `smtps://` (465)."},
-			{"TRIMSET_ALERT_<NAME>_SECRET", "A webhook's signing key, of 16 or more bytes in base64. For email, the password, which requires TLS."},
+			{"TRIMSET_ALERT_<NAME>_SECRET", "A webhook's signing key, of 16 or more bytes in base64, with or without `whsec_` in front. For email, the password, which requires TLS."},
 			{"TRIMSET_ALERT_<NAME>_FROM", "The sender of email."},
 			{"TRIMSET_ALERT_<NAME>_TO", "Up to 50 recipients, separated by commas."},
 			{"TRIMSET_ALERT_<NAME>_CA_FILE", "As for an upstream."},

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/db"
 )
 
 // Model m1 answers a, b and c under a policy, and m2 answers d, e and f a week
@@ -72,6 +73,21 @@ func TestDocumentedQueries(t *testing.T) {
 	for _, statement := range analystsData {
 		exec(t, d, statement)
 	}
+	t.Run("the reference names every column", func(t *testing.T) {
+		reference, err := os.ReadFile("../../docs/reference/views.md")
+		if err != nil {
+			t.Fatal(err)
+		}
+		columns := one[[]string](t, d, "SELECT groupUniqArray(name) FROM system.columns WHERE database = currentDatabase() AND table IN ('"+strings.Join(db.Views, "', '")+"')")
+		if len(columns) == 0 {
+			t.Fatal("the views have no columns")
+		}
+		for _, name := range append(columns, db.Views...) {
+			if !strings.Contains(string(reference), "`"+name+"`") {
+				t.Errorf("it lacks %s", name)
+			}
+		}
+	})
 	for _, query := range queries {
 		t.Run(query[1], func(t *testing.T) {
 			if strings.Contains(query[2], "stage") {

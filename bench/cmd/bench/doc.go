@@ -8,7 +8,8 @@
 // # Workloads
 //
 // BENCHFLAGS='-only small -profile cpu.prof' runs one row of the table, and
-// profiles the gateway. Each row prints its target.
+// profiles the gateway. Each row prints its target. -rounds and -duration replace
+// the five rounds of 5 seconds.
 //
 //	small         one choice among three options, 600 bytes with its reply
 //	conversation  the same about 32 KB of prose, code, quotes and escapes
