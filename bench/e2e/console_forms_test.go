@@ -56,5 +56,5 @@ func aKeyIsMadeOnceAsChosen(b *browser) {
 
 func aRefusedRuleKeepsItsKind(b *browser) {
 	b.open("/alerts").fill("kind", "policy_violation", "question", "frod").press("add-rule").shows("[role=alert]", "“Question”").holds("kind", "policy_violation")
-	b.fill("question", "fraud").press("add-rule").shows("td", "policy violation").fitsAPhone("alerts")
+	b.fill("question", "fraud").press("add-rule").shows("td", "policy violation")
 }

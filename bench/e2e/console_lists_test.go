@@ -29,6 +29,7 @@ func theOverviewPutsAlertsFirst(b *browser) {
 	b.activateByHand("spam", mock.DefaultVersion)
 	b.reload().omits("main", "suspended").omits("main", "Policy changed").shows(".items", "Silent upgrade")
 	b.click(`.items a[href*="model=zev-2"]`).shows(".choices [aria-current]", "zev-2")
+	b.open("/alerts?status=open").fitsAPhone("alerts").press("acknowledge").omits(".items", "Silent upgrade")
 }
 
 func theAuditLogSaysWhatChanged(b *browser) {

@@ -45,7 +45,6 @@ func TestMarkupIsTextOnEveryPage(t *testing.T) {
 	}
 	s.drained()
 	v.get(question).submit("check").shows("The checks have run")
-	v.get("/alerts").submit("acknowledge").shows("resolved")
 
 	start := append([]string{strings.TrimPrefix(v.get("/review").submit("next").address.RequestURI(), "/console")}, sections...)
 	var seen strings.Builder
