@@ -127,6 +127,26 @@ func TestUpdate(t *testing.T) {
 	expect(t, d, db.Document{Key: key, Version: 8, Body: []byte("8")})
 }
 
+func TestUpdateStartsAgainAfterRivals(t *testing.T) {
+	d := chtest.DB(t)
+	add := func(n *int, _ bool) error { *n++; return nil }
+	rivals := []int{1, 2, 0} // how many write during each run of the change
+	n, err := db.Update(t.Context(), d, key, func(n *int, _ bool) error {
+		for range rivals[0] {
+			if _, err := db.Update(t.Context(), d, key, add); err != nil {
+				return err
+			}
+		}
+		rivals = rivals[1:]
+		*n += 10
+		return nil
+	})
+	if n != 13 || err != nil {
+		t.Errorf("got %d, %v", n, err)
+	}
+	expect(t, d, db.Document{Key: key, Version: 4, Body: []byte("13")})
+}
+
 func TestListAndChanged(t *testing.T) {
 	d := chtest.DB(t)
 	swap(t, d, key, 0, "old")

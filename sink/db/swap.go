@@ -18,31 +18,45 @@ const (
 	maxBodyBytes  = 16 << 20
 	maxTokens     = 8   // tried for one version
 	maxUpdateRuns = 100 // of one Update's change
+
+	// A version that was read within freshFor is not asked for again. What a rival has
+	// written since is far from being pruned, so claim finds it.
+	freshFor = time.Second
 )
 
 // Swap stores doc.Body as version doc.Version+1 and returns that version, or
 // ErrConflict if the document is no longer at doc.Version. Version 0 creates it.
 // After any other error the swap may or may not have happened.
 func (d *DB) Swap(ctx context.Context, doc Document) (Document, error) {
-	if err := d.swap(ctx, doc); err != nil {
-		return Document{}, fmt.Errorf("write a %s document: %w", doc.Kind, err)
+	if err := d.swap(ctx, doc, false); err != nil {
+		return Document{}, err
 	}
 	doc.Version++
 	return doc, nil
 }
 
-func (d *DB) swap(ctx context.Context, doc Document) error {
+// swap makes sure that doc.Version is the current one, unless the caller has just seen that it is.
+func (d *DB) swap(ctx context.Context, doc Document, justRead bool) error {
+	if err := d.trySwap(ctx, doc, justRead); err != nil {
+		return fmt.Errorf("write a %s document: %w", doc.Kind, err)
+	}
+	return nil
+}
+
+func (d *DB) trySwap(ctx context.Context, doc Document, justRead bool) error {
 	if len(doc.Body) > maxBodyBytes {
 		return fmt.Errorf("it has %d bytes, and the limit is %d", len(doc.Body), maxBodyBytes)
 	}
 	ctx, cancel := context.WithTimeout(ctx, swapTimeout)
 	defer cancel()
-	var current uint64
-	if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
-		return err
-	}
-	if current != doc.Version {
-		return ErrConflict
+	if !justRead {
+		var current uint64
+		if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
+			return err
+		}
+		if current != doc.Version {
+			return ErrConflict
+		}
 	}
 	doc.Version++
 	return d.claim(ctx, doc)
@@ -166,6 +180,7 @@ func Update[T any](ctx context.Context, d *DB, key Key, change func(v *T, exists
 
 func updateOnce[T any](ctx context.Context, d *DB, key Key, change func(v *T, exists bool) error) (T, error) {
 	var v, none T
+	readAt := time.Now()
 	doc, err := d.Read(ctx, key, &v)
 	if err != nil {
 		return none, err
@@ -180,7 +195,7 @@ func updateOnce[T any](ctx context.Context, d *DB, key Key, change func(v *T, ex
 	if bytes.Equal(body, doc.Body) {
 		return v, nil
 	}
-	if _, err := d.Swap(ctx, Document{Key: key, Version: doc.Version, Body: body}); err != nil {
+	if err := d.swap(ctx, Document{Key: key, Version: doc.Version, Body: body}, time.Since(readAt) < freshFor); err != nil {
 		return none, err
 	}
 	return v, nil
