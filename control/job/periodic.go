@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -43,6 +44,11 @@ func (r *Runner) Every(name string, interval time.Duration, f func(context.Conte
 // gateway asks wanted first, since a run costs the database two writes.
 func (r *Runner) Whenever(name string, interval time.Duration, wanted func(context.Context) (bool, error), f func(context.Context) error) {
 	r.periodic = append(r.periodic, periodic{name, interval, wanted, f})
+}
+
+// Repeat is Run for one of the periodic tasks alone. It panics if there is none of that name.
+func (r *Runner) Repeat(ctx context.Context, name string) {
+	r.repeat(ctx, r.periodic[slices.IndexFunc(r.periodic, func(p periodic) bool { return p.name == name })])
 }
 
 func (r *Runner) repeat(ctx context.Context, p periodic) {

@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -65,32 +66,45 @@ func (r *Runner) nudge() {
 }
 
 // Run does jobs and periodic tasks until ctx ends, and then hands them over.
-// When there is nothing to do it costs one small query in a quarter of a lease.
 func (r *Runner) Run(ctx context.Context) {
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	for _, p := range r.periodic {
+		tasks.Go(func() { r.repeat(ctx, p) })
+	}
+	tasks.Go(func() { r.repeat(ctx, periodic{name: "documents", interval: tidyInterval, run: r.tidy}) })
+	r.Work(ctx)
+}
+
+// Work is Run for the jobs alone. When there is nothing to do it costs one small
+// query in a quarter of a lease.
+func (r *Runner) Work(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	for _, p := range append(slices.Clone(r.periodic), periodic{name: "documents", interval: tidyInterval, run: r.tidy}) {
-		workers.Go(func() { r.repeat(ctx, p) })
-	}
-
 	var seen board
 	slots := make(chan struct{}, maxRunning)
+	hasRoom := func() bool { return len(slots) < cap(slots) && r.abandoned.Load() < maxAbandoned }
+	var crowded atomic.Bool // a job may be waiting for a slot
 	for {
-		for len(slots) < cap(slots) && r.abandoned.Load() < maxAbandoned {
-			task, err := r.next(ctx, &seen)
-			if err != nil {
-				r.Log.Debug("cannot look for jobs; will try again", zap.Error(err))
+		crowded.Store(true)
+		full := !hasRoom()
+		if !full {
+			for task := range r.free(ctx, &seen) {
+				slots <- struct{}{}
+				workers.Go(func() {
+					r.attempt(ctx, task)
+					<-slots
+					if crowded.Load() {
+						r.nudge()
+					}
+				})
+				full = !hasRoom()
+				if full {
+					break
+				}
 			}
-			if task == nil {
-				break
-			}
-			slots <- struct{}{}
-			workers.Go(func() {
-				r.attempt(ctx, task)
-				<-slots
-				r.nudge()
-			})
 		}
+		crowded.Store(full)
 		select {
 		case <-ctx.Done():
 			return
@@ -135,22 +149,29 @@ func (b *board) refresh(ctx context.Context, d *db.DB) error {
 	return nil
 }
 
-// next leases the oldest free job that the Runner has a handler for, if there is one.
-func (r *Runner) next(ctx context.Context, seen *board) (*Task, error) {
-	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
-	defer cancel()
-	if err := seen.refresh(ctx, r.DB); err != nil {
-		return nil, err
-	}
-	for _, p := range seen.jobs {
-		if r.handlers[p.Kind] == nil || !p.Lease.free() {
-			continue
+// free leases the free jobs that the Runner has a handler for, oldest first.
+func (r *Runner) free(ctx context.Context, seen *board) iter.Seq[*Task] {
+	return func(yield func(*Task) bool) {
+		looking, cancel := context.WithTimeout(ctx, storeTimeout)
+		defer cancel()
+		if err := seen.refresh(looking, r.DB); err != nil {
+			r.Log.Debug("cannot look for jobs; will try again", zap.Error(err))
+			return
 		}
-		if task, err := r.claim(ctx, p.project, p.ID); !errors.Is(err, errTaken) {
-			return task, err
+		for _, p := range seen.jobs {
+			if r.handlers[p.Kind] == nil || !p.Lease.free() || ctx.Err() != nil {
+				continue
+			}
+			switch task, err := r.claim(ctx, p.project, p.ID); {
+			case errors.Is(err, errTaken):
+			case err != nil:
+				r.Log.Debug("cannot take a job; will try again", zap.Error(err))
+				return
+			case !yield(task):
+				return
+			}
 		}
 	}
-	return nil, nil
 }
 
 func (r *Runner) claim(ctx context.Context, project uuid.UUID, id int64) (*Task, error) {
