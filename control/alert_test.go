@@ -1,12 +1,10 @@
 package control_test
 
 import (
-	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -35,7 +33,7 @@ func (g gateway) withChannels() (_ gateway, latest func() string) {
 		g.t.Fatal(err)
 	}
 	g.config.Channels = channels
-	return g.peer(), func() string { return last.Load().(string) }
+	return g.peer().synced(), func() string { return last.Load().(string) }
 }
 
 // raiseAlert returns the id of the project's newest alert.
@@ -76,12 +74,9 @@ func TestAlertsAndTheirRules(t *testing.T) {
 	slow := g.raiseAlert("latency", fraud.ID(), "fraud is slow")
 	g.call("GET alerts?status=open", "").is(200, "items.#=2", "items.0.rule_id="+id, "items.0.severity=warning",
 		"items.0.question_id="+fraud.ID(), "items.1.rule_id=null", "items.1.report_id=null")
-	ctx, cancel := context.WithCancel(t.Context())
-	var jobs sync.WaitGroup
-	jobs.Go(func() { g.RunJobs(ctx) })
-	t.Cleanup(jobs.Wait)
+	stop := background(t, g.RunJobs)
 	chtest.Eventually(t, "the channel hears", func() bool { return strings.Contains(latest(), "fraud is slow") })
-	cancel()
+	stop()
 
 	acme.call("POST alerts/"+slow+"/acknowledge", "").is(404)
 	acme.call("PATCH "+rule, `{}`).is(404)

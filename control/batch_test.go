@@ -108,10 +108,7 @@ func TestWithdrawingABatchRestoresWhatItReplaced(t *testing.T) {
 		return err
 	}
 	batches.Register()
-	running, stop := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	go func() { defer close(stopped); jobs.Run(running) }()
-	defer func() { stop(); <-stopped }()
+	background(t, jobs.Work)
 	await := func(id int64) {
 		chtest.Eventually(t, "the job succeeds", func() bool { return g.call(fmt.Sprint("GET jobs/", id), "").get("status") == "succeeded" })
 	}

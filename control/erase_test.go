@@ -155,7 +155,7 @@ func TestDeletion(t *testing.T) {
 	for _, table := range tombstone.Tables() { // so as not to wait for replaced parts
 		equal(t, "error", g.config.DB.Exec(t.Context(), "ALTER TABLE "+table+" MODIFY SETTING old_parts_lifetime = 0"), nil)
 	}
-	background(t, g.RunJobs)
+	g.work()
 	fill := func(t *testing.T, name string) estate {
 		t.Helper()
 		e := g.estate(t, name)
@@ -325,7 +325,7 @@ func TestRetention(t *testing.T) {
 	retain := func() (mutations string) {
 		e.must(e.config.DB.Exec(t.Context(), `INSERT INTO documents (kind, id, version, body)
 			SELECT 'periodic_task', 'retention', max(version) + 1, '{}' FROM documents WHERE id = 'retention'`))
-		defer background(t, g.RunJobs)()
+		defer g.work("retention")()
 		chtest.Eventually(e.t, "retention has run", func() bool {
 			return value(`SELECT toString(parseDateTimeBestEffortOrZero(JSONExtractString(argMax(body, version), 'lease', 'until')) > now() + 3600)
 				FROM documents WHERE id = 'retention'`) == "1"

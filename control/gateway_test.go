@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +34,10 @@ import (
 	"trimset.dev/trimset/wire"
 )
 
-func TestMain(m *testing.M) { chtest.MainReusing(m) }
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // The heap is small, and most of it soon garbage.
+	chtest.MainReusing(m)
+}
 
 var upstreams = []control.Upstream{
 	{Name: "zev", Format: wire.SystemOne},
@@ -92,6 +96,28 @@ func (g gateway) run() gateway {
 	return g
 }
 
+// work does jobs, and the periodic tasks that are named, until the test ends or stop is called.
+// RunJobs would start every task, which costs more than most tests do.
+func (g gateway) work(tasks ...string) (stop func()) {
+	jobs := g.Services().Jobs
+	return background(g.t, func(ctx context.Context) {
+		var repeating sync.WaitGroup
+		defer repeating.Wait()
+		for _, name := range tasks {
+			repeating.Go(func() { jobs.Repeat(ctx, name) })
+		}
+		jobs.Work(ctx)
+	})
+}
+
+// synced has the gateway learn the keys now. A call with an unknown key allows that only a second.
+func (g gateway) synced() gateway {
+	if err := g.Services().Directory.Sync(g.t.Context()); err != nil {
+		g.t.Fatal(err)
+	}
+	return g
+}
+
 func (g gateway) as(key string) gateway {
 	g.key = key
 	return g
@@ -102,7 +128,7 @@ func (g gateway) newProject(name string) gateway {
 	if err := project.Create(g.t.Context(), g.config.DB, uuid.New(), name, project.NewKey(key, "")); err != nil {
 		g.t.Fatal(err)
 	}
-	return g.as(key)
+	return g.as(key).synced()
 }
 
 func (g gateway) project() *proxy.Project {

@@ -88,7 +88,7 @@ func TestJobs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := jobRunner(d, c.lease, name, c.handler)
-			background(t, r.Run)
+			background(t, r.Work)
 			equal(t, "the end", startJob(t, r, name)(), c.want)
 		})
 	}
@@ -105,8 +105,32 @@ func TestJobs(t *testing.T) {
 		ended := startJob(t, first, "handed")
 		<-began
 		stop()
-		background(t, jobRunner(d, time.Hour, "handed", echo).Run)
+		background(t, jobRunner(d, time.Hour, "handed", echo).Work)
 		equal(t, "the end", ended(), "succeeded: 7")
+	})
+
+	t.Run("a job that waits for a slot begins when one is free", func(t *testing.T) {
+		var began atomic.Int32
+		release := make(chan struct{})
+		r := jobRunner(d, time.Hour, "crowd", func(ctx context.Context, task *job.Task) (any, error) {
+			began.Add(1)
+			select {
+			case <-release:
+			case <-ctx.Done():
+			}
+			return task.Params, nil
+		})
+		var ends []func() string
+		for range 5 {
+			ends = append(ends, startJob(t, r, "crowd"))
+		}
+		background(t, r.Work)
+		chtest.Eventually(t, "four begin", func() bool { return began.Load() >= 4 })
+		equal(t, "jobs at once", began.Load(), 4)
+		close(release)
+		for _, ended := range ends {
+			equal(t, "the end", ended(), "succeeded: 7")
+		}
 	})
 
 	// deaf returns a handler that ignores its context, and a count of its calls.
@@ -128,7 +152,7 @@ func TestJobs(t *testing.T) {
 		stop, ended := background(t, first.Run), startJob(t, first, "deaf")
 		chtest.Eventually(t, "both begin", func() bool { return calls.Load() == 2 })
 		stop()
-		background(t, jobRunner(d, time.Hour, "deaf", echo).Run)
+		background(t, jobRunner(d, time.Hour, "deaf", echo).Work)
 		equal(t, "the end", ended(), "succeeded: 7")
 	})
 
@@ -167,7 +191,7 @@ func TestJobs(t *testing.T) {
 			<-ctx.Done()
 			close(stopped)
 			return nil, ctx.Err()
-		}).Run)
+		}).Work)
 		g.call("POST deletions", deletion).is(202)
 		equal(t, "the job that another gateway begins", <-began, 2)
 		failure := g.call("POST jobs/2/cancel", "").is(200, "status=failed", "result=null").get("error")
@@ -205,9 +229,9 @@ func TestJobs(t *testing.T) {
 			<-ctx.Done()
 			gaveUp.Store(true)
 			return nil, ctx.Err()
-		}).Run)
+		}).Work)
 		<-began
-		background(t, second.Run)
+		background(t, second.Work)
 		equal(t, "the end", ended(), "succeeded: true")
 	})
 

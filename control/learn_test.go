@@ -107,7 +107,7 @@ func (r reply) says(path, words string) reply {
 func TestLabelsBecomeAGatedVerdict(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
-	background(t, g.RunJobs)
+	g.work()
 	safe, unseen := parsed(yesNo("Is this call safe?")), parsed(tools(`"x","y","z"`))
 	fixed := parsed(`{"type":"choice","instructions":"Which team?","options":["sales","help","abuse"]}`)
 	for _, c := range []struct {
@@ -148,7 +148,7 @@ func TestLabelsBecomeAGatedVerdict(t *testing.T) {
 func TestFitsSimulationsAndRefusals(t *testing.T) {
 	t.Parallel()
 	g := start(t, chtest.DB(t))
-	background(t, g.RunJobs)
+	g.work()
 	g.teach(fraudQuestion, "fraud", 10, 1000)
 	g.teach(toolQuestion, "tool", 1, 150)
 	g.call("POST questions/fraud/compile", zev(budget)).is(422).says("detail", "high_means")
@@ -242,7 +242,7 @@ func TestScheduledWork(t *testing.T) {
 	}
 	// A fixed hour would now and then come while the test runs.
 	g.call("PATCH project", fmt.Sprintf(`{"refit_schedule":"0 %d * * *"}`, (time.Now().UTC().Hour()+12)%24)).is(200)
-	stop := background(t, g.RunJobs)
+	stop := g.work("refits")
 	ids := map[string]string{}
 	for name, ages := range map[string][]int{"new": {1}, "active": {1}, "proposed": {1}, "shifted": {1, 30}, "idle": {30}, "aimless": {1}} {
 		q := parsed(`{"type":"choice","instructions":"` + name + `","options":["a","b"]}`)

@@ -101,7 +101,7 @@ func TestInvalidPolicies(t *testing.T) {
 
 func TestConcurrentActivationsLeaveOneActive(t *testing.T) {
 	a := start(t, chtest.DB(t)).run()
-	gateways := []gateway{a, a.peer().run()}
+	gateways := []gateway{a, a.peer().synced().run()}
 	q := a.ask("fraud", yesNo("Fraud?"))
 	ids := make([]string, 8)
 	together(len(gateways), func(first int) {

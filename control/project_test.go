@@ -164,7 +164,7 @@ func TestTheLastAdminKeySurvivesARace(t *testing.T) {
 	ids, gateways := []string{g.call("GET keys", "").get("items.0.key_id")}, []gateway{g}
 	for range 3 {
 		made := g.call("POST keys", `{"scope":"admin"}`)
-		ids, gateways = append(ids, made.get("key_id")), append(gateways, g.peer().as(made.get("secret")))
+		ids, gateways = append(ids, made.get("key_id")), append(gateways, g.peer().synced().as(made.get("secret")))
 	}
 	statuses := make([]int, len(ids))
 	together(len(ids), func(i int) { statuses[i] = gateways[i].call("DELETE keys/"+ids[i], "").StatusCode() })

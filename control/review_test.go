@@ -279,7 +279,7 @@ func TestTwentyReviewersNeverHoldTheSameItem(t *testing.T) {
 	}
 	g.logRecords(cases...).is(200)
 	g = g.reviewer()
-	gateways := []gateway{g, g.peer()}
+	gateways := []gateway{g, g.peer().synced()}
 
 	var mu sync.Mutex
 	var held []string
@@ -326,7 +326,7 @@ func TestReviewCapacity(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer background(t, g.RunJobs)()
+		defer g.work("review")()
 		chtest.Eventually(t, "the alert is "+status, func() bool { return g.call("GET alerts", "").get("items.0.status") == status })
 		return g.call("GET alerts", "").is(200, "items.0.kind=review_capacity", "items.0.question_id="+fraudQuestion.ID())
 	}

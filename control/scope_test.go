@@ -2,12 +2,10 @@ package control_test
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -143,11 +141,7 @@ func accessTable(g gateway) (rows []access, private []string) {
 
 // finishJob works on jobs until the accepted one succeeds.
 func finishJob(g gateway, accepted reply) {
-	ctx, cancel := context.WithCancel(g.t.Context())
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer cancel()
-	wg.Go(func() { g.RunJobs(ctx) })
+	defer g.work()()
 	location := string(accepted.Header.Peek("Location"))
 	chtest.Eventually(g.t, "the job succeeds", func() bool { return g.call("GET "+location, "").get("status") == "succeeded" })
 }

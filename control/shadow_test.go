@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -110,9 +109,7 @@ func TestTwoModelsOnTheSameCasesAndTheirPrices(t *testing.T) {
 		spend("a", "a", row.Some(0.125)): "0.125", spend("b", "b", none): "null", labeled["decision_id"].(string): "null",
 	}
 	g.call("PATCH project", `{"prices":{"a":{"input":1e6,"cached_input":25e4,"output":1e6},"alias":{"input":5e5}}}`).is(200)
-	var running sync.WaitGroup
-	running.Go(func() { g.RunJobs(t.Context()) })
-	t.Cleanup(running.Wait)
+	g.work()
 	chtest.Eventually(t, "the decisions are priced", func() bool { return g.call("GET jobs/1", "").get("status") == "succeeded" })
 	for id, want := range costs {
 		g.call("GET decisions/"+id, "").is(200, "record.cost_usd="+want)

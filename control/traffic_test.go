@@ -88,11 +88,11 @@ func target(alpha float64, more ...string) string {
 	return `"target":{` + strings.Join(append(more, risk), ",") + "}"
 }
 
-// inProjects runs tests side by side on one gateway that does jobs, each in a project of its own.
-func inProjects(t *testing.T, tests map[string]func(gateway)) {
+// inProjects runs tests side by side on one gateway that does jobs and these periodic tasks, each in a project of its own.
+func inProjects(t *testing.T, tests map[string]func(gateway), tasks ...string) {
 	t.Helper()
 	first := start(t, chtest.DB(t))
-	background(t, first.RunJobs)
+	first.work(tasks...)
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -23,7 +23,7 @@ func TestViolations(t *testing.T) {
 		"mild": theMonitorOutlastsAnActivation, "drift": driftStopsAPolicyWhileItIsUnsafe,
 		"late": lateLabelsCountAcrossAnActivation, "corrected": correctedLabelsCount,
 		"shadow": shadowAnswersCount, "passing": aRefusalNamesTheEndOfAnIncident,
-	})
+	}, "new_labels")
 }
 
 // sure makes a policy at α = 2% the active one. It selects from 0.9, on labels that are 20 days old.

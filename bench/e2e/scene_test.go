@@ -58,6 +58,13 @@ func newScene(t *testing.T, settings mock.Settings) *scene {
 	return startScene(t, settings)
 }
 
+// newSceneWithoutJobs is for a test of clients, which the periodic tasks would only slow.
+func newSceneWithoutJobs(t *testing.T) *scene {
+	t.Helper()
+	t.Parallel()
+	return startScene(t, mock.Settings{}, "TRIMSET_ROLES=proxy,api")
+}
+
 func startScene(t *testing.T, settings mock.Settings, env ...string) *scene {
 	t.Helper()
 	return startSceneIn(t, t.TempDir(), settings, env...)

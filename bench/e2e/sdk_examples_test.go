@@ -15,7 +15,7 @@ import (
 // Each example runs from a package installed in an empty folder, before its
 // question has a policy and after.
 func TestTheSDKManualsExamples(t *testing.T) {
-	s := newScene(t, mock.Settings{})
+	s := newSceneWithoutJobs(t)
 	manual := readFile(t, "../../docs/guides/sdk.md")
 	shown := func(name string) string {
 		if !strings.Contains(manual, readFile(t, sdkPath(t, name))) && !strings.Contains(manual, "/sdk/"+name+")") {

@@ -14,7 +14,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/bench/rig"
 	"trimset.dev/trimset/bench/traffic"
 )
@@ -23,7 +22,7 @@ func TestSDKsOutliveTheGatewayAndIgnoreTampering(t *testing.T) {
 	t.Parallel()
 	for language, command := range sdks {
 		t.Run(language, func(t *testing.T) {
-			s := newScene(t, mock.Settings{})
+			s := newSceneWithoutJobs(t)
 			_, err := s.Ask(t.Context(), traffic.Request(traffic.State(0)))
 			check(t, err)
 			s.selectFrom(0.9)

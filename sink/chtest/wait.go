@@ -20,7 +20,7 @@ func Eventually(tb testing.TB, what string, holds func() bool) {
 // query, so it looks less often as time passes.
 func Within(tb testing.TB, limit time.Duration, what string, holds func() bool) {
 	tb.Helper()
-	for start := time.Now(); !holds(); time.Sleep(min(30*time.Millisecond+time.Since(start)/4, time.Second)) {
+	for start := time.Now(); !holds(); time.Sleep(min(50*time.Millisecond+time.Since(start)/2, 2*time.Second)) {
 		if time.Since(start) > limit {
 			tb.Fatalf("gave up waiting until %s", what)
 		}
