@@ -1,7 +1,6 @@
 version: "2"
 
 run:
-  timeout: 10m
   build-tags: [dist]
   allow-serial-runners: true
 

@@ -31,6 +31,7 @@ ROOMY := GOGC=400 GOMEMLIMIT=3GiB
 GO_TEST := go test -vet=off -timeout 30m
 
 .PHONY: docs build install dist packages test-dist demo run test test-long test-go test-sdks lint fuzz guarantee faults bench bench-memory bench-scale bench-import
+.PHONY: tools engine .tools/stage-engine compile compile-race
 
 build: ## Write bin/trimset
 	go build -ldflags '-X main.stamp=$(VERSION)' -o bin/trimset ./cmd/trimset
@@ -48,9 +49,8 @@ dist: packages $(PYTHON_TOOLS)/ruff $(TYPESCRIPT)/dist/index.js ## Write the arc
 # With QUICK=1 there is one archive, and nothing is compressed.
 packages test-dist: export VERSION := $(VERSION)
 packages test-dist: export PATH := $(abspath $(RELEASE_TOOLS)):$(PATH)
-packages: $(RELEASE_TOOLS)/goreleaser
-	rm -rf dist .tools/release && mkdir -p dist .tools/release/engine
-	go run ./deploy/packaging/engine LICENSE .tools/release/engine
+packages: engine $(RELEASE_TOOLS)/goreleaser
+	rm -rf dist .tools/release/goreleaser && mkdir dist
 	sed '$(if $(QUICK),s/tar.gz/tar/; s/zstd/none/)' deploy/packaging/goreleaser.yaml | \
 		ENGINE=$$(realpath .tools/release/engine/libchdb.so) goreleaser release --snapshot --config -
 	mv .tools/release/goreleaser/trimset_* dist
@@ -74,8 +74,24 @@ test: test-sdks test-go ## Run the tests, on real ClickHouse
 test-long faults: export TRIMSET_TEST_LONG := 1
 test-long: test ## The same, with those that take too long for CI
 
-test-go: $(TYPESCRIPT)/dist/index.js
-	CGO_ENABLED=$(if $(RACE),1,0) $(ROOMY) go build $(RACE) $(RACES)
+# What the linters and the tests would otherwise fetch and compile as they come to it.
+tools: $(TYPESCRIPT)/dist/index.js $(GOLANGCI_LINT) $(PYTHON_TOOLS)/ruff .tools/node/bin/node $(RELEASE_TOOLS)/goreleaser $(DEPLOY_TOOLS)/prometheus
+
+engine: .tools/stage-engine
+	rm -rf .tools/release/engine && mkdir -p .tools/release/engine
+	$< LICENSE .tools/release/engine
+
+.tools/stage-engine:
+	$(ROOMY) go build -o $@ ./deploy/packaging/engine
+
+# The two share packages, and the engine can be fetched while the rest compiles.
+compile: .tools/stage-engine
+	$(ROOMY) go list -export -test -tags dist ./... >/dev/null
+
+compile-race:
+	CGO_ENABLED=$(if $(RACE),1,0) $(ROOMY) go list -export -test $(RACE) $(RACES) >/dev/null
+
+test-go: compile-race $(TYPESCRIPT)/dist/index.js
 	CGO_ENABLED=$(if $(RACE),1,0) $(GO_TEST) $(RACE) $(RACES)
 	go list $(SLOWEST) ./... | grep -vxF "$$(go list $(RACES))" | xargs -r $(GO_TEST)
 	@command -v "$${TRIMSET_TEST_BROWSER:-chromium}" >/dev/null || \
