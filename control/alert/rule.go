@@ -142,7 +142,7 @@ func (s *Service) revise(ctx context.Context, a change.Actor, old Rule, r RuleRe
 	case r.Kind.projectWide():
 		return rule, problem.At("/question", "must be left out, since %s concerns the whole project", r.Kind)
 	case old.Question == nil || *old.Question != *r.Question:
-		_, err := s.Questions.Find(ctx, a.Project, *r.Question)
+		_, err := s.Questions.Lookup(ctx, a.Project, *r.Question)
 		return rule, err
 	}
 	return rule, nil

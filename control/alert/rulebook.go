@@ -76,7 +76,7 @@ func (s *Service) names(ctx context.Context, ref string, t Topic) (bool, error) 
 	if t.QuestionID == "" || question.IsID(ref) {
 		return ref == t.QuestionID, nil
 	}
-	found, err := s.Questions.Find(ctx, t.Project, ref)
+	found, err := s.Questions.Lookup(ctx, t.Project, ref)
 	if problem.NotFound.Is(err) {
 		return false, nil
 	}

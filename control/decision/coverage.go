@@ -17,7 +17,7 @@ type Coverage struct {
 
 // Coverage counts over all the decisions of the question with the given name or id.
 func (s *Service) Coverage(ctx context.Context, project uuid.UUID, ref string) (*Coverage, error) {
-	found, err := s.Questions.Find(ctx, project, ref)
+	found, err := s.Questions.Lookup(ctx, project, ref)
 	if err != nil {
 		return nil, err
 	}

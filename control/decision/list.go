@@ -30,7 +30,7 @@ func (s *Service) resolve(ctx context.Context, project uuid.UUID, sel *Selection
 	if sel.Question == "" {
 		return nil
 	}
-	found, err := s.Questions.Find(ctx, project, sel.Question)
+	found, err := s.Questions.Lookup(ctx, project, sel.Question)
 	if err == nil {
 		sel.Question = found.Question.ID()
 	}

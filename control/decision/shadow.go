@@ -61,7 +61,7 @@ type Comparison struct {
 // Shadow compares two models on a question: by shadow traffic if they have any, and
 // else on the cases that both were asked about. Those are of any age unless From is given, as imports are.
 func (s *Service) Shadow(ctx context.Context, project uuid.UUID, ref string, c Comparison) (*ShadowReport, error) {
-	found, err := s.Questions.Find(ctx, project, ref)
+	found, err := s.Questions.Lookup(ctx, project, ref)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type storedWatch struct {
 }
 
 func (s *Service) group(ctx context.Context, project uuid.UUID, id store.GroupID) (*group, error) {
-	found, err := s.Questions.Find(ctx, project, id.QuestionID)
+	found, err := s.Questions.Lookup(ctx, project, id.QuestionID)
 	if err != nil {
 		return nil, fmt.Errorf("finding %s to check it: %w", id.QuestionID, err)
 	}

@@ -46,7 +46,7 @@ func (s *Service) Reports(ctx context.Context, project uuid.UUID, f Filter, r pa
 		return list, problem.Malformed.Errorf("triggered must be true or false")
 	}
 	if f.Question != "" {
-		found, err := s.Questions.Find(ctx, project, f.Question)
+		found, err := s.Questions.Lookup(ctx, project, f.Question)
 		if err != nil {
 			return list, err
 		}

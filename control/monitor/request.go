@@ -29,7 +29,7 @@ type checkResult struct {
 
 // StartCheck starts a job that runs every check that bears on a question, given by name or id.
 func (s *Service) StartCheck(ctx context.Context, a change.Actor, ref string, r CheckRequest) (job.Job, error) {
-	found, err := s.Questions.Find(ctx, a.Project, ref)
+	found, err := s.Questions.Lookup(ctx, a.Project, ref)
 	if err != nil {
 		return job.Job{}, err
 	}

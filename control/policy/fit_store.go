@@ -53,7 +53,7 @@ func (s *Learner) Fit(ctx context.Context, project, id uuid.UUID) (*Fit, error) 
 
 // Fits returns a page of a question's fits, for one model or with "" for all.
 func (s *Learner) Fits(ctx context.Context, project uuid.UUID, ref, model string, r page.Request) (list page.List[*Fit], err error) {
-	found, err := s.Questions.Find(ctx, project, ref)
+	found, err := s.Questions.Lookup(ctx, project, ref)
 	if err != nil {
 		return list, err
 	}

@@ -78,7 +78,7 @@ func (s *Learner) applyDefaultRules(ctx context.Context) error {
 	return project.Each(ctx, s.DB, func(p *project.Project) error {
 		ids, failures := s.Questions.Known(ctx, p.ID, func(set question.Settings) bool { return set.DefaultRule != nil })
 		for _, id := range ids {
-			found, err := s.Questions.Find(ctx, p.ID, id)
+			found, err := s.Questions.Lookup(ctx, p.ID, id)
 			if rule := found.Settings.DefaultRule; err == nil && rule != nil {
 				err = store.New(s.DB).AddDefaultLabels(ctx, store.Group{Project: p.ID, Question: found.Question}, rule.Label, rule.AfterDays, change.Now())
 			}

@@ -79,7 +79,7 @@ func (w viewer) settingsOf(ctx context.Context, questionID string) (question.Set
 	if settings, ok := w.settings[questionID]; ok {
 		return settings, nil
 	}
-	found, err := w.questions.Find(ctx, w.project, questionID)
+	found, err := w.questions.Lookup(ctx, w.project, questionID)
 	if problem.NotFound.Is(err) {
 		err = nil // a draft can outlive every decision of its question
 	}
@@ -173,7 +173,7 @@ func (s *Service) versions(ctx context.Context, project uuid.UUID, f Filter) ([]
 	}
 	var questionID string
 	if f.Question != "" {
-		found, err := s.Questions.Find(ctx, project, f.Question)
+		found, err := s.Questions.Lookup(ctx, project, f.Question)
 		if err != nil {
 			return nil, err
 		}

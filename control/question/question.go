@@ -49,10 +49,37 @@ func (s *Service) Find(ctx context.Context, project uuid.UUID, ref string) (Foun
 	return s.find(ctx, project, catalog, ref)
 }
 
-func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog, ref string) (f Found, err error) {
+// Lookup is Find for a caller that has no use for AskedAs, which costs an id a query.
+func (s *Service) Lookup(ctx context.Context, project uuid.UUID, ref string) (Found, error) {
+	catalog, err := s.Catalog(ctx, project)
+	if err != nil {
+		return Found{}, err
+	}
+	return s.lookup(ctx, project, catalog, ref)
+}
+
+func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog, ref string) (Found, error) {
+	f, err := s.lookup(ctx, project, catalog, ref)
+	if err != nil {
+		return f, err
+	}
+	key := ref
+	if IsID(ref) {
+		sightings, err := store.New(s.DB).Sightings(ctx, project, f.Question)
+		if err != nil {
+			return f, err
+		}
+		key = firstKey(sightings[ref])
+	}
+	if validateName(key) == nil {
+		f.AskedAs = key
+	}
+	return f, nil
+}
+
+func (s *Service) lookup(ctx context.Context, project uuid.UUID, catalog *Catalog, ref string) (f Found, err error) {
 	id := ref
 	if !idPattern.MatchString(ref) {
-		f.AskedAs = ref
 		id = catalog.holder(ref)
 		if id == "" && ref != "" && utf8.RuneCountInString(ref) <= wire.MaxNameLen {
 			id, err = s.newestAskedAs(ctx, project, catalog, ref)
@@ -70,16 +97,6 @@ func (s *Service) find(ctx context.Context, project uuid.UUID, catalog *Catalog,
 			"a question exists a second or two after it is first asked through the proxy", ref)
 	}
 	f.Entry = catalog.Entries[id]
-	if f.AskedAs == "" {
-		sightings, err := store.New(s.DB).Sightings(ctx, project, f.Question)
-		if err != nil {
-			return f, err
-		}
-		f.AskedAs = firstKey(sightings[id])
-	}
-	if validateName(f.AskedAs) != nil {
-		f.AskedAs = ""
-	}
 	f.Settings, err = f.Entry.Settings(f.Question)
 	return f, err
 }

@@ -125,7 +125,7 @@ func (q *queue) ruleFor(questionID, familyID string) rule {
 func (s *Service) queue(ctx context.Context, project uuid.UUID, ref string) (*queue, error) {
 	q := &queue{store: store.New(s.DB), project: project, now: change.Now()}
 	if ref != "" {
-		found, err := s.Questions.Find(ctx, project, ref)
+		found, err := s.Questions.Lookup(ctx, project, ref)
 		if err != nil {
 			return nil, err
 		}
