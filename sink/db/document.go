@@ -32,13 +32,17 @@ type Document struct {
 	Body    []byte
 }
 
-const whereKey = "kind = ? AND project_id = ? AND id = ?"
+const (
+	whereKey = "kind = ? AND project_id = ? AND id = ?"
+	// To start threads for so few rows takes an eighth of a query's time.
+	oneThread = " SETTINGS max_threads = 1"
+)
 
 // Get returns the newest version of a document, or ErrNotFound.
 func (d *DB) Get(ctx context.Context, key Key) (Document, error) {
 	var version uint64
 	var body string
-	err := d.QueryRow(ctx, "SELECT version, body FROM documents WHERE "+whereKey+" ORDER BY version DESC, _block_number LIMIT 1",
+	err := d.QueryRow(ctx, "SELECT version, body FROM documents WHERE "+whereKey+" ORDER BY version DESC, _block_number LIMIT 1"+oneThread,
 		key.Kind, key.Project, key.ID).Scan(&version, &body)
 	if errors.Is(err, sql.ErrNoRows) {
 		return Document{}, ErrNotFound
@@ -74,7 +78,7 @@ func (d *DB) Having(ctx context.Context, kind string, project uuid.UUID, member 
 // Stamp returns a number that changes when a document of this kind is written
 // or removed. It is 0 when there is none.
 func (d *DB) Stamp(ctx context.Context, kind string) (stamp uint64, err error) {
-	if err := d.QueryRow(ctx, "SELECT sum(cityHash64(writer)) FROM documents WHERE kind = ?", kind).Scan(&stamp); err != nil {
+	if err := d.QueryRow(ctx, "SELECT sum(cityHash64(writer)) FROM documents WHERE kind = ?"+oneThread, kind).Scan(&stamp); err != nil {
 		return 0, fmt.Errorf("look for changed %s documents: %w", kind, err)
 	}
 	return stamp, nil
@@ -92,7 +96,7 @@ func (d *DB) Changed(ctx context.Context, known map[Key]uint64, kinds ...string)
 	}
 	err := d.QueryRow(ctx, `
 		SELECT sum(CRC32(concat(kind, '/', toString(project_id), '/', id, '/', toString(newest))))
-		FROM (SELECT kind, project_id, id, max(version) AS newest FROM documents WHERE kind IN (?) GROUP BY kind, project_id, id)`,
+		FROM (SELECT kind, project_id, id, max(version) AS newest FROM documents WHERE kind IN (?) GROUP BY kind, project_id, id)`+oneThread,
 		kinds).Scan(&theirs)
 	if err != nil {
 		return nil, fmt.Errorf("look for changed documents: %w", err)
@@ -121,7 +125,7 @@ func (d *DB) newest(ctx context.Context, condition string, args ...any) ([]Docum
 		WHERE (kind, project_id, id, version) IN (
 			SELECT kind, project_id, id, max(version) FROM documents WHERE `+condition+` GROUP BY kind, project_id, id)
 		ORDER BY kind, project_id, id, _block_number
-		LIMIT 1 BY kind, project_id, id`, args...)
+		LIMIT 1 BY kind, project_id, id`+oneThread, args...)
 	if err != nil {
 		return nil, fmt.Errorf("list documents: %w", err)
 	}

@@ -51,7 +51,7 @@ func (d *DB) trySwap(ctx context.Context, doc Document, justRead bool) error {
 	defer cancel()
 	if !justRead {
 		var current uint64
-		if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
+		if err := d.QueryRow(ctx, "SELECT max(version) FROM documents WHERE "+whereKey+oneThread, doc.Kind, doc.Project, doc.ID).Scan(&current); err != nil {
 			return err
 		}
 		if current != doc.Version {
@@ -73,7 +73,7 @@ func (d *DB) claim(ctx context.Context, doc Document) error {
 			return err
 		}
 		var winner uuid.UUID
-		err := d.QueryRow(ctx, "SELECT writer FROM documents WHERE "+whereKey+" AND version = ? ORDER BY _block_number LIMIT 1",
+		err := d.QueryRow(ctx, "SELECT writer FROM documents WHERE "+whereKey+" AND version = ? ORDER BY _block_number LIMIT 1"+oneThread,
 			doc.Kind, doc.Project, doc.ID, doc.Version).Scan(&winner)
 		switch {
 		case errors.Is(err, sql.ErrNoRows):
