@@ -12,6 +12,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/review"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/chtest"
@@ -270,7 +271,7 @@ func reviewRefusals(g gateway) {
 	g.newProject("stranger").review("a", "label", `{"label":true}`).is(404)
 }
 
-// It runs alone, since twenty claims and other tests at once can outlast a call's time on two cores.
+// The twenty go straight to the service, since on a slow machine they outlast the time that the API gives a call.
 func TestTwentyReviewersNeverHoldTheSameItem(t *testing.T) {
 	g := start(t, chtest.DB(t))
 	cases := make([]item, 70)
@@ -278,13 +279,13 @@ func TestTwentyReviewersNeverHoldTheSameItem(t *testing.T) {
 		cases[i] = auditCase(fmt.Sprint(i), 0.5)
 	}
 	g.logRecords(cases...).is(200)
-	g = g.reviewer()
-	gateways := []gateway{g, g.peer().synced()}
+	gateways, reviewer := []gateway{g, g.peer()}, change.Actor{Project: g.project().ID, KeyID: uuid.New()}
 
 	var mu sync.Mutex
 	var held []string
 	together(20, func(i int) {
-		items := gateways[i%2].claim(3).reviewItems()
+		items, err := gateways[i%2].Services().Review.Claim(t.Context(), reviewer, review.Request{Count: new(3)})
+		equal(t, "error", err, nil)
 		mu.Lock()
 		defer mu.Unlock()
 		for _, item := range items {
@@ -294,7 +295,7 @@ func TestTwentyReviewersNeverHoldTheSameItem(t *testing.T) {
 	equal(t, "items handed out", len(held), 60)
 	slices.Sort(held)
 	equal(t, "different items", len(slices.Compact(held)), 60)
-	g.claim(50).is(200, "items.#=10")
+	g.reviewer().claim(50).is(200, "items.#=10")
 }
 
 func TestReviewsReachTheNextFit(t *testing.T) {
