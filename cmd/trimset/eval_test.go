@@ -238,7 +238,8 @@ func TestEvaluatingAgain(t *testing.T) {
 	}
 	chtest.Eventually(t, "the live calls are stored", func() bool {
 		var n uint64
-		return s.database.QueryRow(t.Context(), "SELECT count() FROM decision_rows WHERE model_requested = 'small'").Scan(&n) == nil && n == 4
+		err := s.database.QueryRow(t.Context(), "SELECT count() FROM decision_rows WHERE model_requested = 'small'").Scan(&n)
+		return err == nil && n == 4 && !strings.HasPrefix(runLine(t, "questions show scam"), "failed")
 	})
 	s.sql("SELECT count() FROM decision_rows WHERE model_requested = 'import' AND state_hash IN (SELECT state_hash FROM decision_rows WHERE external_ref = 'gated')", "2")
 	s.step("outcomes import late.csv --question scam", `3`, 0)

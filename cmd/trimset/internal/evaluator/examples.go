@@ -106,6 +106,11 @@ func (r *run) readFile(ctx context.Context, file io.Reader) error {
 	if err := f.Each(ctx, func(x dataset.Example) error { return r.addRow(&p, x, f.Unit()) }); err != nil {
 		return err
 	}
+	// A row of totals, or a note under the table, reads as such an example.
+	unlabeled := func(e example) bool { return e.Label.IsZero() }
+	if at := slices.IndexFunc(p.examples, unlabeled); at >= 0 && f.Reading().Unlabeled < f.Reading().Rows {
+		r.warn("The first example with no label is at %s %d. Remove it if it is no example.", f.Unit(), p.examples[at].line)
+	}
 	r.take(&p)
 	r.report.Reading, r.report.unit = new(f.Reading()), f.Unit()
 	r.report.Warnings = append(r.report.Warnings, r.report.Reading.Doubts...)
