@@ -210,6 +210,11 @@ func TestFromExamplesToAPolicyThatLiveCallsMatch(t *testing.T) {
 	if source := callLive(t, exampleRequest(5), "gated"); !strings.HasPrefix(source, "policy") {
 		t.Errorf("a live call's verdict is from %q", source)
 	}
+
+	if source := callLive(t, strings.Replace(exampleRequest(5), "Fraud?", "A fraud?", 1), "reworded"); source != "default;reason=question_changed" {
+		t.Errorf("a new wording's verdict is from %q", source)
+	}
+	chtest.Eventually(t, "an alert offers the old wording's settings", func() bool { return strings.Contains(runLine(t, "alerts list --json"), "--settings-from q_") })
 }
 
 func TestEvaluatingAgain(t *testing.T) {
