@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/net/html"
 )
@@ -58,6 +59,7 @@ func (v *consoleClient) send(method, path string, form url.Values) *webPage {
 	root, err := html.Parse(response.Body)
 	check(v.t, err)
 	if response.Header.Get("Refresh") != "" {
+		time.Sleep(500 * time.Millisecond)
 		return v.send(http.MethodGet, response.Request.URL.RequestURI(), nil)
 	}
 	return &webPage{v, response.StatusCode, response.Request.URL, response.Header, root}

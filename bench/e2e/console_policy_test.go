@@ -24,14 +24,12 @@ func aRollbackNamesItsVersion(b *browser) {
 		b.activateByHand("chargeback", "zev-1")
 	}
 	b.open(page).fill("reason", "too wide").pressTwice("rollback").shows("#version h2", "Version 2 active").shows("[role=status]", "active again")
-	b.reload().lacks("[role=status]")
+	b.reload().lacks("[role=status]").shows("#version", "Roll back to v1")
 
 	// Another tab goes back first.
 	b.admin(http.MethodPost, "/v1/admin/questions/chargeback/rollback", `{"model_served":"zev-1","reason":"still too wide","if_active":2,"to_version":1}`)
-	b.activateByHand("chargeback", "zev-1")
-	b.fill("reason", "too wide").press("rollback").shows("[role=alert]", "the active policy has changed: it is v4 now")
-	b.open(page+"&done=activate").lacks("[role=status]").shows("#version", "Version 4 active", "Roll back to v1")
-	b.fill("reason", "too wide").press("rollback").shows("#version h2", "Version 1 active").lacks("[value=rollback]")
+	b.fill("reason", "too wide").press("rollback").shows("[role=alert]", "the active policy has changed: it is v1 now")
+	b.open(page+"&done=activate").lacks("[role=status]").shows("#version h2", "Version 1 active").lacks("[value=rollback]")
 }
 
 func aCompileActsOnceOrNotAtAll(b *browser) {

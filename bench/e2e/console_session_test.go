@@ -61,7 +61,7 @@ func keysOpenTheirOwnPages(s *scene) {
 	for _, path := range []string{"/settings", "/review", "/audit"} {
 		reader.get(path).is(403)
 	}
-	reader.send(http.MethodPost, "/console", url.Values{"do": {"first-key"}}).is(403).shows("changes nothing")
+	reader.send(http.MethodPost, "/console/start", url.Values{"do": {"first-key"}}).is(403).shows("changes nothing")
 
 	reviewKey := s.newKey("review", "")
 	reviewer := logIn(t, s.URL, reviewKey)

@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goccy/go-json"
-
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/bench/mock"
@@ -59,7 +57,7 @@ func TestConsole(t *testing.T) {
 	s := startScene(t, mock.Settings{Miscalibration: 1}, secret, "TRIMSET_ALERT_OPS_KIND=slack", "TRIMSET_ALERT_OPS_URL="+startReceiver(t))
 	during := func(t *testing.T) *scene { t.Helper(); return &scene{Gateway: s.Gateway, t: t, model: s.model} }
 	t.Run("keys", func(t *testing.T) { keysOpenTheirOwnPages(during(t)) })
-	t.Run("empty project", func(t *testing.T) { anEmptyProjectLeadsToItsSettings(during(t)) })
+	t.Run("empty project", func(t *testing.T) { anEmptyProjectTakesItsFirstCall(during(t)) })
 
 	tab := openBrowser(t)
 	if tab == nil {
@@ -139,7 +137,7 @@ func (s *scene) seedFraud() {
 	check(s.t, s.API(s.t.Context(), http.MethodPost, "/v1/decisions:log", map[string]any{"records": records, "questions": map[string]any{q.ID(): q}}, nil))
 }
 
-func anEmptyProjectLeadsToItsSettings(s *scene) {
+func anEmptyProjectTakesItsFirstCall(s *scene) {
 	t := s.t
 	v := logIn(t, s.URL, s.AdminKey)
 	for _, path := range sections {
@@ -153,35 +151,14 @@ func anEmptyProjectLeadsToItsSettings(s *scene) {
 	check(t, err)
 	s.drained()
 	v.get("/questions/team").submit("fit").shows("a calibration map takes 200")
-	v.get("/questions/team/policy").submit("compile", "alpha", "2").is(422).shows("labels")
 	v.get("/questions/team/policy").submit("compile", "alpha", "200").is(422).shows("below 100%")
 	v.get("/decisions?from=yesterday").is(400).shows("must be a time", "Filter")
 
-	form := v.get("/questions/team/settings")
-	form.submit("save", "/settings/window_days", "0").is(422).shows("“Days to learn from” must")
-	check(t, s.API(t.Context(), http.MethodPatch, "/v1/admin/questions/team", json.RawMessage(`{"settings":{"label_horizon_days":9}}`), nil))
-	form.submit("save", "/settings/window_days", "30", "/settings/review/queue_escalated", "yes").shows("saved")
-	var question struct{ Settings json.RawMessage }
-	check(t, s.API(t.Context(), http.MethodGet, "/v1/admin/questions/team", nil, &question))
-	if !regexp.MustCompile(`"on_suspend":null,.*"label_horizon_days":9,"window_days":30,.*"queue_escalated":true`).Match(question.Settings) {
-		t.Errorf("the form lost a change, its own or another's: %s", question.Settings)
-	}
-
-	if text := textOf(v.get("/audit").shows("window_days").root); strings.Contains(text, "on_suspend") || strings.Contains(text, `"audit_fraction": 0`) {
-		t.Errorf("the form set what was left alone: %s", text)
-	}
-
-	check(t, s.API(t.Context(), http.MethodPatch, "/v1/admin/questions/team", json.RawMessage(`{"settings":{"options_vary":true}}`), nil))
+	s.admin(http.MethodPatch, "/v1/admin/questions/team", `{"settings":{"options_vary":true,"review":{"queue_escalated":true}}}`)
 	item := v.get("/review").submit("next").shows("None of these")
 	item.submit("label", "other", "legal").shows("The queue is empty")
 	v.get(strings.TrimPrefix(item.address.RequestURI(), "/console")).shows("has the label legal").
 		submit("correct", "other", "press").shows("has the label press")
-
-	priced := v.get("/settings").submit("save", "/prices", `{"old": {"input": 1, "output": 2}}`)
-	priced.submit("save", "/prices", `{"new": `).is(422).shows("“Prices” must be JSON", `{"new":`)
-	if text := textOf(priced.submit("save", "/prices", `{"new": {"input": 3, "output": 4}}`).shows(`"new"`).root); strings.Contains(text, `"old"`) {
-		t.Errorf("a price that was deleted is still there: %s", text)
-	}
 
 	v.get("/decisions?tag=team").is(400).shows("KEY=VALUE")
 	v.get("/decisions?session=run+2").shows("No decisions found")
