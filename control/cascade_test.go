@@ -122,8 +122,9 @@ func bothStagesAreCertifiedAndWatched(g gateway) {
 		rows = append(rows, answered{c.first, "a", imported}, answered{c.second, nil, append(imported, "model_served", "large@7")})
 	}
 	g.send(q, name, 0, rows)
+	g.send(q, name, 1, unlabeled(picks(1, 200, 0.99, 1, always(0), "format", "direct", "model_requested", "import", "request_id", uuid.New(), "ts", daysAgo(2))))
 	g.set(name, withLarge)
-	g.compiled(name, target(0.05)).says("warnings", "second model's answers will have none")
+	g.compiled(name, target(0.05)).is(200, "policy.metrics.tune.n=500").says("warnings", "second model's answers will have none")
 	view := g.compiled(name, jointly).is(200, "policy.second.model_served=large@7", "policy.metrics.tune.automated=1", "policy.metrics.tune.first_stage=0.75")
 	g.set(name, `"cascade":null`)
 	id := view.get("policy.policy_id")

@@ -17,7 +17,7 @@ func (s *shadowCall) ask() (fate string) {
 	s.out.Deadline = time.Now().Add(min(s.project.Timeout, shadowTimeout))
 	s.out.Share = new(s.memory.requestShare())
 	defer s.out.Share.Release()
-	if !s.renameModel(s.candidate.Model) || !s.rewrite(s.candidate.Model) {
+	if !s.renameModel(s.Model) || !s.rewrite(s.Model) {
 		return fate
 	}
 	start := time.Now()

@@ -150,7 +150,7 @@ func (s *shadows) withinCap(q shadowed, limit int, now time.Time) bool {
 }
 
 func (c *call) enqueue(s *shadowCall) bool {
-	model, size := c.shadows.upstreams[s.candidate.Upstream], int64(len(c.body))
+	model, size := c.shadows.upstreams[s.Upstream], int64(len(c.body))
 	if model == nil || model.Format != c.model.Format || len(c.shadows.queue) == shadowQueue {
 		return false
 	}
@@ -179,7 +179,7 @@ func (c *call) copyInto(s *shadowCall, model *upstream.Client) {
 		s.gateTags[strings.Clone(key)] = strings.Clone(value)
 	}
 	s.record = row.Call{
-		Project: c.record.Project, Time: c.record.Time, Format: c.record.Format, ModelRequested: s.candidate.Model,
+		Project: c.record.Project, Time: c.record.Time, Format: c.record.Format, ModelRequested: s.Model,
 		ExternalRef: strings.Clone(c.record.ExternalRef), StateHash: c.record.StateHash, KeyID: c.record.KeyID,
 		Session: strings.Clone(c.record.Session), TraceID: strings.Clone(c.record.TraceID), SpanID: strings.Clone(c.record.SpanID),
 	}

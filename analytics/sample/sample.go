@@ -60,7 +60,7 @@ func Load(ctx context.Context, st *store.Store, s Spec) (*Sample, error) {
 	if err != nil {
 		return nil, fmt.Errorf("choosing the sample of %s: %w", s.Question.ID(), err)
 	}
-	return p.load(ctx)
+	return p.load(ctx, nil)
 }
 
 // LoadAfter returns the part of the sample that was not known at a cutoff: what
@@ -75,21 +75,37 @@ func LoadAfter(ctx context.Context, st *store.Store, s Spec, known store.Cutoff)
 		return nil, fmt.Errorf("choosing the new items of %s: %w", s.Question.ID(), err)
 	}
 	p.takeLargest()
-	return p.load(ctx)
+	return p.load(ctx, nil)
 }
 
-func (p *plan) load(ctx context.Context) (*Sample, error) {
+// load takes the imports to leave out, or nil at first.
+func (p *plan) load(ctx context.Context, passOver map[uuid.UUID]bool) (*Sample, error) {
 	splits := labeled.NewSplits(p.Question.Type())
 	sources, batches := map[LabelSource]int{}, map[uuid.UUID]bool{}
+	hasLabels := map[uuid.UUID]bool{} // by import
 	err := Read(ctx, p.store, p.query(), func(a *store.Answer, it labeled.Item) {
+		if passOver[a.Batch] {
+			return
+		}
 		splits.For(a.Split).Append(it)
 		batches[a.Batch], batches[a.SecondBatch], batches[a.Label.Batch] = true, true, true
+		hasLabels[a.Batch] = hasLabels[a.Batch] || it.Label != labeled.None
 		if it.Label != labeled.None {
 			sources[LabelSource{Source: cmp.Or(a.Label.Source, ruleSource), KeyID: a.Label.KeyID}]++
 		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("loading the sample of %s: %w", p.Question.ID(), err)
+	}
+	// An import with no label at all, such as a cascade's pairs, says nothing of the truth, and would count as wrong.
+	unlabeled := map[uuid.UUID]bool{}
+	for id, has := range hasLabels {
+		if !has && id != uuid.Nil {
+			unlabeled[id] = true
+		}
+	}
+	if passOver == nil && len(unlabeled) > 0 && len(sources) > 0 {
+		return p.load(ctx, unlabeled)
 	}
 	delete(batches, uuid.Nil)
 	if p.design.Source == Imports {

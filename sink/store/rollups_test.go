@@ -68,6 +68,17 @@ func (s rollupScene) expect(aggregates, want string) {
 func TestRollups(t *testing.T) {
 	d := chtest.DB(t)
 	for name, play := range map[string]func(rollupScene){
+		"a shadow only costs": func(s rollupScene) {
+			s.decide(0, 10)
+			s.must(s.db.Exec(s.Context(), `INSERT INTO decision_rows (project_id, ts, decision_id, shadow_of, latency_ms, cost_usd)
+				SELECT ?, toDateTime(1772366400), generateUUIDv4(1), generateUUIDv4(2), 9000, 2`, s.project))
+			s.expect("sum(decisions)", "11")
+			all, _, err := New(s.db).Timeline(s.Context(), s.project, noon, time.Hour)
+			s.must(err)
+			if all.Decisions != 10 || *all.CostUSD != 3 || all.Latency[1] > 100 {
+				s.Errorf("got %+v at a cost of %v", all, *all.CostUSD)
+			}
+		},
 		"repeats count once": func(s rollupScene) {
 			s.decide(0, 4000)
 			s.decide(50, 100)

@@ -27,7 +27,7 @@ type Period struct {
 	Start time.Time `ch:"start"`
 	Counts
 	Latency []float32 `ch:"latency"` // the median and p99 in milliseconds, or empty
-	CostUSD *float64  `ch:"cost"`
+	CostUSD *float64  `ch:"cost"` // with shadows, which were paid for too
 }
 
 // Timeline returns the sum of all that followed a time, and the steps of it that had traffic.
@@ -37,10 +37,13 @@ func (s *Store) Timeline(ctx context.Context, project uuid.UUID, from time.Time,
 		SELECT toDateTime(intDiv(toUInt32(slice), $3) * $3, 'UTC') AS start, toFloat64(sum(femto)) / 1e15 AS cost,
 			sum(n) AS decisions, sum(n_escalated) AS escalated, `+countsByVerdict+`,
 			if(max(notEmpty(buckets)), quantilesExactWeightedArray(0.5, 0.99)(buckets, counts), []) AS latency
-		FROM rollup_slices FINAL
-		ARRAY JOIN groups.shadow AS shadow, groups.verdict AS verdict, groups.verdict_reason AS reason, groups.decisions AS n, groups.escalated AS n_escalated,
-			groups.cost_femto_usd AS femto, groups.latency_buckets AS buckets, groups.latency_counts AS counts
-		WHERE project_id = $1 AND slice >= toDateTime($2) AND NOT shadow
+		FROM (
+			SELECT slice, verdict, reason, femto, if(shadow, 0, all_n) AS n, if(shadow, 0, all_escalated) AS n_escalated,
+				if(shadow, [], all_buckets) AS buckets, if(shadow, [], all_counts) AS counts
+			FROM rollup_slices FINAL
+			ARRAY JOIN groups.shadow AS shadow, groups.verdict AS verdict, groups.verdict_reason AS reason, groups.decisions AS all_n, groups.escalated AS all_escalated,
+				groups.cost_femto_usd AS femto, groups.latency_buckets AS all_buckets, groups.latency_counts AS all_counts
+			WHERE project_id = $1 AND slice >= toDateTime($2))
 		GROUP BY start WITH ROLLUP ORDER BY start`, project, from.Unix(), int(step.Seconds()))
 	if err != nil {
 		return all, nil, fmt.Errorf("summing up the traffic: %w", err)
