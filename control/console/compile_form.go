@@ -32,7 +32,7 @@ var (
 		gate.Block:  input(asNumber, "wrong-block", "Cost of a wrong block", ""),
 		gate.Select: input(asNumber, "wrong-select", "Cost of a wrong pick", ""),
 	}
-	targetNames = []string{"tried", "kind", "metric", "alpha", "confidence", "by", "tag", "since", "cap", "escalation", "wrong-accept", "wrong-block", "wrong-select"}
+	targetNames = []string{"tried", "kind", "metric", "alpha", "confidence", "by", "tag", "since", "cascade", "cap", "escalation", "wrong-accept", "wrong-block", "wrong-select"}
 )
 
 // A compileForm is a target: a limit on errors, or the lowest cost.
@@ -40,7 +40,8 @@ type compileForm struct {
 	Kind                        string
 	Metrics                     []string
 	Metric, By, Since           string // By is "all", "tag" or "option"
-	OffersOption                bool
+	Cascade                     string // "against", "joint" or empty
+	OffersOption, OffersCascade bool
 	Alpha, Confidence, Tag, Cap field
 	Costs                       []field
 	Actions                     []field // those that the question has yet to be given
@@ -79,6 +80,11 @@ func entriesOf(t *gate.Target) map[string]string {
 	if entries["tag"] != "" {
 		entries["by"] = "tag"
 	}
+	if t.Joint {
+		entries["cascade"] = "joint"
+	} else if t.Against != "" {
+		entries["cascade"] = "against"
+	}
 	if t.MaxEscalation != nil {
 		entries["cap"] = number(100 * *t.MaxEscalation)
 	}
@@ -113,6 +119,7 @@ func newCompileForm(v *pageRequest, q question.View, shown *policy.View) (compil
 	}
 	f := compileForm{
 		Kind: entry("kind"), Metrics: []string{"error_budget"}, Metric: entry("metric"), By: entry("by"), Since: entry("since"),
+		Cascade: entry("cascade"), OffersCascade: q.Settings.Cascade.Model != nil,
 		Alpha: filled(alphaField), Confidence: filled(confidenceField), Tag: filled(tagField), Cap: filled(capField), Costs: []field{filled(escalationField)},
 	}
 	for _, action := range pricedActions(q) {
@@ -152,6 +159,10 @@ func readTarget(v *pageRequest, q question.View) (*gate.Target, error) {
 		confidence, errConfidence = v.number(confidenceField, "from 50 to below 100%", func(n float64) bool { return n >= 50 && n < 100 })
 		t.Kind, t.Metric, t.Alpha, t.Delta = "risk", v.field("metric"), shareOf(alpha), shareOf(100-confidence)
 		t.By, errBy = readBy(v.field("by"), v.field("tag"))
+		t.Joint = v.field("cascade") == "joint"
+		if v.field("cascade") == "against" {
+			t.Against = gate.AgainstCascade
+		}
 	}
 	t.Costs, errCosts = readCosts(v, pricedActions(q), t.Kind == "cost")
 	if v.field(capField.Pointer) != "" {
@@ -159,7 +170,11 @@ func readTarget(v *pageRequest, q question.View) (*gate.Target, error) {
 		most, errCap = v.number(capField, "from 0 to 100%", func(n float64) bool { return n >= 0 && n <= 100 })
 		t.MaxEscalation = new(shareOf(most))
 	}
-	return t, errors.Join(errAlpha, errConfidence, errBy, errCosts, errCap)
+	var errJoint error
+	if t.Joint && (t.By != nil || t.Costs != nil || t.MaxEscalation != nil) {
+		errJoint = fault("cascade", "In the cascade, certify", "takes no segments, costs or limit on escalations for both models together")
+	}
+	return t, errors.Join(errAlpha, errConfidence, errBy, errCosts, errCap, errJoint)
 }
 
 // readCosts wants all of them or, unless they are required, none.

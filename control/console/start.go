@@ -37,12 +37,14 @@ type stage struct {
 // Wanted is how many labels are worth a first compile.
 func (startPage) Wanted() int { return calibrate.MinLabels }
 
+// compiled reports whether there is a policy that was not written by hand.
+func (p startPage) compiled() bool { return p.Policy != nil && p.Policy.Policy.Metrics != nil }
+
 // Stages returns the steps in order.
 func (p startPage) Stages() []stage {
-	compiled := p.Policy != nil && p.Policy.Policy.FitID != nil
 	stages := []stage{
 		{Title: "Record the model's answers", Done: p.Latest != nil},
-		{Title: "Add the true answers", Done: compiled || p.Stock.Labels >= p.Wanted()},
+		{Title: "Add the true answers", Done: p.compiled() || p.Stock.Labels >= p.Wanted()},
 		{Title: "Compile a policy", Done: p.Policy != nil},
 		{Title: "Activate it", Done: p.Policy != nil && p.Policy.State == policy.Active},
 		{Title: "Act on its verdicts", Done: p.Gated != nil},
@@ -106,7 +108,7 @@ func (c *Console) showStages(v *pageRequest) (any, error) {
 			p.Gated = r
 		}
 	}
-	if p.Latest != nil && (p.Policy == nil || p.Policy.Policy.FitID == nil) {
+	if p.Latest != nil && !p.compiled() {
 		p.Stock, err = c.Learn.Stock(v.ctx, v.project(), s.Question.ID, s.Model)
 		p.Advice = inFormWords(p.Stock.Advice)
 	}
