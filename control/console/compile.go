@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-json"
 
@@ -47,8 +48,11 @@ var compileLabels = []fieldset{{Fields: settingsFields}, {Fields: []field{
 
 // inFormWords has the compiler's advice name fields, where it names settings.
 func inFormWords(advice string) string {
-	return relabel(problem.Invalid.Errorf("%s", advice), compileLabels).Error()
+	return relabel(problem.Invalid.Errorf("%s", plainNames.Replace(advice)), compileLabels).Error()
 }
+
+// plainNames are the settings that relabel cannot tell from ordinary words, or that are part of a field.
+var plainNames = strings.NewReplacer("set labels to", "set “Labels cover” to", "set pool to true", "set “Pool imports” to yes", "default_rule.after_days", "default_rule")
 
 // actionChanges returns what the form says of the question's actions, which is saved only with a draft.
 func (c *Console) actionChanges(v *pageRequest, q question.View) (json.RawMessage, error) {

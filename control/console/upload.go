@@ -56,7 +56,7 @@ func (u *upload) Carried() string { return base64.RawURLEncoding.EncodeToString(
 
 // Limits says how large a file may be.
 func (*upload) Limits() string {
-	return fmt.Sprintf("%s and %s rows, or %s once unpacked", humanize.Bytes(maxUploadBytes), count(maxUploadRows), humanize.IBytes(maxUnpackedBytes))
+	return fmt.Sprintf("%s and %s rows (%s once unpacked)", humanize.Bytes(maxUploadBytes), count(maxUploadRows), humanize.IBytes(maxUnpackedBytes))
 }
 
 // Faults returns the first of the rows that are skipped.
@@ -69,15 +69,24 @@ func (p uploadPage) Adds() bool {
 	return p.Answers != nil && p.Answers.Stored+p.Answers.Labels > 0 || p.Outcomes != nil && p.Outcomes.Matched+p.Outcomes.Held > 0
 }
 
-// Opens reports whether a set has a field that was filled in, or that a message names.
-func (p uploadPage) Opens(v *pageRequest, set fieldset) bool {
+// Sets returns the form with the fields that were filled in, or that a message names, moved to the set in sight.
+func (p uploadPage) Sets(v *pageRequest) []fieldset {
 	said := strings.Join(p.Warnings, "")
 	for _, refusal := range v.Problems() {
 		said += refusal.Detail
 	}
-	return slices.ContainsFunc(set.Fields, func(f field) bool {
-		return f.Value != f.usual() || strings.Contains(said, "“"+f.Label+"”")
-	})
+	sets := make([]fieldset, len(p.Form))
+	for i, set := range p.Form {
+		sets[i].Legend = set.Legend
+		for _, f := range set.Fields {
+			place := i
+			if f.Value != f.usual() || strings.Contains(said, "“"+f.Label+"”") {
+				place = 0
+			}
+			sets[place].Fields = append(sets[place].Fields, f)
+		}
+	}
+	return slices.DeleteFunc(sets, func(set fieldset) bool { return set.Fields == nil })
 }
 
 // usual is what a field of an upload starts with.

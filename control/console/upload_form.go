@@ -33,10 +33,10 @@ func uploadForm(labels bool) []fieldset {
 	if labels {
 		return []fieldset{
 			{"", []field{input(asText, "question", "Question", "Its name or id."), batchName}},
-			{"Columns", []field{
+			{"Say which column is which", []field{
 				truth, reference, column("id", "Decision id column", "If not decision_id."), column("time", "Time column", "If not observed_at."), ignored,
 			}},
-			{"Values", append([]field{
+			{"Say how the values are written", append([]field{
 				input(asText, "label", "Label of every row", "For a file that lists only one kind."),
 				input(asText, "source", "Source of the labels", "", "downstream", "human_review", "rule"),
 				input(asText, "observed-at", "Date of undated rows", "Such as 2026-01-31. Empty: now."),
@@ -49,7 +49,7 @@ func uploadForm(labels bool) []fieldset {
 			input(asText, "model", "Model", "As its replies name it, unless the file does."),
 			batchName,
 		}},
-		{"Columns", []field{
+		{"Say which column is which", []field{
 			truth,
 			column("p", "Probability column", "Of yes, of the pick, or of a list or a reply."),
 			column("pick", "Pick column", "Where only the pick and its probability were kept."),
@@ -63,11 +63,11 @@ func uploadForm(labels bool) []fieldset {
 			column("tag", "Columns to store as tags", "With commas. A policy can hold for each value."),
 			ignored,
 		}},
-		{"Values", append(values,
+		{"Say how the values are written", append(values,
 			input(asText, "logits", "The numbers are logits", "", "no", "yes"),
 			input(asText, "answer", "Answer in each reply", "If not that with the question's name."),
 		)},
-		{"A new question", []field{
+		{"Define a new question", []field{
 			input(asText, "type", "Type", "A noul is yes or no. A score's columns are levels, lowest first.", "", "noul", "choice", "score"),
 			input(asJSON, "definition", "Definition", "The question in JSON, as your requests have it."),
 		}},
