@@ -103,7 +103,7 @@ func followSession(s *scene, v *consoleClient) {
 	}
 	s.drained()
 	text := textOf(v.get("/decisions?ref=order-1").follow("run/1 <b>").shows("Session run/1 <b>", "2 decisions and 1 failed call").root)
-	if !regexp.MustCompile(`spam ESCALATE no policy.* spam failed: upstream failed.* status 500 .* spam (ACCEPT|BLOCK|ESCALATE)`).MatchString(text) {
+	if !regexp.MustCompile(`spam ESCALATE no policy.* spam upstream failed.* status 500 .* spam (ACCEPT|BLOCK|ESCALATE)`).MatchString(text) {
 		s.t.Errorf("the steps are not in order: %s", text)
 	}
 	v.get("/session?name=other").shows("Nothing in this session")
@@ -122,11 +122,12 @@ func runQueries(s *scene, v *consoleClient) {
 		"SELECT count() FROM (SELECT * FROM numbers(5000) ORDER BY 1)": "1 row in .* 5000",
 		"SELECT * FROM numbers(1000000000)":                            "The first 1,000 rows .* 998 999 ",
 		"SELECT repeat('x', 900000) FROM numbers(5)":                   "The first 2 rows ",
-		"SELECT 1 WHERE 0":                         "0 rows",
-		"SELECT 1 FORMAT CSV":                      "“Query” failed: leave out the FORMAT clause",
-		"SELECT * FROM documents":                  "“Query” failed: .*Not enough privileges",
-		"DROP VIEW decisions":                      "“Query” failed: .*Not enough privileges",
-		"SELECT 1 SETTINGS max_execution_time = 0": "“Query” failed: max_execution_time must be from 1 to 60",
+		"DESCRIBE decisions":                                           "decision_id ?UUID",
+		"SELECT 1 WHERE 0":                                             "0 rows",
+		"SELECT 1 FORMAT CSV":                                          "“Query” failed: leave out the FORMAT clause",
+		"SELECT * FROM documents":                                      "“Query” failed: .*Not enough privileges",
+		"DROP VIEW decisions":                                          "“Query” failed: .*Not enough privileges",
+		"SELECT 1 SETTINGS max_execution_time = 0":                     "“Query” failed: max_execution_time must be from 1 to 60",
 		"SELECT repeat('x', 2000), throwIf(number = 700) FROM numbers(900) SETTINGS max_block_size = 10": "“Query” failed",
 	} {
 		result := page.submit("run", "statement", statement).shows(statement)

@@ -48,6 +48,9 @@ func refuseUploads(v *consoleClient) {
 		return out.String()
 	}
 	page := v.get("/upload?question=spam&model=m").shows("up to 750 kB and 100,000 rows")
+	// The largest file still fits the form that carries it back.
+	largest := ("p,label,note\n" + strings.Repeat("0.9,yes,"+strings.Repeat("x", 991)+"\n", 750))[:750_000]
+	page.upload("a.csv", largest).submit("preview").is(200).shows("Rows750")
 	page.upload("a.csv", "", "question", "", "timezone", "Mars").is(422).shows("“File” is required", "“Question” is required", "“Time zone” must be")
 	for _, tt := range []struct {
 		file   string
@@ -105,6 +108,11 @@ func uploadAnswers(s *scene, v *consoleClient) {
 	page = page.submit("import", "positive", "junk").shows("Nothing is imported yet", "New decisions600", fmt.Sprintf("Accuracy%.3g%%", float64(right)/6))
 	if text, stored := textOf(page.root), s.rows("SELECT count() FROM batches"); strings.Contains(text, "guessing") || stored != "0" {
 		s.t.Errorf("previews made %s batches, and the last says: %s", stored, text)
+	}
+	for n := range page.root.Descendants() {
+		if encoding, has := attribute(n, "enctype"); has {
+			s.t.Errorf("a browser would send the import as %s, and differently each time", encoding)
+		}
 	}
 	batch := page.submit("import").shows("The file is imported", "answers.csv closed", "Labels600")
 	if again := page.submit("import"); again.address.Path != batch.address.Path {

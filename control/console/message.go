@@ -22,6 +22,7 @@ var messages = map[string]string{
 	"rollback":  "This earlier policy is active again.",
 	"withdrawn": "The batch is withdrawn, and any guarantee that rested on it is suspended.",
 	"imported":  "The file is imported.",
+	"withheld":  "The file is imported, except for the rows whose time, reference or session a deletion covers.",
 	"erased":    "The decisions are deleted.",
 	"revoked":   "The key is revoked.",
 	"key-made":  "The key was made when this form was first sent, and is not shown again.",

@@ -188,21 +188,29 @@ func (c *Console) importFile(v *pageRequest) (string, error) {
 		return "", err
 	}
 	done, err := c.runImport(v, u, false)
+	if err != nil {
+		return "", err
+	}
 	var added *batch.Batch
 	next := url.Values{"done": {"imported"}}
-	switch {
-	case err != nil:
-		return "", err
-	case u.Labels:
+	question, withheld := u.value("question"), false
+	if u.Labels {
 		added = done.Outcomes.Batch
-		next.Set("question", u.value("question"))
-	default:
-		added = done.Answers.Batch
+	} else {
+		added, question, withheld = done.Answers.Batch, done.Answers.Question, done.Answers.Withheld > 0
 		next.Set("model", done.Answers.Model)
-		next.Set("question", done.Answers.Question)
 	}
-	if added == nil {
+	switch {
+	case added == nil && withheld:
+		return "", fault("file", "File", "adds nothing, because a deletion covers the time, the reference or the session of its new rows")
+	case added == nil:
 		return "", nil
+	case withheld:
+		next.Set("done", "withheld")
+	}
+	// The rows are stored, and without the question the page only lacks a link.
+	if found, err := c.Questions.Find(v.ctx, v.project(), question); err == nil {
+		next.Set("question", found.Question.ID())
 	}
 	return address(root+"/batches/"+added.ID.String(), next), nil
 }

@@ -141,7 +141,7 @@ func (r *recorder) flush(ctx context.Context) error {
 		return func() error {
 			r.summary.Stored += reply.Stored
 			r.summary.Labels += reply.Labels
-			r.summary.withheld += reply.Withheld
+			r.summary.Withheld += reply.Withheld
 			return err
 		}
 	})

@@ -35,7 +35,7 @@ type Summary struct {
 
 	Known *question.View `json:"-"` // the question, unless the project still lacks it
 
-	withheld int // duplicates that a deletion covers
+	Withheld int `json:"-"` // duplicates that a deletion covers
 }
 
 func newSummary(name string, f *answerFile) *Summary {
@@ -66,8 +66,8 @@ func (s *Summary) warnOfFile(f *answerFile, c *census, allowedTags []string) {
 			s.warn("The tag %q was not stored, since the project's %s lacks it.", key, f.im.Names.Of("tag_allowlist"))
 		}
 	}
-	if s.withheld > 0 {
-		s.warn("The gateway did not take %s as new: a deletion covers their time, reference or session.", rows(s.withheld))
+	if s.Withheld > 0 {
+		s.warn("The gateway did not take %s as new: a deletion covers their time, reference or session.", rows(s.Withheld))
 	}
 }
 
