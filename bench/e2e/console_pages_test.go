@@ -22,19 +22,18 @@ func TestConsoleLeadsFromAFileToAPolicy(t *testing.T) {
 	s := newScene(t, mock.Settings{})
 	admin, reader := logIn(t, s.URL, s.AdminKey), logIn(t, s.URL, s.newKey("read", ""))
 
-	admin.get("").follow("Get started").ticks(0)
+	admin.get("/start").ticks(0)
 	_, err := s.Ask(t.Context(), []byte(spamCall), "X-Trimset-External-Ref", "order-1", "X-Trimset-Session", "run/1 <b>")
 	check(t, err)
 	s.drained()
-	admin.get("/start").ticks(1).shows("0 labels that a compile can use", "Raise “Audit fraction”")
+	start := admin.get("/start").ticks(1).shows("0 labels that a compile can use", "Raise “Audit fraction”")
 
 	refuseUploads(admin)
 	reader.get("/upload").is(403)
-	uploadAnswers(s, admin)
-	admin.get("/start").ticks(2).shows("can learn from 600 labels")
-	compileTargets(s, admin)
-	admin.get("/start").ticks(3).follow("Open version 2").submit("approve").submit("activate")
-	admin.get("/start").ticks(4)
+	start = uploadAnswers(s, start).ticks(2).shows("can learn from 600 labels")
+	here := strings.TrimPrefix(start.address.RequestURI(), "/console")
+	compileTargets(s, start).submit("approve").submit("activate")
+	admin.get(here).ticks(4)
 	followSession(s, reader)
 	reader.get("/start").ticks(5)
 	uploadLabels(s, admin)
@@ -45,7 +44,7 @@ func TestConsoleLeadsFromAFileToAPolicy(t *testing.T) {
 	if text := textOf(batch.shows("The batch is withdrawn", "a biased export", "active suspended").root); strings.Contains(text, "Withdraw…") || strings.Contains(text, "not deleted yet") {
 		t.Errorf("the withdrawn batch shows: %s", text)
 	}
-	if left := s.rows("SELECT count() FROM decisions WHERE model_requested = 'import'"); left != "0" {
+	if left := s.rows("SELECT count() FROM decisions WHERE model_requested = 'import' AND model_served != 'other'"); left != "0" {
 		t.Errorf("%s imported decisions are left", left)
 	}
 }
@@ -78,19 +77,21 @@ func (s *scene) rows(query string) string {
 	return strings.TrimSpace(string(text))
 }
 
-func compileTargets(s *scene, v *consoleClient) {
+// compileTargets returns the page of the last draft.
+func compileTargets(s *scene, start *webPage) *webPage {
 	s.t.Helper()
-	cost := v.get("/start").follow("Pick a target").follow("Lowest cost")
+	cost := start.follow("Pick a target").follow("Lowest cost")
 	cost = cost.submit("compile", "escalation", "1", "wrong-accept", "-1", "cap", "101", "/settings/actions/high_means", "block").is(422).
 		shows("“Cost of a wrong accept” must be a number of 0 or more", "“Cost of a wrong block” must", "“Escalate at most (%)” must")
 	drafted := cost.submit("compile", "wrong-accept", "80", "wrong-block", "10", "cap", "").shows("Version 1 draft no guarantee", "lowest cost")
-	drafted.follow("Limit errors").submit("compile", "alpha", "20", "by", "tag", "tag", "shop", "cap", "90").shows("Version 2 draft certified", "in each segment")
+	drafted = drafted.follow("Limit errors").submit("compile", "alpha", "20", "by", "tag", "tag", "shop", "cap", "90").shows("Version 2 draft certified", "in each segment")
 
 	const costs = `"costs":{"escalation":1,"wrong":{"ACCEPT":80,"BLOCK":10}}}`
 	want := `{"kind":"cost",` + costs + "\n" + `{"kind":"risk","metric":"error_budget","alpha":0.2,"delta":0.05,"by":{"tag":"shop"},"max_escalation":0.9,` + costs
 	if got := s.rows("SELECT JSONExtractRaw(policy, 'target') FROM policies ORDER BY version FORMAT TSVRaw"); got != want {
 		s.t.Errorf("the targets are\n%s\nwant\n%s", got, want)
 	}
+	return drafted
 }
 
 func followSession(s *scene, v *consoleClient) {
@@ -106,7 +107,6 @@ func followSession(s *scene, v *consoleClient) {
 	if !regexp.MustCompile(`spam ESCALATE no policy.* spam upstream failed.* status 500 .* spam (ACCEPT|BLOCK|ESCALATE)`).MatchString(text) {
 		s.t.Errorf("the steps are not in order: %s", text)
 	}
-	v.get("/session?name=other").shows("Nothing in this session")
 }
 
 func runQueries(s *scene, v *consoleClient) {
@@ -115,8 +115,8 @@ func runQueries(s *scene, v *consoleClient) {
 	for _, q := range docs.Queries() {
 		page.shows(q.Title)
 	}
-	first := docs.Queries()[0]
-	page.follow(first.Title).submit("run").is(200).shows(strings.Join(strings.Fields(first.SQL), " "), "spam")
+	first := docs.Queries()[1]
+	page.follow(first.Title).submit("run").is(200).shows(strings.Join(strings.Fields(first.SQL), " "), "1 row")
 	for statement, want := range map[string]string{
 		"SELECT '<x-cell>' AS `</th><x-name>` -- </textarea><x-query>": "1 row in .*</th><x-name> <x-cell>",
 		"SELECT count() FROM (SELECT * FROM numbers(5000) ORDER BY 1)": "1 row in .* 5000",

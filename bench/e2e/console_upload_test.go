@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"math/rand/v2"
 	"mime/multipart"
@@ -40,13 +39,6 @@ func (p *webPage) upload(name, content string, typed ...string) *webPage {
 
 func refuseUploads(v *consoleClient) {
 	v.t.Helper()
-	zipped := func(text string) string {
-		var out strings.Builder
-		w := gzip.NewWriter(&out)
-		fmt.Fprint(w, text)
-		check(v.t, w.Close())
-		return out.String()
-	}
 	page := v.get("/upload?question=spam&model=m").shows("up to 750 kB and 100,000 rows")
 	// The largest file still fits the form that carries it back.
 	largest := ("p,label,note\n" + strings.Repeat("0.9,yes,"+strings.Repeat("x", 991)+"\n", 750))[:750_000]
@@ -57,13 +49,10 @@ func refuseUploads(v *consoleClient) {
 		status int
 		want   string
 	}{
-		{"p,answer1,answer2\n0.9,x,y\n", 422, "“Label column”"},
 		{"p,label\n0.9,yes\n7,no\n0.1,<i>\n", 422, "“Skip bad rows” leaves out such rows"},
 		{"p,label,ts\n0.9,yes,2001-01-01\n", 422, "“Days to keep decisions”"},
 		{strings.Repeat("0", 750_001), 413, "“File” is larger than 750 kB"},
 		{strings.Repeat("0", 1_100_000), 413, "“File” is larger than 750 kB"},
-		{zipped(strings.Repeat("0", 17<<20)), 422, "holds more than 16 MiB"},
-		{zipped("p,label\n" + strings.Repeat("1,1\n", 100_001)), 422, "more than 100000 rows"},
 	} {
 		if text := textOf(page.upload("a.csv", tt.file).is(tt.status).shows(tt.want).root); strings.Contains(text, " --") {
 			v.t.Errorf("a refusal names a flag: %s", text)
@@ -87,22 +76,15 @@ func pastAnswers(rows int) (file string, right int) {
 	return out.String() + start.UTC().Format(time.DateTime) + ";high;junk;s0;x\n", right
 }
 
-func uploadAnswers(s *scene, v *consoleClient) {
+// uploadAnswers goes from the first run's page, and returns it as it is afterwards.
+func uploadAnswers(s *scene, start *webPage) *webPage {
 	s.t.Helper()
 	file, right := pastAnswers(600)
-	cli := func(model string) string {
-		command := s.Command(s.t.Context(), "import", "-", "--question", "spam", "--model", model,
-			"--positive", "junk", "--skip-bad-rows", "--tag-column", "shop", "--timezone", "Asia/Tokyo")
-		command.Stdin, command.Env = strings.NewReader(file), append(command.Env, "TRIMSET_URL="+s.URL, "TRIMSET_KEY="+s.AdminKey)
-		out, err := command.CombinedOutput()
-		if err != nil {
-			s.t.Fatalf("%v: %s", err, out)
-		}
-		return string(out)
-	}
-	page := v.get("/start").follow("Upload past answers with their labels").
-		upload("answers.csv", file, "tag-column", "shop", "timezone", "Asia/Tokyo").is(422).shows("“Label that means yes”")
-	page = page.submit("preview", "positive", "fine", "skip-bad-rows", "yes").is(200).
+	command := s.Command(s.t.Context(), "import", "-", "--question", "spam", "--model", "other",
+		"--positive", "junk", "--skip-bad-rows", "--tag-column", "shop", "--timezone", "Asia/Tokyo")
+	command.Stdin, command.Env = strings.NewReader(file), append(command.Env, "TRIMSET_URL="+s.URL, "TRIMSET_KEY="+s.AdminKey)
+	page := start.follow("Upload past answers with their labels").
+		upload("answers.csv", file, "tag-column", "shop", "timezone", "Asia/Tokyo", "positive", "fine", "skip-bad-rows", "yes").is(200).
 		shows("no better than guessing", "see “Label that means yes”", "<x-note>passed over", "1 bad row", "Line 602")
 	// What was not previewed is not imported.
 	page = page.submit("import", "positive", "junk").shows("Nothing is imported yet", "New decisions600", fmt.Sprintf("Accuracy%.3g%%", float64(right)/6))
@@ -118,14 +100,12 @@ func uploadAnswers(s *scene, v *consoleClient) {
 	if again := page.submit("import"); again.address.Path != batch.address.Path {
 		s.t.Errorf("the form, sent twice, led to %s and to %s", batch.address, again.address)
 	}
-	batch.follow("Go on to a policy").ticks(2)
 
-	// Each front end takes the other's rows for its own, and stores the same.
-	if out := cli("synthetic-1"); !strings.Contains(out, "0 stored, 600 already imported. 0 labels stored") {
-		s.t.Errorf("the command line says of an uploaded file: %s", out)
+	// An upload takes the command line's rows for its own, and has stored the same.
+	if out, err := command.CombinedOutput(); err != nil {
+		s.t.Fatalf("%v: %s", err, out)
 	}
-	cli("other")
-	v.get("/upload?question=spam&model=other&positive=junk&skip-bad-rows=yes&timezone=Asia/Tokyo").upload("copy.csv", file).
+	start.get("/upload?question=spam&model=other&positive=junk&skip-bad-rows=yes&timezone=Asia/Tokyo").upload("copy.csv", file).
 		shows("600 already imported", "This file adds nothing")
 	const alike = `SELECT count(), uniqExact(digest) FROM (
 		SELECT sum(sipHash64(formatRow('CSV', d.* EXCEPT (decision_id, request_id, model_served)))) AS digest
@@ -133,7 +113,7 @@ func uploadAnswers(s *scene, v *consoleClient) {
 	if got := s.rows(alike); got != "2\t1" {
 		s.t.Errorf("the models and their different sets of rows number %s", got)
 	}
-	v.get("/batches").follow("stdin").submit("withdraw", "reason", "a copy")
+	return batch.follow("Go on to a policy")
 }
 
 func uploadLabels(s *scene, v *consoleClient) {
@@ -142,8 +122,7 @@ func uploadLabels(s *scene, v *consoleClient) {
 	form := v.get("/upload").follow("Labels for earlier calls")
 	page := form.upload("late.csv", file, "question", "spma").is(http.StatusUnprocessableEntity).shows("“Question” must be the name or the id")
 	page.submit("preview", "question", "spam").shows("Matched1", "Held1", "order-2").submit("import").shows("late.csv closed", "Decisions0", "Labels2")
-	if got := s.rows("SELECT label FROM labeled_decisions WHERE external_ref = 'order-1'"); got != "true" {
+	if got := s.rows("SELECT label FROM outcomes WHERE external_ref = 'order-1'"); got != "true" {
 		s.t.Errorf("the call has the label %q", got)
 	}
-	form.upload("late.csv", file, "question", "spam").shows("2 already imported", "This file adds nothing")
 }

@@ -130,7 +130,7 @@ func (a *API) serveSQL(c *fasthttp.RequestCtx) error {
 
 // awaitResult calls watch now and then, on the caller's goroutine, until the result begins.
 func (a *API) awaitResult(ctx context.Context, q query.Request, watch func()) (*http.Response, error) {
-	result, err := services.Watch(func() (*http.Response, error) { return a.SQL.Query(ctx, q) }, watch) //nolint:bodyclose // it is returned
+	result, err := services.Watch(func() (*http.Response, error) { return a.SQL.Query(ctx, q) }, watch)
 	if _, told := errors.AsType[*query.Error](err); err != nil && !told && ctx.Err() == nil {
 		a.Log.Warn("the database did not serve a request", zap.String("route", "/sql"), zap.Error(err))
 	}

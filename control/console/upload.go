@@ -71,10 +71,11 @@ func (p uploadPage) Adds() bool {
 
 // Sets returns the form with the fields that were filled in, or that a message names, moved to the set in sight.
 func (p uploadPage) Sets(v *pageRequest) []fieldset {
-	said := strings.Join(p.Warnings, "")
+	messages := slices.Clone(p.Warnings)
 	for _, refusal := range v.Problems() {
-		said += refusal.Detail
+		messages = append(messages, refusal.Detail)
 	}
+	said := strings.Join(messages, "\n")
 	sets := make([]fieldset, len(p.Form))
 	for i, set := range p.Form {
 		sets[i].Legend = set.Legend

@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// MaxGridRows and MaxGridBytes end a Grid.
-	MaxGridRows  = 1000
-	MaxGridBytes = 2 << 20
+	// A Grid ends at either of these.
+	maxGridRows  = 1000
+	maxGridBytes = 2 << 20
 
 	// gridFormat has a line for each row, since a value's own line feeds are escaped.
 	gridFormat = "JSONCompactStringsEachRowWithNamesAndTypes"
@@ -45,7 +45,7 @@ func (r *Reader) Grid(ctx context.Context, project uuid.UUID, statement string) 
 		return nil, err
 	}
 	defer reply.Body.Close()
-	text := &io.LimitedReader{R: reply.Body, N: MaxGridBytes}
+	text := &io.LimitedReader{R: reply.Body, N: maxGridBytes}
 	switch {
 	case reply.StatusCode != http.StatusOK:
 		message, err := io.ReadAll(text)
@@ -77,7 +77,7 @@ func readGrid(text *io.LimitedReader) (*Grid, error) {
 			g.Names = cells
 		case g.Types == nil:
 			g.Types = cells
-		case len(g.Rows) == MaxGridRows:
+		case len(g.Rows) == maxGridRows:
 			g.Cut = true
 			return g, nil
 		default:
