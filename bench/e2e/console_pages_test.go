@@ -13,31 +13,41 @@ import (
 
 	"trimset.dev/trimset/bench/mock"
 	"trimset.dev/trimset/docs"
+	"trimset.dev/trimset/sink/chtest"
 )
 
 const spamCall = `{"state":"Win a prize","questions":{"spam":{"type":"noul","instructions":"Is it spam?"}}}`
 
 // The parts share a gateway, and each builds on those before it.
-func TestConsoleLeadsFromAFileToAPolicy(t *testing.T) {
+func TestConsoleUploadsFilesAndShowsSessionsAndQueries(t *testing.T) {
 	s := newScene(t, mock.Settings{})
 	admin, reader := logIn(t, s.URL, s.AdminKey), logIn(t, s.URL, s.newKey("read", ""))
-
-	admin.get("/start").ticks(0)
-	_, err := s.Ask(t.Context(), []byte(spamCall), "X-Trimset-External-Ref", "order-1", "X-Trimset-Session", "run/1 <b>")
-	check(t, err)
-	s.drained()
-	start := admin.get("/start").ticks(1).shows("0 labels that a compile can use", "Raise “Audit fraction”")
-
+	followSession(s, reader)
+	start := admin.get("/start/spam").ticks(1).shows("0 labels that a compile can use")
 	refuseUploads(admin)
 	reader.get("/upload").is(403)
-	start = uploadAnswers(s, start).ticks(2).shows("can learn from 600 labels")
-	here := strings.TrimPrefix(start.address.RequestURI(), "/console")
-	compileTargets(s, start).submit("approve").submit("activate")
-	admin.get(here).ticks(4)
-	followSession(s, reader)
-	reader.get("/start").ticks(5)
-	uploadLabels(s, admin)
+	uploadAnswers(s, start)
 	runQueries(s, reader)
+}
+
+func TestConsoleLeadsFromNoTrafficToAPolicyAndBack(t *testing.T) {
+	chtest.Long(t)
+	s := newScene(t, mock.Settings{})
+	admin := logIn(t, s.URL, s.AdminKey)
+	ask := func() {
+		_, err := s.Ask(t.Context(), []byte(spamCall), "X-Trimset-External-Ref", "order-1")
+		check(t, err)
+		s.drained()
+	}
+	admin.get("").follow("Get started").ticks(0)
+	ask()
+	start := uploadAnswers(s, admin.get("/start").ticks(1)).follow("Go on to a policy").ticks(2).shows("can learn from 600 labels")
+	compileTargets(s, start)
+	admin.get("/start").ticks(3).follow("Open version 2").submit("approve").submit("activate")
+	admin.get("/start").ticks(4)
+	ask()
+	admin.get("/start").ticks(5)
+	uploadLabels(s, admin)
 
 	batch := admin.get("/batches").follow("answers.csv").shows("Decisions600", "spam v2", "Each policy above is suspended")
 	batch = batch.submit("withdraw", "reason", " ").is(422).shows("“Reason” must").submit("withdraw", "reason", "a biased export")
@@ -77,34 +87,32 @@ func (s *scene) rows(query string) string {
 	return strings.TrimSpace(string(text))
 }
 
-// compileTargets returns the page of the last draft.
-func compileTargets(s *scene, start *webPage) *webPage {
+func compileTargets(s *scene, start *webPage) {
 	s.t.Helper()
 	cost := start.follow("Pick a target").follow("Lowest cost")
 	cost = cost.submit("compile", "escalation", "1", "wrong-accept", "-1", "cap", "101", "/settings/actions/high_means", "block").is(422).
 		shows("“Cost of a wrong accept” must be a number of 0 or more", "“Cost of a wrong block” must", "“Escalate at most (%)” must")
 	drafted := cost.submit("compile", "wrong-accept", "80", "wrong-block", "10", "cap", "").shows("Version 1 draft no guarantee", "lowest cost")
-	drafted = drafted.follow("Limit errors").submit("compile", "alpha", "20", "by", "tag", "tag", "shop", "cap", "90").shows("Version 2 draft certified", "in each segment")
+	drafted.follow("Limit errors").submit("compile", "alpha", "20", "by", "tag", "tag", "shop", "cap", "90").shows("Version 2 draft certified", "in each segment")
 
 	const costs = `"costs":{"escalation":1,"wrong":{"ACCEPT":80,"BLOCK":10}}}`
 	want := `{"kind":"cost",` + costs + "\n" + `{"kind":"risk","metric":"error_budget","alpha":0.2,"delta":0.05,"by":{"tag":"shop"},"max_escalation":0.9,` + costs
 	if got := s.rows("SELECT JSONExtractRaw(policy, 'target') FROM policies ORDER BY version FORMAT TSVRaw"); got != want {
 		s.t.Errorf("the targets are\n%s\nwant\n%s", got, want)
 	}
-	return drafted
 }
 
 func followSession(s *scene, v *consoleClient) {
 	s.t.Helper()
-	for _, errorRate := range []float64{1, 0} {
+	for _, errorRate := range []float64{0, 1, 0} {
 		check(s.t, s.model.Set(mock.Settings{ErrorRate: errorRate}))
-		if _, err := s.Ask(s.t.Context(), []byte(spamCall), "X-Trimset-Session", "run/1 <b>"); (err != nil) != (errorRate == 1) {
+		if _, err := s.Ask(s.t.Context(), []byte(spamCall), "X-Trimset-External-Ref", "order-1", "X-Trimset-Session", "run/1 <b>"); (err != nil) != (errorRate == 1) {
 			s.t.Fatalf("with an error rate of %v: %v", errorRate, err)
 		}
 	}
 	s.drained()
 	text := textOf(v.get("/decisions?ref=order-1").follow("run/1 <b>").shows("Session run/1 <b>", "2 decisions and 1 failed call").root)
-	if !regexp.MustCompile(`spam ESCALATE no policy.* spam upstream failed.* status 500 .* spam (ACCEPT|BLOCK|ESCALATE)`).MatchString(text) {
+	if !regexp.MustCompile(`spam ESCALATE no policy.* spam upstream failed.* status 500 .* spam ESCALATE`).MatchString(text) {
 		s.t.Errorf("the steps are not in order: %s", text)
 	}
 }

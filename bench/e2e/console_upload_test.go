@@ -76,7 +76,7 @@ func pastAnswers(rows int) (file string, right int) {
 	return out.String() + start.UTC().Format(time.DateTime) + ";high;junk;s0;x\n", right
 }
 
-// uploadAnswers goes from the first run's page, and returns it as it is afterwards.
+// uploadAnswers goes from the first run's page, and returns the batch's.
 func uploadAnswers(s *scene, start *webPage) *webPage {
 	s.t.Helper()
 	file, right := pastAnswers(600)
@@ -113,7 +113,7 @@ func uploadAnswers(s *scene, start *webPage) *webPage {
 	if got := s.rows(alike); got != "2\t1" {
 		s.t.Errorf("the models and their different sets of rows number %s", got)
 	}
-	return batch.follow("Go on to a policy")
+	return batch
 }
 
 func uploadLabels(s *scene, v *consoleClient) {
