@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -37,6 +38,7 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	s.gated(3, "X-Trimset-External-Ref", "erased")
 	s.teach(`{"spam":{"type":"noul"}}`, 10)
 	key := s.admin(http.MethodPost, "/v1/admin/keys", `{"scope":"proxy"}`)
+	s.run("label,p\nyes,0.1\nno,0.9\n", "import", "-", "--question", "past", "--model", "m", "--name", "swapped")
 	check(t, store.New(s.tables()).RefreshRollups(t.Context()))
 
 	// While inserts fail, calls stay in the spool.
@@ -62,8 +64,9 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	s.AdminKey = s.newKey("admin", "since the backup")
 	s.admin(http.MethodPatch, "/v1/admin/project", `{"retention_days":7,"privacy":{"store_raw_state":false}}`)
 	check(t, s.Activate(t.Context(), rig.Policy{Question: traffic.Question, Model: mock.DefaultVersion, Threshold: 0.8}))
+	s.run("", "batches", "withdraw", "swapped", "--reason", "the columns were swapped")
 	s.admin(http.MethodPost, "/v1/admin/deletions", `{"external_ref":"erased"}`)
-	s.exec(true, nil, "restore", "--replace", file)
+	ids = append(ids, s.askDuringRestore(file))
 
 	s.until("the settings of the backup", func() (bool, error) {
 		time.Sleep(200 * time.Millisecond) // The engine is starting.
@@ -86,6 +89,11 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 		t.Errorf("the audit log has %s revocations", got)
 	}
 
+	const withdrawn = `SELECT state, (SELECT count() FROM decisions WHERE model_requested = 'import'), (SELECT count() FROM outcomes) FROM batches`
+	if got := s.sql(withdrawn); got != "withdrawn\t0\t10" {
+		t.Errorf("the withdrawn batch's state, its decisions and all the outcomes are %q", got)
+	}
+
 	const kept = `SELECT toString(((SELECT count() FROM audit_entries WHERE action = 'database.restore'),
 		(SELECT arraySort(groupArray((version, state))) FROM policies)))`
 	if got := s.sql(kept); strings.ReplaceAll(got, `\`, "") != "(1,[(1,'active'),(2,'retired')])" {
@@ -103,8 +111,10 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	ids = append(ids, s.gated(2, "X-Trimset-External-Ref", "late")...)
 	s.Kill()
 	s.until("the engine to end too", func() (bool, error) { return s.tables().Ping(t.Context()) != nil, nil })
-	defer borrow(t, s.DataDir)()
+	leave := sync.OnceFunc(borrow(t, s.DataDir))
+	defer leave()
 	set("parts_to_throw_insert = 3000")
+	s.refused("trimset spool drain", []string{"TRIMSET_SECRET=one that knows no deletion"}, "secret", "change")
 
 	// The first move breaks off after the decisions.
 	target := server.DB()
@@ -113,7 +123,11 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	s.Env = append(s.Env, dsn[0], "TRIMSET_SECRET_FILE="+filepath.Join(s.DataDir, "secret"))
 	s.refused("run trimset move again", nil, "serve")
 	check(t, target.Exec(t.Context(), "ALTER TABLE outcome_rows DROP CONSTRAINT broken"))
+	leave()
 	s.exec(true, nil, "move")
+	if engine.HasTables(filepath.Join(s.DataDir, "engine")) {
+		t.Error("the move left a copy that deletions do not reach")
+	}
 
 	check(t, s.Restart(t.Context()))
 	if after := s.sql(storedTimes); after != before {
@@ -122,9 +136,25 @@ func TestABackupARestoreAndAMove(t *testing.T) {
 	ids = append(ids, s.gated(1)...)
 	s.expectCounted(target, ids)
 	check(t, s.Stop())
-	if out := s.exec(true, nil, "move"); !strings.Contains(out, "nothing was copied") {
-		t.Errorf("a move after the move says %s", out)
+	s.refused("no embedded database", nil, "move")
+}
+
+// askDuringRestore replaces the database, and returns the id of a decision that is made while the new tables are built.
+func (s *scene) askDuringRestore(file string) string {
+	s.t.Helper()
+	var out strings.Builder
+	restore := s.Command(s.t.Context(), "restore", "--replace", file)
+	restore.Stdout, restore.Stderr = &out, &out
+	check(s.t, restore.Start())
+	s.until("the restore to begin", func() (bool, error) {
+		_, err := os.Stat(filepath.Join(s.DataDir, "restoring"))
+		return err == nil, nil
+	})
+	reply, err := s.Ask(s.t.Context(), traffic.Request("during the restore"))
+	if err := errors.Join(err, restore.Wait()); err != nil {
+		s.t.Fatalf("%v\n%s", err, &out)
 	}
+	return reply.DecisionID
 }
 
 // expectCounted is expectExactly, and also holds the rollups to the rows.

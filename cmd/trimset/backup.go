@@ -52,7 +52,7 @@ func (c *restoreCmd) Run(ctx context.Context) error {
 		return err
 	}
 	if engine.HasTables(c.engineDir()) && !c.Replace {
-		return fmt.Errorf("%s has a database: add --replace to take it back to the backup, but for its keys and deletions", c.DataDir)
+		return fmt.Errorf("%s has a database: add --replace to take it back to the backup, but for its keys, deletions and withdrawals", c.DataDir)
 	}
 	unlock, err := lockDataDir(c.DataDir)
 	serving := errors.Is(err, errInUse)

@@ -48,7 +48,7 @@ type cli struct {
 	Doctor   doctorCmd   `cmd:"" group:"Operate" help:"Try deduplication, compare-and-swap, deletion and the grants on the database."`
 	Backup   backupCmd   `cmd:"" group:"Operate" help:"Write the embedded database to a file, also while it serves."`
 	Restore  restoreCmd  `cmd:"" group:"Operate" help:"Take the embedded database back to a backup, but for its keys and deletions."`
-	Move     moveCmd     `cmd:"" group:"Operate" help:"Copy the embedded database to a ClickHouse server."`
+	Move     moveCmd     `cmd:"" group:"Operate" help:"Copy the embedded database to a ClickHouse server, and then remove it."`
 	Secret   secretCmd   `cmd:"" group:"Operate" help:"Change the secret that state hashes are keyed with."`
 	Spool    spoolCmd    `cmd:"" group:"Operate" help:"Deliver the spool of a gateway that has stopped."`
 }

@@ -39,36 +39,54 @@ func (c *moveCmd) Run(ctx context.Context) error {
 	}
 	defer unlock()
 
-	server, closeServer, err := c.open(ctx, noticeLog())
-	if err != nil {
-		return err
-	}
-	defer closeServer()
-	embedded, closeEmbedded, err := (&storageFlags{DataDir: c.DataDir, Engine: c.Engine}).open(ctx, noticeLog())
-	if err != nil {
-		return err
-	}
-	defer closeEmbedded()
-	if err := c.settle(ctx, embedded); err != nil {
-		return err
-	}
-	if err := server.Migrate(ctx); err != nil {
-		return err
-	}
-	switch decisions, err := copyDatabase(ctx, embedded, server); {
-	case errors.Is(err, transfer.ErrMoved):
-		fmt.Println("This folder was moved to that database before, so nothing was copied.")
+	switch decisions, err := c.copy(ctx); {
+	case errors.Is(err, transfer.ErrMoved): // The folder may have recorded more since.
+		fmt.Printf("This folder was moved to that database before, so nothing was copied. Remove %s, which deletions do not reach.\n", c.engineDir())
 	case err != nil:
 		return err
 	default:
 		fmt.Printf("Moved. Decisions: %d.\n", decisions)
+		if err := c.discard(ctx); err != nil {
+			return fmt.Errorf("the move is done, but remove %s yourself, which deletions do not reach: %w", c.engineDir(), err)
+		}
 	}
 	with := "the same TRIMSET_SECRET"
 	if os.Getenv("TRIMSET_SECRET") == "" {
 		with = "TRIMSET_SECRET_FILE=" + filepath.Join(c.DataDir, "secret")
 	}
-	fmt.Printf("Start the gateway with this TRIMSET_CLICKHOUSE_DSN and %s.\nThen remove %s, which later deletions will not reach.\n", with, c.engineDir())
+	fmt.Printf("Start the gateway with this TRIMSET_CLICKHOUSE_DSN and %s.\n", with)
 	return nil
+}
+
+// copy fills the server's database, and returns the number of decisions once all are known to have arrived.
+func (c *moveCmd) copy(ctx context.Context) (decisions uint64, err error) {
+	server, closeServer, err := c.open(ctx, noticeLog())
+	if err != nil {
+		return 0, err
+	}
+	defer closeServer()
+	embedded, closeEmbedded, err := (&storageFlags{DataDir: c.DataDir, Engine: c.Engine}).open(ctx, noticeLog())
+	if err != nil {
+		return 0, err
+	}
+	defer closeEmbedded()
+	if err := c.settle(ctx, embedded); err != nil {
+		return 0, err
+	}
+	if err := server.Migrate(ctx); err != nil {
+		return 0, err
+	}
+	return copyDatabase(ctx, embedded, server)
+}
+
+// discard removes the embedded tables, which no later deletion or retention would reach.
+func (c *moveCmd) discard(ctx context.Context) error {
+	seizure, err := engine.Seize(ctx, c.engineDir())
+	if err != nil {
+		return err
+	}
+	defer seizure.Release()
+	return seizure.Discard()
 }
 
 // settle brings the embedded database up to date, with its schema, its secret and the spool.

@@ -87,6 +87,11 @@ func (s *Seizure) Replace(from string) error {
 	return finishReplace(s.dir)
 }
 
+// Discard removes the seized tables.
+func (s *Seizure) Discard() error {
+	return errors.Join(finishReplace(s.dir), os.RemoveAll(filepath.Join(s.dir, tablesFolder)))
+}
+
 // finishReplace is for whoever holds the folder's lock.
 func finishReplace(dir string) error {
 	if !exists(dir, nextFolder) {

@@ -1,6 +1,7 @@
 package transfer_test
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/google/uuid"
@@ -39,8 +40,12 @@ func TestAMoveKeepsTimesWinnersAndCounts(t *testing.T) {
 	to, err := transfer.Open(ctx, target)
 	check(err)
 	defer to.Close()
-	_, err = transfer.Move(ctx, from, to, uuid.New(), func() error { return nil }, func(string) {})
-	check(err)
+	id := uuid.New()
+	for _, want := range []error{nil, transfer.ErrMoved} {
+		if _, err := transfer.Move(ctx, from, to, id, func() error { return nil }, func(string) {}); !errors.Is(err, want) {
+			t.Fatalf("the move gave %v, want %v", err, want)
+		}
+	}
 	check(transfer.CheckWhole(ctx, target))
 	check(store.New(target).RefreshRollups(ctx))
 

@@ -146,6 +146,26 @@ func (c *Conn) CatchUp(ctx context.Context, restored *Conn) error {
 	return errors.Join(c.copyTo(ctx, restored, "audit_entries", "at > "+db.Instant(last)), c.copyTo(ctx, restored, "question_rows", "true"))
 }
 
+// CopyTraffic gives a restored database the calls, reports and outcomes that were stored from some time on.
+// It leaves out the rows of batches, since a part of a file is no fair sample of it.
+func (c *Conn) CopyTraffic(ctx context.Context, restored *Conn, from time.Time) error {
+	since := " >= " + db.Instant(from)
+	decisions := fmt.Sprintf("seniority <= bitNot(toUInt64(%d)) AND toString(request_id) NOT IN (SELECT id FROM documents WHERE kind = 'batch')", from.UnixMicro())
+	for table, condition := range map[string]string{
+		"decision_rows":    decisions,
+		"raw_states":       "request_id IN (SELECT request_id FROM decision_rows WHERE " + decisions + ")",
+		"action_rows":      "received_at" + since,
+		"outcome_rows":     "empty(batch_id) AND received_at" + since,
+		"failed_call_rows": "ts" + since,
+		"upstream_counts":  "ts" + since,
+	} {
+		if err := c.copyTo(ctx, restored, table, condition); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // A Tally sums up the decisions, each once.
 type Tally struct {
 	Decisions uint64

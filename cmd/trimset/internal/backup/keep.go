@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/uuid"
 
+	"trimset.dev/trimset/control/batch"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/policy"
 	"trimset.dev/trimset/control/project"
@@ -16,7 +18,7 @@ import (
 	"trimset.dev/trimset/sink/tombstone"
 )
 
-// keep brings into the restored database what a restore must not undo. Called again, it does only what is new.
+// keep brings into the restored database what a restore must not undo. It is safe to repeat.
 func (r *restore) keep(ctx context.Context, live, restored database) error {
 	err := secret.Claim(ctx, restored.DB, r.secret)
 	if errors.Is(err, secret.ErrRefused) {
@@ -29,6 +31,9 @@ func (r *restore) keep(ctx context.Context, live, restored database) error {
 		return err
 	}
 	if err := r.keepDeletions(ctx, live.DB, restored.DB); err != nil {
+		return err
+	}
+	if err := batch.Keep(ctx, live.DB, restored.DB); err != nil {
 		return err
 	}
 	if err := policy.Keep(ctx, live.DB, restored.DB); err != nil {
@@ -49,17 +54,18 @@ func (r *restore) keepDeletions(ctx context.Context, live, restored *db.DB) erro
 	for _, t := range known {
 		done[t.ID] = true
 	}
-	for _, t := range append(begun, asked...) {
-		if done[t.ID] {
-			continue
-		}
+	// An unfinished one is repeated in any case: rows that it has yet to reach may have been copied since.
+	for _, t := range asked {
+		done[t.ID] = true
+	}
+	due := append(slices.DeleteFunc(begun, func(t tombstone.Tombstone) bool { return done[t.ID] }), asked...)
+	if len(due) == 0 {
+		return nil
+	}
+	for _, t := range due {
 		if err := r.repeatDeletion(ctx, restored, t); err != nil {
 			return fmt.Errorf("repeat the deletion of %s: %w", t.At.Format("2006-01-02 15:04"), err)
 		}
-		done[t.ID] = true
-	}
-	if len(done) == len(known) {
-		return nil
 	}
 	return restored.AwaitRemoval(ctx, tombstone.Tables())
 }

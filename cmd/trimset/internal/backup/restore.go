@@ -30,6 +30,7 @@ type restore struct {
 	Folder
 	archive *archive
 	serving bool
+	began   time.Time
 
 	kept    string // the secret in the folder, or ""
 	related bool   // the folder has one of the backup's projects
@@ -37,10 +38,11 @@ type restore struct {
 }
 
 // Restore puts a backup in the place of a folder's database. If that has any of the backup's projects,
-// its keys, deletions, audit log and secret are kept. Until the last step the folder is as it was.
+// its keys, deletions, withdrawals, audit log and secret are kept, and what it records during the restore.
+// Until the last step the folder is as it was.
 // The caller holds the folder's lock, unless a gateway is serving from it.
 func Restore(ctx context.Context, f Folder, path string, serving bool) (result Result, err error) {
-	r := &restore{Folder: f, serving: serving}
+	r := &restore{Folder: f, serving: serving, began: time.Now()}
 	if r.kept, err = f.keptSecret(); err != nil {
 		return result, err
 	}
@@ -134,7 +136,14 @@ func (r *restore) catchUp(ctx context.Context, seizure *engine.Seizure, restored
 	if err := seizure.Lend(dir); err != nil {
 		return err
 	}
-	return r.with(ctx, dir, func(live database) error { return r.keep(ctx, live, restored) })
+	return r.with(ctx, dir, func(live database) error {
+		if r.serving {
+			if err := live.tables.CopyTraffic(ctx, restored.tables, r.began); err != nil {
+				return fmt.Errorf("keep what was recorded during the restore: %w", err)
+			}
+		}
+		return r.keep(ctx, live, restored)
+	})
 }
 
 // log adds the restore to each project's audit log.
