@@ -107,6 +107,9 @@ func uploadAnswers(s *scene, start *webPage) *webPage {
 	}
 	start.get("/upload?question=spam&model=other&positive=junk&skip-bad-rows=yes&timezone=Asia/Tokyo").upload("copy.csv", file).
 		shows("600 already imported", "This file adds nothing")
+	start.get("/upload?question=spam&model=other&positive=junk&skip-bad-rows=yes&timezone=Asia/Tokyo").upload("edited.csv", strings.Replace(file, ";junk;", ";fine;", 1)).
+		is(422).shows("599 rows in common", "withdraw it first", "set “Equal rows” to new").
+		submit("preview", "equal-rows", "new").is(200).shows("New decisions600")
 	const alike = `SELECT count(), uniqExact(digest) FROM (
 		SELECT sum(sipHash64(formatRow('CSV', d.* EXCEPT (decision_id, request_id, model_served)))) AS digest
 		FROM labeled_decisions AS d GROUP BY model_served)`

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"os"
 
 	"github.com/goccy/go-json"
 
@@ -36,5 +38,16 @@ type batchesWithdrawCmd struct {
 }
 
 func (c *batchesWithdrawCmd) Run(ctx context.Context) error {
-	return c.show(client.RunJob[json.RawMessage](ctx, c.api, client.Admin("batches", c.Batch, "withdraw"), batch.WithdrawRequest{Reason: c.Reason}))
+	result, err := client.RunJob[json.RawMessage](ctx, c.api, client.Admin("batches", c.Batch, "withdraw"), batch.WithdrawRequest{Reason: c.Reason})
+	if err := c.show(result, err); err != nil {
+		return err
+	}
+	var withdrawn batch.Batch
+	if err := json.Unmarshal(result, &withdrawn); err != nil {
+		return err
+	}
+	for _, name := range withdrawn.Withdrawal.ImportAgain {
+		fmt.Fprintf(os.Stderr, "trimset: warning: the batch %q had some of these rows too; import its file again before you compile, or withdraw it\n", name)
+	}
+	return nil
 }

@@ -27,6 +27,9 @@ import (
 // MaxNameLen is the most characters in a batch's name.
 const MaxNameLen = 128
 
+// MaxOverlaps is the most batches that one can say it overlaps.
+const MaxOverlaps = 1000
+
 const (
 	kind   = "batch"
 	schema = "batch/1"
@@ -53,6 +56,7 @@ type Batch struct {
 	CreatedAt  time.Time   `json:"created_at"`
 	Counts     *Counts     `json:"counts"` // when it ceased to be open
 	Withdrawal *Withdrawal `json:"withdrawal"`
+	Overlaps   []uuid.UUID `json:"overlaps,omitempty"` // the batches that had stored some of its file's rows
 }
 
 // Counts are the rows that a batch added. A duplicate belongs to the batch that stored it first.
@@ -83,7 +87,8 @@ type Service struct {
 
 // An OpenRequest asks for a new batch.
 type OpenRequest struct {
-	Name string `json:"name"`
+	Name     string      `json:"name"`
+	Overlaps []uuid.UUID `json:"overlaps,omitempty"`
 }
 
 // CheckName returns what is wrong with a name, as a predicate.
@@ -109,7 +114,10 @@ func (s *Service) Open(ctx context.Context, a change.Actor, r OpenRequest) (Batc
 	if err := CheckName(r.Name); err != nil {
 		return Batch{}, problem.At("/name", "%v", err)
 	}
-	b := Batch{ID: uuid.Must(uuid.NewV7()), Name: r.Name, State: Open, KeyID: a.KeyID, CreatedAt: change.Now()}
+	if len(r.Overlaps) > MaxOverlaps {
+		return Batch{}, problem.At("/overlaps", "must have at most %d ids", MaxOverlaps)
+	}
+	b := Batch{ID: uuid.Must(uuid.NewV7()), Name: r.Name, State: Open, KeyID: a.KeyID, CreatedAt: change.Now(), Overlaps: r.Overlaps}
 	if err := s.DB.Write(ctx, db.Document{Key: key(a.Project, b.ID)}, document{schema, b}); err != nil {
 		return Batch{}, err
 	}

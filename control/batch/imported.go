@@ -12,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/question"
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -32,13 +33,21 @@ func (s *Service) Imported(ctx context.Context, project uuid.UUID, sel store.Sel
 		return nil, problem.Malformed.Errorf("give question, as an id, and model_served")
 	}
 	in := store.Imports{Project: project, Question: sel.Question, ModelServed: sel.ModelServed, From: sel.From, To: sel.To}
-	r := &importReader{store: store.New(s.DB), in: in}
+	batches, err := db.DecodeAll[Batch](s.DB.List(ctx, kind, project))
+	if err != nil {
+		return nil, err
+	}
+	r := &importReader{store: store.New(s.DB), in: in, names: make(map[uuid.UUID]string, len(batches))}
+	for _, b := range batches {
+		r.names[b.ID] = b.Name
+	}
 	return r, r.step(ctx)
 }
 
 type importReader struct {
 	store *store.Store
 	in    store.Imports
+	names map[uuid.UUID]string // of the project's batches
 	last  store.ImportedDecision
 	done  bool
 	lines bytes.Buffer
@@ -63,6 +72,10 @@ func (r *importReader) step(ctx context.Context) error {
 	r.done = len(found) == 0
 	lines := json.NewEncoder(&r.lines)
 	for _, d := range found {
+		d.BatchName = r.names[d.BatchID]
+		if d.BatchName == "" {
+			d.BatchID = uuid.Nil
+		}
 		if err := lines.Encode(d); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package batch
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -12,6 +13,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/job"
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/store"
 )
 
@@ -25,6 +27,9 @@ type Withdrawal struct {
 	KeyID  uuid.UUID `json:"key_id"`
 	Reason string    `json:"reason"`
 	At     time.Time `json:"at"`
+
+	// ImportAgain names the later batches whose files had some of the rows too, and now lack them.
+	ImportAgain []string `json:"import_again,omitempty"`
 }
 
 // A WithdrawRequest asks for a batch to be taken back.
@@ -57,8 +62,12 @@ func (s *Service) Withdraw(ctx context.Context, a change.Actor, idOrName string,
 	if err != nil {
 		return job.Job{}, err
 	}
+	later, err := s.overlapping(ctx, a.Project, b.ID)
+	if err != nil {
+		return job.Job{}, err
+	}
 	// The job is stored first and marks the batch too, so that none is marked and keeps its rows.
-	o := order{b.ID, Withdrawal{a.KeyID, r.Reason, change.Now()}}
+	o := order{b.ID, Withdrawal{a.KeyID, r.Reason, change.Now(), later}}
 	j, err := s.Jobs.Start(ctx, a, jobKind, o)
 	if err != nil {
 		return job.Job{}, err
@@ -81,6 +90,17 @@ func (s *Service) Left(ctx context.Context, project uuid.UUID, b Batch) (*Counts
 		return nil, err
 	}
 	return &Counts{extent.Decisions, extent.Outcomes}, nil
+}
+
+// overlapping returns the names of the batches in force that left some of their rows to one.
+func (s *Service) overlapping(ctx context.Context, project, id uuid.UUID) (names []string, err error) {
+	batches, err := db.DecodeAll[Batch](s.DB.List(ctx, kind, project))
+	for _, b := range batches {
+		if b.State != Withdrawn && !b.Void() && slices.Contains(b.Overlaps, id) && !slices.Contains(names, b.Name) {
+			names = append(names, b.Name)
+		}
+	}
+	return names, err
 }
 
 func (s *Service) mark(ctx context.Context, project uuid.UUID, o order, counts Counts) (Batch, error) {

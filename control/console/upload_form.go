@@ -66,6 +66,7 @@ func uploadForm(labels bool) []fieldset {
 		{"Say how the values are written", append(values,
 			input(asText, "logits", "The numbers are logits", "", "no", "yes"),
 			input(asText, "answer", "Answer in each reply", "If not that with the question's name."),
+			input(asText, "equal-rows", "Equal rows", "With no reference, are rows that another batch has the same cases or new ones?", "", "same", "new"),
 		)},
 		{"Define a new question", []field{
 			input(asText, "type", "Type", "A noul is yes or no. A score's columns are levels, lowest first.", "", "noul", "choice", "score"),
@@ -158,7 +159,7 @@ func (u *upload) settings() (s dataset.Settings, faults error) {
 func (u *upload) answerSettings() (imports.AnswerSettings, error) {
 	common, faults := u.settings()
 	tags, errTags := u.list("tag-column")
-	s := imports.AnswerSettings{AnswerSettings: dataset.AnswerSettings{
+	s := imports.AnswerSettings{EqualRows: imports.EqualRows(u.value("equal-rows")), AnswerSettings: dataset.AnswerSettings{
 		Settings: common, Name: u.value("question"), Type: wire.Type(u.value("type")), Model: u.value("model"),
 		PColumn: u.value("p-column"), PickColumn: u.value("pick-column"), Prefix: u.value("prefix"), Answer: u.value("answer"), Logits: u.value("logits") == "yes",
 		ModelColumn: u.value("model-column"), SessionColumn: u.value("session-column"), TraceColumn: u.value("trace-column"),

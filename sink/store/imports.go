@@ -36,6 +36,10 @@ type ImportedDecision struct {
 	TraceID       string            `ch:"trace_id" json:"trace_id,omitempty"`
 	Tags          map[string]string `ch:"tags" json:"tags,omitempty"`
 	Outcomes      []ImportedOutcome `ch:"-" json:"outcomes"` // that name it by id, in the order of their own
+
+	// As it is read, BatchID is the request_id, which is a batch's only if the row was sent into one.
+	BatchID   uuid.UUID `ch:"request_id" json:"batch_id"`
+	BatchName string    `ch:"-" json:"batch_name"`
 }
 
 // An ImportedOutcome is a label that a file gave. Its id tells which.
@@ -50,7 +54,7 @@ func (s *Store) ImportedDecisions(ctx context.Context, in Imports, after Importe
 	var found []ImportedDecision
 	err := s.db.Select(ctx, &found, `
 		SELECT * FROM (
-			SELECT decision_id, ts, question_id, probabilities, external_ref, session, trace_id,
+			SELECT decision_id, request_id, ts, question_id, probabilities, external_ref, session, trace_id,
 				CAST(mapFromArrays(tag_keys, tag_values), 'Map(String, String)') AS tags
 			FROM decision_rows
 			WHERE project_id = @project AND model_requested = 'import' AND format = 'direct'

@@ -17,6 +17,7 @@ import (
 type AnswerSettings struct {
 	dataset.AnswerSettings
 	Definition []byte // of the question, in place of the one with that name
+	EqualRows  EqualRows
 }
 
 // An answerFile is a file of past answers on its way.
@@ -26,6 +27,8 @@ type answerFile struct {
 	name  string // that its records are asked under
 	group string // the question or family among whose decisions they count
 	made  bool   // the question, from the file
+
+	shared *overlap
 }
 
 // Answers sends the rows of r as decisions with their labels.
@@ -48,6 +51,10 @@ func (im *Importer) Answers(ctx context.Context, r io.Reader, o AnswerSettings) 
 		return nil, UnsentError{err}
 	}
 	defer fates.Close()
+	if err := f.shared.check(im); err != nil {
+		return nil, UnsentError{err}
+	}
+	run.overlaps = f.shared.batches()
 
 	summary := newSummary(o.Name, f)
 	if summary.Batch, err = run.end(ctx, record(ctx, run, f, fates, summary)); err != nil {
@@ -61,7 +68,7 @@ func (im *Importer) Answers(ctx context.Context, r io.Reader, o AnswerSettings) 
 }
 
 func (im *Importer) openAnswers(ctx context.Context, r io.Reader, o AnswerSettings) (*answerFile, error) {
-	f := &answerFile{im: im, name: o.Name}
+	f := &answerFile{im: im, name: o.Name, shared: newOverlap(o.EqualRows, im.Batch)}
 	q, family, err := o.findQuestion(ctx, f)
 	if err != nil {
 		return nil, err

@@ -19,6 +19,8 @@ type run struct {
 	name    string
 	dryRun  bool
 	id      *uuid.UUID
+
+	overlaps []uuid.UUID // the batches that have some of the rows
 }
 
 func (im *Importer) newRun() (*run, error) {
@@ -31,7 +33,7 @@ func (im *Importer) newRun() (*run, error) {
 // batchID opens the batch, unless it is open.
 func (r *run) batchID(ctx context.Context) (*uuid.UUID, error) {
 	if r.id == nil {
-		opened, err := r.gateway.OpenBatch(ctx, batch.OpenRequest{Name: r.name})
+		opened, err := r.gateway.OpenBatch(ctx, batch.OpenRequest{Name: r.name, Overlaps: r.overlaps})
 		if err != nil {
 			return nil, err
 		}

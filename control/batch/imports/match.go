@@ -16,7 +16,7 @@ type entry struct {
 	label   checksum // that its row has, or had
 	details checksum
 
-	place  uint32 // of a row, among the file's
+	place  uint32 // of a row among the file's, or of a decision's origin in the overlap
 	hasRef bool
 
 	id           uuid.UUID // of a decision
@@ -77,9 +77,9 @@ func newEntries() *spill.List[entry] {
 
 // match pairs each row with a stored decision of equal content for as long as there is one, and gives
 // the others new ids. So what is added depends neither on the order of the rows nor on the stored ids.
-// It closes rows and stored. The fates are in the order of the file.
-func match(rows, stored *spill.List[entry]) (_ *spill.List[fate], err error) {
-	m := matcher{fates: spill.New(func(a, b fate) int { return cmp.Compare(a.place, b.place) }), known: newEntries()}
+// It closes rows and stored, and counts in shared. The fates are in the order of the file.
+func match(rows, stored *spill.List[entry], shared *overlap) (_ *spill.List[fate], err error) {
+	m := matcher{fates: spill.New(func(a, b fate) int { return cmp.Compare(a.place, b.place) }), known: newEntries(), shared: shared}
 	for _, r := range rounds {
 		if rows.Len() > 0 && stored.Len() > 0 {
 			leftRows, leftStored := m.play(r, rows, stored)
@@ -101,9 +101,11 @@ func match(rows, stored *spill.List[entry]) (_ *spill.List[fate], err error) {
 type matcher struct {
 	fates *spill.List[fate]
 	known *spill.List[entry] // every stored decision
+
+	shared *overlap
 }
 
-// paired is the nextRevision of a known decision that has found its row.
+// paired is the nextRevision of a decision that has found its row, or is known to be another case.
 const paired = -1
 
 // play returns the rows and the decisions that are left after a round.
@@ -111,7 +113,7 @@ func (m matcher) play(r round, rows, stored *spill.List[entry]) (leftRows, leftS
 	leftRows, leftStored = newEntries(), newEntries()
 	decisions := stored.Read()
 	for row := range rows.All() {
-		for decisions.More() && (r.key(decisions.Peek(), row) < 0 || !r.taken(decisions.Peek())) {
+		for decisions.More() && (r.key(decisions.Peek(), row) < 0 || !r.taken(decisions.Peek()) || decisions.Peek().nextRevision == paired) {
 			leftStored.Add(decisions.Take())
 		}
 		if !decisions.More() || !r.rows(row) || r.key(decisions.Peek(), row) != 0 {
@@ -122,6 +124,7 @@ func (m matcher) play(r round, rows, stored *spill.List[entry]) (leftRows, leftS
 		if row.label != 0 && row.label != d.label {
 			m.fates.Add(fate{place: row.place, id: d.id, revision: d.nextRevision, stored: true})
 		}
+		m.shared.pair(d.place, row.hasRef)
 		d.nextRevision = paired
 		m.known.Add(d)
 	}
@@ -135,6 +138,7 @@ func (m matcher) play(r round, rows, stored *spill.List[entry]) (leftRows, leftS
 type usedID struct {
 	start        [10]byte
 	nextRevision int16
+	origin       uint32
 }
 
 func compareIDs(a, b usedID) int { return bytes.Compare(a.start[:], b.start[:]) }
@@ -151,7 +155,7 @@ func (m matcher) name(rows *spill.Reader[entry]) {
 		used = used[:0]
 		for known.More() && known.Peek().content.compare(c) <= 0 {
 			if d := known.Take(); d.content == c {
-				used = append(used, usedID{[10]byte(d.id[:]), d.nextRevision})
+				used = append(used, usedID{[10]byte(d.id[:]), d.nextRevision, d.place})
 			}
 		}
 		slices.SortFunc(used, compareIDs)
@@ -168,12 +172,16 @@ func (m matcher) nameEquals(rows *spill.Reader[entry], c content, used []usedID)
 			label, rank = row.label, 0
 		}
 		f := fate{place: row.place, id: c.id(label, rank)}
-		if at, found := slices.BinarySearchFunc(used, usedID{start: [10]byte(f.id[:])}, compareIDs); found {
+		switch at, found := slices.BinarySearchFunc(used, usedID{start: [10]byte(f.id[:])}, compareIDs); {
+		case found && used[at].nextRevision == paired:
+			continue
+		case found:
 			f.revision, f.stored = used[at].nextRevision, true
+			m.shared.pair(used[at].origin, row.hasRef)
+		case !row.hasRef:
+			m.shared.added++
 		}
-		if f.revision != paired {
-			m.fates.Add(f)
-			rows.Take()
-		}
+		m.fates.Add(f)
+		rows.Take()
 	}
 }

@@ -31,7 +31,7 @@ func fatesOf(t *testing.T, rows, stored []entry) []fate {
 			lists[i].Add(e)
 		}
 	}
-	fates, err := match(lists[0], lists[1])
+	fates, err := match(lists[0], lists[1], &overlap{origins: make([]origin, len(stored))})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -106,7 +106,7 @@ func (f *answerFile) plan(ctx context.Context, retention int) (*census, *spill.L
 		return nil, nil, err
 	}
 	f.im.show("Finding the new rows")
-	fates, err := match(rows, stored)
+	fates, err := match(rows, stored, f.shared)
 	return c, fates, cmp.Or(err, ctx.Err())
 }
 
@@ -132,7 +132,7 @@ func (f *answerFile) recall(ctx context.Context, model string, c *census, stored
 			}
 			hashers[d.QuestionID] = newHasher(sibling.Definition, f.group, model)
 		}
-		stored.Add(storedEntry(&d, hashers[d.QuestionID], c.dated()))
+		stored.Add(f.shared.admit(storedEntry(&d, hashers[d.QuestionID], c.dated()), &d))
 		return nil
 	})
 }

@@ -58,6 +58,9 @@ func (s *Summary) warnOfFile(f *answerFile, c *census, allowedTags []string) {
 			"When one arrives under this name, an alert gives the command that attaches these rows to it. "+
 			"Or import with %s, which holds the question as your requests have it.", s.Question, f.im.Names.Of("definition"))
 	}
+	if doubt := f.shared.doubt(f.im); doubt != "" && !c.dated() {
+		s.warn("%s", doubt)
+	}
 	if s.Reading.BadRows > 0 {
 		s.warn("A guarantee assumes that the rows which were left out are like the others.")
 	}

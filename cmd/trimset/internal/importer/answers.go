@@ -17,6 +17,8 @@ type Answers struct {
 	Type     wire.Type `enum:",noul,choice,score" default:"" placeholder:"TYPE" help:"For a question made from the file: score reads its columns as levels, lowest first."`
 	Options
 
+	EqualRows imports.EqualRows `enum:",same,new" default:"" placeholder:"same|new" help:"Whether rows with no reference that equal those of another batch are the same cases or new ones."`
+
 	PColumn    string `name:"p-column" placeholder:"NAME" help:"The column of P(yes), of the pick's probability, or of a list or a reply."`
 	PickColumn string `placeholder:"NAME" help:"The column of the model's pick, where only that and its probability were kept."`
 	Prefix     string `placeholder:"TEXT" help:"What the names of the options' columns begin with, where the file has two such sets."`
@@ -37,7 +39,7 @@ type Answers struct {
 // Import sends the rows of r as decisions with their labels.
 func (o Answers) Import(ctx context.Context, api *client.Client, r io.Reader) (*Summary, error) {
 	defer api.Progress.Clear()
-	summary, err := o.importer(api).Answers(ctx, r, imports.AnswerSettings{Definition: o.Definition, AnswerSettings: dataset.AnswerSettings{
+	summary, err := o.importer(api).Answers(ctx, r, imports.AnswerSettings{Definition: o.Definition, EqualRows: o.EqualRows, AnswerSettings: dataset.AnswerSettings{
 		Settings: o.settings(o.TimeColumn), Name: o.Question, Type: o.Type, Model: o.Model,
 		PColumn: o.PColumn, PickColumn: o.PickColumn, Prefix: o.Prefix, Answer: o.Answer, Logits: o.Logits,
 		ModelColumn: o.ModelColumn, SessionColumn: o.SessionColumn, TraceColumn: o.TraceColumn,

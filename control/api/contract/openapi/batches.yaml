@@ -12,7 +12,9 @@ paths:
               type: object
               additionalProperties: false
               required: [name]
-              properties: {name: {type: string, minLength: 1, maxLength: 128}}
+              properties:
+                name: {type: string, minLength: 1, maxLength: 128}
+                overlaps: {$ref: '#/components/schemas/BatchOverlaps'}
         required: true
       responses:
         '201':
@@ -260,6 +262,12 @@ components:
         created_at: {$ref: '#/components/schemas/time'}
         counts: {anyOf: [{$ref: '#/components/schemas/BatchCounts'}, {type: 'null'}]}
         withdrawal: {anyOf: [{$ref: '#/components/schemas/Withdrawal'}, {type: 'null'}]}
+        overlaps: {$ref: '#/components/schemas/BatchOverlaps'}
+    BatchOverlaps:
+      type: array
+      maxItems: 1000
+      items: {$ref: '#/components/schemas/uuid'}
+      description: The earlier batches that hold rows which this one would otherwise have stored.
     BatchCounts:
       type: object
       additionalProperties: false
@@ -273,6 +281,7 @@ components:
         key_id: {$ref: '#/components/schemas/uuid'}
         reason: {$ref: '#/components/schemas/text'}
         at: {$ref: '#/components/schemas/time'}
+        import_again: {type: array, items: {$ref: '#/components/schemas/text'}, description: The names of the later batches that overlap this one and now lack those rows.}
     PastAnswer:
       type: object
       additionalProperties: false
@@ -295,8 +304,10 @@ components:
     ImportedDecision:
       type: object
       additionalProperties: false
-      required: [decision_id, ts, question_id, probabilities, external_ref, outcomes]
+      required: [decision_id, ts, question_id, probabilities, external_ref, outcomes, batch_id, batch_name]
       properties:
+        batch_id: {$ref: '#/components/schemas/uuid'}
+        batch_name: {type: string, description: 'Empty, and batch_id all zeros, for a row of no batch.'}
         decision_id: {$ref: '#/components/schemas/uuid'}
         ts: {$ref: '#/components/schemas/time'}
         question_id: {$ref: '#/components/schemas/question_id'}
