@@ -18,6 +18,7 @@ import (
 	"trimset.dev/trimset/sink/chtest"
 	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/row"
+	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
 
@@ -119,6 +120,8 @@ func reviewOrder(g gateway) {
 	g.queue("").hasCases("surest surer nearly overdue sure reported unsure").
 		is(200, "items.0.priority=3", "items.6.priority=2.6", "items.0.audit=true", "items.0.definition.type=noul")
 
+	reviewOldAudits(g)
+
 	g.set("fraud", `"review":{"queue_escalated":true}`)
 	page := g.queue("limit=1").hasCases("surest")
 	g.queue("cursor="+page.get("next_cursor")).hasCases("surer nearly overdue sure reported unsure refused middle low tiny tinier").
@@ -129,6 +132,24 @@ func reviewOrder(g gateway) {
 
 	g.set("fraud", `"review":{"queue_audit":false,"deadline_days":5}`)
 	g.claim(50).hasCases("refused late middle low tiny tinier")
+}
+
+// reviewOldAudits searches the queue of reviewOrder as that of a project so busy that a search ends hours ago.
+func reviewOldAudits(g gateway) {
+	tables, ctx := store.New(g.config.DB), g.t.Context()
+	q := store.ReviewQueue{Project: g.project().ID, Now: time.Now(), Days: map[string]store.ReviewDays{"": {Audit: 93}}}
+	since, cut, err := tables.ReviewHorizon(ctx, q.Project, q.Now.Add(-time.Hour), daysAgo(93), 3)
+	equal(g.t, "whether the horizon leaves decisions out", fmt.Sprint(cut, err), "true <nil>")
+	search := store.ReviewSearch{Since: since, AuditsSince: daysAgo(93), States: []string{"queued"}}
+	for _, want := range []string{"surest surer nearly overdue", "sure reported unsure"} {
+		found, err := tables.SearchReview(ctx, q, search, 4)
+		equal(g.t, "error", err, nil)
+		var names []string
+		for _, i := range found {
+			names, search.After = append(names, strings.TrimRight(string(i.ID[:]), "\x00")), &i
+		}
+		equal(g.t, "a page", strings.Join(names, " "), want)
+	}
 }
 
 func reviewOutcomes(g gateway) {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// maxOverdue is how many of a project's newest decisions are searched even
-	// though they are past every deadline.
+	// though they are past every deadline. Of older ones, only the audits are.
 	maxOverdue = 2_000_000
 	day        = 24 * time.Hour
 )
@@ -77,7 +77,7 @@ func (q *queue) stored() store.ReviewQueue {
 
 // search returns the first items in any of some states that follow a position, which may be nil:
 // n or more, if there are so many. It is of the decisions that are within a deadline, or among
-// the newest maxOverdue, so its cost does not grow with the project's history.
+// the newest maxOverdue, and of all open audits, which count as wrong until they are labelled.
 func (q *queue) search(ctx context.Context, states []State, after *page.Position, n int) ([]store.ReviewItem, error) {
 	var deadline, longest int
 	for _, r := range q.rules {
@@ -85,11 +85,14 @@ func (q *queue) search(ctx context.Context, states []State, after *page.Position
 		longest = max(longest, r.days.Audit, r.days.Escalation)
 	}
 	ago := func(days int) time.Time { return q.now.Add(-time.Duration(days) * day) }
-	since, err := q.store.ReviewHorizon(ctx, q.project, ago(deadline), ago(longest), maxOverdue)
+	since, cut, err := q.store.ReviewHorizon(ctx, q.project, ago(deadline), ago(longest), maxOverdue)
 	if err != nil {
 		return nil, err
 	}
 	f := store.ReviewSearch{Question: q.question, Since: since}
+	if cut {
+		f.AuditsSince = ago(longest)
+	}
 	for _, state := range states {
 		f.States = append(f.States, string(state))
 	}

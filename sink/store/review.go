@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -71,19 +72,44 @@ type ReviewSearch struct {
 	Since    time.Time
 	After    *ReviewItem // of which only Rank and Tiebreak are read
 	States   []string
+
+	AuditsSince time.Time // unless it is zero, audits are searched this much further back
 }
 
 // maxRanked is how many items, from the top, one search looks up the outcomes of.
 const maxRanked = 250_000
 
 // SearchReview returns the first items that a search picks: n or more, unless there are no more among the first maxRanked.
-func (s *Store) SearchReview(ctx context.Context, q ReviewQueue, f ReviewSearch, n int) (found []ReviewItem, err error) {
-	// Ranking costs much the same however many are asked for, so a step that finds few is followed by a far longer one.
-	const shortestStep, growth = 200, 30
+// The audits from before f.Since have a maxRanked of their own, so that closed ones hide no newer item.
+func (s *Store) SearchReview(ctx context.Context, q ReviewQueue, f ReviewSearch, n int) ([]ReviewItem, error) {
 	sources, err := s.reviewSources(ctx, q)
 	if err != nil {
 		return nil, err
 	}
+	found, err := s.searchSources(ctx, q, f, sources, n)
+	if err != nil || f.AuditsSince.IsZero() {
+		return found, err
+	}
+	from := reviewSource{Audits: true, Until: f.Since, floor: math.MinInt64}
+	if len(found) >= n {
+		found = found[:n]
+		from.floor = found[n-1].Rank
+	}
+	f.Since = f.AuditsSince
+	older, err := s.searchSources(ctx, q, f, []reviewSource{from}, n)
+	if err != nil {
+		return nil, err
+	}
+	found = append(found, older...)
+	slices.SortFunc(found, func(a, b ReviewItem) int {
+		return cmp.Or(cmp.Compare(b.Rank, a.Rank), cmp.Compare(b.Tiebreak, a.Tiebreak))
+	})
+	return found[:min(n, len(found))], nil
+}
+
+func (s *Store) searchSources(ctx context.Context, q ReviewQueue, f ReviewSearch, sources []reviewSource, n int) (found []ReviewItem, err error) {
+	// Ranking costs much the same however many are asked for, so a step that finds few is followed by a far longer one.
+	const shortestStep, growth = 200, 30
 	step, left := max(shortestStep, 3*n), maxRanked
 	for len(found) < n && left > 0 && len(sources) > 0 {
 		step = min(step, left)
@@ -178,19 +204,19 @@ func (i *ReviewItem) setState(outcomes []*storedOutcome, held bool) {
 }
 
 // ReviewHorizon returns the time of the oldest decision to search: back to due, or further
-// until there are n, but never before oldest.
-func (s *Store) ReviewHorizon(ctx context.Context, project uuid.UUID, due, oldest time.Time, n uint64) (time.Time, error) {
+// until there are n, but never before oldest. It reports whether that may leave any out.
+func (s *Store) ReviewHorizon(ctx context.Context, project uuid.UUID, due, oldest time.Time, n uint64) (since time.Time, cut bool, err error) {
 	var within uint64 // which the index counts
-	err := s.db.QueryRow(ctx, "SELECT count() FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?)",
+	err = s.db.QueryRow(ctx, "SELECT count() FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?)",
 		project, due.UnixMicro()).Scan(&within)
 	nth := due
 	if err == nil && within < n {
 		err = s.db.QueryRow(ctx, `
-			SELECT min(ts) FROM (SELECT ts FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?) ORDER BY ts DESC LIMIT ?)`,
-			project, oldest.UnixMicro(), n).Scan(&nth)
+			SELECT min(ts), count() FROM (SELECT ts FROM decision_rows WHERE project_id = ? AND ts >= fromUnixTimestamp64Micro(?) ORDER BY ts DESC LIMIT ?)`,
+			project, oldest.UnixMicro(), n).Scan(&nth, &within)
 	}
 	if err != nil {
-		return time.Time{}, fmt.Errorf("bounding the review queue: %w", err)
+		return time.Time{}, false, fmt.Errorf("bounding the review queue: %w", err)
 	}
-	return time.UnixMicro(max(oldest.UnixMicro(), min(due.UnixMicro(), nth.UnixMicro()))), nil
+	return time.UnixMicro(max(oldest.UnixMicro(), min(due.UnixMicro(), nth.UnixMicro()))), within >= n, nil
 }

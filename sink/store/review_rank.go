@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"text/template"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/google/uuid"
@@ -43,12 +44,18 @@ var reviewRanking = template.Must(template.New("").Parse(`
 	LEFT ANY JOIN (
 		SELECT decision_id, action_taken, audit FROM action_rows FINAL
 		WHERE project_id = @project AND
-			{{if .Records}} decision_id IN @ids {{else}} received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR {{end}}
+			{{if .Records}} decision_id IN @ids
+			{{else if .Until.IsZero}} received_at >= fromUnixTimestamp64Micro(@since) - INTERVAL 1 HOUR
+			{{else}} decision_id IN (
+				SELECT decision_id FROM decision_samples
+				WHERE project_id = @project AND audit AND ts >= fromUnixTimestamp64Micro(@since) AND ts < fromUnixTimestamp64Micro(@until))
+			{{end}}
 	) AS a USING (decision_id)
 	{{if .MaxTop}} PREWHERE NOT (top_probability > @max_top) {{end}}
 	WHERE {{if .Audits}} r.audit AND {{end}} empty(shadow_of) AND days > 0 AND
 	{{if .Records}} project_id = @project AND toDateTime(ts) IN @seconds AND decision_id IN @ids
 	{{else}} project_id = @project AND ts >= fromUnixTimestamp64Micro(@since) AND NOT lapsed
+		{{if not .Until.IsZero}} AND ts < fromUnixTimestamp64Micro(@until) {{end}}
 		AND (@question = '' OR question_id = @question OR family_id = @question)
 		AND (NOT @only_held OR decision_id IN @held)
 		AND rank >= @floor AND (@from_top OR rank < @rank OR rank = @rank AND tiebreak < @tiebreak)
@@ -63,6 +70,7 @@ const auditRank = 1 << 62
 type reviewSource struct {
 	Records []*wire.Record // only these, unless it is empty
 	Audits  bool           // only the audits, which have copies
+	Until   time.Time      // unless it is zero, only the audits before it
 	floor   int64
 
 	pastAudits bool    // no audit is left but those that were skipped
@@ -132,7 +140,7 @@ func (s *Store) rankReview(ctx context.Context, q ReviewQueue, f ReviewSearch, f
 		params{
 			"project": q.Project, "now": q.Now.UnixMicro(), "rule_ids": ids, "audit_days": auditDays, "escalation_days": escalationDays,
 			"held": q.Held, "skipped": q.Skipped, "ids": decisions, "seconds": seconds,
-			"since": f.Since.UnixMicro(), "question": f.Question, "only_held": slices.Equal(f.States, []string{"claimed"}),
+			"since": f.Since.UnixMicro(), "until": micros(from.Until), "question": f.Question, "only_held": slices.Equal(f.States, []string{"claimed"}),
 			"floor": from.floor, "max_top": from.MaxTop, "from_top": f.After == nil, "rank": after.Rank, "tiebreak": after.Tiebreak, "n": n,
 		},
 		[]any{&item.ID, &item.Ref, &item.QuestionID, &item.FamilyID, &item.AskedAs, &item.Audit, &item.lapsed, &item.Rank, &item.Tiebreak},
