@@ -177,7 +177,8 @@ func TestDeletion(t *testing.T) {
 			late := e.spool(dir, e.decided("late", "ann", time.Now()), e.decided("kept", "cy", time.Now()))
 			refused := fmt.Sprintf(`{"record":%q}`+"\n", base64Of(e.decided("refused", "cy", time.Now())))
 			path := filepath.Join(dir, "refused.jsonl")
-			e.must(os.WriteFile(path, fmt.Appendf([]byte(refused), `{"record":%q}`+"\n", base64Of(e.decided("refused", "ann", time.Now()))), 0o600))
+			unreadable := fmt.Sprintf(`{"time":%q,"record":""}`+"\n", time.Now().Add(time.Minute).Format(time.RFC3339))
+			e.must(os.WriteFile(path, fmt.Appendf([]byte(refused+unreadable), `{"record":%q}`+"\n", base64Of(e.decided("refused", "ann", time.Now()))), 0o600))
 
 			e.erase(`{"external_ref":"ann"}`, 3)
 			e.holds("decision_rows: c d", "decision_refs: c", "decision_strays: c d", "action_rows: d", "outcome_rows: cy d held", "failed_call_rows: g")
@@ -287,8 +288,10 @@ func TestDeletion(t *testing.T) {
 			equal(t, "refused rows", string(left), kept)
 		},
 	}
-	together(len(cases), func(i int) {
-		t.Run([]string{"reference", "session", "range", "whole", "during an insert", "cancelled and repeated", "refused rows expire"}[i], cases[i])
+	last := len(cases) - 1
+	t.Run("refused rows expire", cases[last]) // before any deletion, which takes the lines that cannot be read
+	together(last, func(i int) {
+		t.Run([]string{"reference", "session", "range", "whole", "during an insert", "cancelled and repeated"}[i], cases[i])
 	})
 	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d", "failed_call_rows: f g")
 	bystander.call("GET jobs/1", "").is(404, problem("not-found"))

@@ -26,5 +26,6 @@
 //
 // A deletion takes its lines out within seconds. Each hour, a call's line expires
 // with its project's unlabelled decisions, or with its raw state if that is sooner.
-// A line of no known project goes by the shortest retention of any.
+// A line of no known project goes by the shortest retention of any. One that cannot
+// be read also goes with any deletion from a day before its refusal on.
 package sink

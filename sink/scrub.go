@@ -24,6 +24,9 @@ const (
 	scrubTimeout   = 3 * time.Second
 	expiryInterval = time.Hour
 	forgetPoll     = 250 * time.Millisecond
+
+	// spoolWait is how long before its refusal a record that cannot be read is taken to have been made.
+	spoolWait = 24 * time.Hour
 )
 
 // scrub takes the rows that tombstones cover, or that have expired, out of the file of rejects.
@@ -75,7 +78,8 @@ func uncovered(path string, graves *tombstone.Set, retentions Retentions) (kept 
 				r.Kind == row.KindDefinition && graves.Wiped(r.Definition.Project, l.Time) ||
 				retentions.expired(&r, l.Time)
 		} else {
-			gone = retentions.expired(nil, l.Time)
+			// Nothing says whose it is, so any deletion may be of it.
+			gone = graves.AnySince(l.Time.Add(-spoolWait)) || retentions.expired(nil, l.Time)
 		}
 		if !gone {
 			kept = append(kept, line...)

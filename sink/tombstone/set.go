@@ -16,6 +16,7 @@ import (
 // A Set is the tombstones of all projects at one moment. It never changes.
 type Set struct {
 	stamp    uint64
+	latest   time.Time
 	projects map[uuid.UUID]*graves
 }
 
@@ -32,6 +33,9 @@ func (g *Guard) newSet(stamp uint64, docs []db.Document) (*Set, error) {
 		t := new(Tombstone)
 		if err := json.Unmarshal(doc.Body, t); err != nil || t.Schema != schema && t.Schema != sessionSchema {
 			return nil, fmt.Errorf("tombstone %s is neither %s nor %s: upgrade trimset", doc.ID, schema, sessionSchema)
+		}
+		if t.At.After(s.latest) {
+			s.latest = t.At
 		}
 		p := s.projects[t.Project]
 		if p == nil {
@@ -55,6 +59,9 @@ func (s *Set) Wiped(project uuid.UUID, ts time.Time) bool {
 	p := s.projects[project]
 	return p != nil && slices.ContainsFunc(p.others, func(t *Tombstone) bool { return t.Whole() && t.coversTime(ts) })
 }
+
+// AnySince reports whether any project has had a deletion after a time.
+func (s *Set) AnySince(ts time.Time) bool { return len(s.projects) > 0 && s.latest.After(ts) }
 
 // An item is a call or an outcome, as far as tombstones care.
 type item struct {
