@@ -48,5 +48,5 @@ func (c *gateCmd) Run(context.Context) error {
 		return err
 	}
 	defer in.Close()
-	return offline.Run(os.Stdout, in, g, defaults)
+	return offline.Run(os.Stdout, os.Stderr, in, g, defaults)
 }

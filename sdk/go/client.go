@@ -21,6 +21,7 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"trimset.dev/trimset/gate"
@@ -74,6 +75,7 @@ type Client struct {
 	worker   *worker
 	recent   recentAnswers
 	warnOnce *onceLogger
+	byName   atomic.Bool // it has warned of a policy that was found by name alone
 }
 
 // New returns a client for the gateway at baseURL and an ingest key. It starts

@@ -69,6 +69,22 @@ func TestGateDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestAPolicyFoundByNameIsOneWarning(t *testing.T) {
+	s := newStandIn(t, bundles["main"])
+	client := s.client(trimset.Options{})
+	defined := honest
+	defined.Definition = must(gate.Load(bundles["main"], nil)).Question("fraud")
+	for i, c := range []struct {
+		call     trimset.Call
+		warnings int
+	}{{defined, 0}, {trimset.Call{Question: "unknown"}, 0}, {honest, 1}, {honest, 1}} {
+		client.Gate(c.call)
+		if len(s.byName) != c.warnings {
+			t.Errorf("call %d: the warnings are %q", i, s.byName)
+		}
+	}
+}
+
 func TestPollsAreConditional(t *testing.T) {
 	s := newStandIn(t, bundles["main"])
 	client := s.client(trimset.Options{PollInterval: 5 * time.Millisecond})
@@ -83,6 +99,7 @@ func TestPollsAreConditional(t *testing.T) {
 func TestARefusedKeyEndsThePoliciesAndTheirCache(t *testing.T) {
 	s, cache := newStandIn(t, bundles["main"]), filepath.Join(t.TempDir(), "bundle")
 	client := s.client(trimset.Options{CachePath: cache, PollInterval: 5 * time.Millisecond})
+	client.Gate(honest) // The first logs a warning, which takes the lock that until holds.
 	s.with(func() { s.bundle, s.absence = nil, http.StatusUnauthorized })
 	s.until(func() bool { return client.Gate(honest).Reason == gate.ReasonNoPolicy })
 	if _, err := os.Stat(cache); err == nil || !strings.Contains(fmt.Sprint(client.WaitForPolicies(t.Context())), "refused") {

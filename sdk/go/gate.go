@@ -56,6 +56,9 @@ func (c *Client) Gate(call Call) gate.Result {
 	held := c.policies.held.Load()
 	asked.Answer = call.answerTo(cmp.Or(call.Definition, held.gate.Question(call.Question)))
 	verdict := c.decide(held, asked)
+	if call.Definition == nil && verdict.PolicyFingerprint != "" && !c.byName.Load() && !c.byName.Swap(true) {
+		c.opts.Logger.Warn("trimset found a policy by name alone, and would not notice a new wording; set Definition, or use Decide", "question", call.Question)
+	}
 	if call.DecisionID != uuid.Nil {
 		c.report(verdict)
 	}

@@ -1,6 +1,7 @@
 package trimset_test
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -69,7 +70,8 @@ type standIn struct {
 	status   int                // for those after them
 	etags    []string
 	bodies   [][]byte
-	warnings []string
+	warnings []string // but for those in byName
+	byName   []string // of a gate with no definition, which most tests use
 }
 
 func newStandIn(tb testing.TB, bundle []byte) *standIn {
@@ -107,7 +109,11 @@ func (s *standIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Write takes a line of the client's log.
 func (s *standIn) Write(line []byte) (int, error) {
-	s.with(func() { s.warnings = append(s.warnings, string(line)) })
+	list := &s.warnings
+	if bytes.Contains(line, []byte("by name alone")) {
+		list = &s.byName
+	}
+	s.with(func() { *list = append(*list, string(line)) })
 	return len(line), nil
 }
 

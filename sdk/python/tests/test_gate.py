@@ -21,6 +21,16 @@ class Typed:
 
 
 class Gate(Case):
+    def test_a_policy_found_by_name_is_one_warning(self):
+        client, answer = self.client(default_model="plain"), REPLY["answers"]["team"]
+        with self.assertNoLogs("trimset"):
+            client.gate("team", answer=answer, question_def=REQUEST["questions"]["team"])
+            client.gate("unknown", p=0.5)
+        with self.assertLogs("trimset") as logs:
+            client.gate("team", answer=answer)
+            client.gate("team", answer=answer)
+        self.assertEqual(["'team' by name alone" in line for line in logs.output], [True])
+
     def test_every_form_of_an_answer(self):
         client, answer = self.client(default_model="plain"), REPLY["answers"]["team"]
         for given in (

@@ -16,6 +16,7 @@ import type { Worker } from "./worker.js";
 export class Recorder {
   readonly #recent: Recent;
   readonly #warnOnce: Warn;
+  #warnedByName = false;
 
   constructor(
     private readonly gate: Gate,
@@ -72,6 +73,12 @@ export class Recorder {
     const id = logged?.record.decision_id;
     if (logged && (call.decisionId ?? id) === id) return this.#decideLogged(call, logged, others);
     const verdict = this.gate.decide(call);
+    if (!this.#warnedByName && !call.question && verdict.policyFingerprint) {
+      this.#warnedByName = true;
+      this.warn(
+        `gate found the policy of ${quoted(call.name)} by name alone, and would not notice a new wording: give it questionDef, or use decide`,
+      );
+    }
     if (call.decisionId) this.#report(verdict);
     return verdict;
   }

@@ -8,6 +8,17 @@ import { bundle, reply, request, standIn, until } from "./stand-in.mjs";
 
 const answer = reply.answers.team;
 
+test("a policy found by name is one warning", async (t) => {
+  const gateway = await standIn(t);
+  const client = await gateway.client({ defaultModel: "plain" });
+  client.gate("team", { answer, questionDef: request.questions.team });
+  client.gate("unknown", { p: 0.5 });
+  assert.deepEqual(gateway.byName, []);
+  client.gate("team", { answer });
+  client.gate("team", { answer });
+  assert.match(gateway.byName.join("\n"), /^.*"team".*$/);
+});
+
 test("every form of an answer gives the verdict", async (t) => {
   const gateway = await standIn(t);
   const client = await gateway.client({ defaultModel: "plain" });

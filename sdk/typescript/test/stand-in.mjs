@@ -32,7 +32,7 @@ export function answering(p, model = "plain") {
 }
 
 export async function standIn(t) {
-  const gateway = { bundle, absence: 503, status: 200, script: [], polls: [], bodies: [], warnings: [] };
+  const gateway = { bundle, absence: 503, status: 200, script: [], polls: [], bodies: [], warnings: [], byName: [] };
   const server = createServer(async (call, response) => {
     const answer = (status, document = {}, headers = {}) =>
       response.writeHead(status, headers).end(JSON.stringify(document));
@@ -49,7 +49,10 @@ export async function standIn(t) {
   gateway.url = `http://127.0.0.1:${server.address().port}`;
   gateway.received = (kind) => gateway.bodies.flatMap((body) => JSON.parse(body)[kind] ?? []);
   gateway.client = async (options, key = "tsi_test") => {
-    const client = new Client(gateway.url, key, { onWarning: (message) => gateway.warnings.push(message), ...options });
+    // Most tests gate with no definition, so that warning is kept apart.
+    const onWarning = (message) =>
+      (message.includes("by name alone") ? gateway.byName : gateway.warnings).push(message);
+    const client = new Client(gateway.url, key, { onWarning, ...options });
     t.after(() => client.close(0));
     assert.ok(!gateway.bundle || (await client.waitForPolicies()));
     return client;

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -22,16 +23,20 @@ const maxLineBytes = 8 << 20
 // each wait for input, so another program can ask one line at a time.
 //
 // Run stops at the first line that it cannot read, and names it. The results
-// before that line have been written.
-func Run(out io.Writer, in io.Reader, g *gate.Gate, defaults map[string]gate.Action) error {
+// before that line have been written. The first line whose policy is found by
+// name alone is noted on warnings.
+func Run(out, warnings io.Writer, in io.Reader, g *gate.Gate, defaults map[string]gate.Action) error {
 	results := bufio.NewWriterSize(out, 64<<10)
 	lines := bufio.NewScanner(transform.NewReader(flushFirst{in, results}, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(nil, maxLineBytes)
 
 	number := 1
+	warn := sync.OnceFunc(func() {
+		fmt.Fprintf(warnings, "trimset: warning: the policy for line %d was found by name alone, so a new wording would not be noticed; add question_def\n", number)
+	})
 	var err error
 	for ; lines.Scan(); number++ {
-		if err = decide(results, bytes.TrimSpace(lines.Bytes()), g, defaults); err != nil {
+		if err = decide(results, bytes.TrimSpace(lines.Bytes()), g, defaults, warn); err != nil {
 			break
 		}
 	}
@@ -50,7 +55,7 @@ func Run(out io.Writer, in io.Reader, g *gate.Gate, defaults map[string]gate.Act
 	return nil
 }
 
-func decide(w io.Writer, text []byte, g *gate.Gate, defaults map[string]gate.Action) error {
+func decide(w io.Writer, text []byte, g *gate.Gate, defaults map[string]gate.Action, warnByName func()) error {
 	if len(text) == 0 {
 		return nil
 	}
@@ -59,7 +64,11 @@ func decide(w io.Writer, text []byte, g *gate.Gate, defaults map[string]gate.Act
 		return err
 	}
 	call.Default = defaults[call.Name]
-	result, err := g.Decide(call).MarshalJSON()
+	verdict := g.Decide(call)
+	if call.Question == nil && verdict.PolicyFingerprint != "" {
+		warnByName()
+	}
+	result, err := verdict.MarshalJSON()
 	if err != nil {
 		return err
 	}

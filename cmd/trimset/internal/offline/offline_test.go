@@ -53,8 +53,17 @@ var selecting = func() *gate.Gate {
 
 func run(in string) (string, error) {
 	var out strings.Builder
-	err := offline.Run(&out, strings.NewReader(in), selecting, map[string]gate.Action{"q": gate.Block})
+	err := offline.Run(&out, io.Discard, strings.NewReader(in), selecting, map[string]gate.Action{"q": gate.Block})
 	return out.String(), err
+}
+
+func TestAPolicyFoundByNameIsOneWarning(t *testing.T) {
+	in := asked + `"probabilities":[0,1,0],"question_def":` + definition + "}\n" + good + "\n" + good
+	var warnings strings.Builder
+	err := offline.Run(io.Discard, &warnings, strings.NewReader(in), selecting, nil)
+	if got := warnings.String(); err != nil || strings.Count(got, "\n") != 1 || !strings.Contains(got, "line 2 ") {
+		t.Errorf("it warned %q, and failed with %v", got, err)
+	}
 }
 
 func TestLines(t *testing.T) {
@@ -131,7 +140,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 func TestAnswersBeforeTheInputEnds(t *testing.T) {
 	in, ask := io.Pipe()
 	answers, out := io.Pipe()
-	go func() { out.CloseWithError(offline.Run(out, in, selecting, nil)) }()
+	go func() { out.CloseWithError(offline.Run(out, io.Discard, in, selecting, nil)) }()
 	results := bufio.NewReader(answers)
 	for range 3 {
 		must(io.WriteString(ask, good+"\n"))

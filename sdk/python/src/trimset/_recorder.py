@@ -22,6 +22,7 @@ class Recorder:
     def __init__(self, gate: Gate, worker: Worker, capacity: int, warn_once: WarnOnce) -> None:
         self._gate, self._worker, self._warn_once = gate, worker, warn_once
         self._recent = Recent(capacity)
+        self._warned_by_name = False
 
     def decide(self, bodies: Bodies, context: Context) -> dict[str, Verdict]:
         exchange = self._read(bodies)
@@ -66,6 +67,13 @@ class Recorder:
         if found and call.decision_id in (None, found[0].record["decision_id"]):
             return self._gate_logged(call, found)
         verdict = self._gate.decide(call)
+        if not self._warned_by_name and call.question is None and verdict.policy_fingerprint:
+            self._warned_by_name = True
+            logger.warning(
+                "gate found the policy of %.130r by name alone, and would not notice a new wording: "
+                "give it question_def, or use decide",
+                call.name,
+            )
         if call.decision_id:
             self._report(verdict)
         return verdict
