@@ -50,7 +50,7 @@ func TestAnImportIsAttachedToTheQuestionThatLiveCallsAsk(t *testing.T) {
 	g.call("POST /v1/decisions:log", fmt.Sprintf(`{"questions":{%q:%s},"records":[{"schema":"record/1","decision_id":%q,"ts":%q,"question_id":%[1]q,`+
 		`"question_name":"tool","type":"choice","model_requested":"zev","model_served":"zev-1","probabilities":[1,0]}]}`,
 		live.ID(), live.Definition(), uuid.New(), time.Now().UTC().Format(time.RFC3339Nano))).is(200)
-	g.work("imports")
+	g.work("sightings")
 	var summary string
 	chtest.Eventually(t, "the alert opens", func() bool {
 		summary = g.call("GET alerts?status=open", "").get("items.0.summary")

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"trimset.dev/trimset/analytics/drift"
+	"trimset.dev/trimset/control/monitor"
 	"trimset.dev/trimset/proxy"
 	"trimset.dev/trimset/sink/chtest"
 )
@@ -31,7 +32,7 @@ func TestEveryGatewayKnowsHowTheFleetStands(t *testing.T) {
 	equal(t, "work that never ran counts from the start", idle.LastCheck.After(began) && idle.LastJob.Equal(idle.LastCheck), true)
 	equal(t, "a job waits", idle.OldestJob.IsZero(), false)
 
-	background(t, g.RunJobs)
+	g.work(monitor.CheckTask)
 	chtest.Eventually(t, "the work is done", func() bool {
 		f := relay.fleet()
 		return f.LastCheck.After(idle.LastCheck) && !f.LastJob.Before(f.LastCheck) && f.OldestJob.IsZero()

@@ -102,7 +102,7 @@ func TestChecks(t *testing.T) {
 	inProjects(t, map[string]func(gateway){
 		"drift": driftSuspendsUntilAResume, "violation": aViolationTakesANewPolicy,
 		"recompile": oldLabelsDoNotHideDrift, "no policy": checksWithNoPolicy, "upgrade": aNewModelIsReportedOnce,
-	}, "upgrades")
+	}, "sightings")
 }
 
 func driftSuspendsUntilAResume(g gateway) {

@@ -1,10 +1,8 @@
 package control_test
 
 import (
-	"context"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/goccy/go-json"
@@ -79,13 +77,9 @@ func (g gateway) alertsOf(kind alert.Kind) []alert.Alert {
 	return slices.DeleteFunc(list.Items, func(a alert.Alert) bool { return a.Kind != kind })
 }
 
-// lookAtSightings runs the periodic tasks until a condition holds.
+// lookAtSightings runs that periodic task until a condition holds.
 func (g gateway) lookAtSightings(done func() bool) {
 	g.t.Helper()
-	ctx, cancel := context.WithCancel(g.t.Context())
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	defer cancel()
-	wg.Go(func() { g.RunJobs(ctx) })
+	defer g.work("sightings")()
 	chtest.Eventually(g.t, "the alert changes", done)
 }

@@ -48,7 +48,11 @@ func (r *Runner) Whenever(name string, interval time.Duration, wanted func(conte
 
 // Repeat is Run for one of the periodic tasks alone. It panics if there is none of that name.
 func (r *Runner) Repeat(ctx context.Context, name string) {
-	r.repeat(ctx, r.periodic[slices.IndexFunc(r.periodic, func(p periodic) bool { return p.name == name })])
+	i := slices.IndexFunc(r.periodic, func(p periodic) bool { return p.name == name })
+	if i < 0 {
+		panic("no periodic task is named " + name)
+	}
+	r.repeat(ctx, r.periodic[i])
 }
 
 func (r *Runner) repeat(ctx context.Context, p periodic) {
