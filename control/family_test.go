@@ -50,7 +50,7 @@ func TestOptionsThatVaryMakeAFamily(t *testing.T) {
 
 	// No one names the new wording, so it is the periodic task that finds it.
 	reworded := g.askLists("tool", "Which tool now?", 20).FamilyID()
-	g.work("families")
+	g.work("sightings")
 	chtest.Eventually(t, "the new wording to be one question", func() bool { return g.call("GET questions", "").get("items.#") == "22" })
 	g.call("GET questions/tool", "").is(200, "question_id="+reworded, "previous_question_id="+first)
 	g.call("GET questions/route", "").is(200, "question_id="+own.ID())
