@@ -14,7 +14,6 @@ import (
 )
 
 func TestANewWordingUnderAPinnedName(t *testing.T) {
-	chtest.Long(t)
 	t.Parallel()
 	g := start(t, chtest.DB(t))
 	older := g.ask("fraud", yesNo("Fraud, perhaps?"))
