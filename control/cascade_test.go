@@ -89,6 +89,11 @@ func agreementIsCertifiedAndWatched(g gateway) {
 	g.expectTriggered(name)
 	audit(2, 0.1, "a")
 	g.expectProven(name, id, "100 of 200")
+
+	// A larger import with no label does not crowd out the audits that have one.
+	g.send(q, name, 3, unlabeled(picks(1, 600, 0.99, 1, always(0), "format", "direct", "model_requested", "import", "request_id", uuid.New())))
+	g.send(q, name, 4, picks(1, 50, 0.99, 1, always(0), "audit", true, "policy_version", 1, "ts", daysAgo(5)))
+	g.result(g.call("POST questions/thing/fits", zev())).is(200, "result.not_enough_labels=absent")
 }
 
 // throughCascade logs cases as the proxy would have stored them, with their labels on the primaries.
@@ -122,7 +127,7 @@ func bothStagesAreCertifiedAndWatched(g gateway) {
 		rows = append(rows, answered{c.first, "a", imported}, answered{c.second, nil, append(imported, "model_served", "large@7")})
 	}
 	g.send(q, name, 0, rows)
-	g.send(q, name, 1, unlabeled(picks(1, 200, 0.99, 1, always(0), "format", "direct", "model_requested", "import", "request_id", uuid.New(), "ts", daysAgo(2))))
+	g.send(q, name, 1, unlabeled(picks(1, 50, 0.99, 1, always(0), "format", "direct", "model_requested", "import", "request_id", uuid.New(), "ts", daysAgo(2))))
 	g.set(name, withLarge)
 	g.compiled(name, target(0.05)).is(200, "policy.metrics.tune.n=500").says("warnings", "second model's answers will have none")
 	view := g.compiled(name, jointly).is(200, "policy.second.model_served=large@7", "policy.metrics.tune.automated=1", "policy.metrics.tune.first_stage=0.75")

@@ -148,6 +148,9 @@ func newPlan(ctx context.Context, st *store.Store, s Spec, q store.AnswerQuery) 
 			}
 		}
 	}
+	if s.onlyLive {
+		p.imports = nil
+	}
 	return p, nil
 }
 

@@ -53,6 +53,18 @@ type LabelSource struct {
 // Load returns the sample, or a *BiasError. The same data and Spec give the same
 // items in the same order.
 func Load(ctx context.Context, st *store.Store, s Spec) (*Sample, error) {
+	largest, err := loadLargest(ctx, st, s)
+	if err != nil || largest.Design.Source != Imports || largest.Labeled() > 0 {
+		return largest, err
+	}
+	s.onlyLive = true
+	if live, err := loadLargest(ctx, st, s); err != nil || live.Labeled() > 0 {
+		return live, err
+	}
+	return largest, nil
+}
+
+func loadLargest(ctx context.Context, st *store.Store, s Spec) (*Sample, error) {
 	p, err := choose(ctx, st, s)
 	if err == nil && s.Labels == RandomLabels {
 		err = p.checkRandom(ctx)

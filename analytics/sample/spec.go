@@ -44,6 +44,8 @@ type Spec struct {
 	Pool               bool          // imports of any age join the live decisions
 	DefaultRule        *DefaultRule
 	Audits             Audits
+
+	onlyLive bool // since no import has a label
 }
 
 // A DefaultRule labels a decision that has had no outcome for AfterDays, unless it

@@ -27,7 +27,7 @@ type Period struct {
 	Start time.Time `ch:"start"`
 	Counts
 	Latency []float32 `ch:"latency"` // the median and p99 in milliseconds, or empty
-	CostUSD *float64  `ch:"cost"` // with shadows, which were paid for too
+	CostUSD *float64  `ch:"cost"`    // with shadows, which were paid for too
 }
 
 // Timeline returns the sum of all that followed a time, and the steps of it that had traffic.
