@@ -101,7 +101,7 @@ ClickHouse formats results only over HTTP, so with a clickhouse:// DSN the serve
 func (*restoreCmd) Help() string {
 	return `A serving gateway relays from its snapshot while the tables are exchanged. A folder that has none of the backup's projects is replaced whole, and its gateway must be stopped.
 
-With --replace, jobs, alerts and batches go back too, and later policies stay listed as retired or rejected.
+With --replace, jobs, alerts and batches go back too, though a withdrawn batch stays withdrawn. Later policies stay listed as retired or rejected.
 The secret, the undelivered spool, a newer project's keys and settings, and store_raw_state if it is off, stay as they are now.`
 }
 
