@@ -68,10 +68,11 @@ func agreementIsCertifiedAndWatched(g gateway) {
 	id := view.says("policy.guarantee.statement", "not about the truth").get("policy.policy_id")
 	g.call("GET policies/"+id+"/diff", "").is(200, "label_sources.0.source=cascade")
 	g.call("GET fits/"+view.get("policy.fit_id"), "").is(200, "provenance.against=large@7")
+	g.call("PATCH questions/thing", `{"settings":{"cascade":null}}`).is(409).says("detail", "retire it first")
 	equal(g.t, "outcomes", g.table("outcomes", "label"), "")
 	equal(g.t, "verdicts", g.verdict(name, q, 0.49, 0.51), "ESCALATE v1")
 
-	// Labels that are against it say nothing of agreement. The second model's answers to audits do.
+	// Labels that are against it say nothing of agreement. The second model's answers to audits do, also under a new version.
 	audit := func(seed int, second float64, label string) {
 		var rows []answered
 		var outcomes []item
@@ -79,7 +80,7 @@ func agreementIsCertifiedAndWatched(g gateway) {
 			id := uuid.New()
 			rows = append(rows,
 				answered{[]float64{0.99, 0.01}, nil, []any{"decision_id", id, "stage", 1, "audit", true, "policy_version", 1}},
-				answered{[]float64{second, 1 - second}, nil, byLarge("stage", 2, "role", "shadow", "shadow_of", id)})
+				answered{[]float64{second, 1 - second}, nil, byLarge("stage", 2, "role", "shadow", "shadow_of", id, "model_served", fmt.Sprint("large@", 6+seed))})
 			outcomes = append(outcomes, outcomeOf(label, "decision_id", id))
 		}
 		g.send(q, name, seed, rows)

@@ -65,6 +65,8 @@ func (c *call) findCascades() {
 		case !ok, home && next.Model == c.record.ModelRequested:
 			continue
 		case !home && (c.upstreams[next.Upstream] == nil || c.upstreams[next.Upstream].Format != c.model.Format):
+			c.meter.cascades.add(secondFailed)
+			c.log.Warn("a cascade's upstream cannot take calls of this format", zap.String("upstream", next.Upstream), zap.String("format", string(c.model.Format)))
 			continue
 		}
 		if len(c.stages) == 0 {

@@ -200,6 +200,13 @@ func TestVerdictsInTheBody(t *testing.T) {
 	equal(t, "stale headers", got.header.Get("Content-Encoding")+got.header.Get("ETag"), "")
 }
 
+func TestAnAnswerInAnotherQuestionsPlaceIsNotUsed(t *testing.T) {
+	h := newHarness(t, answering(`{"answers":[{"name":"b","probability":1},{"name":"other","probability":1}]}`))
+	h.upstream.Format = wire.OpenAIDecisions
+	got := h.start().ask(`{"questions":[{"type":"predicate","name":"a"},{"type":"predicate","name":"b"}]}`)
+	equal(t, "reasons", got.header.Get("X-Trimset-Source"), "default;reason=invalid_probabilities,default;reason=no_policy")
+}
+
 func TestOpenAIFormat(t *testing.T) {
 	h := newHarness(t, answering(`{"model":"m","answers":[{"type":"refusal"},{"type":"choice","probabilities":[
 		{"value":"tech","probability":1},{"value":"billing","probability":0},{"value":"a b/é","probability":0}]}]}`))

@@ -41,6 +41,12 @@ var (
 
 // readAnswer reads an answer to q, which may be nil, into p.
 func readAnswer(s *injson.Scanner, q *Question, p []float64) Answer {
+	var name []byte
+	return readNamedAnswer(s, q, p, &name)
+}
+
+// readNamedAnswer also sets name, if the answer says which question it is to.
+func readNamedAnswer(s *injson.Scanner, q *Question, p []float64, name *[]byte) Answer {
 	if q == nil {
 		s.Skip()
 		return Answer{}
@@ -54,6 +60,8 @@ func readAnswer(s *injson.Scanner, q *Question, p []float64) Answer {
 			typ = readType(s)
 		case "kind":
 			kind = readType(s)
+		case "name":
+			*name = s.Text()
 		case "noul":
 			noul = readProbability(s)
 		case "probability":

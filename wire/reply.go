@@ -114,10 +114,14 @@ func (r *Reply) readObject(f Format, body []byte, asked []Asked) (answered bool,
 func (r *Reply) readByPosition(asked []Asked) {
 	s := &r.s
 	for i, more := 0, s.Enter('['); more; i, more = i+1, s.Next(']') {
-		if i < len(asked) {
-			r.Answers[i] = readAnswer(s, asked[i].Question, r.spaces[i])
-		} else {
+		if i >= len(asked) {
 			s.Skip()
+			continue
+		}
+		var name []byte
+		r.Answers[i] = readNamedAnswer(s, asked[i].Question, r.spaces[i], &name)
+		if len(name) > 0 && string(name) != asked[i].Name && r.place(name, asked) >= 0 {
+			r.Answers[i] = Answer{} // It says that it is to another of the questions.
 		}
 	}
 }

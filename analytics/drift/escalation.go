@@ -34,8 +34,9 @@ func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) 
 	}
 	// Each part is the whole, or a segment.
 	expected, rest := []float64{policy.Metrics.Tune.Escalated}, 1
-	if first := policy.Metrics.Tune.FirstStage; first != nil { // The rows are the first model's.
-		expected[0] = 1 - *first
+	subject := "The policy"
+	if first := policy.Metrics.Tune.FirstStage; first != nil {
+		subject, expected[0] = "The cascade's first stage", 1-*first
 	}
 	if policy.Segments != nil {
 		rest += len(policy.Segments.Values)
@@ -66,7 +67,7 @@ func checkEscalation(ctx context.Context, st *store.Store, g *Group, r *Report) 
 		r.Stats[stat("n")], r.Stats[stat("expected")], r.Stats[stat("escalated")], r.Stats[stat("p_value")] = n, want, share, p
 		if moved := math.Abs(share-want) >= escalationGap && p < escalationP; i == 0 || moved && !r.Triggered {
 			r.Triggered = moved
-			r.say("The policy escalated %.1f%% of %d decisions%s in the last 24 hours, and was expected to escalate %.1f%%.", 100*share, n, inPart(i), 100*want)
+			r.say("%s escalated %.1f%% of %d decisions%s in the last 24 hours, and was expected to escalate %.1f%%.", subject, 100*share, n, inPart(i), 100*want)
 		}
 	}
 	return nil

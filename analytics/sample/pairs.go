@@ -21,12 +21,13 @@ func (s *Spec) Pair(second store.Second) {
 	}
 }
 
-// SecondOf returns what it takes, beside its own model's answers, to try a policy.
+// SecondOf returns what it takes, beside its own model's answers, to try a policy. If a vendor changes the
+// second model, agreement is still tested, with the new one. A joint policy's rules do not apply to that.
 func SecondOf(p *gate.Policy) store.Second {
 	if p.Second == nil {
 		return store.Second{}
 	}
-	return store.Second{Model: p.Second.ModelServed, Labels: !p.IsJoint(), Routed: p.IsJoint()}
+	return store.Second{Model: p.Second.ModelServed, Labels: !p.IsJoint(), AnyVersion: !p.IsJoint(), Routed: p.IsJoint()}
 }
 
 // likeliest returns an answer's class.

@@ -99,6 +99,8 @@ func TestFromSpreadsheetToPolicy(t *testing.T) {
 		{"simulate fraud --threshold 0.5 --threshold 0.1,0.9", `\naccept P\(yes\) < 0.5, block P\(yes\) ≥ 0.5 +100.0%.*\naccept P\(yes\) < 0.1, block.* the 1500 cases`},
 		{"simulate fraud --threshold 0.1,0.9 --json", `"fit_id": null.*"n": 1500,.*` + truth.json},
 		{"sql --file threshold.sql", "^m\t1500\t" + truth.sql + "\t"},
+		{"compile fraud --alpha 5% --joint", `^failed: .*no cascade`},
+		{"compile fraud --alpha 5% --joint --against cascade", `^failed: .*give one of them`},
 		{"compile fraud", `^failed: .*--alpha`},
 		{"compile fraud --alpha 5% --high-means accept", `^failed: .*would swap accept and block`},
 		{"compile fraud --alpha 0.0001 --json", `^{\s+"(?:not_enough_labels|infeasible)".*failed: no`},

@@ -55,7 +55,7 @@ func (s *Service) reworded(ctx context.Context, r store.Rewording) (string, erro
 	if _, alike := dataset.Correspond(old.Question, newest); alike && dataset.IsMade(old.Question) {
 		return "", nil
 	}
-	consequence := fmt.Sprintf("No policy or guarantee of %s applies to them: they get the default action, %.100s, until one of their own is activated.", r.Pinned, old.Settings.DefaultAction)
+	consequence := fmt.Sprintf("No policy or guarantee of %s applies to them: without a policy of their own they get the default action, %.100s.", r.Pinned, old.Settings.DefaultAction)
 	if family := newest.FamilyID(); family != "" && family == old.Question.FamilyID() {
 		// The newest list is not named, since there may be another with every call.
 		return fmt.Sprintf("%s: live calls now ask it with other options. %s If the options vary from call to call, run: trimset questions set %s options_vary=true. "+

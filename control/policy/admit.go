@@ -85,7 +85,7 @@ func (s *Service) barred(ctx context.Context, project uuid.UUID, f question.Foun
 	if !compile.Agrees(p, f.Question, f.Settings.Actions.Compile()) {
 		return inadmissible(p, "the question's actions have changed since it was compiled. Compile a new one.")
 	}
-	if lacksCascade(p, f.Settings) {
+	if p.Second != nil && f.Settings.Cascade.Model == nil {
 		return inadmissible(p, noCascade)
 	}
 	withdrawn, err := s.Batches.Withdrawn(ctx, project, v.Batches)
@@ -121,7 +121,7 @@ func (s *Service) CheckChange(ctx context.Context, project uuid.UUID, c question
 		switch {
 		case moved && h.QuestionID == c.From.ID():
 			setting = "options_vary"
-		case c.Cascade && p.IsJoint():
+		case c.Cascade && p.Second != nil:
 			setting = "cascade"
 		case c.Was.HighMeans != nil && !reflect.DeepEqual(c.Was.HighMeans, c.Is.HighMeans) && compile.Agrees(p, c.From, c.Was.Compile()):
 			setting = "actions.high_means"

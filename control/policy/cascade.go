@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"trimset.dev/trimset/control/internal/problem"
-	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/store"
 )
@@ -43,9 +42,4 @@ func (s *Learner) second(ctx context.Context, g *group, target *gate.Target, ser
 		return second, problem.At("/model_served", "is the cascade's second model; compile for the first")
 	}
 	return store.Second{Model: served, Labels: target.Against != ""}, nil
-}
-
-// lacksCascade reports whether p could decide nothing under the settings.
-func lacksCascade(p *gate.Policy, set question.Settings) bool {
-	return p.IsJoint() && set.Cascade.Model == nil
 }

@@ -124,7 +124,7 @@ func (s *Settings) validate(q *wire.Question) error {
 				validateLabel("/settings/default_rule/label", r.Label, q),
 			)
 		}),
-		s.Actions.validate(q),
+		s.Actions.Validate(q),
 		strict.Range("/settings/review/deadline_days", s.Review.DeadlineDays, 1, maxDays),
 		validateCount("/settings/review/capacity_per_day", s.Review.CapacityPerDay),
 		strict.Optional(s.Review.LinkTemplate, validateLink),
@@ -203,7 +203,8 @@ var (
 	}
 )
 
-func (a *Actions) validate(q *wire.Question) error {
+// Validate returns a problem unless the actions suit q.
+func (a *Actions) Validate(q *wire.Question) error {
 	const at = "/settings/actions/"
 	for _, member := range []struct {
 		name string

@@ -12,6 +12,8 @@ type Second struct {
 	Model string `json:"model"` // "" for none
 	// Labels says that its answers stand for the labels, so that no outcome is read.
 	Labels bool `json:"labels"`
+	// AnyVersion takes the answers that a cascade got at its second stage whatever model served them.
+	AnyVersion bool `json:"any_version"`
 	// Routed takes the group's answers that have no second too, and the seconds that a cascade asked for
 	// because the first was unsure. That shows what a cascade did, and is no sample to compile on.
 	Routed bool `json:"routed"`
@@ -26,7 +28,7 @@ const (
 		SELECT if(empty(shadow_of), decision_id, shadow_of) AS answered, any(probabilities) AS second,
 			toUUID('00000000-0000-0000-0000-000000000000') AS second_batch
 		FROM decision_rows FINAL
-		WHERE model_served = @second AND (notEmpty(shadow_of) AND stage != 1 OR @routed AND stage = 2) AND ` + ofQuestionAndTime + `
+		WHERE (model_served = @second OR @any_version AND stage = 2) AND (notEmpty(shadow_of) AND stage != 1 OR @routed AND stage = 2) AND ` + ofQuestionAndTime + `
 		GROUP BY answered
 		UNION ALL
 		SELECT arrayJoin(firsts), theirs.1, theirs.2 FROM (

@@ -190,7 +190,7 @@ func (s *Store) bind(ctx context.Context, q AnswerQuery) (p params, err error) {
 	}
 	p = q.params(q.share())
 	maps.Copy(p, params{
-		"first": first, "second": q.Second.Model, "routed": q.Second.Routed,
+		"first": first, "second": q.Second.Model, "routed": q.Second.Routed, "any_version": q.Second.AnyVersion,
 		"from": micros(q.From), "to": micros(q.To), "copied": q.share() <= CopiedShare,
 		"kinds": kinds, "listed": listed, "unaudited": slices.ContainsFunc(q.Kinds, func(k Kind) bool { return k != Audit && k != Marked }),
 		"known_through": micros(q.Known.Through), "known_audits_through": micros(q.Known.AuditsThrough),

@@ -18,6 +18,9 @@ type Counts struct {
 	Escalated uint64 `ch:"escalated"`
 }
 
+// Gated returns how many got a verdict or were reported as escalated, which an imported one is not.
+func (c Counts) Gated() uint64 { return c.Automated + c.Defaulted + c.Escalated }
+
 // countsByVerdict relies on a verdict having a reason only when it is the default action.
 const countsByVerdict = `toUInt64(sumIf(n - n_escalated, verdict NOT IN ('', 'ESCALATE') AND reason = '')) AS automated,
 	toUInt64(sumIf(n - n_escalated, verdict NOT IN ('', 'ESCALATE') AND reason != '')) AS defaulted`

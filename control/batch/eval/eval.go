@@ -50,7 +50,8 @@ type Service struct {
 	Audit      *project.AuditLog
 	Tombstones *tombstone.Guard
 
-	turns turns
+	turns    turns
+	unstored unstored
 }
 
 // A Caller is the key that asks, with what is known of its project.

@@ -83,8 +83,9 @@ func (e *evaluation) run(ctx context.Context) error {
 		return err
 	}
 	assumed, started := e.served, time.Now()
+	e.reclaim(mine)
 	for i := range e.Examples {
-		if e.reply.Results[i].Answer != nil || !mine[e.subjects[i]] {
+		if e.reply.Results[i].Answer != nil || e.fresh[i] != nil || !mine[e.subjects[i]] {
 			continue
 		}
 		if e.Examples[i].Repeat > 0 {
@@ -97,7 +98,11 @@ func (e *evaluation) run(ctx context.Context) error {
 		}
 	}
 	e.reply.WaitMS = (e.turns.wait(e.line) + time.Millisecond - 1).Milliseconds()
-	return e.keep(ctx, mine, e.served != assumed)
+	err := e.keep(ctx, mine, e.served != assumed)
+	if err != nil {
+		e.setAside()
+	}
+	return err
 }
 
 // ask reports whether the model answered example i.

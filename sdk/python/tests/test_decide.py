@@ -22,6 +22,12 @@ class Decide(Case):
             self.assertEqual((verdict.action, verdict.reason, verdict.decision_id), ("BLOCK", reason, None))
         self.assertEqual(self.delivered(client, "records", dropped=2), [])
 
+    def test_an_answer_in_the_place_of_another_is_not_used(self):
+        request = {"input": "x", "questions": [{"type": "predicate", "name": name} for name in "ab"]}
+        reply = {"model": "m", "answers": [{"name": name, "probability": 1} for name in ("b", "other")]}
+        verdicts = self.client().decide(request, reply, format="openai-decisions")
+        self.assertEqual([verdicts[name].reason for name in "ab"], ["invalid_probabilities", "no_policy"])
+
     def test_a_verdict_for_another_call_loses_its_guarantee(self):
         client = self.client()
         verdict = client.gate("fraud", p=0.01, model_served="plain")

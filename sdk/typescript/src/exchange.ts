@@ -56,7 +56,10 @@ export class Exchange {
 
     const answers = get(reply, "answers");
     for (const [position, [name, question]] of sent.asked.entries()) {
-      const given = get(answers, name) ?? items(answers)[position];
+      const placed = items(answers)[position];
+      const named = get(placed, "name");
+      const misplaced = named && named !== name && sent.asked.some(([other]) => other === named);
+      const given = get(answers, name) ?? (misplaced ? undefined : placed);
       const probabilities = (question && readAnswer(question, given)) ?? [];
       const refusal = question !== undefined && format === "openai-decisions" && isRefusal(given);
       const key = name && !this.answers.has(name) ? name : String(position);

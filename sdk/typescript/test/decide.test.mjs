@@ -19,6 +19,14 @@ test("a failed call or an unusable answer gets the default", async (t) => {
   assert.deepEqual(await gateway.delivered(client, "records", 2), []);
 });
 
+test("an answer in the place of another is not used", async (t) => {
+  const client = await (await standIn(t)).client();
+  const request = { input: "x", questions: ["a", "b"].map((name) => ({ type: "predicate", name })) };
+  const reply = { model: "m", answers: ["b", "other"].map((name) => ({ name, probability: 1 })) };
+  const { a, b } = client.decide(request, reply, { format: "openai-decisions" });
+  assert.deepEqual([a.reason, b.reason], ["invalid_probabilities", "no_policy"]);
+});
+
 test("a verdict for another call loses its guarantee", async (t) => {
   const gateway = await standIn(t);
   const client = await gateway.client();

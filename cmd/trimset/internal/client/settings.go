@@ -112,7 +112,7 @@ func (a *Actions) Given() bool {
 // For returns the actions that q would have with these.
 func (a *Actions) For(q *Question) (compile.Actions, error) {
 	s, err := a.apply(q)
-	return s.Actions.Compile(), err
+	return s.Actions.Compile(), cmp.Or(err, s.Actions.Validate(q.Definition))
 }
 
 // Save stores the actions with q.

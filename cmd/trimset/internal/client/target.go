@@ -56,8 +56,8 @@ type Target struct {
 	MaxEscalation *Share `help:"The most cases to escalate." placeholder:"SHARE"`
 	ByTag         string `xor:"by" help:"Meet --alpha for each value of this tag, such as each tenant." placeholder:"KEY"`
 	ByOption      bool   `xor:"by" help:"Choice: meet --alpha for each option."`
-	Against       string `xor:"cascade" enum:",cascade" default:"" help:"Use no labels: bound how often the cascade's second model would answer otherwise." placeholder:"cascade"`
-	Joint         bool   `xor:"cascade" help:"Certify both models of the cascade together."`
+	Against       string `enum:",cascade" default:"" help:"Use no labels: bound how often the cascade's second model would answer otherwise." placeholder:"cascade"`
+	Joint         bool   `help:"Certify both models of the cascade together."`
 	Costs
 }
 

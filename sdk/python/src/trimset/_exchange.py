@@ -51,6 +51,9 @@ class Exchange:
         by_name, by_position = members(reply.get("answers")), dict(enumerate(items(reply.get("answers"))))
         for i, (name, question) in enumerate(request.asked):
             given = by_name.get(name, by_position.get(i))
+            named = members(given).get("name") if by_position else None
+            if named and named != name and any(named == other for other, _ in request.asked):
+                given = None  # It says that it is to another of the questions.
             probabilities = (question and read_answer(question, given)) or []
             refusal = question is not None and format == "openai-decisions" and is_refusal(given)
             key = name if name and name not in self.answers else str(i)
