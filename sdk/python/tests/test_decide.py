@@ -26,7 +26,7 @@ class Decide(Case):
         request = {"input": "x", "questions": [{"type": "predicate", "name": name} for name in "ab"]}
         reply = {"model": "m", "answers": [{"name": name, "probability": 1} for name in ("b", "other")]}
         verdicts = self.client().decide(request, reply, format="openai-decisions")
-        self.assertEqual([verdicts[name].reason for name in "ab"], ["invalid_probabilities", "no_policy"])
+        self.assertEqual([verdicts[name].decision_id is None for name in "ab"], [True, False])
 
     def test_a_verdict_for_another_call_loses_its_guarantee(self):
         client = self.client()

@@ -24,7 +24,7 @@ test("an answer in the place of another is not used", async (t) => {
   const request = { input: "x", questions: ["a", "b"].map((name) => ({ type: "predicate", name })) };
   const reply = { model: "m", answers: ["b", "other"].map((name) => ({ name, probability: 1 })) };
   const { a, b } = client.decide(request, reply, { format: "openai-decisions" });
-  assert.deepEqual([a.reason, b.reason], ["invalid_probabilities", "no_policy"]);
+  assert.deepEqual([a.decisionId === null, b.decisionId === null], [true, false]);
 });
 
 test("a verdict for another call loses its guarantee", async (t) => {
