@@ -144,6 +144,7 @@ func bothStagesAreCertifiedAndWatched(g gateway) {
 
 	// The first model's unsure answers are shadows now, which is no drift. The second model's are no sample of its own.
 	g.throughCascade(q, name, 2, 600, "a")
+	g.logRecords(recordOf(q, name, "stage", 1, "model_served", "unknown", "verdict", "ESCALATE", "verdict_reason", "model_mismatch", "probabilities", []float64{1, 0})).is(200, "stored=1")
 	stages, err := store.New(g.config.DB).Stages(g.t.Context(), store.Group{Project: g.project().ID, Question: q}, daysAgo(1), 1000)
 	if err != nil {
 		g.t.Fatal(err)

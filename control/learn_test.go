@@ -218,6 +218,7 @@ func TestFitsSimulationsAndRefusals(t *testing.T) {
 		{"fraud/simulate", zev(`"candidates":[]`), "/candidates"},
 		{"fraud/simulate", zev(`"candidates":[null]`), "/candidates"},
 		{"fraud/simulate", zev(`"candidates":[[` + selectRule + `]]`), "candidate 0"},
+		{"tool/compile", zev(`"target":{"kind":"cost","costs":{"escalation":1,"wrong":{"SELECT":2,"SELECT:rm":90}}}`), `not "SELECT:rm"`},
 		{"fraud/simulate", zev(`"costs":{"escalation":-1,"wrong":{}}`), "/costs"},
 	} {
 		g.call("POST questions/"+c.route, c.body).is(422).says("detail", c.words)

@@ -101,7 +101,7 @@ func TestQuestionSettings(t *testing.T) {
 	for _, c := range []struct{ name, settings, pointer string }{
 		{"fraud", `{"target":{"kind":"risk","metric":"miss_rate","alpha":0.02,"delta":0.05},"labels":"all","on_suspend":"default",
 			"default_rule":{"after_days":120,"label":false},"actions":{"high_means":"block"},
-			"review":{"link_template":"https://crm.example/{external_ref}"},"shadow":{"model":"m","upstream":"zev","daily_cap":5}}`, ""},
+			"review":{"link_template":"https://crm.example/{external_ref}"},"shadow":{"model":"m","upstream":"openai","daily_cap":5}}`, ""},
 		{"fraud", `{"target":{"alpha":0.01}}`, ""},
 		{"tool", `{"default_action":"SELECT:ls","actions":{"block_options":["grep"]}}`, ""},
 		{"harm", `{"actions":{"accept_below_level":1,"block_from_level":2},"default_rule":{"after_days":1,"label":0}}`, ""},
@@ -122,6 +122,7 @@ func TestQuestionSettings(t *testing.T) {
 		{"harm", `{"actions":{"accept_below_level":2,"block_from_level":1}}`, "actions/accept_below_level"},
 		{"fraud", `{"review":{"link_template":"javascript:alert(1)"}}`, "review/link_template"},
 		{"fraud", `{"shadow":{"upstream":"acme-only"}}`, "shadow/upstream"},
+		{"fraud", `{"cascade":{"model":"m","upstream":"zev"}}`, "cascade/upstream"}, // which has another format
 		{"fraud", `{"drift":{"min_n":0}}`, "drift/min_n"},
 	} {
 		if r := g.call("PATCH questions/"+c.name, `{"settings":`+c.settings+`}`); c.pointer == "" {

@@ -231,7 +231,9 @@ func (s *study) warnings(segments []segment, choices []choice) (warnings []strin
 			warn("The %s rule could not be certified in %d of %d segments, where those cases are escalated.", id, n, occupied)
 		}
 	}
-	if s.target.By != nil && len(segments) == 1 {
+	if by := s.target.By; by != nil && len(s.values.largestFirst) == 0 {
+		warn("No decision in the sample has the tag %q, so the bound is on all of them together. Check its spelling.", by.Tag)
+	} else if by != nil && len(segments) == 1 {
 		warn("No value has the %.0f items that a segment of its own takes, so the bound is on all of them together.", s.segmentSize(newTest(s.target, multiStart), 1))
 	}
 	if blocked.fired > 0 {

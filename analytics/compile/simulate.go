@@ -30,6 +30,9 @@ type Row struct {
 // Simulate measures each candidate on in.Items, or with none a grid from strict
 // to loose. Picking the best-looking row carries no guarantee.
 func Simulate(ctx context.Context, in Input, candidates [][]gate.Rule, costs *gate.Costs) ([]Row, error) {
+	if err := checkCosts(costs); err != nil {
+		return nil, err
+	}
 	if candidates == nil {
 		return grid(ctx, in, costs)
 	}

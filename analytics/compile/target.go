@@ -65,6 +65,9 @@ func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
 	if q.Type() == wire.Score && a.BlockFromLevel == nil && blocks(t) {
 		return errors.New("this target needs a block rule: set the question's actions.block_from_level first")
 	}
+	if err := checkCosts(t.Costs); err != nil {
+		return err
+	}
 	rules := templates(q, a, t)
 	for _, rule := range rules {
 		if t.Costs == nil {
@@ -78,6 +81,19 @@ func CheckTarget(q *wire.Question, a Actions, t gate.Target) error {
 		return nil
 	}
 	return checkAttainable(t, certifiedRules(rules, t))
+}
+
+// checkCosts fails for a price that nothing would read. costs may be nil.
+func checkCosts(costs *gate.Costs) error {
+	if costs == nil {
+		return nil
+	}
+	for action := range costs.Wrong {
+		if action != gate.Accept && action != gate.Block && action != gate.Select {
+			return fmt.Errorf("costs.wrong prices ACCEPT, BLOCK and SELECT, and not %.64q", action)
+		}
+	}
+	return nil
 }
 
 // Agrees reports whether a policy's rules, in all its segments, point the way

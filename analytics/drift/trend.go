@@ -22,6 +22,7 @@ const (
 type Trend struct {
 	Scalar  gate.Scalar // what was read of each answer, after the active policy's calibration
 	Scalars []float64
+	Learned bool   // there is no recent answer, and Scalars are those that the policy was learned from
 	Against string // names the reference
 	Days    []Day  // those with enough answers, the oldest first
 }
@@ -65,7 +66,7 @@ func Follow(ctx context.Context, st *store.Store, g *Group) (*Trend, error) {
 		t.Days = append(t.Days, Day{first.Add(time.Duration(i) * day), shift.PSI(reference, scalars)})
 	}
 	if t.Scalars == nil { // An import may be of any age.
-		t.Scalars = reference
+		t.Scalars, t.Learned = reference, true
 	}
 	return t, nil
 }

@@ -39,6 +39,9 @@ func reliabilityChart(f *policy.Fit) *chart.Chart {
 		X: chart.Axis{Name: "Stated " + phrase.Scalar(stated), Format: chart.Number, Max: 1},
 		Y: chart.Axis{Name: came, Format: compile.Percent, Max: 1},
 	}
+	if m.Calibrated.ECEEqualMass > m.Raw.ECEEqualMass {
+		c.Note += " So on these labels the correction did not help."
+	}
 	points := func(bins []calibrate.Bin) (points []chart.Point) {
 		for _, b := range bins {
 			if b.Count >= leastInBin {
@@ -69,6 +72,9 @@ func histogramChart(t *drift.Trend, active *policy.View) *chart.Chart {
 		Note:  fmt.Sprintf("Recent answers, drawn at random: %s.", count(len(t.Scalars))),
 		X:     chart.Axis{Name: phrase.Scalar(t.Scalar), Format: chart.Number, Max: 1},
 		Y:     chart.Axis{Name: "Share of answers", Format: compile.Percent},
+	}
+	if t.Learned {
+		c.Note = "There is no recent answer. These are from the active policy's sample, as it was then."
 	}
 	c.Add(chart.Bars, chart.First, "Answers", bars...)
 	if active == nil {

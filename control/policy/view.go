@@ -68,7 +68,7 @@ func (w viewer) view(ctx context.Context, p *gate.Policy, v *Version) (View, err
 		}
 		view.Deciding = view.Deciding && !v.Stops(settings.OnSuspend)
 		if p.AuditFraction == 0 && settings.Labels == nil {
-			warn("It audits nothing and the question's labels setting is unset, so no decision will count toward checking it. " +
+			warn("It audits nothing and the question's labels setting is unset, so only a gross violation would be noticed. " +
 				"Give it an audit_fraction, or set labels to all or random if that is true.")
 		}
 	}

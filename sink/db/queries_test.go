@@ -39,10 +39,11 @@ var analystsData = []string{
 		('7', 'z', 'fraud', 'true', 'downstream', '2026-03-21')`,
 }
 
-// Of four calls the second model answers one, and another as an audit. It costs ten times as much.
-const cascadeData = `INSERT INTO decision_rows (decision_id, shadow_of, question_name, stage, input_tokens, cost_usd, latency_ms)
-	SELECT generateUUIDv4(), reinterpretAsUUID(shadow), 'team', stage, 100, if(stage = 1, 0.1, 1), if(stage = 1, 20, 200)
-	FROM values('stage UInt8, shadow String', (1, ''), (1, ''), (1, ''), (2, 'x'), (1, 'y'), (2, ''))`
+// Of four calls the second model answers one, and another as an audit. It costs ten times as much. The call e had no policy.
+const cascadeData = `INSERT INTO decision_rows (decision_id, shadow_of, question_name, stage, verdict_reason, input_tokens, cost_usd, latency_ms)
+	SELECT reinterpretAsUUID(id), reinterpretAsUUID(shadow), 'team', stage, if(id = 'e', 'no_policy', ''), 100, if(stage = 1, 0.1, 1), if(stage = 1, 20, 200)
+	FROM values('id String, stage UInt8, shadow String',
+		('a', 1, ''), ('b', 1, ''), ('c', 1, ''), ('C', 2, 'c'), ('D', 1, 'd'), ('d', 2, ''), ('e', 1, ''), ('E', 2, 'e'))`
 
 func TestDocumentedQueries(t *testing.T) {
 	wanted := map[string]string{

@@ -19,6 +19,7 @@ type Stages struct {
 }
 
 // Stages reads the newest n answers of any model that a question's cascade has had since a time.
+// It leaves out the cases that got the default action, since with no policy none could be sent on.
 //
 // The second model is sent fewer questions in a call than the first, so what it would have
 // cost alone is the first model's tokens at the second's price.
@@ -30,10 +31,12 @@ func (s *Store) Stages(ctx context.Context, g Group, from time.Time, n int) (sta
 			sum(usd) AS spent, sumIf(usd, stage = 2) / nullIf(sumIf(tokens, stage = 2), 0) * sumIf(tokens, stage = 1) - spent AS saved,
 			avgIf(ms, stage = 2) - sumIf(ms, stage = 1 OR heard) / nullIf(decisions, 0) AS saved_ms
 		FROM (
-			SELECT ts, stage, empty(shadow_of) AS heard, nullIf(input_tokens, -1) AS tokens,
-				if(isNaN(cost_usd), NULL, cost_usd) AS usd, if(isNaN(latency_ms), NULL, latency_ms) AS ms
-			FROM decision_rows WHERE `+ofQuestion+` AND stage != 0 AND ts >= fromUnixTimestamp64Micro(@from)
-			ORDER BY ts DESC LIMIT @n)`, p.args()...).ScanStruct(&stages)
+			SELECT * FROM (
+				SELECT ts, stage, empty(shadow_of) AS heard, if(heard, decision_id, shadow_of) AS primary_id, verdict_reason,
+					nullIf(input_tokens, -1) AS tokens, if(isNaN(cost_usd), NULL, cost_usd) AS usd, if(isNaN(latency_ms), NULL, latency_ms) AS ms
+				FROM decision_rows WHERE `+ofQuestion+` AND stage != 0 AND ts >= fromUnixTimestamp64Micro(@from)
+				ORDER BY ts DESC LIMIT @n)
+			QUALIFY countIf(stage = 1 AND verdict_reason != '') OVER (PARTITION BY primary_id) = 0)`, p.args()...).ScanStruct(&stages)
 	if err != nil {
 		return stages, fmt.Errorf("summing up the cascade of %s: %w", g.Question.ID(), err)
 	}

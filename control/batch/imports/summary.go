@@ -54,7 +54,7 @@ func (s *Summary) warn(format string, args ...any) {
 
 func (s *Summary) warnOfFile(f *answerFile, c *census, allowedTags []string) {
 	if f.made {
-		s.warn("There was no question %q, so one was made from the file. Live calls will not match it unless they ask exactly that. "+
+		s.warn("There was no question %q, so the import makes one from the file. Live calls will not match it unless they ask exactly that. "+
 			"When one arrives under this name, an alert gives the command that attaches these rows to it. "+
 			"Or import with %s, which holds the question as your requests have it.", s.Question, f.im.Names.Of("definition"))
 	}

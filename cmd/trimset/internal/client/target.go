@@ -29,7 +29,7 @@ func (s *Share) UnmarshalText(text []byte) error {
 // Costs prices what a policy can do, in any one unit.
 type Costs struct {
 	CostEscalation *float64           `help:"What it costs to escalate a case." placeholder:"COST"`
-	CostWrong      map[string]float64 `help:"What a wrong ACCEPT, BLOCK, SELECT or SELECT:<option> costs. Repeatable." placeholder:"ACTION=COST" mapsep:"none"`
+	CostWrong      map[string]float64 `help:"What a wrong ACCEPT, BLOCK or SELECT costs. Repeatable." placeholder:"ACTION=COST" mapsep:"none"`
 }
 
 func (c *Costs) given() bool { return c.CostEscalation != nil || len(c.CostWrong) > 0 }
@@ -41,8 +41,7 @@ func (c *Costs) document() (costs *gate.Costs, err error) {
 		}
 		costs = &gate.Costs{Escalation: *c.CostEscalation, Wrong: map[gate.Action]float64{}}
 		for name, cost := range c.CostWrong {
-			verb, _, _ := strings.Cut(name, ":")
-			costs.Wrong[gate.Action(strings.ToUpper(verb)+name[len(verb):])] = cost
+			costs.Wrong[gate.Action(strings.ToUpper(name))] = cost
 		}
 	}
 	return costs, nil
