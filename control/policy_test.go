@@ -251,7 +251,7 @@ func TestPolicyWarnsWhenNothingChecksIt(t *testing.T) {
 	g := start(t, chtest.DB(t))
 	g.ask("fraud", yesNo("Fraud?"))
 	id := g.policy("fraud", acceptRule)
-	if warning := g.call("GET policies/"+id, "").get("warnings.0"); !strings.Contains(warning, "no decision will count") {
+	if warning := g.call("GET policies/"+id, "").get("warnings.0"); !strings.Contains(warning, "only a gross violation would be noticed") {
 		t.Errorf("the warning is %q", warning)
 	}
 	g.call("POST policies", strings.Replace(manual("fraud", acceptRule), `"audit_fraction":0,`, "", 1)).is(201, "policy.audit_fraction=0.02", "warnings.#=0")
