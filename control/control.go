@@ -95,7 +95,7 @@ func Open(c Config) (_ *Plane, err error) {
 	s.Questions = &question.Service{DB: c.DB, Projects: s.Projects, Changed: p.changed}
 	s.Batches = &batch.Service{DB: c.DB, Jobs: s.Jobs, Questions: s.Questions, Changed: p.changed}
 	s.Policies = &policy.Service{DB: c.DB, Questions: s.Questions, Batches: s.Batches, Changed: p.changed}
-	s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckChange, s.Policies.Withdraw
+	s.Projects.CheckPrivacy, s.Questions.CheckChange, s.Batches.OnWithdraw = s.Policies.CheckPrivacy, s.Policies.CheckChange, s.Policies.Withdraw
 	s.Decisions = &decision.Service{DB: c.DB, Questions: s.Questions, Audit: s.Audit}
 	tombstones := tombstone.NewGuard(c.DB, c.Secret)
 	s.Eval = &eval.Service{DB: c.DB, Batches: s.Batches, Questions: s.Questions, Policies: s.Policies, Audit: s.Audit, Tombstones: tombstones}

@@ -188,7 +188,15 @@ func eachSegmentHasItsOwnBound(g gateway) {
 		picks(1, 1500, 0.9, 1, always(0.005), tenant("cafe\u0301", "ts", daysAgo(2))...),
 		picks(2, 400, 0.9, 1, always(0.15), tenant("secret", "ts", daysAgo(2))...)))
 	view := g.compiled("whose", target(0.05, byTenant), noAudit).is(200, "policy.rules.#=0", "policy.segments.values.#=2")
-	g.activate(view)
+	const otherTag, anyTag = `{"privacy":{"tag_allowlist":["other"]}}`, `{"privacy":{"tag_allowlist":null}}`
+	id := view.get("policy.policy_id")
+	g.call("PATCH project", otherTag).is(200)
+	g.move(id, "submit").is(200)
+	g.move(id, "approve").is(200)
+	g.move(id, "activate").is(409).says("detail", "tag_allowlist")
+	g.call("PATCH project", anyTag).is(200)
+	g.move(id, "activate").is(200)
+	g.call("PATCH project", otherTag).is(422).says("detail", `must keep "tenant"`)
 	for value, want := range map[string]gate.Action{"café": "SELECT:a", "secret": gate.Escalate, "new": gate.Escalate} {
 		r := g.project().Gate.Decide(gate.Call{
 			Question: q, Model: "zev-1", DecisionID: uuid.New(), Tags: map[string]string{"tenant": value}, Answer: wire.Answer{Probabilities: []float64{0.95, 0.05}},
@@ -204,7 +212,8 @@ func eachSegmentHasItsOwnBound(g gateway) {
 	equal(g.t, "the segment's drift is reported", reports[drift.ProbabilityDrift].get("stats.segment_1_psi") != "absent", true)
 	equal(g.t, "an alert names a tenant", strings.Contains(fmt.Sprint(g.openAlerts()), "caf"), false)
 
-	g.call("PATCH project", `{"privacy":{"tag_allowlist":["other"]}}`).is(200)
+	g.move(id, "retire").is(200)
+	g.call("PATCH project", otherTag).is(200)
 	g.call("POST questions/whose/compile", zev(target(0.05, byTenant))).is(422).says("detail", "tag_allowlist")
 }
 

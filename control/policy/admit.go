@@ -95,7 +95,7 @@ func (s *Service) barred(ctx context.Context, project uuid.UUID, f question.Foun
 	if len(withdrawn) > 0 {
 		return inadmissible(p, "it rests on the batch %q, which was withdrawn. Compile a new one.", withdrawn[0])
 	}
-	return nil
+	return s.checkTag(ctx, project, p)
 }
 
 // CheckChange returns a problem if a question has an active policy that would

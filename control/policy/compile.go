@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -111,7 +110,7 @@ func (s *Learner) check(ctx context.Context, a change.Actor, g *group, target *g
 		return nil
 	}
 	p, err := s.Projects.Get(ctx, a)
-	if allowed := p.Settings.Privacy.TagAllowlist; err == nil && allowed != nil && !slices.Contains(allowed, target.By.Tag) {
+	if err == nil && !p.Settings.Privacy.Stores(target.By.Tag) {
 		return problem.At("/target/by/tag", "is not in the project's privacy.tag_allowlist, so no decision is stored with it")
 	}
 	return err

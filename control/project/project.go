@@ -75,6 +75,8 @@ type Service struct {
 	Changed       change.Hook
 	// OnPrices, unless it is nil, is called once changed prices are in effect.
 	OnPrices func(context.Context, change.Actor) error
+	// CheckPrivacy, unless it is nil, may refuse a changed list of tags.
+	CheckPrivacy func(ctx context.Context, project uuid.UUID, privacy Privacy) error
 }
 
 // Get returns the actor's project.
@@ -90,7 +92,7 @@ func (s *Service) Get(ctx context.Context, a change.Actor) (View, error) {
 func (s *Service) Patch(ctx context.Context, a change.Actor, patch []byte) (View, error) {
 	var before, after View
 	err := s.update(ctx, a, func(p *Project) (err error) {
-		before, after, err = s.apply(p, patch)
+		before, after, err = s.apply(ctx, p, patch)
 		return err
 	})
 	if err != nil {
@@ -111,11 +113,11 @@ func (s *Service) Preview(ctx context.Context, a change.Actor, patch []byte) (Se
 	if err != nil {
 		return Settings{}, err
 	}
-	_, after, err := s.apply(&p, patch)
+	_, after, err := s.apply(ctx, &p, patch)
 	return after.Settings, err
 }
 
-func (s *Service) apply(p *Project, patch []byte) (before, after View, err error) {
+func (s *Service) apply(ctx context.Context, p *Project, patch []byte) (before, after View, err error) {
 	before, err = p.View(s.Upstreams)
 	if err != nil {
 		return before, after, err
@@ -132,6 +134,9 @@ func (s *Service) apply(p *Project, patch []byte) (before, after View, err error
 	was, is := before.Settings.Upstream, after.Settings.Upstream
 	if was.Name != is.Name || was.Credentials != is.Credentials {
 		err = is.validate(after.Available.Upstreams)
+	}
+	if privacy := after.Settings.Privacy; s.CheckPrivacy != nil && !reflect.DeepEqual(before.Settings.Privacy.TagAllowlist, privacy.TagAllowlist) {
+		err = cmp.Or(err, s.CheckPrivacy(ctx, p.ID, privacy))
 	}
 	return before, after, cmp.Or(
 		err,

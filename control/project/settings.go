@@ -3,6 +3,7 @@ package project
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -58,6 +59,11 @@ type Privacy struct {
 	StoreRawState         bool     `json:"store_raw_state"`
 	RawStateRetentionDays int      `json:"raw_state_retention_days"`
 	TagAllowlist          []string `json:"tag_allowlist"` // nil allows every tag
+}
+
+// Stores reports whether a tag is recorded.
+func (p Privacy) Stores(tag string) bool {
+	return p.TagAllowlist == nil || slices.Contains(p.TagAllowlist, tag)
 }
 
 // resolve fills in the defaults, two of which follow other settings.
