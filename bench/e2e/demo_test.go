@@ -132,7 +132,7 @@ func demoServesItsCallAndConsole(t *testing.T, out string) {
 	v.get("/questions/team/labels").shows("synthetic-1-mini (candidate)")
 	v.get("/questions/team/policy?model=synthetic-1-mini").submit("compile", "alpha", "10").shows("Version 1 draft certified")
 	v.get("/questions/tool/policy").shows("Automation against error", "auto_activate", "fewer than 3 or more than 5 options")
-	v.get("/batches").shows("first-day-labels.csv", "the wrong file")
+	v.get("/batches").follow("first-day-labels.csv").shows("withdrawn", "the wrong file")
 	for _, name := range []string{"safe", "severity"} {
 		page := v.get("/questions/" + name + "/policy").shows("no longer holds")
 		if text := textOf(page.root); strings.Contains(text, "With confidence 95%,") || strings.Contains(text, "Held out") {
