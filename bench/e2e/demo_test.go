@@ -127,6 +127,7 @@ func demoServesItsCallAndConsole(t *testing.T, out string) {
 	}
 	v := logIn(t, link[1], link[2])
 	v.get("").shows("All of its data is synthetic", "Error against target", "suspended not deciding", "in a proven violation")
+	v.get("/policies").shows("5.00% disagreement with the second model")
 	v.get("/alerts").shows("Probability drift", "Silent upgrade")
 	v.get("/questions/team").shows("Before calibration", "Limit of 0.2", "triggered")
 	v.get("/questions/team/labels").shows("synthetic-1-mini (candidate)")
