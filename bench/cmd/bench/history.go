@@ -166,6 +166,20 @@ func (h *history) settle(ctx context.Context) error {
 	})
 }
 
+// rest waits out the checks that a gateway makes of its own accord, as it does on starting and after new labels.
+func (h *history) rest(ctx context.Context) error {
+	const quiet = 20 * time.Second // longer than the pause between two looks at new labels
+	return rig.Until(ctx, time.Hour, "the gateway to come to rest", func() (bool, error) {
+		before, errBefore := cpuTimes(h.api.PID())
+		time.Sleep(quiet)
+		after, errAfter := cpuTimes(h.api.PID())
+		if err := cmp.Or(errBefore, errAfter); err != nil {
+			return false, err
+		}
+		return after[0]-before[0] < quiet/50, nil
+	})
+}
+
 // compile returns the view of a new policy for the busy question.
 func (h *history) compile(ctx context.Context) (policy.View, error) {
 	return h.api.Compile(ctx, busyQuestion, traffic.Model, traffic.Target{Kind: "risk", Metric: "error_budget", Alpha: 0.02, Delta: 0.05})

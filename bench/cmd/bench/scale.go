@@ -82,7 +82,7 @@ func benchScale(ctx context.Context, o options) (err error) {
 	if err := h.fill(ctx); err != nil {
 		return err
 	}
-	if err := h.describe(ctx); err != nil {
+	if err := cmp.Or(h.describe(ctx), h.rest(ctx)); err != nil {
 		return err
 	}
 	const layout = "%-46s %-18s %s\n"

@@ -74,6 +74,9 @@ func (h *history) log(ctx context.Context, instructions string, n, inFlight int,
 
 func (h *history) timeLog(ctx context.Context) (string, error) {
 	const records = 200 * batchSize
+	if err := h.rest(ctx); err != nil {
+		return "", err
+	}
 	var figures []string
 	for _, inFlight := range []int{1, manyInFlight} {
 		_, took, err := h.log(ctx, "Is it fraud?", records, inFlight, func(r map[string]any, i int) { r["external_ref"] = fmt.Sprint("case-", inFlight, "-", i) })
