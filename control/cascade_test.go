@@ -137,6 +137,8 @@ func bothStagesAreCertifiedAndWatched(g gateway) {
 	g.move(id, "submit").is(200)
 	g.move(id, "approve").is(200)
 	g.move(id, "activate").is(409).says("detail", "no cascade")
+	g.set(name, `"cascade":{"model":"other"}`)
+	g.move(id, "activate").is(409).says("detail", "cascade has changed")
 	g.set(name, withLarge, `"labels":"all"`)
 	g.move(id, "activate").is(200)
 	g.call("GET /v1/policies", "").is(200, "policies.#=0", "cascades.0.policy.policy_id="+id)

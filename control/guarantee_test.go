@@ -26,7 +26,7 @@ func TestCertifiedIsTrue(t *testing.T) {
 		"repeats":              func(g gateway) { wrongCasesComeBack(g, pair("Which?"), picks(1, 10_000, 0.7, 1, steep)) },
 		"repeats of real ones": func(g gateway) { q, answers := realAnswers(g.t); wrongCasesComeBack(g, q, answers) },
 		"past the sample":      aRuleStopsWhereItsSampleDoes, "family": aFamilyKeepsToItsLists, "settings": settingsMeanOneThing,
-		"segments": eachSegmentHasItsOwnBound, "shadow": aCandidateIsCompiledBeforeTheSwitch,
+		"segments": eachSegmentHasItsOwnBound, "late tags": untaggedHistoryVouchesForNoTenant, "shadow": aCandidateIsCompiledBeforeTheSwitch,
 	})
 }
 
@@ -215,6 +215,15 @@ func eachSegmentHasItsOwnBound(g gateway) {
 	g.move(id, "retire").is(200)
 	g.call("PATCH project", otherTag).is(200)
 	g.call("POST questions/whose/compile", zev(target(0.05, byTenant))).is(422).says("detail", "tag_allowlist")
+}
+
+func untaggedHistoryVouchesForNoTenant(g gateway) {
+	g.send(pair("Whose?"), "whose", 0, slices.Concat(
+		picks(1, 500, 0.9, 1, always(0), "ts", daysAgo(3)),
+		picks(2, 400, 0.9, 1, always(0), "tags", item{"tenant": "big"}, "ts", daysAgo(2)),
+		picks(3, 15, 0.9, 1, always(0.4), "tags", item{"tenant": "tiny"}, "ts", daysAgo(2))))
+	g.compiled("whose", target(0.05, `"by":{"tag":"tenant"}`)).
+		is(200, "policy.segments.values.0.rules.#=1", "policy.segments.rest.#=0").says("warnings", "compile on the decisions since")
 }
 
 func aCandidateIsCompiledBeforeTheSwitch(g gateway) {

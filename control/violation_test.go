@@ -22,7 +22,7 @@ func TestViolations(t *testing.T) {
 		"proven": aProvenViolationStopsAPolicyForGood, "unreviewed": reviewsLiftAViolation,
 		"mild": theMonitorOutlastsAnActivation, "drift": driftStopsAPolicyWhileItIsUnsafe,
 		"late": lateLabelsCountAcrossAnActivation, "corrected": correctedLabelsCount,
-		"shadow": shadowAnswersCount, "passing": aRefusalNamesTheEndOfAnIncident,
+		"shadow": shadowAnswersCount, "passing": aRefusalNamesTheEndOfAnIncident, "advice": aRefusalNeverRepeatsItsAdvice,
 	}, "new_labels")
 }
 
@@ -137,6 +137,23 @@ func shadowAnswersCount(g gateway) {
 	g.activate(view)
 	shadowed(2, 0.5)
 	g.expectProven("which", view.get("policy.policy_id"), "that it shadowed")
+}
+
+// The errors come all at once, so only the traffic after their discovery shows an end.
+func aRefusalNeverRepeatsItsAdvice(g gateway) {
+	q, id := g.sure()
+	g.send(q, "thing", 1, picks(2, 100, 0.91, 1, always(0.2), "ts", time.Now().Add(-time.Minute).Truncate(time.Second).Add(time.Millisecond)))
+	g.expectProven("thing", id, "of 100")
+	later := time.Now().Add(2 * time.Second)
+	g.send(q, "thing", 2, picks(3, 1000, 0.9, 1, always(0), "ts", later))
+	time.Sleep(time.Until(later))
+	g.set("thing", `"labels":"all"`)
+	var since []string
+	for range 2 {
+		refused := g.result(g.call("POST questions/thing/compile", zev(append(since, target(0.04))...))).is(200, "result.infeasible.constraint=recent_labels")
+		since = []string{`"since":"` + regexp.MustCompile(`--since (\S+),`).FindStringSubmatch(refused.get("result.infeasible.detail"))[1] + `"`}
+	}
+	g.compiled("thing", target(0.04), since[0]).is(200, "guarantee_status=certified", "policy.metrics.tune.n=1000")
 }
 
 func aRefusalNamesTheEndOfAnIncident(g gateway) {

@@ -140,6 +140,8 @@ func (e *entry) policy(c *Call, first string, t wire.Type) (*BundlePolicy, Reaso
 	switch {
 	case !listed && first != "":
 		return nil, ReasonNoPolicy
+	case !listed && c.Cascade && len(e.cascades) > 0:
+		return nil, ReasonModelMismatch
 	case !listed:
 		for _, other := range e.policies {
 			if other != nil {

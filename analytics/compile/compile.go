@@ -13,6 +13,7 @@ package compile
 
 import (
 	"context"
+	"time"
 
 	"trimset.dev/trimset/analytics/labeled"
 	"trimset.dev/trimset/gate"
@@ -50,6 +51,8 @@ type Input struct {
 	Actions     Actions
 	Window      gate.Window
 	Assumptions []string // that the choice of the sample adds
+	// TaggedSince, unless it is zero, is when the share of decisions with the target's tag last changed.
+	TaggedSince time.Time
 }
 
 // A Result holds the members of a policy that compiling decides.
@@ -155,6 +158,9 @@ func (s *study) menus(ctx context.Context, segments []segment, passed passer) ([
 		for j, c := range seg.curves {
 			if j >= s.certified {
 				m.uncertified = c
+				continue
+			}
+			if i == len(segments)-1 && s.restHasChanged(segments) {
 				continue
 			}
 			m.cuts[j] = c.withinLimits(passed(c, s.level(segments)))

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"trimset.dev/trimset/gate"
 )
@@ -54,7 +55,7 @@ func (s *study) premises() []string {
 	case s.target.Against != "":
 		return []string{"The same two models would answer them."}
 	case s.target.Joint:
-		return []string{"The same two models answer them, and the second answers what it is sent.", labels}
+		return []string{"The same two models answer them, and whether the second fails does not depend on the case.", labels}
 	}
 	return []string{"The same model answers them.", labels}
 }
@@ -236,6 +237,10 @@ func (s *study) warnings(segments []segment, choices []choice) (warnings []strin
 	} else if by != nil && len(segments) == 1 {
 		warn("No value has the %.0f items that a segment of its own takes, so the bound is on all of them together.", s.segmentSize(newTest(s.target, multiStart), 1))
 	}
+	if s.restHasChanged(segments) {
+		warn("The share of decisions that have the tag changed within the sample, so the rest is not what it was, and is escalated. "+
+			"To certify it, compile on the decisions since %s.", s.TaggedSince.Format(time.RFC3339))
+	}
 	if blocked.fired > 0 {
 		warn("The block rule only keeps escalation under the cap and has no guarantee: %s of its cases in the sample were wrong.", Percent(ratio(int(blocked.wrong), int(blocked.fired))))
 	}
@@ -249,16 +254,33 @@ func (s *study) warnings(segments []segment, choices []choice) (warnings []strin
 // Percent writes a share with no more digits than it has, up to four.
 func Percent(share float64) string { return decimal(share, 2) + "%" }
 
+// Threshold writes a probability as a statement does.
+func Threshold(p float64) string { return decimal(p, 0) }
+
 // decimal writes a probability times 10^shift. It keeps four digits of the
 // distance to 0 or 1, whichever is nearer, so nothing else reads as either.
 func decimal(p float64, shift int) string {
 	scaled := p * math.Pow10(shift)
-	if p <= 0.5 || p >= 1 {
-		return strconv.FormatFloat(scaled, 'g', 4, 64)
+	digits := 4
+	if shift == 0 {
+		digits = digitsOf(p)
 	}
-	places := 3 - int(math.Floor(math.Log10(1-p)))
+	if p <= 0.5 || p >= 1 {
+		return strconv.FormatFloat(scaled, 'g', digits, 64)
+	}
+	places := digits - 1 - int(math.Floor(math.Log10(1-p)))
 	if places > 15 {
 		return strconv.FormatFloat(scaled, 'f', -1, 64)
 	}
 	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(scaled, 'f', places-shift, 64), "0"), ".")
+}
+
+// digitsOf returns how many to show of a threshold's distance to 0 or 1. That is four, or five where
+// it lies midway between two answers of four, since either of those would read as on the wrong side.
+func digitsOf(threshold float64) int {
+	distance := min(threshold, 1-threshold)
+	if shown := strconv.FormatFloat(distance, 'e', 8, 64); distance > 0 && strings.HasPrefix(shown[5:], "50000") {
+		return 5
+	}
+	return 4
 }

@@ -103,6 +103,9 @@ func (c cascade) surest(share float64) (kept [2]int) {
 		} else {
 			kept[j] = 0
 		}
+		if c.test.metric != missRate && float64(kept[j]) < c.test.fewest(c.level())*cv.effect {
+			kept[j] = 0 // Too few could not hold alone.
+		}
 	}
 	return kept
 }
@@ -132,9 +135,21 @@ func (c cascade) best(kept [2]int) (best stagedChoice) {
 	return best
 }
 
+// holdsAlone tests the first model's kept answers by themselves, which are all that is decided while the second
+// model fails or is another. The other tests come only after it, so it takes nothing of their level.
+func (c cascade) holdsAlone(first *curve, kept int) bool {
+	if kept == 0 || c.test.metric == missRate { // Accepting less cannot miss more.
+		return true
+	}
+	return c.test.pValue(c.test.effective(first.cut(first.firing(kept)))) <= c.level()
+}
+
 // passed tests rule j on one ranking: the first model's kept answers, and then the second's to the items that do not stay.
 func (c cascade) passed(j, kept int, stays []bool) (passed []stagedCut) {
 	first, ranking := c.whole[0].curves[j], c.second.rankings[j]
+	if !c.holdsAlone(first, kept) {
+		return nil
+	}
 	second := c.second.newCurve(ranking, slices.DeleteFunc(slices.Clone(ranking.points), func(p point) bool { return stays[p.item] }))
 	both := c.first.newCurve(first.ranking, slices.Concat(first.points[:kept], second.points))
 	both.ends = slices.DeleteFunc(slices.Clone(first.ends), func(end int32) bool { return int(end) > kept })

@@ -153,6 +153,21 @@ func TestGuaranteeOfTwoRealModels(t *testing.T) {
 	expectWithinTwoPoints(t, "with no labels, the first model's share", f.automated, 91.9)
 }
 
+func TestTheFirstStageHoldsAlone(t *testing.T) {
+	// The first model is wrong on one in six, however sure it is, and the second never.
+	in := input(yesOrNo, highBlocks)
+	in.Second = "large"
+	for i := range 3000 {
+		bad := i%6 == 0
+		in.Items.Append(labeled.Item{P: []float64{float64(i) / 1e4}, Second: []float64{map[bool]float64{true: 0.9, false: float64(i) / 1e4}[bad]}, Label: map[bool]int{true: 1}[bad]})
+	}
+	target := risk("false_pass", 0.12)
+	target.Joint = true
+	if p := compiled(t, in, target); len(p.Rules) > 0 || len(p.Second.Rules) == 0 {
+		t.Errorf("the first stage has %v, and the second %v", p.Rules, p.Second.Rules)
+	}
+}
+
 func TestTheStatementsOfACascade(t *testing.T) {
 	in := behind(newWorld(yesOrNo, highBlocks, temper{sharpness: 1})).draw(1, 3000)
 	joint, against := risk("error_budget", 0.05), risk("error_budget", 0.05)

@@ -116,6 +116,19 @@ func (s *study) divide(own []string) []segment {
 	return segments
 }
 
+// restHasChanged reports whether the sample's rest is unlike the one that the policy would gate.
+// From a time with no tags it has the cases of every value, which now have segments of their own.
+func (s *study) restHasChanged(segments []segment) bool {
+	if s.TaggedSince.IsZero() || len(segments) == 1 {
+		return false
+	}
+	untagged := s.items.Len()
+	for _, v := range s.values.largestFirst {
+		untagged -= v.items
+	}
+	return 20*untagged >= segments[len(segments)-1].len()
+}
+
 // layOut writes each segment's choice as a policy holds it. A segment that
 // failed is listed too, or it would get the rules of the rest.
 func (s *study) layOut(segments []segment, choices []choice) ([]gate.Rule, *gate.Segments) {

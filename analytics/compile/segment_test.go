@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/analytics/labeled"
@@ -164,5 +165,21 @@ func TestLoneDecisionsThatARuleLeavesOutDoNotHideItsSessions(t *testing.T) {
 		if certified && (err != nil || !strings.Contains(fmt.Sprint(r.Guarantee.Assumptions), "design effect of up to 40.00")) {
 			t.Errorf("%d sessions: %+v, %v", sessions, r, err)
 		}
+	}
+}
+
+func TestTheRestOfATimeWithoutTagsCertifiesNothing(t *testing.T) {
+	// Those with no tag are nearly all the good tenant's, and would vouch for the small one.
+	in := tagged(map[string][]run{"": {{0.1, 20, 1480, 0}}, "good": {{0.1, 0, 570, 0}}, "small": {{0.1, 10, 20, 0}}})
+	in.TaggedSince = time.Date(2026, 3, 2, 9, 15, 0, 0, time.UTC)
+	target := by(risk("false_pass", 0.05), "tenant")
+	r, err := compile.Compile(t.Context(), in, target)
+	if err != nil {
+		t.Fatal(err)
+	}
+	policy := policyOf(t, in, target, r)
+	if verdict(policy, yesOrNo, "good", 0.1) != gate.Accept || verdict(policy, yesOrNo, "small", 0.1) != gate.Escalate ||
+		!strings.Contains(strings.Join(r.Warnings, " "), "since 2026-03-02T09:15:00Z") {
+		t.Errorf("%s %s", policy.Guarantee.Statement, r.Warnings)
 	}
 }

@@ -79,7 +79,7 @@ func describeProof(g *Group, r *Report, proof *violation.Proof) {
 		r.Violated.To = g.Now
 	}
 	if !r.Violated.To.IsZero() {
-		r.Windows = &Windows{active.Grounds.Window, window(r.Violated.From, r.Violated.To, proof.N)}
+		r.Windows = &Windows{active.Grounds.Window, window(r.Violated.From, r.Violated.To, proof.InSpan)}
 	}
 	r.Stats["proven"], r.Stats["proof_n"], r.Stats["proof_wrong"], r.Stats["p_value"] = true, proof.N, proof.Wrong, proof.PValue
 	r.say("A violation is proven: %s. The guarantee allows %.4g%%.", proof, 100*active.Policy.Guarantee.Alpha)

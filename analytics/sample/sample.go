@@ -38,6 +38,7 @@ type Sample struct {
 	Assumptions  []string      // that a guarantee must list
 	LabelSources []LabelSource // the largest first
 	Batches      []uuid.UUID   // that gave it a decision or a label
+	TaggedSince  time.Time     // unless it is zero, the decisions before it had the Spec's tag far more or less often
 
 	plan *plan
 }
@@ -95,11 +96,15 @@ func (p *plan) load(ctx context.Context, passOver map[uuid.UUID]bool) (*Sample, 
 	splits := labeled.NewSplits(p.Question.Type())
 	sources, batches := map[LabelSource]int{}, map[uuid.UUID]bool{}
 	hasLabels := map[uuid.UUID]bool{} // by import
+	var tags tagging
 	err := Read(ctx, p.store, p.query(), func(a *store.Answer, it labeled.Item) {
 		if passOver[a.Batch] {
 			return
 		}
 		splits.For(a.Split).Append(it)
+		if p.Tag != "" {
+			tags.add(a)
+		}
 		batches[a.Batch], batches[a.SecondBatch], batches[a.Label.Batch] = true, true, true
 		hasLabels[a.Batch] = hasLabels[a.Batch] || it.Label != labeled.None
 		if it.Label != labeled.None {
@@ -129,6 +134,7 @@ func (p *plan) load(ctx context.Context, passOver map[uuid.UUID]bool) (*Sample, 
 		Assumptions:  p.assumptions(sources[LabelSource{Source: ruleSource}] > 0),
 		LabelSources: shares(sources),
 		Batches:      slices.SortedFunc(maps.Keys(batches), compareIDs),
+		TaggedSince:  tags.steadySince(),
 	}, nil
 }
 

@@ -9,11 +9,11 @@ import (
 // endEvidence is how much better, as a log ratio, an end must explain the labels than none does.
 const endEvidence = 7
 
-// incident returns the time after which the errors rose, and that of the last one
-// if labels show that they have stopped. It reorders the list, which must hold an error.
-func incident(list []observation, alpha float64) (from, ended time.Time) {
+// incident returns the time after which the errors rose, that of the last one if labels show
+// that they have stopped, and how many came after the first. It reorders the list, which must hold an error.
+func incident(list []observation, alpha float64) (from, ended time.Time, n int) {
 	slices.SortFunc(list, func(a, b observation) int { return b.ts.Compare(a.ts) })
-	n, _ := worstRun(list, alpha)
+	n, _ = worstRun(list, alpha)
 	from = list[n-1].ts.Add(-time.Microsecond)
 
 	// Labels that have not come yet are no sign of an end.
@@ -22,7 +22,7 @@ func incident(list []observation, alpha float64) (from, ended time.Time) {
 	if n, gain := worstRun(list, alpha); gain > endEvidence {
 		ended = list[n-1].ts
 	}
-	return from, ended
+	return from, ended, n
 }
 
 // worstRun returns the length of the start of a list that a higher rate than α

@@ -37,6 +37,7 @@ type Proof struct {
 	Span     Span   // from the likeliest time of the change; zero among imports
 	N, Wrong int    // in the whole span that was tested
 	PValue   float64
+	InSpan   int // of N, those in Span
 }
 
 // String says what was found, with no tag's value.
@@ -69,11 +70,11 @@ func (all observations) prove(span Span, audits bool, alpha, level float64) (str
 		if p >= level {
 			continue
 		}
-		proof := &Proof{bound, "decisions", Span{To: span.To}, len(list), wrong, p}
+		proof := &Proof{bound, "decisions", Span{To: span.To}, len(list), wrong, p, 0}
 		if audits {
 			proof.Among = "audits"
 		}
-		proof.Span.From, proof.Span.Ended = incident(list, alpha)
+		proof.Span.From, proof.Span.Ended, proof.InSpan = incident(list, alpha)
 		if strongest == nil || cmp.Or(cmp.Compare(p, strongest.PValue), strongest.Wrong-proof.Wrong) < 0 {
 			strongest = proof
 		}

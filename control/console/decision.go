@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/decision"
 	"trimset.dev/trimset/control/internal/page"
 	"trimset.dev/trimset/control/internal/problem"
@@ -205,5 +206,5 @@ func reading(r *wire.Record, p *gate.Policy) (sentences []string) {
 	if phrase.Calibrated(p) {
 		scalar = "calibrated " + scalar
 	}
-	return append(sentences, fmt.Sprintf("Its %s was %s.", scalar, phrase.Threshold(*r.Scalar)))
+	return append(sentences, fmt.Sprintf("Its %s was %s.", scalar, compile.Threshold(*r.Scalar)))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/goccy/go-json"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/control/policy/phrase"
 	"trimset.dev/trimset/wire"
 )
@@ -23,7 +24,7 @@ import (
 // formats are the templates' functions. Each gives plain text, which the template escapes.
 var formats = template.FuncMap{
 	"percent":     phrase.Percent,
-	"threshold":   phrase.Threshold,
+	"threshold":   compile.Threshold,
 	"rules":       phrase.Rules,
 	"bySegment":   phrase.BySegment,
 	"share":       share,

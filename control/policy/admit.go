@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -20,10 +21,22 @@ import (
 )
 
 // A ViolatedError says that the newest labels are against a policy's rules.
-type ViolatedError struct{ Proof *violation.Proof }
+type ViolatedError struct {
+	Proof *violation.Proof
+	since time.Time // from when the rules' sample was drawn
+}
 
 func (e *ViolatedError) Error() string {
-	return fmt.Sprintf("On recent labels these rules break their target: %s. %s", e.Proof, wayOut(&e.Proof.Span))
+	return fmt.Sprintf("On recent labels these rules break their target: %s. %s", e.Proof, e.wayOut())
+}
+
+// wayOut never names a time that the sample began at already, which would give the same rules again.
+func (e *ViolatedError) wayOut() string {
+	found := e.Proof.Span
+	if !found.From.IsZero() && !found.Lasting().After(e.since) {
+		found.Ended = slices.MinFunc([]time.Time{found.To, change.Now()}, time.Time.Compare)
+	}
+	return wayOut(&found)
 }
 
 func wayOut(found *violation.Span) string {
@@ -50,7 +63,7 @@ func (s *Service) Try(ctx context.Context, g store.Group, h *History, p *gate.Po
 		proof, err = prover.Tuned(ctx)
 	}
 	if proof != nil {
-		return &ViolatedError{proof}
+		return &ViolatedError{proof, grounds.Since}
 	}
 	return err
 }
@@ -64,7 +77,7 @@ func (s *Service) admit(ctx context.Context, project uuid.UUID, f question.Found
 	}
 	err := s.Try(ctx, store.Group{Project: project, Question: f.Question, Model: p.ModelServed}, h, p, v.Baseline.Grounds)
 	if violated, ok := errors.AsType[*ViolatedError](err); ok {
-		return inadmissible(p, "on recent labels %s. %s", violated.Proof, wayOut(&violated.Proof.Span))
+		return inadmissible(p, "on recent labels %s. %s", violated.Proof, violated.wayOut())
 	}
 	return err
 }
@@ -87,6 +100,9 @@ func (s *Service) barred(ctx context.Context, project uuid.UUID, f question.Foun
 	}
 	if p.Second != nil && f.Settings.Cascade.Model == nil {
 		return inadmissible(p, noCascade)
+	}
+	if p.Second != nil && !reflect.DeepEqual(f.Settings.Cascade, v.Baseline.Cascade) {
+		return inadmissible(p, "the question's cascade has changed since it was compiled for %q. Set that back, or compile a new one.", p.Second.ModelServed)
 	}
 	withdrawn, err := s.Batches.Withdrawn(ctx, project, v.Batches)
 	if err != nil {

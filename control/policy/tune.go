@@ -26,6 +26,7 @@ func (t tuning) input() compile.Input {
 	in := compile.Input{
 		Question: t.Question, Calibration: t.fit.Calibration, Fit: t.fit.Calibration,
 		Actions: t.Settings.Actions.Compile(), Window: t.sample.Window, Assumptions: t.sample.Assumptions, Second: t.sample.Design.Second,
+		TaggedSince: t.sample.TaggedSince,
 	}
 	switch {
 	case t.target.Kind != "risk":
@@ -51,6 +52,9 @@ func (s *Learner) finish(ctx context.Context, t tuning, in compile.Input, r *com
 			Grounds: violation.Grounds{Window: t.sample.Window, Since: t.sample.Start, Source: t.sample.Design.Source},
 			ECE:     t.fit.Metrics.Calibrated.ECEEqualMass,
 		},
+	}
+	if r.Second != nil {
+		c.Baseline.Cascade = t.Settings.Cascade
 	}
 	for _, source := range t.sample.LabelSources {
 		c.LabelSources = append(c.LabelSources, LabelSource(source))

@@ -13,6 +13,7 @@ import (
 	"trimset.dev/trimset/analytics/drift"
 	"trimset.dev/trimset/analytics/sample"
 	"trimset.dev/trimset/analytics/violation"
+	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/db"
 )
@@ -21,6 +22,8 @@ import (
 type Baseline struct {
 	violation.Grounds
 	ECE float64 `json:"ece"` // its fit's
+
+	Cascade question.Cascade `json:"cascade,omitzero"` // the question's, if the target took a second model's answers
 }
 
 // learned is the rest of a baseline, and too large to keep in a History.

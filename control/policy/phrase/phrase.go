@@ -6,7 +6,6 @@ package phrase
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"trimset.dev/trimset/analytics/calibrate"
 	"trimset.dev/trimset/gate"
@@ -21,19 +20,6 @@ func Percent(share float64) string {
 		return fmt.Sprintf("%.2f%%", 100*share)
 	}
 	return fmt.Sprintf("%.1f%%", 100*share)
-}
-
-// Threshold shows four digits of a value's distance from the nearer end, where
-// thresholds crowd, so that nothing else reads as 0 or 1.
-func Threshold(t float64) string {
-	if t < 1e-6 {
-		return strconv.FormatFloat(t, 'g', 4, 64)
-	}
-	decimals := 4
-	for gap := min(t, 1-t); gap > 0 && gap < 0.01 && decimals < 16; gap *= 10 {
-		decimals++
-	}
-	return strings.TrimSuffix(strings.TrimRight(strconv.FormatFloat(t, 'f', decimals, 64), "0"), ".")
 }
 
 // Scalar names the number that a rule reads.

@@ -17,6 +17,9 @@ func rule(op gate.Op, threshold float64) gate.Rule {
 func TestConditionHidesNothingByRounding(t *testing.T) {
 	for want, r := range map[string]gate.Rule{
 		"P(yes) < 0.1235":             rule(gate.Below, 0.123456),
+		"P(yes) < 0.41585":            rule(gate.Below, (0.4158+0.4159)/2),
+		"P(yes) < 0.04155":            rule(gate.Below, (0.0415+0.0416)/2),
+		"P(yes) ≥ 0.91255":            rule(gate.AtLeast, (0.9125+0.9126)/2),
 		"P(yes) < 0.3":                rule(gate.Below, 0.3),
 		"P(yes) ≤ 0.3":                rule(gate.Below, math.Nextafter(0.3, 1)),
 		"P(yes) > 0.3":                rule(gate.AtLeast, math.Nextafter(0.3, 1)),

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"trimset.dev/trimset/analytics/compile"
 	"trimset.dev/trimset/gate"
 )
 
@@ -33,16 +34,16 @@ func Condition(r *gate.Rule) string {
 func comparison(op gate.Op, threshold float64) string {
 	// A rule that ends at an answer has the next float as its threshold, which rounding would hide.
 	last := math.Nextafter(threshold, -1)
-	shown, _ := strconv.ParseFloat(Threshold(last), 64)
+	shown, _ := strconv.ParseFloat(compile.Threshold(last), 64)
 	switch justAbove := shown == last && threshold > 0 && threshold < 1; {
-	case op == gate.AtLeast && justAbove && len(Threshold(last)) < len(strconv.FormatFloat(threshold, 'f', -1, 64)):
-		return " > " + Threshold(last)
+	case op == gate.AtLeast && justAbove && len(compile.Threshold(last)) < len(strconv.FormatFloat(threshold, 'f', -1, 64)):
+		return " > " + compile.Threshold(last)
 	case op == gate.AtLeast:
-		return " ≥ " + Threshold(threshold)
+		return " ≥ " + compile.Threshold(threshold)
 	case justAbove:
-		return " ≤ " + Threshold(last)
+		return " ≤ " + compile.Threshold(last)
 	}
-	return " < " + Threshold(threshold)
+	return " < " + compile.Threshold(threshold)
 }
 
 // Calibrated reports whether a policy's thresholds are on another scale than the model's answers.
