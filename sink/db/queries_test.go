@@ -45,6 +45,15 @@ const cascadeData = `INSERT INTO decision_rows (decision_id, shadow_of, question
 	FROM values('id String, stage UInt8, shadow String',
 		('a', 1, ''), ('b', 1, ''), ('c', 1, ''), ('C', 2, 'c'), ('D', 1, 'd'), ('d', 2, ''), ('e', 1, ''), ('E', 2, 'e'))`
 
+// The label of i came with its answer. That of j came later, and is dated before the import that gave j its time.
+var importedData = []string{
+	`INSERT INTO decision_rows (decision_id, external_ref, ts, question_id, question_name, type, probabilities, top_json)
+		SELECT reinterpretAsUUID(ref), ref, '2026-03-11', 'q', 'imported', 'noul', [0.75], 'true' FROM values('ref String', 'i', 'j')`,
+	`INSERT INTO outcome_rows (outcome_key, external_ref, question_name, label_json, source, observed_at) VALUES
+		('8', 'i', 'imported', 'true', 'downstream', 0),
+		('9', 'j', 'imported', 'true', 'human_review', '2026-03-01')`,
+}
+
 func TestDocumentedQueries(t *testing.T) {
 	wanted := map[string]string{
 		"Accuracy by week": `('fraud','2026-03-02',3,0.667) ('fraud','2026-03-09',1,0)`,
@@ -94,6 +103,13 @@ func TestDocumentedQueries(t *testing.T) {
 			if strings.Contains(query[2], "stage") {
 				exec(t, d, cascadeData)
 				defer exec(t, d, "DELETE FROM decision_rows WHERE stage != 0")
+			}
+			if strings.Contains(query[2], "age(") {
+				for _, statement := range importedData {
+					exec(t, d, statement)
+				}
+				defer exec(t, d, "DELETE FROM decision_rows WHERE question_name = 'imported'")
+				defer exec(t, d, "DELETE FROM outcome_rows WHERE question_name = 'imported'")
 			}
 			got := one[string](t, d, "SELECT arrayStringConcat(groupArray(toString(tuple(*))), ' ') FROM ("+query[2]+")")
 			if got != wanted[query[1]] {
