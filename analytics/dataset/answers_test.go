@@ -249,6 +249,7 @@ func TestDetailsOfTheCall(t *testing.T) {
 			settings{TagColumns: []string{"Sales Team"}},
 			"a s1 " + trace + " {0.01 true} {12.5 true} [{Sales_Team NA} {lang de}]; b   {0 false} {0 false} []",
 		},
+		{"label,p,Tag Team,tag-lang,TAG sales area\n1,0.9,web,de,north", settings{Model: "m"}, "m   {0 false} {0 false} [{Team web} {lang de} {sales_area north}]"},
 		{"label,p,run,ms,cost\n1,0.9,r,3,high", settings{Model: "m", SessionColumn: "run", LatencyColumn: "ms"}, "m r  {0 false} {3 true} []"},
 		{
 			`{"label": 1, "tags": {"b": "x", "a": 1}, "model": "j", "answers": {"q": {"noul": 1}, "r": {"noul": 1}}, "usage": {"cost": 0.5}}`,

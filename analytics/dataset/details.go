@@ -64,12 +64,14 @@ func (a *Answers) chooseDetails() (err error) {
 		if column < 0 {
 			return cmp.Or(err, a.missing(name, "tag-column"))
 		}
-		if err := a.addTag(strings.Join(strings.Fields(name), "_"), column); err != nil {
+		if err := a.addTag(tagKey(name), column); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+func tagKey(name string) string { return strings.Join(strings.Fields(name), "_") }
 
 func (a *Answers) addTag(key string, column int) error {
 	tag, err := a.useAsTag(key, column)
@@ -102,8 +104,8 @@ func (a *Answers) findDetails(ctx context.Context) error {
 		}
 	}
 	for _, column := range a.free() {
-		for _, prefix := range []string{"tag_", "tag.", "tag:", "tags."} {
-			if key := (affix{prefix: prefix}).cut(a.heading(column)); row.IsTagKey(key) {
+		for _, prefix := range []string{"tag_", "tag ", "tag\u00a0", "tag-", "tag.", "tag:", "tags."} {
+			if key := tagKey(affix{prefix: prefix}.cut(a.heading(column))); row.IsTagKey(key) {
 				_ = a.addTag(key, column) // The key is good.
 			}
 		}

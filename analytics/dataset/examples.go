@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/sink/row"
@@ -105,7 +104,7 @@ func (e *Examples) findDetails() (err error) {
 		if column < 0 {
 			return cmp.Or(err, e.missing(name, "tag-column"))
 		}
-		tag, err := e.useAsTag(strings.Join(strings.Fields(name), "_"), column)
+		tag, err := e.useAsTag(tagKey(name), column)
 		if err != nil {
 			return err
 		}
