@@ -266,6 +266,30 @@ func TestDetailsOfTheCall(t *testing.T) {
 	}
 }
 
+func TestLatenciesWithAMarkForThousands(t *testing.T) {
+	for file, want := range map[string]string{
+		"p;label;latency_ms\n0,1;no;1.250":                            "1250 []",
+		"p;label;latency_ms\n0,1;no;1,250\n0,9;yes;1.001":             "1.25; 1001 []",
+		"p\tlabel\tlatency_ms\n0,1\tno\t1.250\n0,9\tyes\t1.250,5":     "1250; 1250.5 []",
+		"p;label;latency_ms\n0.1;no;1.250":                            "1.25 []",
+		"p,label,latency_ms\n10%,no,1.250":                            "1.25 []",
+		"p;label;latency_ms\n0.1;no;1,250\n0.9;yes;7\n0.9;yes;8":      `line 2, column 3 ("latency_ms"): the mark in "1,250" could be`,
+		"p;label;latency_ms\n0,1;no;1.250\n0,9;yes;12.5\n0,9;yes;8":   `line 2, column 3 ("latency_ms"): the mark in "1.250" could be`,
+		"p;label;latency_ms\n10%;no;1.250\n90%;yes;7\n90%;yes;8":      `line 2, column 3 ("latency_ms"): the mark in "1.250" could be`,
+		"p,label,latency_ms\n0.1,no,\"1,250\"\n0.9,yes,7\n0.9,yes,80": `line 2, column 3 ("latency_ms"): the comma in "1,250" could mark`,
+		"p,label,latency_ms\n0.1,no,\"1,250\"\n0.9,yes,7": `0; 0 ["latency_ms" was passed over, since too few of its cells can be read as the latency in milliseconds. ` +
+			`See line 2, column 3 ("latency_ms"): the comma in "1,250" could mark`,
+	} {
+		got, r, err := each(t, file, settings{Model: "m"}, func(_ *wire.Question, a *dataset.Answer) string { return fmt.Sprint(a.LatencyMS.Value) })
+		if got = fmt.Sprint(got, " ", r.Doubts); err != nil {
+			got = err.Error()
+		}
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("%q: got %s, want %s", file, got, want)
+		}
+	}
+}
+
 func FuzzAnswers(f *testing.F) {
 	f.Add("label,prob_a,prob_b\n0,0.9,0.1\n1,1,0", false)
 	f.Add("label_a,label_b,pred,confidence\n1,0,a,0.9\n0,1,b,0.6", false)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -23,6 +25,8 @@ type details struct {
 	model, session, trace, cost, latency int
 	tagObject                            int
 	tags                                 []tagColumn
+
+	points, commas bool // mark decimals in the answers or the latencies
 }
 
 type tagColumn struct {
@@ -47,7 +51,7 @@ func (a *Answers) eachDetail() []detail {
 		{&d.session, "session-column", s.SessionColumn, []string{"session", "session_id"}, "the session", readSession},
 		{&d.trace, "trace-column", s.TraceColumn, []string{"trace_id"}, "the trace", readTrace},
 		{&d.cost, "cost-column", s.CostColumn, []string{"cost_usd", "cost"}, "the cost in dollars", readCost},
-		{&d.latency, "latency-column", s.LatencyColumn, []string{"latency_ms"}, "the latency in milliseconds", readLatency},
+		{&d.latency, "latency-column", s.LatencyColumn, []string{"latency_ms"}, "the latency in milliseconds", a.readLatency},
 		{&d.tagObject, "", "", []string{"tags"}, "tags", readTagObject},
 	}
 }
@@ -91,12 +95,10 @@ func (f *file) useAsTag(key string, column int) (tagColumn, error) {
 
 // findDetails takes the columns with a usual name that are left, if their first rows fit it.
 func (a *Answers) findDetails(ctx context.Context) error {
+	a.findDecimalMarks()
 	for _, d := range a.eachDetail() {
-		fitting := keep(a.named(d.usual...), func(c int) bool {
-			return a.mostly(func(r sheet.Row) bool { return sheet.IsBlank(r.Text(c)) || d.read(r, c, new(Answer)) == nil })
-		})
-		if *d.column < 0 && len(fitting) > 0 {
-			*d.column = fitting[0]
+		if *d.column < 0 {
+			*d.column = a.firstFitting(d)
 		}
 		if *d.column >= 0 {
 			a.use(d.as, *d.column)
@@ -114,6 +116,43 @@ func (a *Answers) findDetails(ctx context.Context) error {
 		a.doubt("%.40q has no unit, and was passed over. If it is in milliseconds, name it with %s.", a.heading(found[0]), a.name("latency-column"))
 	}
 	return a.findModels(ctx)
+}
+
+// firstFitting returns -1 if no column with a usual name fits, and then says why.
+func (a *Answers) firstFitting(d detail) int {
+	var fault error
+	found := a.named(d.usual...)
+	for _, column := range found {
+		if a.mostly(func(r sheet.Row) bool {
+			if sheet.IsBlank(r.Text(column)) {
+				return true
+			}
+			err := d.read(r, column, new(Answer))
+			fault = cmp.Or(fault, err)
+			return err == nil
+		}) {
+			return column
+		}
+	}
+	if fault != nil {
+		a.doubt("%.40q was passed over, since too few of its cells can be read as %s. See %v.", a.heading(found[0]), d.as, fault)
+	}
+	return -1
+}
+
+// twoWays is a number whose mark may be for decimals or for thousands.
+var twoWays = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+
+func (a *Answers) findDecimalMarks() {
+	d := &a.details
+	for _, column := range slices.Concat(a.form.columns, a.named("latency_ms"), []int{d.latency}) {
+		for _, r := range a.sample {
+			text := r.Text(column)
+			if _, ok := sheet.ParseDecimal(text); ok && !twoWays.MatchString(text) {
+				d.points, d.commas = d.points || strings.Contains(text, "."), d.commas || strings.Contains(text, ",")
+			}
+		}
+	}
 }
 
 // findModels lets the setting rename one model, but not pass off several as one.
@@ -230,8 +269,16 @@ func readCost(r sheet.Row, column int, out *Answer) error {
 	return nil
 }
 
-func readLatency(r sheet.Row, column int, out *Answer) error {
+func (a *Answers) readLatency(r sheet.Row, column int, out *Answer) error {
 	n, err := r.Number(column)
+	if text, d := r.Text(column), &a.details; err == nil && twoWays.MatchString(text) {
+		switch point := strings.Contains(text, "."); {
+		case point && d.commas && !d.points:
+			n = math.Round(1000 * n)
+		case point && (d.commas || !d.points && a.sheet.HasSemicolons()), !point && d.points:
+			return r.Errorf(column, "the mark in %q could be for decimals or thousands; write the file with one decimal mark, and none for thousands", text)
+		}
+	}
 	if err == nil && n < 0 {
 		return r.Errorf(column, "a latency is 0 or more")
 	}

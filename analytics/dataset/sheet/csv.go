@@ -37,6 +37,12 @@ func (s *Sheet) openCSV(sample []byte, expected []string) error {
 	return nil
 }
 
+// HasSemicolons reports whether the file is CSV with those between its cells.
+func (s *Sheet) HasSemicolons() bool {
+	f, isCSV := s.format.(csvFile)
+	return isCSV && f.separator == ';'
+}
+
 // A csvPass is one reading of a csvFile.
 type csvPass struct {
 	*Sheet

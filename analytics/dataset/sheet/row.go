@@ -58,7 +58,7 @@ var (
 // semicolons: spreadsheets use those where the comma is the decimal mark.
 func (r Row) Number(column int) (float64, error) {
 	cell := r.Text(column)
-	if f, isCSV := r.sheet.format.(csvFile); strings.Contains(cell, ",") && grouped.MatchString(cell) && (!isCSV || f.separator != ';') {
+	if strings.Contains(cell, ",") && grouped.MatchString(cell) && !r.sheet.HasSemicolons() {
 		return 0, r.Errorf(column, "the comma in %q could mark decimals or thousands; use a decimal point", cell)
 	}
 	if m := thousands.FindStringSubmatch(cell); m != nil {
