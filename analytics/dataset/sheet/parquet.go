@@ -2,10 +2,13 @@ package sheet
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/goccy/go-json"
@@ -21,6 +24,29 @@ func isParquet(start []byte) bool {
 type parquetFile struct {
 	file   *parquet.File
 	fields []*parquet.Column
+	index  rangeIndex // the last column, if it has a name
+}
+
+// A rangeIndex is an index of evenly spaced numbers, which pandas keeps only in the file's metadata.
+type rangeIndex struct {
+	Kind, Name        string
+	Start, Stop, Step int64
+}
+
+// rangeIndexOf returns none if the rows are not those that it was written for, as after another tool has filtered them.
+func rangeIndexOf(file *parquet.File) rangeIndex {
+	var pandas struct {
+		Indexes []rangeIndex `json:"index_columns"`
+	}
+	text, _ := file.Lookup("pandas")
+	if json.Unmarshal([]byte(text), &pandas) != nil || len(pandas.Indexes) != 1 {
+		return rangeIndex{}
+	}
+	i := pandas.Indexes[0]
+	if i.Kind != "range" || i.Step == 0 || (i.Stop-i.Start+i.Step-int64(cmp.Compare(i.Step, 0)))/i.Step != file.NumRows() {
+		return rangeIndex{}
+	}
+	return i
 }
 
 func (s *Sheet) openParquet() (err error) {
@@ -29,14 +55,17 @@ func (s *Sheet) openParquet() (err error) {
 	if err != nil {
 		return damaged(err)
 	}
-	f := parquetFile{file, file.Root().Columns()}
-	s.format, s.Format, s.unit = f, "Parquet", "row"
+	f := parquetFile{file: file, fields: file.Root().Columns()}
 	header := make([]string, len(f.fields))
 	for i, field := range f.fields {
 		if !strings.HasPrefix(field.Name(), "__index_level_") { // pandas' index, which CSV gives no name either
 			header[i] = field.Name()
 		}
 	}
+	if i := rangeIndexOf(file); i.Name != "" && !slices.ContainsFunc(header, func(name string) bool { return Fold(name) == Fold(i.Name) }) {
+		f.index, header = i, append(header, i.Name)
+	}
+	s.format, s.Format, s.unit = f, "Parquet", "row"
 	return s.name(header)
 }
 
@@ -54,6 +83,10 @@ func (f parquetFile) records() iter.Seq2[Row, error] {
 		line := 0
 		for _, group := range f.file.RowGroups() {
 			for cells, err := range f.rowsOf(group) {
+				if f.index.Name != "" && err == nil {
+					cells = append(cells, make([]string, len(f.fields)-len(cells))...)
+					cells = append(cells, strconv.FormatInt(f.index.Start+int64(line)*f.index.Step, 10))
+				}
 				line++
 				if !yield(Row{Line: line, cells: cells}, err) {
 					return

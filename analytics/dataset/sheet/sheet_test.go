@@ -95,6 +95,38 @@ func TestAnEncodingIsNamedAndNeverGuessed(t *testing.T) {
 	}
 }
 
+func TestARangeIndexOfPandasIsAColumn(t *testing.T) {
+	type record struct {
+		Note string `parquet:"note"`
+	}
+	for index, want := range map[string]string{
+		`{"kind": "range", "name": "ref", "start": 1001, "stop": 1003, "step": 1}`: "[note ref] 1001 1002",
+		`{"kind": "range", "name": "ref", "start": 9, "stop": 5, "step": -3}`:      "[note ref] 9 6",
+		`{"kind": "range", "name": "ref", "start": 0, "stop": 3, "step": 1}`:       "[note]  ",
+		`{"kind": "range", "name": "Note", "start": 0, "stop": 2, "step": 1}`:      "[note]  ",
+		`{"kind": "range", "name": null, "start": 0, "stop": 2, "step": 1}`:        "[note]  ",
+		`"note"`: "[note]  ",
+	} {
+		var file bytes.Buffer
+		err := parquet.Write(&file, []record{{"a"}, {"b"}}, parquet.MaxRowsPerRowGroup(1), parquet.KeyValueMetadata("pandas", `{"index_columns": [`+index+`]}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		r, err := sheet.Open(&file, sheet.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := fmt.Sprint(r.Header())
+		for row := range r.Rows() {
+			got = fmt.Sprint(got, " ", row.Text(1))
+		}
+		r.Close()
+		if got != want {
+			t.Errorf("%s: got %q, want %q", index, got, want)
+		}
+	}
+}
+
 func TestParquetReadsAsItsCSVWould(t *testing.T) {
 	type score struct {
 		Label string  `parquet:"label"`
