@@ -94,7 +94,9 @@ func (a *Answers) layOut(ctx context.Context) (err error) {
 		return err
 	}
 	if a.ref >= 0 {
-		a.use("the reference", a.ref)
+		if err := a.useAsIDs(ctx, "the reference", a.ref); err != nil {
+			return err
+		}
 	}
 	if err := a.chooseDetails(); err != nil {
 		return err
@@ -152,7 +154,7 @@ func (a *Answers) Each(ctx context.Context, visit func(*Answer) error) error {
 		errs[0] = a.readProbabilities(row, values, out.Probabilities)
 		out.Label, errs[1] = a.labels.read(row)
 		out.Time, errs[2] = a.times.read(row)
-		out.Ref, errs[3] = reference(row, a.ref)
+		out.Ref, errs[3] = a.reference(row, a.ref)
 		errs[4] = a.readDetails(row, &out)
 		if errors.Is(errs[0], errLeftOut) {
 			a.reading.Refusals++

@@ -13,10 +13,8 @@ import (
 	"io"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"trimset.dev/trimset/analytics/dataset/sheet"
-	"trimset.dev/trimset/wire"
 )
 
 // MaxRows is the most that a file may have.
@@ -73,6 +71,8 @@ type file struct {
 	taken   []bool      // by column: it has a use, or must have none
 	reading Reading
 	times   timeline
+
+	floatIDs []int // the columns of ids that are integers, of which some are written as floats
 }
 
 const (
@@ -237,12 +237,4 @@ func (f *file) survey(ctx context.Context, visit func(sheet.Row)) error {
 		}
 	}
 	return nil
-}
-
-func reference(row sheet.Row, column int) (string, error) {
-	ref, err := row.Reference(column)
-	if utf8.RuneCountInString(ref) > wire.MaxRefLen {
-		return "", row.Errorf(column, "a reference has at most %d characters", wire.MaxRefLen)
-	}
-	return ref, err
 }

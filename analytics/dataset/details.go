@@ -48,7 +48,7 @@ func (a *Answers) eachDetail() []detail {
 	d, s := &a.details, a.set
 	return []detail{
 		{&d.model, "model-column", s.ModelColumn, []string{"model_served", "model", "model_name"}, "the model", readModel},
-		{&d.session, "session-column", s.SessionColumn, []string{"session", "session_id"}, "the session", readSession},
+		{&d.session, "session-column", s.SessionColumn, []string{"session", "session_id"}, "the session", a.readSession},
 		{&d.trace, "trace-column", s.TraceColumn, []string{"trace_id"}, "the trace", readTrace},
 		{&d.cost, "cost-column", s.CostColumn, []string{"cost_usd", "cost"}, "the cost in dollars", readCost},
 		{&d.latency, "latency-column", s.LatencyColumn, []string{"latency_ms"}, "the latency in milliseconds", a.readLatency},
@@ -100,9 +100,14 @@ func (a *Answers) findDetails(ctx context.Context) error {
 		if *d.column < 0 {
 			*d.column = a.firstFitting(d)
 		}
-		if *d.column >= 0 {
+		if *d.column < 0 {
+			continue
+		}
+		a.readers = append(a.readers, d)
+		if d.column != &a.details.session {
 			a.use(d.as, *d.column)
-			a.readers = append(a.readers, d)
+		} else if err := a.useAsIDs(ctx, d.as, *d.column); err != nil {
+			return err
 		}
 	}
 	for _, column := range a.free() {
@@ -244,8 +249,8 @@ func readModel(r sheet.Row, column int, out *Answer) (err error) {
 	return err
 }
 
-func readSession(r sheet.Row, column int, out *Answer) error {
-	session, err := r.Reference(column)
+func (f *file) readSession(r sheet.Row, column int, out *Answer) error {
+	session, err := f.identifier(r, column)
 	if err == nil {
 		out.Session, err = limited(r, column, session, "a session", wire.MaxSessionLen)
 	}

@@ -56,7 +56,7 @@ func OpenExamples(ctx context.Context, r io.Reader, s ExampleSettings) (*Example
 	e := &Examples{file: f, set: s}
 	err = e.findStates()
 	if err == nil {
-		err = e.findDetails()
+		err = e.findDetails(ctx)
 	}
 	if err == nil {
 		err = e.findLabels(ctx)
@@ -88,15 +88,17 @@ func (e *Examples) findStates() (err error) {
 	return nil
 }
 
-func (e *Examples) findDetails() (err error) {
+func (e *Examples) findDetails(ctx context.Context) (err error) {
 	if e.ref, err = e.choose("ref-column", e.RefColumn, "external_ref"); e.ref >= 0 {
-		e.use("the reference", e.ref)
-	} else if err != nil {
+		err = e.useAsIDs(ctx, "the reference", e.ref)
+	}
+	if err != nil {
 		return err
 	}
 	if e.session, err = e.choose("session-column", e.set.SessionColumn, "session", "session_id"); e.session >= 0 {
-		e.use("the session", e.session)
-	} else if err != nil {
+		err = e.useAsIDs(ctx, "the session", e.session)
+	}
+	if err != nil {
 		return err
 	}
 	for _, name := range e.set.TagColumns {
@@ -152,12 +154,8 @@ func (e *Examples) read(r sheet.Row) (out Example, err error) {
 		}
 	}
 	var details Answer
-	if !sheet.IsBlank(r.Text(e.ref)) {
-		out.Ref, err = reference(r, e.ref)
-	}
-	if !sheet.IsBlank(r.Text(e.session)) {
-		err = cmp.Or(err, readSession(r, e.session, &details))
-	}
+	out.Ref, err = e.reference(r, e.ref)
+	err = cmp.Or(err, e.readSession(r, e.session, &details))
 	for _, t := range e.tags {
 		err = cmp.Or(err, addTag(r, t.column, &details, t.key, r.Text(t.column)))
 	}

@@ -28,6 +28,7 @@ type Outcome struct {
 	Line       int
 	DecisionID uuid.UUID
 	Ref        string
+	Float      string // the Ref as it is written, if that is as a float
 	Label      wire.Label
 	Time       time.Time
 }
@@ -52,7 +53,7 @@ func OpenOutcomes(ctx context.Context, r io.Reader, s OutcomeSettings) (*Outcome
 	}
 	o := &Outcomes{file: f, observedAt: s.ObservedAt}
 	f.times = timeline{check: observable, remedy: "give such rows one with " + f.name("observed-at")}
-	err = o.findTargets(s.IDColumn)
+	err = o.findTargets(ctx, s.IDColumn)
 	if err == nil {
 		err = f.findTimes(ctx, "observed_at")
 	}
@@ -67,7 +68,7 @@ func OpenOutcomes(ctx context.Context, r io.Reader, s OutcomeSettings) (*Outcome
 }
 
 // findTargets passes over the usual column of the one kind if the user has named that of the other.
-func (o *Outcomes) findTargets(idColumn string) (err error) {
+func (o *Outcomes) findTargets(ctx context.Context, idColumn string) (err error) {
 	usualID, usualRef := "decision_id", "external_ref"
 	if idColumn != "" || o.RefColumn != "" {
 		usualID, usualRef = "", ""
@@ -85,7 +86,7 @@ func (o *Outcomes) findTargets(idColumn string) (err error) {
 		o.use("the decision's id", o.id)
 	}
 	if o.ref >= 0 {
-		o.use("the reference", o.ref)
+		return o.useAsIDs(ctx, "the reference", o.ref)
 	}
 	return nil
 }
@@ -176,7 +177,10 @@ func (o *Outcomes) readTarget(out *Outcome, row sheet.Row) (err error) {
 		}
 		return nil
 	}
-	out.Ref, err = reference(row, o.ref)
+	out.Ref, err = o.reference(row, o.ref)
+	if text := row.Text(o.ref); text != out.Ref && PlainReference(text) == out.Ref {
+		out.Float = text
+	}
 	switch {
 	case err != nil:
 		return err
