@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/text/unicode/norm"
 
+	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/analytics/dataset/sheet"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/store"
@@ -65,10 +66,11 @@ func newHasher(q *wire.Question, groupID, model string) *hasher {
 	return h
 }
 
-// content ignores what saving a file may change: digits past keptDigits, and how an accent is encoded.
+// content ignores what saving a file may change: digits past keptDigits, how an accent is encoded,
+// and whether a reference is 7 or 7.0, or NA or none.
 func (h *hasher) content(probabilities []float64, when time.Time, ref string) content {
 	text := strconv.AppendInt(append(append(h.text[:0], h.prefix...), ' '), when.UnixMicro(), 10)
-	text = strconv.AppendQuote(append(text, ' '), norm.NFC.String(ref))
+	text = strconv.AppendQuote(append(text, ' '), norm.NFC.String(dataset.PlainReference(ref)))
 	for _, i := range h.order {
 		text = strconv.AppendFloat(append(text, ' '), probabilities[i], 'g', keptDigits, 64)
 	}

@@ -67,6 +67,15 @@ func TestIDsStayAsTheyAre(t *testing.T) {
 	}
 }
 
+func TestAReferenceThatWasStoredAsWrittenIsTheSame(t *testing.T) {
+	h := &hasher{}
+	for stored, read := range map[string]string{"7001.0": "7001", "1e+05": "100000", "NA": ""} {
+		if h.content(nil, time.Time{}, stored) != h.content(nil, time.Time{}, read) {
+			t.Errorf("%q is not %q", stored, read)
+		}
+	}
+}
+
 func TestOfEqualRowsThoseWithNewDetailsAreAdded(t *testing.T) {
 	rows, stored := rowsOf("aaaa", false), rowsOf("aa", false)
 	rows[0].details, rows[1].details, rows[2].details, rows[3].details = 1, 2, 1, 2

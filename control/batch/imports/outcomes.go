@@ -82,7 +82,7 @@ func (f *outcomeFile) each(ctx context.Context, doing string, visit func(outcome
 		}
 		o := outcome{Outcome: *row, source: f.source}
 		if row.Ref != "" {
-			o.Ref, o.question = f.spellings.of(row.Ref), f.question
+			o.Ref, o.question = f.spellings.of(row), f.question
 		}
 		return visit(o)
 	})

@@ -19,8 +19,13 @@ type spellings struct {
 	stored map[uint64]bool
 }
 
-// formsOf returns ref and its other Unicode normal forms, or nil if it has no others.
-func formsOf(ref string) []string {
+// formsOf returns a row's reference and its other Unicode normal forms, or nil if it has no others.
+// One such as 7.0 comes as it is written, since earlier releases stored it so.
+func formsOf(row *dataset.Outcome) []string {
+	if row.Float != "" {
+		return []string{row.Float}
+	}
+	ref := row.Ref
 	composed, decomposed := norm.NFC.String(ref), norm.NFD.String(ref)
 	if composed == ref && decomposed == ref {
 		return nil
@@ -31,14 +36,14 @@ func formsOf(ref string) []string {
 	return slices.Compact([]string{ref, composed, decomposed})
 }
 
-// of returns the first form of ref that a decision has, or else ref.
-func (s spellings) of(ref string) string {
-	for _, form := range formsOf(ref) {
+// of returns the first form of a row's reference that a decision has, or else the reference.
+func (s spellings) of(row *dataset.Outcome) string {
+	for _, form := range formsOf(row) {
 		if s.stored[maphash.String(s.seed, form)] {
 			return form
 		}
 	}
-	return ref
+	return row.Ref
 }
 
 // findSpellings asks the gateway, by dry runs.
@@ -50,7 +55,7 @@ func (f *outcomeFile) findSpellings(ctx context.Context) error {
 	}}
 	return probes.finish(ctx, f.Each(ctx, func(row *dataset.Outcome) error {
 		probe := outcome{Outcome: *row, question: f.question, source: f.source}
-		for _, probe.Ref = range formsOf(row.Ref) {
+		for _, probe.Ref = range formsOf(row) {
 			if err := probes.add(ctx, probe); err != nil {
 				return err
 			}
