@@ -97,21 +97,24 @@ func (s *Store) coverage(ctx context.Context, g Group, share float64, waitDays, 
 }
 
 func sumUp(steps []step, share float64, label func(step) *storedOutcome) (p Path) {
-	var matured, audited int
+	var matured, labeled, audited int
 	var delays []time.Duration
 	for _, s := range steps {
 		if s.matured {
 			matured++
 		}
 		if o := label(s); o != nil {
-			delays = append(delays, max(0, o.ObservedAt.Sub(s.ts)))
+			labeled++
+			if o.ObservedAt.After(s.ts) { // One that was imported with its answer has no delay to tell.
+				delays = append(delays, o.ObservedAt.Sub(s.ts))
+			}
 			if s.audit {
 				audited++
 			}
 		}
 	}
 	scaled := func(n int) uint64 { return uint64(math.Round(float64(n) / share)) }
-	p.Decisions, p.Matured, p.Labeled, p.AuditedLabeled = scaled(len(steps)), scaled(matured), scaled(len(delays)), scaled(audited)
+	p.Decisions, p.Matured, p.Labeled, p.AuditedLabeled = scaled(len(steps)), scaled(matured), scaled(labeled), scaled(audited)
 	if n := len(delays); n > 0 {
 		slices.Sort(delays)
 		p.MedianDelayHours = new(math.Round(50*(delays[(n-1)/2].Hours()+delays[n/2].Hours())) / 100)
