@@ -17,6 +17,7 @@ import (
 
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/chtest"
+	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/sink/tombstone"
@@ -267,6 +268,14 @@ func TestDeletion(t *testing.T) {
 		},
 		func(t *testing.T) {
 			t.Helper()
+			labelsAfter(g.estate(t, "reused"), `{"external_ref":"ann"}`)
+		},
+		func(t *testing.T) {
+			t.Helper()
+			labelsAfter(g.estate(t, "wiped"), `{"all_project_data":true}`)
+		},
+		func(t *testing.T) {
+			t.Helper()
 			e := g.estate(t, "refused")
 			e.call("PATCH project", `{"retention_days":100,"unlabeled_retention_days":50}`).is(200)
 			line := func(record string, age int) string {
@@ -291,7 +300,7 @@ func TestDeletion(t *testing.T) {
 	last := len(cases) - 1
 	t.Run("refused rows expire", cases[last]) // before any deletion, which takes the lines that cannot be read
 	together(last, func(i int) {
-		t.Run([]string{"reference", "session", "range", "whole", "during an insert", "cancelled and repeated"}[i], cases[i])
+		t.Run([]string{"reference", "session", "range", "whole", "during an insert", "cancelled and repeated", "labels after a reference", "labels after a wipe"}[i], cases[i])
 	})
 	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d", "failed_call_rows: f g")
 	bystander.call("GET jobs/1", "").is(404, problem("not-found"))
@@ -303,6 +312,53 @@ func TestDeletion(t *testing.T) {
 		`{"from":"2026-01-02T00:00:00Z","to":"2026-01-01T00:00:00Z"}`,
 	} {
 		bystander.call("POST deletions", body).is(422, problem("invalid-request"))
+	}
+}
+
+// labelsAfter sends outcomes that were observed before a deletion of the reference ann.
+func labelsAfter(e estate, deletion string) {
+	e.t.Helper()
+	d, ctx := e.config.DB, e.t.Context()
+	byRef := outcomeOf(true, "external_ref", "ann", "question", "q", "observed_at", daysAgo(7))
+	byID := func(id uuid.UUID) item { return outcomeOf(true, "decision_id", id, "observed_at", daysAgo(7)) }
+	e.store(e.decided("old", "ann", daysAgo(9)))
+	e.erase(deletion, 1)
+
+	refusal := e.addOutcomes(byRef).is(422, "errors.0.pointer=/outcomes/0/external_ref")
+	equal(e.t, "the refusal names the deletion", strings.Contains(refusal.get("detail"), "deletion"), true)
+	e.holds("outcome_rows:")
+
+	// The outcome overtakes its decision.
+	together(2, func(i int) {
+		if i == 0 {
+			e.addOutcomes(byRef).is(200, "matched=1")
+			return
+		}
+		time.Sleep(200 * time.Millisecond)
+		e.store(e.decided("new", "ann", time.Now()))
+	})
+	e.addOutcomes(byRef, byID(namedID("new")), byID(uuid.Must(uuid.NewV7()))).is(200, "matched=2", "held=1")
+
+	// A restore sweeps again.
+	graves, err := db.DecodeAll[tombstone.Tombstone](d.List(ctx, tombstone.Kind, e.id))
+	e.must(err)
+	guard := tombstone.NewGuard(d, e.config.Secret)
+	expect := func(want uint64) {
+		e.t.Helper()
+		_, err := guard.Sweep(ctx, graves[0])
+		var n uint64
+		e.must(errors.Join(err, d.QueryRow(ctx, "SELECT count() FROM outcome_rows WHERE project_id = ?", e.id).Scan(&n)))
+		equal(e.t, "outcomes after a sweep", n, want)
+	}
+	expect(4)
+
+	// This one was on its way when the next deletion was asked for, and has no newer decision.
+	graves[0].At = time.Now()
+	e.must(store.New(d).AddOutcomes(ctx, e.id, []store.NewOutcome{{Address: store.Address{Ref: "ann"}, Label: wire.StringLabel("late"), ObservedAt: daysAgo(7)}}))
+	if graves[0].Whole() {
+		expect(0)
+	} else {
+		expect(1) // the held one has no reference
 	}
 }
 

@@ -65,7 +65,7 @@ func (s *Writer) storeOutcomes(ctx context.Context, project uuid.UUID, group []*
 		var kept []store.NewOutcome
 		for _, sent := range group {
 			for _, o := range sent.items {
-				if !gone.CoversOutcome(o.ref, o.observedAt) {
+				if !gone.CoversOutcome(o.forTombstones()) {
 					kept = append(kept, store.NewOutcome{
 						Address: o.address(o.named), ID: o.id, Label: o.label, Source: o.source, ObservedAt: o.observedAt, KeyID: o.keyID, BatchID: o.batchID,
 					})

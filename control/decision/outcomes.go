@@ -12,6 +12,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
+	"trimset.dev/trimset/control/job"
 	"trimset.dev/trimset/wire"
 )
 
@@ -19,6 +20,8 @@ const (
 	maxOutcomeIDLen = 128
 	// maxAhead stops a mistyped year from outranking every later correction.
 	maxAhead = 366 * 24 * time.Hour
+	// spoolTime is how long a decision that the proxy has made takes to be stored.
+	spoolTime = 2 * time.Second
 )
 
 // A Status is what became of one outcome.
@@ -69,6 +72,7 @@ type outcome struct {
 	keyID   uuid.UUID     // that sent it
 	batchID uuid.UUID     // or zero
 	named   namedQuestion // what question stands for
+	decided time.Time     // of the newest decision that it labels, if any
 }
 
 func readOutcome(m *strict.Members) outcome {
@@ -122,6 +126,14 @@ func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun 
 	}
 
 	known, err := s.lookUp(ctx, from, outcomes)
+	// What a deletion covers cannot be held, so a new decision gets time to arrive. A batch does not race its decisions.
+	if err == nil && !dryRun && batchID == uuid.Nil && slices.ContainsFunc(outcomes, known.deleted) {
+		arrived()
+		if !job.Sleep(ctx, spoolTime) {
+			return nil, ctx.Err()
+		}
+		known, err = s.lookUp(ctx, from, outcomes)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -160,6 +172,13 @@ func (r *OutcomeReceipt) admit(b list, o *outcome, known *knowledge) bool {
 	case misfit != nil:
 		r.reject(o.index, b.problem(problem.Invalid, o.index, "label", "must be %s", expectation(misfit)))
 		return false
+	case known.deleted(*o):
+		member := "external_ref"
+		if o.ref == "" {
+			member = "decision_id"
+		}
+		r.reject(o.index, b.problem(problem.Invalid, o.index, member, "is covered by a deletion; if the outcome is for a newer decision, send it again once that is stored"))
+		return false
 	case len(ids) > 0:
 		result.Status = Matched
 		r.Matched++
@@ -185,7 +204,7 @@ func (s *Writer) Reviewed(ctx context.Context, by change.Actor, outcomeID string
 	switch ids, misfit := known.match(&o); {
 	case misfit != nil:
 		return problem.At("/label", "must be %s", expectation(misfit))
-	case len(ids) == 0:
+	case len(ids) == 0 || known.deleted(o):
 		return problem.NotFound.Errorf("this project has no decision %s", decision)
 	case known.taken[o.id]:
 		return nil

@@ -12,6 +12,7 @@ import (
 
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/sink/store"
+	"trimset.dev/trimset/sink/tombstone"
 	"trimset.dev/trimset/wire"
 )
 
@@ -19,8 +20,8 @@ import (
 // labels the others too.
 const maxListed = 100
 
-// knowledge is what the database holds that bears on a batch of outcomes. It
-// only shapes the receipt: the views do the joining, whatever has arrived by then.
+// knowledge is what the database holds that bears on a batch of outcomes. It shapes
+// the receipt and tells what is deleted. The views do the joining, whatever has arrived by then.
 type knowledge struct {
 	taken     map[string]bool // outcome ids
 	named     map[string]namedQuestion
@@ -28,6 +29,9 @@ type knowledge struct {
 	byRef     map[string][]store.Target
 	questions map[string]*wire.Question
 	varying   []string // the catalog's ids; read only if a label depends on it
+
+	project uuid.UUID
+	graves  *tombstone.Set
 }
 
 // A namedQuestion is what an outcome's question stands for.
@@ -39,7 +43,7 @@ type namedQuestion struct {
 func (s *Writer) lookUp(ctx context.Context, from Sender, outcomes []outcome) (*knowledge, error) {
 	k := &knowledge{
 		taken: map[string]bool{}, named: map[string]namedQuestion{}, questions: map[string]*wire.Question{},
-		byID: map[uuid.UUID][]store.Target{}, byRef: map[string][]store.Target{},
+		byID: map[uuid.UUID][]store.Target{}, byRef: map[string][]store.Target{}, project: from.Project,
 	}
 	var outcomeIDs, refs, names []string
 	var ids []uuid.UUID
@@ -59,6 +63,10 @@ func (s *Writer) lookUp(ctx context.Context, from Sender, outcomes []outcome) (*
 	group.Go(func() error { return s.findByID(groupCtx, from.Project, ids, k) })
 	group.Go(func() error { return s.findNamed(groupCtx, from, names, k) })
 	group.Go(func() error { return s.findByRef(groupCtx, from.Project, refs, k) })
+	group.Go(func() (err error) {
+		k.graves, err = s.tombstones.Current(groupCtx)
+		return err
+	})
 	if err := group.Wait(); err != nil {
 		return nil, fmt.Errorf("matching outcomes: %w", err)
 	}
@@ -140,9 +148,9 @@ func (k *knowledge) targets(o *outcome) []store.Target {
 	return slices.DeleteFunc(slices.Concat(k.byID[o.decisionID], k.byRef[o.ref]), func(t store.Target) bool { return !address.Names(t) })
 }
 
-// match returns the decisions that o labels. If there are none because its
-// label is not an answer to their question, or to the one that it names, it
-// returns that question.
+// match returns the decisions that o labels, and notes in o when the newest was made.
+// If there are none because its label is not an answer to their question, or to the one
+// that it names, it returns that question.
 func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
 	targets := k.targets(o)
 	if named := k.named[o.question].question; len(targets) == 0 && !k.fits(named, o.label) {
@@ -151,6 +159,9 @@ func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
 	for _, t := range targets {
 		if q := k.questions[t.QuestionID]; k.fits(q, o.label) {
 			ids = append(ids, t.ID)
+			if t.TS.After(o.decided) {
+				o.decided = t.TS
+			}
 		} else {
 			misfit = k.governing(q)
 		}
@@ -160,6 +171,19 @@ func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
 		return slices.Compact(ids), nil
 	}
 	return nil, misfit
+}
+
+func (o *outcome) forTombstones() tombstone.Outcome {
+	return tombstone.Outcome{DecisionID: o.decisionID, Ref: o.ref, ObservedAt: o.observedAt, Decided: o.decided}
+}
+
+// deleted reports whether a deletion keeps o out.
+func (k *knowledge) deleted(o outcome) bool {
+	if !k.graves.CoversOutcome(k.project, o.forTombstones()) {
+		return false
+	}
+	k.match(&o)
+	return k.graves.CoversOutcome(k.project, o.forTombstones())
 }
 
 // fits reports whether label can be the truth about q, which may be nil.

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"time"
+
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/wire"
@@ -13,6 +15,7 @@ type Target struct {
 	QuestionID string    `ch:"question_id"`
 	FamilyID   string    `ch:"family_id"`
 	AskedAs    string    `ch:"question_name"`
+	TS         time.Time `ch:"ts"` // set only by TargetsByID and TargetsByRef
 }
 
 // An Address is what an outcome says of its decision: an id, or a reference

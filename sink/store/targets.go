@@ -11,12 +11,12 @@ import (
 	"trimset.dev/trimset/sink/db"
 )
 
-// TargetsByID returns the decisions that have some ids, with only ID and QuestionID set.
+// TargetsByID returns the decisions that have some ids, with only ID, QuestionID and TS set.
 func (s *Store) TargetsByID(ctx context.Context, project uuid.UUID, ids []uuid.UUID) (targets []Target, err error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
-	err = s.db.Select(withIDs(ctx, ids), &targets, "SELECT DISTINCT decision_id, question_id FROM decision_rows WHERE "+hasID+" SETTINGS use_skip_indexes = 0",
+	err = s.db.Select(withIDs(ctx, ids), &targets, "SELECT DISTINCT decision_id, question_id, ts FROM decision_rows WHERE "+hasID+" SETTINGS use_skip_indexes = 0",
 		params{"project": project}.args()...)
 	if err != nil {
 		return nil, fmt.Errorf("finding decisions by id: %w", err)
@@ -30,7 +30,7 @@ func (s *Store) TargetsByRef(ctx context.Context, project uuid.UUID, refs []stri
 		return nil, nil
 	}
 	err = s.db.Select(db.WithList(ctx, "refs", refs), &targets, `
-		SELECT DISTINCT external_ref, decision_id, question_id, family_id, question_name FROM decision_refs
+		SELECT DISTINCT external_ref, decision_id, question_id, family_id, question_name, ts FROM decision_refs
 		WHERE project_id = ? AND external_ref IN refs AND NOT shadow
 		LIMIT ? BY external_ref, question_name SETTINGS optimize_distinct_in_order = 0`, project, n)
 	if err != nil {

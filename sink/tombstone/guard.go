@@ -145,7 +145,7 @@ func (p *Pass) End(ctx context.Context, repeat bool) error {
 type Filter interface {
 	Covers(c *row.Call) bool
 	// CoversOutcome is Covers but for the deletions of a range or a session.
-	CoversOutcome(externalRef string, observedAt time.Time) bool
+	CoversOutcome(o Outcome) bool
 }
 
 type filter struct {
@@ -155,9 +155,7 @@ type filter struct {
 
 func (f filter) Covers(c *row.Call) bool { return f.pass.Covers(c) }
 
-func (f filter) CoversOutcome(ref string, observedAt time.Time) bool {
-	return f.pass.covers(item{project: f.project, ref: ref, ts: observedAt, outcome: true})
-}
+func (f filter) CoversOutcome(o Outcome) bool { return f.pass.covers(o.item(f.project)) }
 
 // Insert runs insert once, between Begin and End. It must ask gone about each
 // row, from one goroutine.

@@ -54,6 +54,25 @@ func (g *Guard) newSet(stamp uint64, docs []db.Document) (*Set, error) {
 // Covers reports whether a call has been deleted.
 func (s *Set) Covers(c *row.Call) bool { return s.find(itemOf(c)) != nil }
 
+// An Outcome is what tombstones ask of one. It is not covered if its decision is newer than they are, whenever it was observed.
+type Outcome struct {
+	DecisionID uuid.UUID // or else Ref
+	Ref        string
+	ObservedAt time.Time
+	Decided    time.Time // of the newest stored decision that it labels; zero if there is none
+}
+
+func (o Outcome) item(project uuid.UUID) item {
+	times := []time.Time{o.ObservedAt, o.Decided}
+	if o.DecisionID.Version() == 7 { // which dates a decision that has yet to arrive
+		times = append(times, time.Unix(o.DecisionID.Time().UnixTime()))
+	}
+	return item{project: project, ref: o.Ref, ts: slices.MaxFunc(times, time.Time.Compare), outcome: true}
+}
+
+// CoversOutcome is that of a Filter.
+func (s *Set) CoversOutcome(project uuid.UUID, o Outcome) bool { return s.find(o.item(project)) != nil }
+
 // Wiped reports whether all of a project's data of that time has been deleted.
 func (s *Set) Wiped(project uuid.UUID, ts time.Time) bool {
 	p := s.projects[project]

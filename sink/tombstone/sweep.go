@@ -55,9 +55,13 @@ func (g *Guard) covered(t *Tombstone, in table) string {
 	condition := in.time + " <= " + at
 	switch in.name {
 	case decisionRows: // what was stored by then goes too, though its sender's clock was ahead
-		condition = fmt.Sprintf("(%s OR seniority >= bitNot(toUInt64(%d)))", condition, t.At.UnixMicro())
-	case outcomeRows:
-		condition = "(" + condition + " OR observed_at <= " + at + ")"
+		condition = "(" + condition + " OR " + storedBy(t.At) + ")"
+	case outcomeRows: // what came later goes too if it was observed by then, unless it is for a newer decision
+		p := Purger{DB: g.db, Project: t.Project}
+		newer := fmt.Sprintf("ts > %s AND NOT %s", at, storedBy(t.At))
+		condition = fmt.Sprintf(`(%[1]s OR observed_at <= %[2]s AND UUIDv7ToDateTime(decision_id) <= %[2]s
+			AND decision_id GLOBAL NOT IN (SELECT decision_id%[3]s) AND external_ref GLOBAL NOT IN (SELECT external_ref%[3]s AND external_ref != ''))`,
+			condition, at, p.From(decisionRows, newer))
 	}
 	switch who, hashed := t.subject(); {
 	case t.Range != nil:
@@ -66,6 +70,10 @@ func (g *Guard) covered(t *Tombstone, in table) string {
 		return condition + " AND " + g.key(t.Project).matches(who)
 	}
 	return condition
+}
+
+func storedBy(at time.Time) string {
+	return fmt.Sprintf("(seniority >= bitNot(toUInt64(%d)))", at.UnixMicro())
 }
 
 // Sweep removes from the tables all that t covers, has the rollups follow, and reports

@@ -83,6 +83,7 @@ paths:
       description: >-
         An outcome whose decision has not arrived is held for 30 days. One whose outcome_id is already stored is a duplicate. Of two with the same
         observed_at, the greater outcome_id counts. A label that does not fit the question is rejected, or passed over if it was held.
+        One that was observed before a deletion of its reference or project is rejected, unless it is for a newer decision.
       x-scope: ingest
       parameters:
         - name: dry_run
