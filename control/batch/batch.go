@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -153,6 +154,22 @@ func (s *Service) Into(ctx context.Context, a change.Actor, id uuid.UUID, insert
 		return err
 	}
 	return b.refusal()
+}
+
+// Overlap notes that other batches hold rows that were sent into one, so that their withdrawal names it. The zero id is no batch.
+func (s *Service) Overlap(ctx context.Context, project, id uuid.UUID, others []uuid.UUID) error {
+	others = slices.DeleteFunc(slices.Clone(others), func(other uuid.UUID) bool { return other == uuid.Nil || other == id })
+	if id == uuid.Nil || len(others) == 0 {
+		return nil
+	}
+	_, err := s.update(ctx, project, id, func(b *Batch) {
+		for _, other := range others {
+			if len(b.Overlaps) < MaxOverlaps && !slices.Contains(b.Overlaps, other) {
+				b.Overlaps = append(b.Overlaps, other)
+			}
+		}
+	})
+	return err
 }
 
 func (b Batch) refusal() error {

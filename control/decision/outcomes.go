@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -148,6 +149,9 @@ func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun 
 		return receipt, err
 	}
 	err = s.batches.Into(ctx, from.Actor, batchID, func() error {
+		if err := s.batches.Overlap(ctx, from.Project, batchID, slices.Collect(maps.Keys(known.holders))); err != nil {
+			return err
+		}
 		_, err := committer.commit(ctx, admitted, arrived, func(group []*commit[outcome]) error {
 			return s.storeOutcomes(ctx, from.Project, group)
 		})

@@ -23,7 +23,8 @@ const maxListed = 100
 // knowledge is what the database holds that bears on a batch of outcomes. It shapes
 // the receipt and tells what is deleted. The views do the joining, whatever has arrived by then.
 type knowledge struct {
-	taken     map[string]bool // outcome ids
+	taken     map[string]bool    // outcome ids
+	holders   map[uuid.UUID]bool // the batches that have those
 	named     map[string]namedQuestion
 	byID      map[uuid.UUID][]store.Target
 	byRef     map[string][]store.Target
@@ -42,7 +43,7 @@ type namedQuestion struct {
 
 func (s *Writer) lookUp(ctx context.Context, from Sender, outcomes []outcome) (*knowledge, error) {
 	k := &knowledge{
-		taken: map[string]bool{}, named: map[string]namedQuestion{}, questions: map[string]*wire.Question{},
+		taken: map[string]bool{}, holders: map[uuid.UUID]bool{}, named: map[string]namedQuestion{}, questions: map[string]*wire.Question{},
 		byID: map[uuid.UUID][]store.Target{}, byRef: map[string][]store.Target{}, project: from.Project,
 	}
 	var outcomeIDs, refs, names []string
@@ -85,8 +86,8 @@ func (s *Writer) lookUp(ctx context.Context, from Sender, outcomes []outcome) (*
 
 func (s *Writer) findTaken(ctx context.Context, project uuid.UUID, ids []string, k *knowledge) error {
 	taken, err := store.New(s.db).TakenOutcomeIDs(ctx, project, ids)
-	for _, id := range taken {
-		k.taken[id] = true
+	for id, batch := range taken {
+		k.taken[id], k.holders[batch] = true, true
 	}
 	return err
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"trimset.dev/trimset/sink/db"
 	"trimset.dev/trimset/wire"
 )
 
@@ -41,8 +40,8 @@ func (s *Store) AddOutcomes(ctx context.Context, project uuid.UUID, outcomes []N
 	return nil
 }
 
-// TakenOutcomeIDs returns those of some outcome ids that a stored outcome has.
-func (s *Store) TakenOutcomeIDs(ctx context.Context, project uuid.UUID, ids []string) (taken []string, err error) {
+// TakenOutcomeIDs returns those of some outcome ids that a stored outcome has, each with its batch or the zero id.
+func (s *Store) TakenOutcomeIDs(ctx context.Context, project uuid.UUID, ids []string) (map[string]uuid.UUID, error) {
 	if len(ids) == 0 {
 		return nil, nil
 	}
@@ -50,8 +49,15 @@ func (s *Store) TakenOutcomeIDs(ctx context.Context, project uuid.UUID, ids []st
 	for i, id := range ids {
 		keys[i] = "i" + id
 	}
-	err = s.db.QueryRow(db.WithList(ctx, "keys", keys),
-		"SELECT groupArray(outcome_id) FROM outcome_rows WHERE project_id = ? AND outcome_key IN keys", project).Scan(&taken)
+	var key string
+	var batch uuid.UUID
+	taken := map[string]uuid.UUID{}
+	err := s.eachRow(ctx, `
+		SELECT outcome_key, argMin(batch_id, received_at) FROM outcome_rows WHERE project_id = @project AND outcome_key IN keys GROUP BY outcome_key`,
+		params{"project": project, "keys": list[string](keys)}, []any{&key, &batch}, func() error {
+			taken[key[1:]] = batch
+			return nil
+		})
 	if err != nil {
 		return nil, fmt.Errorf("looking for repeated outcomes: %w", err)
 	}

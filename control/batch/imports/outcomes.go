@@ -30,6 +30,7 @@ type outcomeFile struct {
 	im               *Importer
 	question, source string
 	spellings        spellings
+	adds             bool // a label that no import has given
 }
 
 // Outcomes sends the rows of r as outcomes.
@@ -56,7 +57,7 @@ func (im *Importer) Outcomes(ctx context.Context, r io.Reader, o OutcomeSettings
 	}
 
 	read := f.Reading()
-	s := sender{run: run, maxListed: o.MaxListed, now: time.Now().UTC(), report: Report{
+	s := sender{run: run, maxListed: o.MaxListed, allStored: !f.adds, now: time.Now().UTC(), report: Report{
 		DryRun: im.DryRun, Rows: read.Rows, Duplicates: read.Rows - firsts.Len(), Unlabeled: read.Unlabeled,
 		Unmatched: []Unmatched{}, Warnings: append([]string{}, read.Doubts...), Reading: read, Unit: f.Unit(),
 	}}
@@ -175,6 +176,7 @@ func (f *outcomeFile) number(ctx context.Context, claims []claim, into *spill.Li
 				c.revision++
 			}
 		}
+		f.adds = f.adds || !c.stored
 		into.Add(c)
 	}
 	return err

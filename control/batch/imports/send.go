@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -54,6 +53,7 @@ func (o *outcome) encode(now time.Time) ([]byte, error) {
 type sender struct {
 	run       *run
 	maxListed uint
+	allStored bool // earlier imports have given every label
 	now       time.Time
 	report    Report
 	answered  func(*outcome, decision.Result) // in place of the report, unless it is nil
@@ -81,7 +81,8 @@ func (s *sender) add(ctx context.Context, o outcome) error {
 	return nil
 }
 
-// flush sends stored rows too, to learn whether they match a decision. With no others, that takes only a dry run.
+// flush sends stored rows too, to learn whether they match a decision. If the file has no others, that takes
+// only a dry run. If it has, they go into its batch, which so learns whose rows it relies on.
 func (s *sender) flush(ctx context.Context) (err error) {
 	sent := s.waiting
 	if len(sent) == 0 {
@@ -89,7 +90,7 @@ func (s *sender) flush(ctx context.Context) (err error) {
 	}
 	body := map[string]any{"outcomes": s.encoded}
 	s.waiting, s.encoded, s.size = nil, nil, 0
-	dryRun := s.run.dryRun || !slices.ContainsFunc(sent, func(o outcome) bool { return !o.stored })
+	dryRun := s.run.dryRun || s.allStored
 	if !dryRun {
 		body["batch_id"], err = s.run.batchID(ctx)
 		if err != nil {

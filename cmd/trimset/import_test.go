@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"trimset.dev/trimset/control/decision"
+)
+
+// play runs command lines among some files, each followed by a pattern for its output.
+func play(t *testing.T, files map[string]string, steps ...string) {
+	t.Helper()
+	for name, text := range files {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for i := 0; i < len(steps); i += 2 {
+		if got := runLine(t, steps[i]); !regexp.MustCompile("(?s)" + steps[i+1]).MatchString(got) {
+			t.Fatalf("trimset %s\ngot:\n%s\nwant: %s", steps[i], got, steps[i+1])
+		}
+	}
+}
+
+func TestImportingAgain(t *testing.T) {
+	serveAPI(t, `{"fraud": {"type": "noul", "instructions": "Is it fraud?"}}`)
+	t.Chdir(t.TempDir())
+
+	t.Run("after a withdrawal", func(t *testing.T) {
+		// The shared rows fill a request of their own.
+		var shared strings.Builder
+		for i := range decision.MaxItems {
+			fmt.Fprintf(&shared, "shared-%d,yes\n", i)
+		}
+		play(t, map[string]string{
+			"o.csv":  "external_ref,p,label\no-1,0.1,no\no-2,0.2,no\no-3,0.3,no\n",
+			"w1.csv": "external_ref,label\no-1,yes\no-2,yes\n",
+			"w2.csv": "external_ref,label\no-2,yes\no-3,no\n",
+			"w3.csv": "external_ref,label\n" + shared.String(),
+			"w4.csv": "external_ref,label\n" + shared.String() + "own,no\n",
+		},
+			"import o.csv --question fraud --model m", `3 stored`,
+			"outcomes import w1.csv --question fraud", `2 matched`,
+			"outcomes import w2.csv --question fraud", `1 matched.*1 already imported`,
+			"outcomes import w2.csv --question fraud", `0 matched.*2 already imported, 0 rejected.\n`,
+			"batches withdraw w1.csv --reason mistaken", `import_again +w2.csv\n`,
+			"outcomes import w2.csv --question fraud", `1 matched.*1 already imported`,
+			"export --external-ref o-2", `"label":true`,
+			"outcomes import w3.csv --question fraud", `1000 held`,
+			"outcomes import w4.csv --question fraud", `1 held`,
+			"batches withdraw w3.csv --reason mistaken", `import_again +w4.csv\n`,
+		)
+	})
+}
