@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"trimset.dev/trimset/control/decision"
 )
@@ -52,6 +53,30 @@ func TestImportingAgain(t *testing.T) {
 			"outcomes import w3.csv --question fraud", `1000 held`,
 			"outcomes import w4.csv --question fraud", `1 held`,
 			"batches withdraw w3.csv --reason mistaken", `import_again +w4.csv\n`,
+		)
+	})
+
+	t.Run("after a deletion", func(t *testing.T) {
+		const answers, labels = "import undated.csv --question fraud --model u", "outcomes import labels.csv --question fraud"
+		play(t, map[string]string{
+			"undated.csv": "external_ref,p,label,session\nimp-1,0.1,no,sa\nimp-2,0.2,no,sb\nimp-3,0.3,no,sc\n",
+			"labels.csv":  "external_ref,label\nimp-1,yes\nimp-3,yes\n",
+			"old.csv":     "external_ref,label,observed_at\nimp-3,no," + time.Now().AddDate(0, 0, -7).Format(time.DateOnly) + "\n",
+		},
+			answers, `3 stored`,
+			"delete --external-ref imp-1", `deleted +1\n`,
+			"delete --session sb", `deleted +1\n`,
+			answers, `^3 rows: 0 stored, 1 already imported, 2 kept out by a deletion. 0 labels`,
+			labels, `imp-1 +rejected: [^\n]+deletion.*1 matched, 0 held.*1 rejected`,
+			"delete --all-project-data --yes", `deleted`,
+			answers, `^3 rows: 1 stored, 0 already imported, 2 kept out`,
+			"outcomes import old.csv --question fraud", `1 matched`,
+			"export --external-ref imp-3", `"label":false[^\n]+"observed_at":"2`,
+		)
+		play(t, map[string]string{"anew.csv": "external_ref,p,label,ts\nimp-1,0.4,no," + time.Now().Format(time.RFC3339Nano) + "\n"},
+			"import anew.csv --question fraud --model u", `1 stored`,
+			labels, `2 matched`,
+			"export --external-ref imp-1", `"label":true`,
 		)
 	})
 }

@@ -37,6 +37,14 @@ type answer struct {
 	call      row.Call
 	label     wire.Label
 	outcomeID string
+	undated   bool // its time is that of the import
+}
+
+func (a *answer) deleted(gone tombstone.Filter) bool {
+	if a.undated {
+		return gone.CoversUndated(&a.call)
+	}
+	return gone.Covers(&a.call)
 }
 
 // Answers stores in a batch the rows of a body that is {question, question_name?, answers}, or none of them.
@@ -121,6 +129,7 @@ func (a *answer) read(m *strict.Members, allowedTags []string) {
 	d.ID = needID(m, "decision_id")
 	m.Need("ts", &c.Time)
 	c.Time = c.Time.Truncate(time.Microsecond)
+	m.Take("undated", &a.undated)
 	c.ModelServed = needText(m, "model_served", wire.MaxModelLen)
 	d.Probabilities = takeProbabilities(m, q.Type())
 	if len(d.Probabilities) != q.Len() {
@@ -165,7 +174,7 @@ func (s *Writer) storeAnswers(ctx context.Context, project uuid.UUID, group []*c
 	return s.tombstones.Insert(ctx, project, func(gone tombstone.Filter) error {
 		n := 0
 		for _, sent := range group {
-			sent.items = slices.DeleteFunc(sent.items, func(a answer) bool { return gone.Covers(&a.call) })
+			sent.items = slices.DeleteFunc(sent.items, func(a answer) bool { return a.deleted(gone) })
 			n += len(sent.items)
 		}
 		calls, labels := make([]row.Call, 0, n), make([]store.NewOutcome, 0, n)

@@ -72,6 +72,7 @@ type outcome struct {
 
 	keyID   uuid.UUID     // that sent it
 	batchID uuid.UUID     // or zero
+	undated bool          // observedAt is the time of its import
 	named   namedQuestion // what question stands for
 	decided time.Time     // of the newest decision that it labels, if any
 }
@@ -100,7 +101,7 @@ func readOutcome(m *strict.Members) outcome {
 	return o
 }
 
-// Outcomes stores the outcomes of a body that is {outcomes, batch_id?}. A dry
+// Outcomes stores the outcomes of a body that is {outcomes, batch_id?, undated?}. A dry
 // run gives the same receipt and stores nothing.
 func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun bool) (*OutcomeReceipt, error) {
 	committer := s.outcomes.of(from.Project)
@@ -108,7 +109,11 @@ func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun 
 	defer arrived()
 
 	var batchID uuid.UUID
-	b, err := openList(body, "outcomes", func(m *strict.Members) { batchID = takeID(m, "batch_id") })
+	var undated bool
+	b, err := openList(body, "outcomes", func(m *strict.Members) {
+		batchID = takeID(m, "batch_id")
+		m.Take("undated", &undated)
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +127,7 @@ func (s *Writer) Outcomes(ctx context.Context, from Sender, body []byte, dryRun 
 			receipt.reject(i, p)
 			continue
 		}
-		o.index, o.keyID, o.batchID = i, from.KeyID, batchID
+		o.index, o.keyID, o.batchID, o.undated = i, from.KeyID, batchID, undated
 		outcomes = append(outcomes, o)
 	}
 

@@ -175,7 +175,7 @@ func (k *knowledge) match(o *outcome) (ids []uuid.UUID, misfit *wire.Question) {
 }
 
 func (o *outcome) forTombstones() tombstone.Outcome {
-	return tombstone.Outcome{DecisionID: o.decisionID, Ref: o.ref, ObservedAt: o.observedAt, Decided: o.decided}
+	return tombstone.Outcome{DecisionID: o.decisionID, Ref: o.ref, ObservedAt: o.observedAt, Undated: o.undated, Decided: o.decided}
 }
 
 // deleted reports whether a deletion keeps o out.

@@ -144,6 +144,8 @@ func (p *Pass) End(ctx context.Context, repeat bool) error {
 // A Filter says which of one project's rows must be left out of an insert.
 type Filter interface {
 	Covers(c *row.Call) bool
+	// CoversUndated is Covers for a call that has only the time of its import. Any deletion of its reference or session covers it.
+	CoversUndated(c *row.Call) bool
 	// CoversOutcome is Covers but for the deletions of a range or a session.
 	CoversOutcome(o Outcome) bool
 }
@@ -154,6 +156,12 @@ type filter struct {
 }
 
 func (f filter) Covers(c *row.Call) bool { return f.pass.Covers(c) }
+
+func (f filter) CoversUndated(c *row.Call) bool {
+	it := itemOf(c)
+	it.known = time.Time{}
+	return f.pass.covers(it)
+}
 
 func (f filter) CoversOutcome(o Outcome) bool { return f.pass.covers(o.item(f.project)) }
 

@@ -59,6 +59,7 @@ type Outcome struct {
 	DecisionID uuid.UUID // or else Ref
 	Ref        string
 	ObservedAt time.Time
+	Undated    bool      // ObservedAt is only when it was imported
 	Decided    time.Time // of the newest stored decision that it labels; zero if there is none
 }
 
@@ -67,7 +68,12 @@ func (o Outcome) item(project uuid.UUID) item {
 	if o.DecisionID.Version() == 7 { // which dates a decision that has yet to arrive
 		times = append(times, time.Unix(o.DecisionID.Time().UnixTime()))
 	}
-	return item{project: project, ref: o.Ref, ts: slices.MaxFunc(times, time.Time.Compare), outcome: true}
+	it := item{project: project, ref: o.Ref, ts: slices.MaxFunc(times, time.Time.Compare), outcome: true}
+	it.known = it.ts
+	if o.Undated {
+		it.known = o.Decided
+	}
+	return it
 }
 
 // CoversOutcome is that of a Filter.
@@ -88,11 +94,12 @@ type item struct {
 	ref     string
 	session string
 	ts      time.Time
-	outcome bool // which a range does not cover: it may label a decision outside it
+	known   time.Time // ts, as far as it shows that a reference or a session was used anew
+	outcome bool      // which a range does not cover: it may label a decision outside it
 }
 
 func itemOf(c *row.Call) item {
-	return item{project: c.Project, ref: c.ExternalRef, session: c.Session, ts: c.Time}
+	return item{project: c.Project, ref: c.ExternalRef, session: c.Session, ts: c.Time, known: c.Time}
 }
 
 // find returns a tombstone that covers it, or nil.
@@ -106,7 +113,7 @@ func (s *Set) find(it item) *Tombstone {
 			return t
 		}
 	}
-	return cmp.Or(p.findValue(refColumn, it.ref, it.ts), p.findValue(sessionColumn, it.session, it.ts))
+	return cmp.Or(p.findValue(refColumn, it.ref, it.known), p.findValue(sessionColumn, it.session, it.known))
 }
 
 func (p *graves) findValue(column, value string, ts time.Time) *Tombstone {

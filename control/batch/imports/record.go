@@ -57,7 +57,7 @@ func record(ctx context.Context, run *run, f *answerFile, fates *spill.List[fate
 		err = fmt.Errorf("the gateway rejected %d labels", refused)
 	}
 	summary.Labels += r.labels.report.Matched
-	summary.Duplicates -= summary.Stored
+	summary.Duplicates -= summary.Stored + summary.Withheld
 	return err
 }
 
@@ -65,6 +65,7 @@ func record(ctx context.Context, run *run, f *answerFile, fates *spill.List[fate
 type answer struct {
 	ID            uuid.UUID         `json:"decision_id"`
 	TS            time.Time         `json:"ts"`
+	Undated       bool              `json:"undated,omitempty"`
 	Model         string            `json:"model_served"`
 	Probabilities []float64         `json:"probabilities"`
 	Label         *wire.Label       `json:"label,omitempty"`
@@ -93,7 +94,7 @@ func (r *recorder) add(ctx context.Context, a *dataset.Answer, f fate) error {
 	case len(r.waiting) == 0:
 		r.now = time.Now().UTC()
 	}
-	out := answer{ID: f.id, TS: cmp.Or(a.Time, r.now), Model: a.Model, Probabilities: a.Probabilities, Ref: a.Ref, Session: a.Session, TraceID: a.TraceID}
+	out := answer{ID: f.id, TS: cmp.Or(a.Time, r.now), Undated: a.Time.IsZero(), Model: a.Model, Probabilities: a.Probabilities, Ref: a.Ref, Session: a.Session, TraceID: a.TraceID}
 	if !a.Label.IsZero() {
 		out.Label, out.OutcomeID = &a.Label, label.id()
 	}

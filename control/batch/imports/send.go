@@ -89,6 +89,9 @@ func (s *sender) flush(ctx context.Context) (err error) {
 		return nil
 	}
 	body := map[string]any{"outcomes": s.encoded}
+	if sent[0].Time.IsZero() { // A file dates all of its rows or none.
+		body["undated"] = true
+	}
 	s.waiting, s.encoded, s.size = nil, nil, 0
 	dryRun := s.run.dryRun || s.allStored
 	if !dryRun {

@@ -26,7 +26,8 @@ type Summary struct {
 	Rows       int       `json:"rows"`
 	Stored     int       `json:"stored"`
 	Duplicates int       `json:"duplicates"`
-	Labels     int       `json:"labels"` // new or corrected
+	Withheld   int       `json:"withheld"` // since a deletion covers them
+	Labels     int       `json:"labels"`   // new or corrected
 	Unlabeled  int       `json:"unlabeled"`
 	Warnings   []string  `json:"warnings"`
 
@@ -34,8 +35,6 @@ type Summary struct {
 	Batch   *batch.Batch    `json:"batch"` // nil if nothing was added
 
 	Known *question.View `json:"-"` // the question, unless the project still lacks it
-
-	Withheld int `json:"-"` // duplicates that a deletion covers
 }
 
 func newSummary(name string, f *answerFile) *Summary {

@@ -31,8 +31,13 @@ func mention(b *batch.Batch) string {
 // Print writes the summary for people.
 func (s *Summary) Print(w io.Writer) error {
 	var out strings.Builder
-	fmt.Fprintf(&out, "%s: %s stored, %s already imported. %s stored, %s with no label.%s\n",
-		rows(s.Rows), humanize.Comma(int64(s.Stored)), humanize.Comma(int64(s.Duplicates)), english.Plural(s.Labels, "label", ""), rows(s.Unlabeled), mention(s.Batch))
+	var withheld string
+	if s.Withheld > 0 {
+		withheld = ", " + humanize.Comma(int64(s.Withheld)) + " kept out by a deletion"
+	}
+	fmt.Fprintf(&out, "%s: %s stored, %s already imported%s. %s stored, %s with no label.%s\n",
+		rows(s.Rows), humanize.Comma(int64(s.Stored)), humanize.Comma(int64(s.Duplicates)), withheld,
+		english.Plural(s.Labels, "label", ""), rows(s.Unlabeled), mention(s.Batch))
 	PrintReading(&out, s.Reading, s.Warnings)
 	if s.DryRun {
 		fmt.Fprintln(&out, "This was a dry run: nothing was stored.")

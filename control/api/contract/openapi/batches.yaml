@@ -290,6 +290,7 @@ components:
       properties:
         decision_id: {$ref: '#/components/schemas/uuid'}
         ts: {$ref: '#/components/schemas/time'}
+        undated: {type: boolean, description: 'Whether ts is only the time of the import. Any deletion of its reference or session then keeps it out.'}
         model_served: {$ref: '#/components/schemas/text'}
         probabilities: {type: array, items: {$ref: '#/components/schemas/amount'}}
         label: {$ref: '#/components/schemas/label'}

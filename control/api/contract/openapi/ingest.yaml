@@ -99,6 +99,7 @@ paths:
               required: [outcomes]
               properties:
                 outcomes: {type: array, maxItems: 1000, items: {$ref: '#/components/schemas/outcome'}}
+                undated: {type: boolean, description: 'Whether observed_at is only the time of an import, and so counts as before any deletion of a reference.'}
                 batch_id: {anyOf: [{$ref: '#/components/schemas/uuid'}, {type: 'null'}]}
         required: true
       responses:
