@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -57,7 +58,7 @@ func (e estate) decided(name, ref string, ts time.Time) row.Call {
 	asked, err := wire.ParseQuestions(wire.SystemOne, []byte(`{"q":`+yesNo(name)+`}`))
 	e.must(err)
 	return row.Call{
-		Project: e.id, RequestID: namedID(name), Time: ts, ModelServed: "zev-1", ExternalRef: ref, RawState: []byte(name),
+		Project: e.id, RequestID: namedID(name), Time: ts, ModelRequested: "zev", ModelServed: "zev-1", ExternalRef: ref, RawState: []byte(name),
 		Decisions: []row.Decision{{ID: namedID(name), Question: asked[0].Question, QuestionName: "q", Audit: name == "audited"}},
 	}
 }
@@ -276,6 +277,16 @@ func TestDeletion(t *testing.T) {
 		},
 		func(t *testing.T) {
 			t.Helper()
+			e, long := g.estate(t, "long"), strings.Repeat("s", wire.MaxSessionLen+1)
+			e.store(inSession(fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(long))), e.decided("hashed", "", daysAgo(1))),
+				inSession(long[1:], e.decided("kept", "", daysAgo(1))))
+			e.call("GET decisions?session="+long, "").is(200, "items.#=1", "items.0.decision_id="+namedID("hashed").String())
+			e.call("GET decisions?session="+long[1:], "").is(200, "items.#=1", "items.0.decision_id="+namedID("kept").String())
+			e.erase(`{"session":"`+long+`"}`, 1)
+			e.holds("decision_rows: kept")
+		},
+		func(t *testing.T) {
+			t.Helper()
 			e := g.estate(t, "refused")
 			e.call("PATCH project", `{"retention_days":100,"unlabeled_retention_days":50}`).is(200)
 			line := func(record string, age int) string {
@@ -299,8 +310,11 @@ func TestDeletion(t *testing.T) {
 	}
 	last := len(cases) - 1
 	t.Run("refused rows expire", cases[last]) // before any deletion, which takes the lines that cannot be read
+	names := []string{
+		"reference", "session", "range", "whole", "during an insert", "cancelled and repeated", "labels after a reference", "labels after a wipe", "long session",
+	}
 	together(last, func(i int) {
-		t.Run([]string{"reference", "session", "range", "whole", "during an insert", "cancelled and repeated", "labels after a reference", "labels after a wipe"}[i], cases[i])
+		t.Run(names[i], cases[i])
 	})
 	bystander.holds("decision_rows: a b c d", "outcome_rows: a ann b cy d held", "raw_states: a b c d", "question_rows: a b c d", "failed_call_rows: f g")
 	bystander.call("GET jobs/1", "").is(404, problem("not-found"))

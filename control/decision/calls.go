@@ -18,7 +18,7 @@ type CallSelection = store.CallSelection
 
 // SelectCalls reads filters as a user gives them, with each tag as KEY=VALUE. An empty one picks all.
 func SelectCalls(externalRef, session, traceID string, tags ...string) (CallSelection, error) {
-	sel := CallSelection{ExternalRef: externalRef, Session: session, TraceID: strings.ToLower(traceID)}
+	sel := CallSelection{ExternalRef: externalRef, Session: storedSession(session), TraceID: strings.ToLower(traceID)}
 	if traceID != "" && !row.IsTraceID(sel.TraceID) {
 		return sel, problem.Malformed.Errorf("trace_id must be 32 hex digits, not all of them zero")
 	}

@@ -133,7 +133,10 @@ func (r EraseRequest) tombstone(g *tombstone.Guard, project uuid.UUID) (none tom
 	case EraseRequest{ExternalRef: r.ExternalRef}:
 		return g.ForReference(project, *r.ExternalRef), checkLength("/external_ref", *r.ExternalRef, wire.MaxRefLen)
 	case EraseRequest{Session: r.Session}:
-		return g.ForSession(project, *r.Session), checkLength("/session", *r.Session, wire.MaxSessionLen)
+		if *r.Session == "" {
+			return none, problem.At("/session", "must not be empty")
+		}
+		return g.ForSession(project, storedSession(*r.Session)), nil
 	case EraseRequest{From: r.From, To: r.To}:
 		from, errFrom := instant("/from", r.From)
 		to, errTo := instant("/to", r.To)

@@ -2,7 +2,10 @@ package decision
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -10,6 +13,14 @@ import (
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
+
+// storedSession returns what the proxy stores of a session: its hash, if it is too long or not UTF-8.
+func storedSession(session string) string {
+	if utf8.ValidString(session) && utf8.RuneCountInString(session) <= wire.MaxSessionLen {
+		return session
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(session)))
+}
 
 // A Step of a session is a decision or a failed call. The other is nil.
 type Step struct {
@@ -26,7 +37,7 @@ func (s Step) position() page.Position {
 
 // Session returns a page of the steps of a session, which must not be empty.
 func (s *Service) Session(ctx context.Context, project uuid.UUID, session string, r page.Request) (page.List[Step], error) {
-	sel := CallSelection{Session: session}
+	sel := CallSelection{Session: storedSession(session)}
 	decisions, errDecisions := s.List(ctx, project, Filter{Selection: Selection{CallSelection: sel}}, r)
 	failures, errFailures := s.FailedCalls(ctx, project, sel, r)
 	return page.Merge(r, Step.position,

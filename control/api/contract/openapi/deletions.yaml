@@ -19,7 +19,7 @@ paths:
                 - type: object
                   additionalProperties: false
                   required: [session]
-                  properties: {session: {$ref: '#/components/schemas/session'}}
+                  properties: {session: {type: string, minLength: 1}}
                 - type: object
                   additionalProperties: false
                   required: [from, to]

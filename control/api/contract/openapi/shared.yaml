@@ -41,7 +41,7 @@ components:
       description: A question's name or id.
     model_served: {name: model_served, in: query, schema: {$ref: '#/components/schemas/model'}}
     external_ref: {name: external_ref, in: query, schema: {$ref: '#/components/schemas/external_ref'}}
-    session: {name: session, in: query, schema: {$ref: '#/components/schemas/session'}}
+    session: {name: session, in: query, schema: {type: string, minLength: 1}, description: A long one finds the hash that the proxy stored for it.}
     trace_id: {name: trace_id, in: query, schema: {type: string, pattern: '^[0-9a-fA-F]{32}$'}}
     tag:
       name: tag
