@@ -2,6 +2,10 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
@@ -53,6 +57,29 @@ func TestImportingAgain(t *testing.T) {
 			"outcomes import w3.csv --question fraud", `1000 held`,
 			"outcomes import w4.csv --question fraud", `1 held`,
 			"batches withdraw w3.csv --reason mistaken", `import_again +w4.csv\n`,
+		)
+	})
+
+	t.Run("after the batch was left open", func(t *testing.T) {
+		const line = "import open.csv --question fraud --model o"
+		direct, err := url.Parse(os.Getenv("TRIMSET_URL"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		routes := http.NewServeMux()
+		routes.Handle("/", httputil.NewSingleHostReverseProxy(direct))
+		routes.Handle("/v1/batches/{id}/close", http.NotFoundHandler())
+		failing := httptest.NewServer(routes)
+		defer failing.Close()
+
+		t.Setenv("TRIMSET_URL", failing.URL)
+		play(t, map[string]string{"open.csv": "p,label\n0.1,no\n0.9,yes\n"}, line, `closing it failed`)
+		t.Setenv("TRIMSET_URL", direct.String())
+		play(t, nil,
+			line+" --dry-run", `2 already imported`,
+			"batches list", `open.csv +open `,
+			line, `2 already imported`,
+			"batches list", `open.csv +closed +2 +2 `,
 		)
 	})
 

@@ -60,6 +60,11 @@ func (im *Importer) Answers(ctx context.Context, r io.Reader, o AnswerSettings) 
 	if summary.Batch, err = run.end(ctx, record(ctx, run, f, fates, summary)); err != nil {
 		return nil, err
 	}
+	if !im.DryRun {
+		if err := f.shared.closeEarlier(ctx, im.Gateway); err != nil {
+			return nil, err
+		}
+	}
 	summary.warnOfFile(f, found, settings.Privacy.TagAllowlist)
 	if im.DryRun && (f.made || o.Definition != nil) {
 		return summary, nil

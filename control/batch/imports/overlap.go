@@ -1,6 +1,7 @@
 package imports
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -119,6 +120,19 @@ func (v *overlap) howToAdd(im *Importer) string {
 		}
 	}
 	return advice
+}
+
+// closeEarlier closes the batches of earlier runs of this import, which a failure may have left open.
+func (v *overlap) closeEarlier(ctx context.Context, gateway Gateway) error {
+	for _, o := range v.origins {
+		if !o.shared || o.name != v.name {
+			continue
+		}
+		if _, err := gateway.CloseBatch(ctx, o.id); err != nil {
+			return fmt.Errorf("the rows are stored, but closing the earlier batch %s failed: %w", o.id, err)
+		}
+	}
+	return nil
 }
 
 // batches returns the ids of those that hold some of the file's rows.
