@@ -163,6 +163,7 @@ func newEvalScene(t *testing.T) evalScene {
 		"twice.csv": labeled + strings.TrimPrefix(labeled, "state,label\n"), "bare.jsonl": bare,
 		"bad.csv": labeled + "late,maybe\n", "torn.csv": "state,label\na,yes\na,no\n",
 		"yes.csv": "state,label\n" + exampleState(1) + ",yes\n", "no.csv": "state,label\n" + exampleState(1) + ",no\n",
+		"gone.csv": "external_ref,state,label\ngone,erased,yes\n",
 		"late.csv": "external_ref,label\nlive-0,yes\nlive-1,no\nlive-2,no\n",
 	} {
 		must(t, os.WriteFile(name, []byte(text), 0o600))
@@ -252,6 +253,12 @@ func TestEvaluatingAgain(t *testing.T) {
 	s.step(history, `3 examples, 3 with a label.*small-1@r7 +3 +2 `, 2)
 	s.step(history, `small-1@r7 +3 +0 `, 0)
 	s.sql("SELECT count(), uniqExact(external_ref) FROM decision_rows WHERE question_name = 'scam' AND model_requested = 'import'", "(3,3)")
+
+	s.step("eval gone.csv"+evalFlags, `small-1@r7 +1 +1 `, 1)
+	s.step("delete --external-ref gone", `1`, 0)
+	s.step("eval gone.csv"+evalFlags, `small-1@r7`, 1)
+	s.sql("SELECT count() FROM decision_rows WHERE external_ref = 'gone'", "0")
+	s.sql("SELECT count() FROM outcome_rows WHERE external_ref = '' AND decision_id NOT IN (SELECT decision_id FROM decision_rows)", "0")
 
 	s.step("questions set fraud cascade.model=large", `large`, 0)
 	s.step("compile fraud --model small-1@r7 --alpha 30% --against cascade", `large-2026`, 0)

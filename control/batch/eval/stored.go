@@ -171,10 +171,17 @@ func (e *evaluation) insert(ctx context.Context, mine map[subject]bool, now time
 		return nil
 	}
 	err := e.Tombstones.Insert(ctx, e.from.Project, func(gone tombstone.Filter) error {
+		calls = slices.DeleteFunc(calls, func(c row.Call) bool {
+			deleted := gone.CoversUndated(&c)
+			if deleted {
+				labels = slices.DeleteFunc(labels, func(o store.NewOutcome) bool { return o.DecisionID == c.Decisions[0].ID })
+			}
+			return deleted
+		})
 		if err := store.New(e.DB).AddOutcomes(ctx, e.from.Project, labels); err != nil {
 			return err
 		}
-		return sink.Insert(ctx, e.DB, slices.DeleteFunc(calls, func(c row.Call) bool { return gone.Covers(&c) }))
+		return sink.Insert(ctx, e.DB, calls)
 	})
 	for _, result := range finished {
 		result.Done = err == nil
