@@ -2,9 +2,7 @@ package proxy
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/hex"
-	"fmt"
 	"slices"
 	"unicode/utf8"
 	"unsafe"
@@ -40,7 +38,7 @@ func (c *call) readText(value []byte, maxCharacters int, kind string) string {
 func (c *call) readSession(value []byte) string {
 	session := c.readText(value, wire.MaxSessionLen, malformedSession)
 	if session == "" && len(value) > 0 {
-		return fmt.Sprintf("sha256:%x", sha256.Sum256(value))
+		return row.HashedSession(value)
 	}
 	return session
 }

@@ -2,14 +2,13 @@ package decision
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"unicode/utf8"
 
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/page"
+	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/store"
 	"trimset.dev/trimset/wire"
 )
@@ -19,7 +18,7 @@ func storedSession(session string) string {
 	if utf8.ValidString(session) && utf8.RuneCountInString(session) <= wire.MaxSessionLen {
 		return session
 	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(session)))
+	return row.HashedSession([]byte(session))
 }
 
 // A Step of a session is a decision or a failed call. The other is nil.
