@@ -121,6 +121,7 @@ func (s *Sink) deliverNext(ctx context.Context) (found bool, err error) {
 }
 
 // date notes the time of the batch's first call, before anything waits for the database.
+// A batch with none counts from now, since calls may be held up behind it.
 func (s *Sink) date(batch *spool.Batch) {
 	for _, record := range batch.Records {
 		if r := &s.tables.record; r.Decode(record) == nil && r.HasCall() {
@@ -128,6 +129,7 @@ func (s *Sink) date(batch *spool.Batch) {
 			return
 		}
 	}
+	s.oldest.Store(time.Now().UnixMicro())
 }
 
 // gather fills the tables with what no tombstone covers, and returns the

@@ -258,4 +258,8 @@ func TestDatabaseOutage(t *testing.T) {
 		chtest.Eventually(t, "all is stored", func() bool { return s.Stats() == sink.Stats{Stored: uint64(i + 1)} })
 	}
 	expectRefs(t, d, "0 1 2")
+
+	server.Kill()
+	s.RecordCount(&row.Count{Time: time.Now(), Upstream: "zev", Calls: 1})
+	chtest.Eventually(t, "a batch with no call is seen to be stuck", func() bool { return s.Stats().Age > 0 })
 }
