@@ -179,7 +179,7 @@ func (s *study) condition(c cut) string {
 		side = "less"
 	}
 	return fmt.Sprintf("%s is %s once calibrated (in the sample, the model's own was then %s or %s)",
-		scalar, comparison, decimal(leastSure, 0), side)
+		scalar, comparison, Threshold(leastSure), side)
 }
 
 // compared words a rule's bound. One that is the next float above a round number puts that number
@@ -195,12 +195,12 @@ func compared(op gate.Op, bound float64, fires bool) string {
 	case justAbove && !fires:
 		words = "above "
 	}
-	return words + decimal(bound, 0)
+	return words + Threshold(bound)
 }
 
-// rounded returns a probability as decimal shows it.
+// rounded returns a probability as Threshold shows it.
 func rounded(p float64) float64 {
-	shown, _ := strconv.ParseFloat(decimal(p, 0), 64)
+	shown, _ := strconv.ParseFloat(Threshold(p), 64)
 	return shown
 }
 
@@ -252,19 +252,15 @@ func (s *study) warnings(segments []segment, choices []choice) (warnings []strin
 }
 
 // Percent writes a share with no more digits than it has, up to four.
-func Percent(share float64) string { return decimal(share, 2) + "%" }
+func Percent(share float64) string { return decimal(share, 2, 4) + "%" }
 
 // Threshold writes a probability as a statement does.
-func Threshold(p float64) string { return decimal(p, 0) }
+func Threshold(p float64) string { return decimal(p, 0, digitsOf(p)) }
 
-// decimal writes a probability times 10^shift. It keeps four digits of the
+// decimal writes a probability times 10^shift. It keeps so many digits of the
 // distance to 0 or 1, whichever is nearer, so nothing else reads as either.
-func decimal(p float64, shift int) string {
+func decimal(p float64, shift, digits int) string {
 	scaled := p * math.Pow10(shift)
-	digits := 4
-	if shift == 0 {
-		digits = digitsOf(p)
-	}
 	if p <= 0.5 || p >= 1 {
 		return strconv.FormatFloat(scaled, 'g', digits, 64)
 	}

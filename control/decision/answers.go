@@ -11,6 +11,7 @@ import (
 	"trimset.dev/trimset/control/internal/change"
 	"trimset.dev/trimset/control/internal/problem"
 	"trimset.dev/trimset/control/internal/strict"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/sink"
 	"trimset.dev/trimset/sink/row"
 	"trimset.dev/trimset/sink/store"
@@ -112,7 +113,7 @@ func readAnswers(from Sender, batchID uuid.UUID, body []byte) ([]answer, error) 
 			Format: wire.Direct, ModelRequested: store.ImportModel, Decisions: decisions[i : i+1],
 		}
 		m := b.open(i)
-		a.read(m, from.Settings.Privacy.TagAllowlist)
+		a.read(m, from.Settings.Privacy)
 		if p := m.Close(); p != nil {
 			return nil, p
 		}
@@ -123,7 +124,7 @@ func readAnswers(from Sender, batchID uuid.UUID, body []byte) ([]answer, error) 
 	return answers, nil
 }
 
-func (a *answer) read(m *strict.Members, allowedTags []string) {
+func (a *answer) read(m *strict.Members, privacy project.Privacy) {
 	c, d := &a.call, &a.call.Decisions[0]
 	q := d.Question
 	d.ID = needID(m, "decision_id")
@@ -139,7 +140,7 @@ func (a *answer) read(m *strict.Members, allowedTags []string) {
 	c.ExternalRef = m.Text("external_ref", wire.MaxRefLen)
 	c.Session = m.Text("session", wire.MaxSessionLen)
 	c.TraceID, c.SpanID = takeTrace(m)
-	c.Tags = takeTags(m, allowedTags)
+	c.Tags = takeTags(m, privacy)
 
 	a.outcomeID = m.Text("outcome_id", maxOutcomeIDLen)
 	if !m.Take("label", &a.label) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"trimset.dev/trimset/control/internal/strict"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/wire"
 )
 
@@ -24,7 +25,7 @@ func FuzzItems(f *testing.F) {
 			t.Fatal("it is not JSON")
 		}
 		m := strict.Open("", data)
-		if r := readRecord(m, nil); m.Close() == nil {
+		if r := readRecord(m, project.Privacy{}); m.Close() == nil {
 			p := r.call.Decisions[0].Probabilities
 			if _, ok := wire.SumProbabilities(r.typ, p); p != nil && !ok || r.call.ModelServed == "" {
 				t.Fatalf("the record is %+v", r)

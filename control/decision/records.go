@@ -122,7 +122,7 @@ func readRecords(b list, settings *project.Settings, receipt *Receipt) []record 
 	records := make([]record, 0, len(b.items))
 	for i := range b.items {
 		m := b.open(i)
-		r := readRecord(m, settings.Privacy.TagAllowlist)
+		r := readRecord(m, settings.Privacy)
 		r.takeRawState(m, settings.Privacy.StoreRawState)
 		p := m.Close()
 		if p == nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"trimset.dev/trimset/control/internal/strict"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/gate"
 	"trimset.dev/trimset/sink/row"
@@ -32,7 +33,7 @@ type record struct {
 	call       row.Call // with one decision
 }
 
-func readRecord(m *strict.Members, allowedTags []string) (r record) {
+func readRecord(m *strict.Members, privacy project.Privacy) (r record) {
 	needWord(m, "schema", wire.RecordSchema)
 	d := row.Decision{ID: needID(m, "decision_id"), QuestionName: m.Text("question_name", wire.MaxNameLen)}
 	c := &r.call
@@ -53,7 +54,7 @@ func readRecord(m *strict.Members, allowedTags []string) (r record) {
 	c.Session = m.Text("session", wire.MaxSessionLen)
 	c.TraceID, c.SpanID = takeTrace(m)
 	takeID(m, "key_id") // An exported record has one. What is stored is the sender's.
-	c.Tags = takeTags(m, allowedTags)
+	c.Tags = takeTags(m, privacy)
 	c.StateHash = takeStateHash(m)
 
 	d.Verdict, d.VerdictReason = takeAction(m, "verdict"), m.Text("verdict_reason", maxReasonLen)
@@ -112,8 +113,8 @@ func takeAmount(m *strict.Members, name string) (amount row.Optional[float64]) {
 	return amount
 }
 
-// takeTags leaves out the tags that are not allowed, unless allowed is nil.
-func takeTags(m *strict.Members, allowed []string) (tags []row.Tag) {
+// takeTags leaves out the tags that the project does not store.
+func takeTags(m *strict.Members, privacy project.Privacy) (tags []row.Tag) {
 	var given map[string]*string
 	m.Take("tags", &given)
 	if len(given) > wire.MaxTags {
@@ -125,7 +126,7 @@ func takeTags(m *strict.Members, allowed []string) (tags []row.Tag) {
 			m.Fail("tags", "has the key %.80q, which does not match [A-Za-z0-9_.-]{1,64}", key)
 		case value == nil || utf8.RuneCountInString(*value) > wire.MaxTagValueLen:
 			m.Fail("tags", "must have a string of at most %d characters for %s", wire.MaxTagValueLen, key)
-		case allowed == nil || slices.Contains(allowed, key):
+		case privacy.Stores(key):
 			tags = append(tags, row.Tag{Key: key, Value: *value})
 		}
 	}

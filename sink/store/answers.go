@@ -67,7 +67,7 @@ func (s *Store) joinAnswers(ctx context.Context, q AnswerQuery, each func(*Answe
 	var label AnswerLabel
 	var class int16
 	return s.scanAnswers(ctx, q, `
-		WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
+		WITH `+classOrDefault+` AS class
 		SELECT `+q.columns()+`, toInt16(class), label_source, label_key_id, label_batch_id
 		FROM (`+labeled.String()+`)
 		WHERE (class != -1 OR NOT @only_labeled) AND NOT (known AND toUnixTimestamp64Micro(label_received_at) <= @known_stored_by)

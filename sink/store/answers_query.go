@@ -130,6 +130,8 @@ const (
 	// A blocked fraud cannot charge back, so its silence says nothing.
 	defaultApplies = `NOT blocked AND micros <= @default_through`
 	defaultHash    = `cityHash64(JSONExtractRaw(@default_label))`
+	// classOrDefault is a labelJoin's label_class, or else that of the default label.
+	classOrDefault = `if(label_class = -1 AND ` + defaultApplies + `, indexOf(classes, ` + defaultHash + `) - 1, label_class)`
 
 	// answerSettings keep the decisions streaming past the joins, and make a large sample spill to disk.
 	answerSettings = `

@@ -87,7 +87,7 @@ func (s *Store) SampledDecisions(ctx context.Context, q AnswerQuery) (found []Sa
 	var class int16
 	err = s.eachRow(ctx, `
 		SELECT * FROM (
-			WITH if(label_class = -1 AND `+defaultApplies+`, indexOf(classes, `+defaultHash+`) - 1, label_class) AS class
+			WITH `+classOrDefault+` AS class
 			SELECT primary_id, ts, toInt16(class) FROM (`+labelJoin{Decisions: q.drawn(), ByPrimaryID: true, ByIDHash: true, NoDefaultRule: true}.String()+`)
 			WHERE class != -1 OR NOT @only_labeled ORDER BY id_hash LIMIT @limit)
 		ORDER BY ts, primary_id`+answerSettings, p, []any{&d.ID, &d.TS, &class}, func() error {

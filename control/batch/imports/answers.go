@@ -65,7 +65,7 @@ func (im *Importer) Answers(ctx context.Context, r io.Reader, o AnswerSettings) 
 			return nil, err
 		}
 	}
-	summary.warnOfFile(f, found, settings.Privacy.TagAllowlist)
+	summary.warnOfFile(f, found, settings.Privacy)
 	if im.DryRun && (f.made || o.Definition != nil) {
 		return summary, nil
 	}

@@ -11,6 +11,7 @@ import (
 
 	"trimset.dev/trimset/analytics/dataset"
 	"trimset.dev/trimset/control/batch"
+	"trimset.dev/trimset/control/project"
 	"trimset.dev/trimset/control/question"
 	"trimset.dev/trimset/wire"
 )
@@ -51,7 +52,7 @@ func (s *Summary) warn(format string, args ...any) {
 	s.Warnings = append(s.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (s *Summary) warnOfFile(f *answerFile, c *census, allowedTags []string) {
+func (s *Summary) warnOfFile(f *answerFile, c *census, privacy project.Privacy) {
 	if f.made {
 		s.warn("There was no question %q, so the import makes one from the file. Live calls will not match it unless they ask exactly that. "+
 			"When one arrives under this name, an alert gives the command that attaches these rows to it. "+
@@ -64,7 +65,7 @@ func (s *Summary) warnOfFile(f *answerFile, c *census, allowedTags []string) {
 		s.warn("A guarantee assumes that the rows which were left out are like the others.")
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.tagKeys)) {
-		if allowedTags != nil && !slices.Contains(allowedTags, key) {
+		if !privacy.Stores(key) {
 			s.warn("The tag %q was not stored, since the project's %s lacks it.", key, f.im.Names.Of("tag_allowlist"))
 		}
 	}
